@@ -1,0 +1,38 @@
+"""Sends `hook` and wrapped commands down the fast path, and everything else to click."""
+
+import os
+import sys
+
+from cavefilter.subcommands import SUBCOMMANDS
+
+
+def main() -> int:
+    args = sys.argv[1:]
+    if args == ["hook"]:
+        from cavefilter.hook.events import serve
+
+        return serve()
+    if _is_wrapped_command(args):
+        from cavefilter.wrapper.main import wrap
+
+        return wrap(args)
+    if sys.flags.no_site:  # the launcher skips site, but click and rich live there
+        import site
+
+        site.main()
+    from cavefilter.cli import cli
+
+    cli(prog_name="cavefilter")
+    return 0
+
+
+def _is_wrapped_command(args: list[str]) -> bool:
+    if not args or "_CAVEFILTER_COMPLETE" in os.environ:
+        return False
+    if args[0] in ("--", "--no-compact"):
+        return True
+    return args[0] not in SUBCOMMANDS and not args[0].startswith("-")
+
+
+if __name__ == "__main__":
+    sys.exit(main())

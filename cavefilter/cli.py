@@ -1,0 +1,45 @@
+"""The click group. Each command's module is imported only when it is used."""
+
+from importlib import import_module
+
+import click
+
+from cavefilter import __version__
+from cavefilter.subcommands import SUBCOMMANDS
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(SUBCOMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in SUBCOMMANDS:
+            return None
+        module = import_module(f"cavefilter.commands.{SUBCOMMANDS[cmd_name]}")
+        command: click.Command = getattr(module, f"{cmd_name}_command")
+        return command
+
+
+@click.group(
+    cls=_LazyGroup,
+    subcommand_metavar="[--no-compact] [--] PROGRAM [ARGS]... | COMMAND [ARGS]...",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="cavefilter", message="%(prog)s %(version)s")
+def cli() -> None:
+    """Cut the tokens a coding agent reads.
+
+    Put `cavefilter` before any program to run it and compact its output.
+
+    \b
+    Examples:
+      cavefilter init                   install the Claude Code hooks
+      cavefilter git status             run a program, and compact its output
+      cavefilter --no-compact git diff  run it, and leave the output alone
+      cavefilter -- doctor              run a program that is named like a command below
+      cavefilter gain                   see what each command saved
+
+    \b
+    Shell completion (zsh_source and fish_source work too):
+      eval "$(_CAVEFILTER_COMPLETE=bash_source cavefilter)"
+    """

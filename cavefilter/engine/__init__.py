@@ -1,0 +1,1 @@
+"""Chooses filters, guards their results, folds repeats, stores originals and falls back."""

@@ -1,0 +1,55 @@
+"""JSON through the C accelerator alone: `import json` loads `re`, which doubles start-up time."""
+
+from __future__ import annotations
+
+from _json import encode_basestring_ascii, make_scanner
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, TypeAlias
+
+    Json: TypeAlias = dict[str, Any]
+
+_SPACE = " \t\r\n"
+
+
+class _Options:
+    strict = True
+    object_hook = None
+    object_pairs_hook = None
+    parse_float = float
+    parse_int = int
+    parse_constant = float
+
+
+def loads(text: str) -> Any:
+    """Parse `text`, which may start with a BOM. Raises ValueError if it is not JSON."""
+    text = text.removeprefix("\ufeff").strip(_SPACE)
+    try:
+        value, end = make_scanner(_Options)(text, 0)  # type: ignore[arg-type]
+    except RecursionError:
+        raise ValueError("JSON is nested too deeply") from None
+    except Exception:  # the accelerator can only word its errors once json is loaded
+        end = -1
+    if end != len(text):
+        import json
+
+        return json.loads(text)
+    return value
+
+
+def dumps(value: object) -> str:
+    if isinstance(value, str):
+        return encode_basestring_ascii(value)
+    if isinstance(value, dict):
+        members = (f"{encode_basestring_ascii(key)}:{dumps(item)}" for key, item in value.items())
+        return "{" + ",".join(members) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ",".join(map(dumps, value)) + "]"
+    if value is None:
+        return "null"
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, int | float):
+        return repr(value)
+    raise TypeError(f"{type(value).__name__} has no JSON form")

@@ -1,0 +1,1 @@
+"""Pure functions from a tool's output to shorter text. They never spawn, store or print."""

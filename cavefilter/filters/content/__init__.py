@@ -1,0 +1,1 @@
+"""Filters for formats that any command can print."""

@@ -1,0 +1,1 @@
+"""Filters for searches and file listings."""

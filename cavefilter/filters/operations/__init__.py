@@ -1,0 +1,1 @@
+"""Filters for installers and operations tools."""

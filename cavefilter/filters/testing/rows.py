@@ -1,0 +1,3 @@
+from cavefilter.filters.base import Row
+
+ROWS: tuple[Row, ...] = ()

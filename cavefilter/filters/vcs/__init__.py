@@ -1,0 +1,1 @@
+"""Filters for git, diffs and gh."""

@@ -1,0 +1,1 @@
+"""The Claude Code hook: reads one event, and replies with a rewrite or a shorter result."""

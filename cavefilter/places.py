@@ -1,0 +1,68 @@
+"""Where cavefilter's files are, and how a shell reaches cavefilter itself."""
+
+import os
+import sys
+
+_SHELL_SAFE = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789@%+=:,./-_")
+
+
+def config_dir() -> str:
+    return _xdg("XDG_CONFIG_HOME", ".config")
+
+
+def data_dir() -> str:
+    return _xdg("XDG_DATA_HOME", os.path.join(".local", "share"))
+
+
+def claude_dir() -> str:
+    return os.environ.get("CLAUDE_CONFIG_DIR") or os.path.join(os.path.expanduser("~"), ".claude")
+
+
+def _xdg(variable: str, default: str) -> str:
+    base = os.environ.get(variable, "")
+    if not os.path.isabs(base):
+        base = os.path.join(os.path.expanduser("~"), default)
+    return os.path.join(base, "cavefilter")
+
+
+def project_of(folder: str) -> str:
+    """The nearest folder at or above `folder` that holds `.git`, or else `folder` itself."""
+    candidate = folder
+    while candidate:
+        if os.path.lexists(os.path.join(candidate, ".git")):
+            return candidate
+        parent = os.path.dirname(candidate)
+        candidate = "" if parent == candidate else parent
+    return folder
+
+
+def quote(word: str) -> str:
+    """`word` as one POSIX shell word, quoted only where it must be. shlex would load `re`."""
+    if word and _SHELL_SAFE.issuperset(word):
+        return word
+    return "'" + word.replace("'", "'\\''") + "'"
+
+
+def own_command() -> str:
+    """Shell text that starts this installation from any folder, whatever PATH holds."""
+    started_as = os.path.abspath(sys.argv[0]) if sys.argv else ""
+    beside_python = os.path.join(os.path.dirname(sys.executable), "cavefilter")
+    for script in (started_as, beside_python):
+        folder, name = os.path.split(script)
+        if name == "cavefilter" and _is_program(script):
+            # Only the folder is quoted, so that a marker still reads `cavefilter recall ID`.
+            return f"{quote(folder)}/{name}"
+    return f"{quote(sys.executable)} -m cavefilter"
+
+
+def marker_command() -> str:
+    """The same for markers, where the bare name is preferred because it costs fewer tokens."""
+    folders = os.environ.get("PATH", "").split(os.pathsep)
+    name = "cavefilter.exe" if os.name == "nt" else "cavefilter"
+    if any(os.path.isabs(folder) and _is_program(os.path.join(folder, name)) for folder in folders):
+        return "cavefilter"
+    return own_command()
+
+
+def _is_program(path: str) -> bool:
+    return os.access(path, os.X_OK) and os.path.isfile(path)

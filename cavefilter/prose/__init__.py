@@ -1,0 +1,1 @@
+"""Terse mode, memory-file compression and the crew."""

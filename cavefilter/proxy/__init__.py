@@ -1,0 +1,1 @@
+"""A local Messages API proxy that compacts new tool results."""

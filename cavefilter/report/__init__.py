@@ -1,0 +1,1 @@
+"""The savings report and the transcript replay, with their views."""

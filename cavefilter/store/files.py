@@ -1,0 +1,115 @@
+"""Owner-only, crash-safe file operations for the data folder."""
+
+from __future__ import annotations
+
+import os
+from _blake2 import blake2b  # hashlib would load OpenSSL
+
+_BINARY = getattr(os, "O_BINARY", 0)
+
+
+def encode(text: str) -> bytes:
+    """The bytes that `text` was decoded from, undecodable ones included."""
+    try:
+        return text.encode("utf-8", "surrogateescape")
+    except UnicodeEncodeError:  # JSON can hold halves of surrogate pairs, which no bytes stand for
+        return text.encode("utf-8", "replace")
+
+
+def decode(data: bytes) -> str:
+    return data.decode("utf-8", "surrogateescape")
+
+
+def digest(data: bytes, size: int = 8) -> str:
+    """`size` bytes of hash, as hex."""
+    return blake2b(data, digest_size=size).hexdigest()
+
+
+def make_folder(path: str) -> None:
+    """Like os.makedirs, but the folders in between are owner-only too."""
+    try:
+        os.mkdir(path, 0o700)
+    except FileExistsError:
+        pass
+    except FileNotFoundError:
+        parent = os.path.dirname(path)
+        if parent in ("", path):
+            raise
+        make_folder(parent)
+        os.makedirs(path, 0o700, exist_ok=True)
+
+
+def open_private(path: str, flags: int) -> int:
+    """A descriptor for `path`, which is created owner-only, with its folders, if it is missing."""
+    flags |= os.O_CREAT | _BINARY
+    try:
+        return os.open(path, flags, 0o600)
+    except FileNotFoundError:
+        make_folder(os.path.dirname(path))
+        return os.open(path, flags, 0o600)
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    view = memoryview(data)
+    while view:
+        view = view[os.write(descriptor, view) :]
+
+
+def read_bytes(path: str) -> bytes:
+    """The file's content, or nothing if it cannot be read."""
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.read()
+    except OSError:
+        return b""
+
+
+def write_atomically(path: str, data: bytes) -> None:
+    """Readers see the old content or the new, also after a kill. Raises OSError."""
+    temporary = f"{path}.{os.urandom(4).hex()}.tmp"
+    descriptor = open_private(temporary, os.O_WRONLY | os.O_EXCL)
+    try:
+        try:
+            write_all(descriptor, data)
+        finally:
+            os.close(descriptor)
+        os.replace(temporary, path)
+    except OSError:
+        remove(temporary)
+        raise
+
+
+def append(path: str, data: bytes) -> None:
+    """Append with one write, so that parallel writers do not interleave. Raises OSError."""
+    descriptor = open_private(path, os.O_WRONLY | os.O_APPEND)
+    try:
+        write_all(descriptor, data)
+    finally:
+        os.close(descriptor)
+
+
+def remove(path: str) -> None:
+    try:
+        os.unlink(path)
+    except OSError:
+        pass
+
+
+class Lock:
+    """Holds an exclusive lock on `path` for a `with` block. Windows goes without."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+
+    def __enter__(self) -> None:
+        self._descriptor = open_private(self._path, os.O_WRONLY)
+        if os.name == "posix":
+            import fcntl
+
+            try:
+                fcntl.flock(self._descriptor, fcntl.LOCK_EX)
+            except OSError:  # some network file systems have no locks
+                pass
+
+    def __exit__(self, *exception: object) -> None:
+        os.close(self._descriptor)

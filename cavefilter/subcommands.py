@@ -1,0 +1,24 @@
+"""Our own command names. Any other first word is a program to run."""
+
+# Name -> module in cavefilter.commands, which defines a click command `<name>_command`.
+SUBCOMMANDS = {
+    "init": "install",
+    "uninstall": "install",
+    "doctor": "install",
+    "hook": "hook",
+    "rewrite": "hook",
+    "recall": "stored",
+    "purge": "stored",
+    "config": "config",
+    "gain": "reports",
+    "replay": "reports",
+    "pipe": "pipe",
+    "filters": "filters",
+    "trust": "filters",
+    "outline": "outline",
+    "terse": "prose",
+    "compress": "prose",
+    "crew": "prose",
+    "proxy": "proxy",
+    "wrap": "proxy",
+}

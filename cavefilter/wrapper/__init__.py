@@ -1,0 +1,1 @@
+"""Runs the real program and prints its compacted output."""

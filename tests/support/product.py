@@ -1,0 +1,36 @@
+"""Runs the installed cavefilter as a user would."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+CAVEFILTER = str(Path(sys.executable).with_name("cavefilter"))
+
+
+def run(*args, stdin=b"", cwd=None, env=None, **options):
+    """Output comes back as bytes. `env` adds to the test's own environment."""
+    options.setdefault("stdout", subprocess.PIPE)
+    options.setdefault("stderr", subprocess.PIPE)
+    environment = {**os.environ, **(env or {})}
+    argv = [CAVEFILTER, *map(os.fspath, args)]
+    return subprocess.run(argv, input=stdin, cwd=cwd, env=environment, timeout=120, **options)
+
+
+def hook(event, **options):
+    """The hook's whole reply to `event`, or {} if it says nothing."""
+    done = run("hook", stdin=json.dumps(event).encode(), **options)
+    assert (done.returncode, done.stderr) == (0, b"")
+    return json.loads(done.stdout or "{}")
+
+
+def write_config(text):
+    path = Path(os.environ["HOME"], ".config", "cavefilter", "config.toml")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    return path
+
+
+def git(cwd, *args, check=True):
+    return subprocess.run(["git", *args], cwd=cwd, check=check, capture_output=True).stdout
