@@ -1,0 +1,92 @@
+"""The rules of a filter that a user wrote: which output it is for, and what it does to the lines."""
+
+from __future__ import annotations
+
+import os
+
+from cavefilter.filters.base import Output, Span, counted, left_out
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+    from typing import Any
+
+# With more gaps than this, a marker in each would cost what dropping the lines saved.
+_MOST_MARKERS = 5
+
+
+class Rules:
+    """One validated `[[filter]]` table."""
+
+    def __init__(self, table: Mapping[str, Any]) -> None:
+        self.name: str = table["name"]
+        self.about: str = table.get("about", "")
+        self.commands: list[str] = table.get("commands", [])
+        self.contains: list[str] = table.get("contains", [])
+        self.keep: list[str] = table.get("keep", [])
+        self.drop: list[str] = table.get("drop", [])
+        self.replace: list[dict[str, Any]] = table.get("replace", [])
+        self.examples: list[dict[str, Any]] = table.get("example", [])
+
+    def claims(self, argv: Sequence[str]) -> bool:
+        """Whether an entry of `commands` is the start of this command."""
+        words = _without_folder(argv)
+        entries = (_without_folder(entry.split()) for entry in self.commands)
+        return any(entry == words[: len(entry)] for entry in entries)
+
+    def wants(self, text: str, commands: Sequence[Sequence[str]]) -> bool:
+        if self.commands and not any(map(self.claims, commands)):
+            return False
+        return not self.contains or any(needle in text for needle in self.contains)
+
+    def compact(self, output: Output) -> list[Span]:
+        """One span for everything, so that no later filter undoes a `keep`."""
+        dropped = self._dropped(output.lines) if output.may_cut else set()
+        gaps = sum(number - 1 not in dropped for number in dropped)
+        lines: list[str] = []
+        run = shortened = 0
+        for number, line in enumerate(output.lines):
+            if number not in dropped:
+                line, lost = self._replaced(line, output.may_cut)
+                lines += line.split("\n")
+                shortened += lost
+                continue
+            run += 1
+            if number + 1 not in dropped and gaps <= _MOST_MARKERS:
+                lines.append(left_out(counted(run, "line")))
+                run = 0
+        if gaps > _MOST_MARKERS:
+            lines.append(left_out(f"{len(dropped)} lines in {gaps} places"))
+        if shortened:
+            lines.append(left_out(f"parts of {counted(shortened, 'line')}"))
+        if lines == output.lines:
+            return []
+        return [Span(0, len(output.lines), lines, cut=bool(dropped or shortened))]
+
+    def _dropped(self, lines: Sequence[str]) -> set[int]:
+        import re
+
+        keep = [re.compile(pattern).search for pattern in self.keep]
+        drop = [re.compile(pattern).search for pattern in self.drop]
+        return {
+            number
+            for number, line in enumerate(lines)
+            if (any(search(line) for search in drop) if drop else keep)
+            and not any(search(line) for search in keep)
+        }
+
+    def _replaced(self, line: str, may_cut: bool) -> tuple[str, bool]:
+        """The line after each replacement in turn, and whether one of them lost information."""
+        import re
+
+        lost = False
+        for rule in self.replace:
+            lossless = rule.get("lossless", False)
+            if lossless or may_cut:
+                before, line = line, re.sub(rule["pattern"], rule["with"], line)
+                lost |= line != before and not lossless
+        return line, lost
+
+
+def _without_folder(argv: Sequence[str]) -> list[str]:
+    return [os.path.basename(argv[0]), *argv[1:]] if argv else []
