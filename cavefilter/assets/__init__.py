@@ -1,0 +1,19 @@
+"""The one source of every prompt: slash commands, agents, the skill and the rules.
+
+A prompt may hold `{{name}}` slots. `{{prefix}}` is `cavefilter-` in a user's own folder, and
+`cavefilter:` in the plugin, where the client adds it to every name.
+"""
+
+import os
+
+ROLES = ("investigator", "builder", "reviewer")
+COMMANDS = ("terse", "compress")
+
+
+def text(path: str, **slots: str) -> str:
+    """The prompt at `path`, such as "rules/terse.md", with its slots filled."""
+    with open(os.path.join(os.path.dirname(__file__), path), encoding="utf-8") as file:
+        prompt = file.read()
+    for name, value in slots.items():
+        prompt = prompt.replace("{{" + name + "}}", value)
+    return prompt

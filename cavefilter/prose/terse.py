@@ -1,0 +1,97 @@
+"""Terse mode: which level a conversation is at, and what the model must be told about it.
+
+A conversation's state holds `chosen` (its own level, which beats the default), `told` (the level
+whose rules are in its context) and `prompts` (how many have passed since it was told).
+"""
+
+from __future__ import annotations
+
+from cavefilter import assets
+from cavefilter.prose.session import is_twin
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from cavefilter.config import Config
+    from cavefilter.fastjson import Json
+    from cavefilter.prose.session import Session
+
+LEVELS = ("lite", "full", "ultra", "wenyan", "off")
+
+_COMMANDS = ("/cavefilter-terse", "/cavefilter:terse")
+_OFF_PHRASES = ("terse off", "terse mode off", "stop terse", "stop terse mode", "normal mode")
+_PUNCTUATION = ".,;:!?'\"`"
+# The client submits these by itself. Nobody typed them, so they do not count as prompts.
+_AUTOMATIC = ("<task-notification", "<scheduled-task")
+
+
+def rules(level: str) -> str:
+    if level == "off":
+        return assets.text("rules/off.md").strip()
+    style = assets.text(f"rules/{level}.md").strip()
+    return assets.text("rules/terse.md", level=level, style=style).strip()
+
+
+def reminder(level: str) -> str:
+    return assets.text("rules/reminder.md", level=level).strip()
+
+
+def default_level(config: Config) -> str:
+    level = config.text("terse.level").lower()
+    return level if level in LEVELS else "off"
+
+
+def note_for(event: Json, config: Config, session: Session, conversation: Session) -> str:
+    """The text to inject, if any. For a subagent, `conversation` is its parent's session."""
+    prompt = str(event.get("prompt") or "").strip()
+    if prompt.startswith(_AUTOMATIC):
+        return ""
+    request = _requested_level(prompt)
+    default = default_level(config)
+    if request is None and default == "off" and not conversation.exists():
+        return ""
+    chosen = conversation.read().get("chosen")
+    level = chosen if chosen in LEVELS else default
+    with session as state:
+        if is_twin(event, state):
+            return ""
+        if event.get("source") == "compact":
+            state["told"] = "off"
+        if level != "off" and prompt.lower().strip(_PUNCTUATION) in _OFF_PHRASES:
+            request = "off"
+        if request is not None:
+            return _switch(request, level, state)
+        if state.get("told", "off") != level:
+            return _tell(level, state)
+        if level == "off" or event["hook_event_name"] != "UserPromptSubmit":
+            return ""
+        state["prompts"] = state.get("prompts", 0) + 1
+        every = int(config.number("terse.remind_every"))
+        return reminder(level) if every > 0 and state["prompts"] % every == 0 else ""
+
+
+def _requested_level(prompt: str) -> str | None:
+    """The word after our slash command, "" if there is none, or None for any other prompt."""
+    if prompt.startswith("<command-"):
+        prompt = f"{_tagged(prompt, 'command-name')} {_tagged(prompt, 'command-args')}"
+    words = prompt.split(None, 2)
+    if not words or words[0] not in _COMMANDS:
+        return None
+    return words[1].lower().strip(_PUNCTUATION) if len(words) > 1 else ""
+
+
+def _tagged(text: str, tag: str) -> str:
+    return text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0]
+
+
+def _switch(request: str, level: str, state: Json) -> str:
+    if not request:
+        request = "full" if level == "off" else level
+    if request not in LEVELS:
+        return f"Terse mode stays {level}: unknown level. The levels are {', '.join(LEVELS)}."
+    state["chosen"] = request
+    return _tell(request, state)
+
+
+def _tell(level: str, state: Json) -> str:
+    state.update(told=level, prompts=0)
+    return rules(level)
