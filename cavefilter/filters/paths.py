@@ -1,0 +1,195 @@
+"""Lists of paths, with each folder said once. No `re`: `git status` comes through here.
+
+    src/app/: main.py util.py
+     models/: user.py order.py
+
+A line is a folder and what is in it. An indented line lies inside the folder above it.
+"""
+
+from __future__ import annotations
+
+from cavefilter.filters.base import counted, left_out
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from typing import TypeAlias
+
+    # A path, and what is said about it: a size, a count, or nothing.
+    Entry: TypeAlias = tuple[str, str]
+    # How deep it is indented, the folder, and what is in it.
+    _Row: TypeAlias = tuple[int, str, list[Entry]]
+
+# Characters that a folder must save to get a line. Whole paths are easier to use, so the
+# outermost folder has to save more.
+_OUTER_SAVING = 30
+_INNER_SAVING = 8
+_NESTING_SAVING = 30
+_MAX_NESTING = 12
+
+
+def folder_of(path: str) -> str:
+    """Up to and including the last slash, not counting one that ends the path."""
+    return "" if path.startswith('"') else path[: path.rfind("/", 0, len(path) - 1) + 1]
+
+
+def common_folder(paths: Sequence[str]) -> str:
+    folders = [folder_of(path) for path in paths]
+    first, last = min(folders), max(folders)
+    while not last.startswith(first):
+        first = folder_of(first)
+    return first
+
+
+def unquoted(path: str) -> str:
+    """Undo git's C-style quoting, unless the name could not be read without it."""
+    if len(path) < 2 or path[0] != '"' or path[-1] != '"':
+        return path
+    plain, *escaped = path[1:-1].split("\\")
+    raw = plain.encode("utf-8", "surrogateescape")
+    try:
+        for part in escaped:
+            raw += bytes([int(part[:3], 8)]) + part[3:].encode("utf-8", "surrogateescape")
+        name = raw.decode("utf-8")
+    except ValueError:
+        return path
+    return name if name.isprintable() else path
+
+
+def quoted(name: str) -> str:
+    """A name as one word of a list."""
+    if name.startswith('"') or not (" " in name or "\t" in name or name.endswith((",", ":"))):
+        return name
+    return f"'{name}'" if '"' in name else f'"{name}"'
+
+
+def tree(entries: Sequence[Entry], keep_order: bool = False) -> list[str]:
+    """With `keep_order`, only neighbours are grouped."""
+    lines = []
+    for depth, folder, held in _rows(list(entries), keep_order, 0):
+        noted = any(name and note for name, note in held)
+        words = (
+            f"{quoted(name)} {note}" if name and note else quoted(name) or note
+            for name, note in held
+        )
+        names = (", " if noted else " ").join(words)
+        # One space is free, as it joins the next token.
+        indent = " " * max(0, 2 * depth - 1)
+        lines.append(f"{indent}{quoted(folder)}: {names}".rstrip() if folder else indent + names)
+    return lines
+
+
+def labelled(label: str, paths: Sequence[str]) -> list[str]:
+    """`label` and its paths, on one line if they need no more."""
+    lines = tree([(path, "") for path in paths])
+    if len(lines) == 1:
+        return [f"{label} {lines[0]}"]
+    return [label, *(" " + line for line in lines)]
+
+
+def _groups(entries: list[Entry], keep_order: bool) -> list[list[Entry]]:
+    """Entries by their first folder."""
+    groups: dict[tuple[int, str], list[Entry]] = {}
+    run, previous = 0, ""
+    for entry in entries:
+        folder = folder_of(entry[0])
+        first = folder[: folder.find("/", 1) + 1] or folder
+        run += keep_order and first != previous
+        previous = first
+        groups.setdefault((run, first), []).append(entry)
+    return list(groups.values())
+
+
+def _rows(entries: list[Entry], keep_order: bool, level: int) -> list[_Row]:
+    rows: list[_Row] = []
+    for group in _groups(entries, keep_order):
+        folder = common_folder([path for path, _ in group])
+        saving = len(folder) * (len(group) - 1)
+        if level < _MAX_NESTING and saving >= (_INNER_SAVING if level else _OUTER_SAVING):
+            inside = [(path[len(folder) :], note) for path, note in group]
+            rows += _under(folder, _rows(inside, keep_order, level + 1))
+            continue
+        place = len(rows) - 1 if keep_order else 0
+        if rows and rows[place][:2] == (0, ""):
+            rows[place][2].extend(group)
+        else:
+            rows.insert(len(rows) if keep_order else 0, (0, "", group))
+    return rows
+
+
+def _under(folder: str, rows: list[_Row]) -> list[_Row]:
+    """Put rows in a folder: by indenting them, or by repeating the folder where that is cheap."""
+    outermost = sum(depth == 0 for depth, _, _ in rows)
+    if len(folder) * (outermost - 1) < _NESTING_SAVING:
+        return [(depth, name if depth else folder + name, held) for depth, name, held in rows]
+    own = [] if rows[0][1] else rows.pop(0)[2]
+    return [(0, folder, own), *((depth + 1, name, held) for depth, name, held in rows)]
+
+
+def overview(
+    entries: Sequence[Entry], fits: Callable[[list[str]], bool], keep_order: bool = False
+) -> list[str]:
+    """A tree that fits: fewer names in each folder, then counts in place of the deeper folders."""
+    root = common_folder([path for path, _ in entries])
+    if not keep_order:
+        folders: dict[str, list[Entry]] = {}
+        for entry in entries:
+            folders.setdefault(folder_of(entry[0]), []).append(entry)
+        for depth, names in (
+            (99, 100),
+            (99, 30),
+            (99, 10),
+            (4, 10),
+            (3, 10),
+            (2, 10),
+            (1, 30),
+            (1, 5),
+        ):
+            lines = tree(_thinned(folders, root, depth, names))
+            if fits(lines):
+                return lines
+        if len(folders) > 1:
+            return _first(_top_level(entries, root), fits)
+    return _first([(entry, 1) for entry in entries], fits, keep_order)
+
+
+def _marker(number: int) -> str:
+    return left_out(counted(number, "entry", "entries"))
+
+
+def _thinned(folders: dict[str, list[Entry]], root: str, depth: int, names: int) -> list[Entry]:
+    kept: list[Entry] = []
+    missing: dict[str, int] = {}
+    for folder, held in folders.items():
+        parts = folder[len(root) :].split("/")[:-1]
+        shown = held[:names] if len(parts) <= depth else []
+        kept += shown
+        if len(shown) < len(held):
+            anchor = root + "".join(part + "/" for part in parts[:depth])
+            missing[anchor] = missing.get(anchor, 0) + len(held) - len(shown)
+    return kept + [(folder, _marker(number)) for folder, number in missing.items()]
+
+
+def _top_level(entries: Sequence[Entry], root: str) -> list[tuple[Entry, int]]:
+    """What lies right in `root`, folders first, each with the number of entries it stands for."""
+    sizes: dict[str, int] = {}
+    files = []
+    for entry in entries:
+        name, slash, _ = folder_of(entry[0])[len(root) :].partition("/")
+        if slash:
+            sizes[name] = sizes.get(name, 0) + 1
+        else:
+            files.append((entry, 1))
+    return [((f"{root}{name}/", _marker(size)), size) for name, size in sizes.items()] + files
+
+
+def _first(
+    weighed: list[tuple[Entry, int]], fits: Callable[[list[str]], bool], keep_order: bool = False
+) -> list[str]:
+    number = min(len(weighed), 2000)
+    while True:
+        lines = tree([entry for entry, _ in weighed[:number]], keep_order)
+        if number <= 1 or fits(lines):
+            rest = sum(weight for _, weight in weighed[number:])
+            return [*lines, _marker(rest)] if rest else lines
+        number = number * 4 // 5

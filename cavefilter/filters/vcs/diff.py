@@ -1,0 +1,138 @@
+"""`git diff`, `git show`, `git log -p`, `gh pr diff` and `diff -u`."""
+
+from __future__ import annotations
+
+import re
+
+from cavefilter.filters.base import CHARS_PER_TOKEN, Output, Span, counted, left_out
+from cavefilter.filters.vcs.hunks import pieces
+from cavefilter.filters.vcs.patch import File, Hunk, parse
+
+_GENERATED = re.compile(
+    r"(?:^|/)(?:package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|packages\.lock\.json"
+    r"|go\.sum|go\.work\.sum|Package\.resolved|\.terraform\.lock\.hcl|generated\.go)$"
+    r"|(?:^|/)(?:node_modules|__generated__)/"
+    r"|(?:\.lock|\.lockfile|\.min\.js|\.min\.css|\.js\.map|\.css\.map|\.pb\.go|_pb2\.py"
+    r"|[._]gen\.go|[._]generated\.\w{1,4}|\.g\.cs|\.g\.dart|\.Designer\.cs)$"
+)
+_OTHER_FORMATS = ("--word-diff", "--color-words", "--check")
+_CONTEXT_FLAGS = re.compile(
+    r"-U\d*|--unified(?:=\d+)?|-W|--function-context|--inter-hunk-context=\d+"
+)
+# A deleted or generated file of fewer characters than this is shown like any other.
+_SMALL_FILE = 1200
+
+
+def compact(output: Output) -> list[Span]:
+    words = [word for argv in output.commands if argv[:1] in (("git",), ("diff",)) for word in argv]
+    if any(word.startswith(_OTHER_FORMATS) for word in words):
+        return []
+    files = parse(output.lines)
+    trim = output.may_cut and not any(map(_CONTEXT_FLAGS.fullmatch, words))
+    dropped = _hunks_to_drop(files, output, trim, words) if output.may_cut else set()
+    writer = _Writer(trim, dropped)
+    spans = [writer.span(file, _may_go_on(file, files, output)) for file in files]
+    if summary := writer.summary():
+        last = [span for span in spans if span.cut][-1]
+        last.lines.append(left_out(summary, output.rerun))
+    return spans
+
+
+def _may_go_on(file: File, files: list[File], output: Output) -> bool:
+    """Whether `head` may have taken away some of the file's hunks."""
+    return not all(hunk.complete for hunk in file.hunks) or (
+        file is files[-1] and any(argv[:1] == ("head",) for argv in output.commands)
+    )
+
+
+def _size(hunk: Hunk, trim: bool) -> int:
+    shown = pieces(hunk, trim and hunk.columns == 1)
+    return sum(
+        len(piece.header("")) + sum(len(line) + 1 for line in piece.lines) for piece in shown
+    )
+
+
+def _is_bulk(file: File, words: list[str]) -> bool:
+    """Deleted, locked or generated, and not asked for by name."""
+    if any(word and f"/{file.path}".endswith(f"/{word}") for word in words[2:]):
+        return False
+    return "deleted" in file.notes or bool(_GENERATED.search(file.path))
+
+
+def _hunks_to_drop(files: list[File], output: Output, trim: bool, words: list[str]) -> set[Hunk]:
+    sizes = {hunk: _size(hunk, trim) for file in files for hunk in file.hunks if hunk.complete}
+    room = output.budget * CHARS_PER_TOKEN - sum(len(file.path) + 16 for file in files)
+    over = sum(sizes.values()) > room
+    dropped: set[Hunk] = set()
+    wanted = []
+    for file in files:
+        hunks = [hunk for hunk in file.hunks if hunk.complete]
+        large = sum(sizes[hunk] for hunk in hunks) > _SMALL_FILE
+        if _is_bulk(file, words) and (over or (large and len(files) > 1)):
+            dropped.update(hunks)
+        else:
+            wanted.append(hunks)
+    # Small files first, so that as many as possible are whole.
+    for hunks in sorted(wanted, key=lambda hunks: sum(sizes[hunk] for hunk in hunks)):
+        for hunk in hunks:
+            if sizes[hunk] <= room:
+                room -= sizes[hunk]
+            else:
+                dropped.add(hunk)
+    return dropped
+
+
+class _Writer:
+    """Turns files into spans, and counts what it leaves out."""
+
+    def __init__(self, trim: bool, dropped: set[Hunk]) -> None:
+        self.trim = trim
+        self.dropped = dropped
+        self.context_lines = 0
+        self.files_cut = 0
+
+    def span(self, file: File, may_go_on: bool) -> Span:
+        span = Span(file.start, file.end, _header(file, may_go_on))
+        heading, gap = "", 0
+        for hunk in file.hunks:
+            if hunk in self.dropped:
+                gap += 1
+                continue
+            if gap:
+                span.lines.append(left_out(counted(gap, "hunk")))
+                heading, gap = "", 0
+            if hunk.columns > 1:
+                span.lines += [hunk.header, *hunk.lines]
+                continue
+            shown = pieces(hunk, self.trim)
+            for piece in shown:
+                span.lines += [piece.header(heading), *piece.lines]
+                heading = piece.heading
+            missing = len(hunk.lines) - sum(len(piece.lines) for piece in shown)
+            self.context_lines += missing
+            span.cut |= missing > 0
+        if gap:
+            span.lines.append(left_out(counted(gap, "hunk")))
+        if not self.dropped.isdisjoint(file.hunks):
+            self.files_cut += 1
+            span.cut = True
+        return span
+
+    def summary(self) -> str:
+        parts = []
+        if self.dropped:
+            parts.append(
+                f"{counted(len(self.dropped), 'hunk')} in {counted(self.files_cut, 'file')}"
+            )
+        if self.context_lines:
+            parts.append(counted(self.context_lines, "context line"))
+        return " and ".join(parts)
+
+
+def _header(file: File, may_go_on: bool) -> list[str]:
+    if not file.path:
+        return list(file.header)
+    counts = [(sign, sum(hunk.count(sign) for hunk in file.hunks)) for sign in "+-"]
+    tally = "".join(f" {sign}{number}" for sign, number in counts if number and not may_go_on)
+    notes = f" ({', '.join(file.notes)})" if file.notes else ""
+    return [f"diff {file.path}{tally}{notes}"]
