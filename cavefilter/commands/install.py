@@ -1,0 +1,76 @@
+"""`init`, `uninstall` and `doctor`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+
+from cavefilter import places
+from cavefilter.install import scopes, steps
+from cavefilter.install.settings import SettingsError
+
+_dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would change, and stop.")
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except SettingsError as error:
+        raise click.ClickException(f"{error} The file was left as it is.") from None
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        raise click.ClickException(f"{place}{error.strerror or error}") from None
+
+
+def _say(line: str) -> None:
+    click.echo(click.format_filename(line))
+
+
+@click.command("init")
+@click.option("--project", is_flag=True, help="Only for this project, on this machine.")
+@_dry_run_option
+def init_command(project: bool, dry_run: bool) -> None:
+    """Install the Claude Code hooks.
+
+    Your other settings and hooks are kept, and it is safe to run this again.
+
+    \b
+    Examples:
+      cavefilter init            for all projects, in ~/.claude/settings.json
+      cavefilter init --project  in .claude/settings.local.json, which git ignores
+    """
+    with _plain_errors():
+        for line in steps.install(scopes.project() if project else scopes.user(), dry_run):
+            _say(line)
+    if not dry_run:
+        _say("Start a new Claude Code session to use it. `cavefilter doctor` checks the install.")
+
+
+@click.command("uninstall")
+@click.option("--project", is_flag=True, help="Only from this project.")
+@_dry_run_option
+def uninstall_command(project: bool, dry_run: bool) -> None:
+    """Remove the hooks, slash commands and crew.
+
+    They go from your own settings and from the current project's. Stored data stays.
+
+    \b
+    Examples:
+      cavefilter uninstall
+      cavefilter uninstall --project
+    """
+    lines = 0
+    with _plain_errors():
+        chosen = [scopes.project()] if project else [scopes.user(), scopes.project()]
+        work = [steps.uninstall(scope, dry_run) for scope in chosen]
+        for step in (*work, steps.remove_launcher(chosen, dry_run)):
+            for line in step:
+                _say(line)
+                lines += 1
+    if not lines:
+        _say("Nothing to remove: the hooks are not installed.")
+    elif not (dry_run or project):
+        _say(f"Stored data stays in {places.data_dir()}; `cavefilter purge` deletes it.")

@@ -1,0 +1,35 @@
+"""The caller's environment, without what Python's start-up did to it."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from cavefilter.engine import ticket
+from cavefilter.store.files import read_bytes
+
+# In the C locale, Python overwrites LC_CTYPE with one of these (PEP 538).
+_COERCED = ("C.UTF-8", "C.utf8", "UTF-8")
+_INITIAL_ENVIRONMENT = "/proc/self/environ"
+
+
+def for_child() -> dict[str, str]:
+    environment = {name: value for name, value in os.environ.items() if name}
+    environment.pop(ticket.VARIABLE, None)
+    if environment.get("LC_CTYPE") in _COERCED:
+        original = _original_ctype(environment)
+        if original is None:
+            del environment["LC_CTYPE"]
+        else:
+            environment["LC_CTYPE"] = original
+    return environment
+
+
+def _original_ctype(environment: dict[str, str]) -> str | None:
+    if initial := read_bytes(_INITIAL_ENVIRONMENT):
+        entries = (entry for entry in initial.split(b"\0") if entry.startswith(b"LC_CTYPE="))
+        return next((os.fsdecode(entry.partition(b"=")[2]) for entry in entries), None)
+    # Without /proc: the C locale also turns on UTF-8 mode, which gives the coercion away.
+    asked_for_utf8 = "PYTHONUTF8" in environment and not sys.flags.ignore_environment
+    coerced = sys.flags.utf8_mode and not asked_for_utf8 and not environment.get("LC_ALL")
+    return None if coerced else environment["LC_CTYPE"]

@@ -1,0 +1,65 @@
+"""`cavefilter CMD ARGS`: runs the command once, and compacts its output if a filter claims it."""
+
+from __future__ import annotations
+
+import os
+
+from cavefilter.wrapper import arguments, environment, streams
+from cavefilter.wrapper.process import CannotRun
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+_WINDOWS = os.name == "nt"
+
+
+def wrap(args: list[str]) -> int:
+    argv, compact = arguments.split(args)
+    if not argv:
+        streams.complain("no program given. Usage: cavefilter [--no-compact] [--] PROGRAM [ARGS]")
+        return 2
+    variables = environment.for_child()
+    try:
+        finish = _start_captured(argv, variables) if compact else None
+        return finish() if finish else _run_untouched(argv, variables)
+    except CannotRun as error:
+        streams.complain(str(error))
+        return error.status
+
+
+def _start_captured(argv: list[str], variables: dict[str, str]) -> Callable[[], int] | None:
+    """Start the command and return what sees it through, or None if it has not been started."""
+    try:
+        from cavefilter import config
+
+        if config.disabled():
+            return None
+        from cavefilter.engine.choice import claims
+
+        settings = config.load()
+        targets = streams.targets()
+        if not (targets and claims(argv, settings, os.getcwd())):
+            return None
+        from cavefilter.wrapper.job import Job
+
+        job = Job(argv, variables, settings)
+        if _WINDOWS:
+            from cavefilter.wrapper import windows
+
+            return windows.Capture(job, targets).finish
+        from cavefilter.wrapper.capture import Capture
+
+        return Capture(job, targets).finish
+    except CannotRun:
+        raise
+    except Exception:  # our failure must not become the command's
+        return None
+
+
+def _run_untouched(argv: list[str], variables: dict[str, str]) -> int:
+    if _WINDOWS:
+        from cavefilter.wrapper.windows import replace
+    else:
+        from cavefilter.wrapper.process import replace
+    return replace(argv, variables)

@@ -1,0 +1,96 @@
+"""The wrapper where there is no exec, and no select on pipes."""
+
+from __future__ import annotations
+
+import os
+import queue
+import shutil
+import signal
+import subprocess
+import threading
+import time
+
+from cavefilter.store.files import write_all
+from cavefilter.wrapper import prompts, streams
+from cavefilter.wrapper.job import Job
+from cavefilter.wrapper.process import NOT_EXECUTABLE, NOT_FOUND, CannotRun
+from cavefilter.wrapper.streams import READ_SIZE, STDERR, STDOUT, Stream
+
+_TICK_SECONDS = 0.05
+# How long a pipe may stay open after the command has ended.
+_LINGER_SECONDS = 1
+
+
+def replace(argv: list[str], environment: dict[str, str]) -> int:
+    return _start(argv, environment, {}).wait()
+
+
+class Capture:
+    def __init__(self, job: Job, targets: list[tuple[int, ...]]) -> None:
+        """Starts the command. If this raises, the command has not run."""
+        self._job = job
+        self._streams = [Stream(group, write_all) for group in targets]
+        self._chunks: queue.Queue[tuple[Stream, bytes]] = queue.Queue(maxsize=16)
+        self._may_ask = prompts.can_be_answered()
+        writers = {}
+        for stream in self._streams:
+            reader, writer = os.pipe()
+            writers.update(dict.fromkeys(stream.targets, writer))
+            threading.Thread(target=self._pump, args=(reader, stream), daemon=True).start()
+        self._child = _start(job.argv, job.environment, writers)
+        for writer in set(writers.values()):
+            os.close(writer)
+
+    def finish(self) -> int:
+        started = last_output = last_alive = time.monotonic()
+        open_pipes = len(self._streams)
+        while open_pipes:
+            try:
+                stream, data = self._chunks.get(timeout=_TICK_SECONDS)
+            except queue.Empty:
+                if time.monotonic() - last_alive > _LINGER_SECONDS:
+                    break
+            else:
+                stream.take(data)
+                open_pipes -= not data
+                last_output = time.monotonic()
+            now = time.monotonic()
+            if self._child.poll() is None:
+                last_alive = now
+            if now - started >= self._job.hold_seconds or self._asks(now - last_output):
+                for stream in self._streams:
+                    stream.release()
+        status = self._child.wait()
+        forms = self._job.compact(self._streams, status)
+        for stream in self._streams:
+            stream.release(forms.get(stream))
+        return streams.final_status(self._streams, status)
+
+    def _asks(self, quiet_seconds: float) -> bool:
+        if not self._may_ask or quiet_seconds < prompts.QUIET_SECONDS:
+            return False
+        return any(prompts.ends_with_question(stream.tail) for stream in self._streams)
+
+    def _pump(self, reader: int, stream: Stream) -> None:
+        while not stream.error and (data := os.read(reader, READ_SIZE)):
+            self._chunks.put((stream, data))
+        os.close(reader)
+        self._chunks.put((stream, b""))
+
+
+def _start(
+    argv: list[str], environment: dict[str, str], writers: dict[int, int]
+) -> subprocess.Popen[bytes]:
+    path = shutil.which(argv[0])  # knows PATHEXT, so finds npm.cmd
+    if not path:
+        raise CannotRun(argv[0], "command not found", NOT_FOUND)
+    signal.signal(signal.SIGINT, lambda number, frame: None)  # the console tells the child too
+    try:
+        return subprocess.Popen(
+            [path, *argv[1:]],
+            env=environment,
+            stdout=writers.get(STDOUT),
+            stderr=writers.get(STDERR),
+        )
+    except OSError as error:
+        raise CannotRun(argv[0], error.strerror or str(error), NOT_EXECUTABLE) from None
