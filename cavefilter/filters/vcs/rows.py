@@ -23,4 +23,55 @@ ROWS: tuple[Row, ...] = (
         ),
         budget="listing",
     ),
+    Row(
+        "git-log",
+        "vcs.log",
+        "git log and git show: one header line a commit",
+        programs=("git log", "git show"),
+        needles=("\nAuthor: ",),
+        budget="log",
+    ),
+    Row(
+        "git-stat",
+        "vcs.stat",
+        "Git's lists of changed files, with each folder said once",
+        programs=(
+            *("git diff", "git show", "git log", "git stash"),
+            *("git commit", "git pull", "git merge", "git cherry-pick", "git revert"),
+        ),
+        needles=(" files changed", "\n create mode ", "\n delete mode "),
+        budget="listing",
+    ),
+    Row(
+        "git-blame",
+        "vcs.blame",
+        "git blame: each commit described once",
+        programs=("git blame",),
+    ),
+    Row(
+        "git-branch",
+        "vcs.branch",
+        "git branch: names side by side",
+        programs=("git branch",),
+        budget="listing",
+    ),
+    Row(
+        "git-chatter",
+        "vcs.chatter",
+        "git push, pull, fetch, clone and rebase, without progress and advice",
+        programs=(
+            *("git push", "git pull", "git fetch", "git clone", "git add"),
+            *("git checkout", "git switch", "git rebase", "git cherry-pick", "git merge"),
+        ),
+        needles=(
+            *("\nremote: ", "\nEnumerating objects: ", "\nhint: ", "\n * [new "),
+            "\nwarning: in the working copy of ",
+        ),
+    ),
+    Row(
+        "lint-staged",
+        "vcs.lint_staged",
+        "lint-staged: the commands that ran, and failures",
+        needles=("\n[STARTED] ", "\n[COMPLETED] "),
+    ),
 )

@@ -1,0 +1,177 @@
+"""grep, rg and git grep: hits under their file, and files under their folder."""
+
+from __future__ import annotations
+
+import re
+from itertools import groupby
+
+from cavefilter.filters.base import Output, Span, counted, left_out
+from cavefilter.filters.files.hits import GAP, Hit, parse
+from cavefilter.filters.paths import folder_of, overview
+
+_SEARCHERS = {"grep", "egrep", "fgrep", "zgrep", "ggrep", "ugrep", "rg", "ag", "ack"}
+_LONG_LINE = 500
+_AROUND_MATCH = 120
+# Characters that a folder must save to get a line of its own.
+_FOLDER_COST = 24
+# Fewer hits than this are counted at a glance.
+_COUNT_FROM = 5
+_SHORTEST_SHARED_TEXT = 12
+
+
+def compact(output: Output) -> list[Span]:
+    words = {word for argv in output.commands if _SEARCHERS.intersection(argv) for word in argv}
+    if output.commands and not words:
+        return []
+    spans, start = [], 0
+    for is_hit, run in groupby(parse(output.lines, words), key=bool):
+        items = list(run)
+        if is_hit:
+            span = _span(output, start, [hit for hit in items if hit], words)
+            if span.lines != output.lines[span.start : span.end]:
+                spans.append(span)
+        start += len(items)
+    return spans
+
+
+def _span(output: Output, start: int, hits: list[Hit], words: set[str]) -> Span:
+    span = Span(start, start + len(hits), [])
+    # Without a search command these may be a compiler's messages.
+    may_cut = output.may_cut and bool(words)
+    if may_cut:
+        for hit in hits:
+            if len(hit.text) > _LONG_LINE:
+                hit.text, span.cut = _clipped(hit.text, words), True
+    files = [list(group) for _, group in groupby(hits, key=lambda hit: hit.path)]
+    for file in files:
+        if file[-1].mark == GAP:
+            file.pop()
+    span.lines = _render(files, len(hits))
+    if may_cut and not output.fits(span.lines):
+        shorter = _within_budget(output, files)
+        if shorter != span.lines:
+            span.lines, span.cut = shorter, True
+    return span
+
+
+def _clipped(text: str, words: set[str]) -> str:
+    """The start of a long line, and what surrounds the first places where the pattern may match."""
+    lowered = text.lower() if text.isascii() else text
+    windows = [(0, _AROUND_MATCH)]
+    for literal in _literals(words):
+        if (at := lowered.find(literal.lower() if text.isascii() else literal)) >= 0:
+            windows.append((max(0, at - _AROUND_MATCH), at + len(literal) + _AROUND_MATCH))
+    shown, done = "", 0
+    for begin, end in [*sorted(windows[:4]), (len(text), len(text))]:
+        if begin - done > _AROUND_MATCH // 2:
+            shown += left_out(counted(begin - done, "character"))
+            done = begin
+        shown += text[done:end]
+        done = max(done, min(end, len(text)))
+    return shown
+
+
+def _literals(words: set[str]) -> list[str]:
+    """Stretches of the arguments that hold no pattern syntax, longest first."""
+    found = {
+        part
+        for word in words - _SEARCHERS
+        if not word.startswith("-")
+        for part in re.split(r"\\.|[|.*+?^$()\[\]{}]", word)
+        if len(part) > 2
+    }
+    return sorted(found, key=lambda part: (-len(part), part))
+
+
+def _matches(hits: list[Hit]) -> int:
+    return sum(hit.mark == ":" for hit in hits)
+
+
+def _within_budget(output: Output, files: list[list[Hit]]) -> list[str]:
+    """The first hits of each file; failing that, a count for each file or folder."""
+    low, high = 0, min(max(map(_matches, files)), output.budget)
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if output.fits(_render(files, middle)) else (low, middle - 1)
+    if low or len(files) == 1 or not all(file[0].path for file in files):
+        return _render(files, max(low, 1))
+    first = _render(files[:3], 1)
+    rest = files[3:]
+    if not rest:
+        return first
+    what = f"{counted(sum(map(_matches, rest)), 'hit')} in {counted(len(rest), 'more file')}"
+    head = [*first, left_out(what)]
+    entries = [(file[0].path, f"({_matches(file)})") for file in rest]
+    return head + overview(entries, lambda lines: output.fits(head + lines))
+
+
+def _render(files: list[list[Hit]], limit: int) -> list[str]:
+    lines, current = [], ""
+    for file, folder in zip(files, _folders([file[0].path for file in files]), strict=True):
+        if folder and folder != current:
+            lines.append(f"{folder}:")
+        current = folder
+        name = (" " if folder else "") + file[0].path[len(folder) :]
+        kept = _first_hits(file, limit)
+        body = _body(kept) if name else [hit.number + hit.mark + hit.text for hit in kept]
+        total = _matches(file)
+        if len(file) == 1 and name:
+            lines.append(f"{name}:{body[0] if file[0].number else file[0].text}")
+            continue
+        if name:
+            lines.append(f"{name} ({total})" if total >= _COUNT_FROM else name)
+        lines += body
+        if len(kept) < len(file):
+            lines.append(left_out(counted(total - _matches(kept), "more hit")))
+    return lines
+
+
+def _first_hits(file: list[Hit], limit: int) -> list[Hit]:
+    """Up to `limit` hits, each with its context."""
+    seen, gap = 0, None
+    for index, hit in enumerate(file):
+        if hit.mark == GAP:
+            gap = index
+        elif hit.mark == ":":
+            if seen == limit:
+                return file[: gap or index]
+            seen, gap = seen + 1, None
+    return file
+
+
+def _body(hits: list[Hit]) -> list[str]:
+    """A file's lines. Hits with the same text are said once, with all their line numbers."""
+    if not all(hit.number and hit.mark == ":" for hit in hits):
+        return [hit.number + hit.mark + hit.text for hit in hits]
+    numbers: dict[tuple[str, int], list[str]] = {}
+    for index, hit in enumerate(hits):
+        # A hit next to another reads as a passage of code, which must stay whole.
+        near = (int(other.number) for other in hits[max(0, index - 1) : index + 2])
+        alone = all(abs(number - int(hit.number)) != 1 for number in near)
+        shared = alone and len(hit.text.strip()) >= _SHORTEST_SHARED_TEXT
+        numbers.setdefault((hit.text, -1 if shared else index), []).append(hit.number)
+    return [f"{','.join(places)}:{text}" for (text, _), places in numbers.items()]
+
+
+def _folders(paths: list[str]) -> list[str]:
+    """For each path, the folder to list it under, so that the whole is shortest."""
+    # For each folder that the last path could be under: the cost so far, and the choices made.
+    steps: list[dict[str, tuple[int, str]]] = [{"": (0, "")}]
+    for path in paths:
+        before = steps[-1]
+        best = min(before, key=lambda folder: before[folder][0])
+        step = {"": (before[best][0] + len(path), best)}
+        folder = folder_of(path)
+        while folder:
+            choice = (before[best][0] + len(folder) + _FOLDER_COST, best)
+            if folder in before and before[folder][0] <= choice[0]:
+                choice = (before[folder][0], folder)
+            step[folder] = (choice[0] + len(path) - len(folder), choice[1])
+            folder = folder_of(folder)
+        steps.append(step)
+    folder = min(steps[-1], key=lambda name: steps[-1][name][0])
+    chosen = []
+    for step in reversed(steps[1:]):
+        chosen.append(folder)
+        folder = step[folder][1]
+    return chosen[::-1]

@@ -1,0 +1,129 @@
+"""`ls -l`, from GNU and BSD and in any language: what the entries share is said once."""
+
+from __future__ import annotations
+
+import re
+from itertools import groupby
+
+from cavefilter.filters.base import Output, Span
+from cavefilter.filters.files.listing import order_was_asked
+from cavefilter.filters.paths import common_folder, overview, quoted
+
+_DAY, _MONTH = r"\d\d?[.日일]?", r"(?:[^\s\d]{2,12}|\d\d?[月월])"
+_ENTRY = re.compile(
+    r"(?P<mode>[-dlpsbc][-rwxsStT]{9}\+?)[@.]? ++\d++ ++(?P<owner>\S++(?: ++\S++)?) ++"
+    r"(?P<size>\d[\d.,]*+[BkKMGTP]?) ++"
+    r"(?P<date>\d{4}-\d\d-\d\d \d\d:\d\d(?::[\d.]++ [-+]\d{4})?"
+    rf"|(?:{_MONTH} ++{_DAY}|{_DAY} ++{_MONTH}) ++(?:\d\d?:\d\d(?::\d\d \d{{4}})?|\d{{4}}))"
+    r" (?P<name>.+)"
+)
+_TOTAL = re.compile(
+    r"(?:total|insgesamt|totale|totaal|razem|итого|合計|总计|总用量|합계) [\d.,]+[BKMGT]?"
+)
+_KINDS = {"-": "files", "d": "folders", "l": "links"}
+# A listing of a few files is often a check of their exact sizes.
+_EXACT_UP_TO = 4
+
+
+class _Entry:
+    __slots__ = ("date", "mode", "name", "owner", "size", "target")
+
+    def __init__(self, match: re.Match[str]) -> None:
+        self.mode = match["mode"]
+        self.owner = " ".join(match["owner"].split())
+        self.date = " ".join(match["date"].split())
+        self.size = match["size"] if self.mode[0] == "-" else ""
+        self.name, self.target = match["name"], ""
+        if self.mode[0] == "l":
+            self.name, _, self.target = self.name.partition(" -> ")
+        elif self.mode[0] == "d":
+            self.name = self.name.removesuffix("/") + "/"
+
+
+def compact(output: Output) -> list[Span]:
+    matches = (_ENTRY.fullmatch(line) if len(line) < 2000 else None for line in output.lines)
+    spans, start = [], 0
+    for is_entry, run in groupby(matches, key=bool):
+        items = list(run)
+        if is_entry and len(items) > 1:
+            span = Span(start, start + len(items), [])
+            if start and _TOTAL.fullmatch(output.lines[start - 1]):
+                span.start -= 1
+            _fill(span, [_Entry(match) for match in items if match], output)
+            spans.append(span)
+        start += len(items)
+    return spans
+
+
+def _commonest(values: list[str]) -> str:
+    counts = dict.fromkeys(values, 0)
+    for value in values:
+        counts[value] += 1
+    return max(counts, key=counts.__getitem__)
+
+
+def _fill(span: Span, entries: list[_Entry], output: Output) -> None:
+    owner = _commonest([entry.owner for entry in entries])
+    real = [entry for entry in entries if entry.name not in ("./", "../")]
+    if real:
+        # The folder itself stays if it is unusual, which may explain a permission error.
+        entries = [
+            entry
+            for entry in entries
+            if entry.name not in ("./", "../")
+            or (entry.name == "./" and (entry.owner != owner or entry.mode[:4] != "drwx"))
+        ]
+    modes = {
+        kind: _commonest(found)
+        for kind in _KINDS
+        if (found := [entry.mode for entry in entries if entry.mode[0] == kind])
+    }
+    folder = common_folder([entry.name for entry in entries])
+    shared = ", ".join(
+        [*(f"{_KINDS[kind]} {mode}" for kind, mode in modes.items()), f"owner {owner}"]
+    )
+    head = f"{quoted(folder)} ({shared}):" if folder else f"({shared})"
+    exact = len(entries) <= _EXACT_UP_TO
+    noted = [(entry.name[len(folder) :], _note(entry, modes, owner, exact)) for entry in entries]
+    keep_order = order_was_asked(output)
+    span.lines = [head, *_by_date([entry.date for entry in entries], noted, keep_order)]
+    if output.may_cut and not output.fits(span.lines):
+        dated = [
+            (name, f"{note} {entry.date}".lstrip())
+            for entry, (name, note) in zip(entries, noted, strict=True)
+        ]
+        if not keep_order:
+            dated.sort(key=lambda item: not item[0].endswith("/"))
+        span.lines = [head, *overview(dated, output.fits, keep_order=True)]
+        span.cut = True
+
+
+def _note(entry: _Entry, modes: dict[str, str], owner: str, exact: bool) -> str:
+    parts = (
+        f"-> {quoted(entry.target)}" if entry.target else "",
+        entry.size if exact else _human(entry.size),
+        entry.mode if entry.mode != modes.get(entry.mode[0]) else "",
+        entry.owner if entry.owner != owner else "",
+    )
+    return " ".join(filter(None, parts))
+
+
+def _human(size: str) -> str:
+    """Below 10,000 the exact number is the shorter one."""
+    if not size.isdecimal() or not 4 < len(size) < 19:
+        return size
+    amount = float(size)
+    for unit in "KMGTP":
+        amount /= 1024
+        if amount < 1000:
+            return f"{amount:.1f}{unit}" if amount < 9.95 else f"{amount:.0f}{unit}"
+    return size
+
+
+def _by_date(dates: list[str], noted: list[tuple[str, str]], keep_order: bool) -> list[str]:
+    groups: dict[tuple[int, str], list[str]] = {}
+    run = 0
+    for index, (date, (name, note)) in enumerate(zip(dates, noted, strict=True)):
+        run += keep_order and date != dates[index - 1]
+        groups.setdefault((run, date), []).append(f"{quoted(name)} {note}".rstrip())
+    return [f"{date} {', '.join(names)}" for (_, date), names in groups.items()]

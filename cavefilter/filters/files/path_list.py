@@ -1,0 +1,108 @@
+"""One path a line, as from find, fd, plain ls, `grep -l` and `git ls-files`; also wc and du."""
+
+from __future__ import annotations
+
+import re
+from itertools import groupby
+
+from cavefilter.filters.base import Output, Span
+from cavefilter.filters.files.listing import listed, order_was_asked
+from cavefilter.filters.paths import common_folder, folder_of, quoted
+
+_PATH = re.compile(r"(?![-+#*=]|//)[^\s:\"'`<>|;\\]{1,1000}")
+_SPACED_PATH = re.compile(r"[^\s:\"`<>|;]++(?: [^\s:\"`<>|;]++){1,12}")
+_NAME = re.compile(r"(?=.*[^\W\d])[\w.@~$\[][\w.@~$+,#%&=()\[\]-]{0,254}[/*]?")
+_MEASURED = re.compile(r" {0,12}(\d[\d.,]{0,14}[BKMGT]?)[ \t](\S{1,1000})")
+_LISTERS = {"ls", "find", "fd", "fdfind", "bfs", "ls-files", "ls-tree", "--name-only", "--files"}
+# Programs that print nothing of their own, or only pass a list on.
+_PLUMBING = {"cd", "head", "tail", "sort", "uniq", "grep"}
+# Their lines may be single words too, and are not names.
+_VIEWERS = {"cat", "sed", "awk", "jq", "cut", "tr", "printf"}
+
+
+def compact(output: Output) -> list[Span]:
+    printing = [argv for argv in output.commands if argv and argv[0] not in _PLUMBING]
+    listers = [argv for argv in printing if _LISTERS.intersection(argv)]
+    names = bool(listers) and not any(argv[0] in _VIEWERS for argv in printing)
+    alone = len(printing) == 1 and names and not _prints_more(listers[0])
+    measures = not output.commands or bool(output.ran("wc") or output.ran("du"))
+    kinds = _kinds(output.lines, names, alone, measures)
+    spans, start = [], 0
+    for kind, run in groupby(kinds):
+        end = start + len(list(run))
+        if kind == "measured" and end - start > 2:
+            spans.append(_measured(output, start, end))
+        elif kind == "path" and (span := _paths(output, start, end, bool(listers), alone)):
+            spans.append(span)
+        start = end
+    return spans
+
+
+def _prints_more(argv: tuple[str, ...]) -> bool:
+    """Whether its lines may hold more than one name."""
+    if argv[0] == "ls":
+        return any(re.match(r"-[^-]*[lgonsiCxmQbZ]|--(?!color|all$)", word) for word in argv)
+    actions = ("-exec", "-ok", "-print", "-ls", "-x", "-X", "--exec", "-l", "--list")
+    return argv[0] == "git" or any(word.startswith(actions) and word != "-print" for word in argv)
+
+
+def _kinds(lines: list[str], names: bool, alone: bool, measures: bool) -> list[str]:
+    kinds = []
+    for line in lines:
+        if ("/" in line and _PATH.fullmatch(line)) or (names and _NAME.fullmatch(line)):
+            kinds.append("path")
+        elif measures and (match := _MEASURED.fullmatch(line)) and "/" in match[2]:
+            kinds.append("measured")
+        elif (
+            alone
+            and len(line) < 1000
+            and line[:1] not in "[("
+            and (_SPACED_PATH.fullmatch(line) or line.isdigit())
+        ):
+            kinds.append("path")
+        else:
+            kinds.append("")
+    # A line with spaces is a path if it lies in the folder of the path before it.
+    for index in range(1, len(lines)):
+        if not kinds[index] and kinds[index - 1] == "path" and len(lines[index]) < 1000:
+            folder = folder_of(lines[index - 1])
+            if folder and lines[index].startswith(folder) and _SPACED_PATH.fullmatch(lines[index]):
+                kinds[index] = "path"
+    return kinds
+
+
+def _paths(output: Output, start: int, end: int, by_lister: bool, alone: bool) -> Span | None:
+    paths = output.lines[start:end]
+    heading = output.lines[start - 1] if start else ""
+    if (
+        output.ran("ls")
+        and heading.endswith(":")
+        and _PATH.fullmatch(heading[:-1])
+        and not any(map(folder_of, paths))
+    ):
+        # `ls -R`, or ls of several folders.
+        span = listed(output, start - 1, end, [(path, "") for path in paths], keep_order=True)
+        span.lines[0] = f"{quoted(heading[:-1])}: {span.lines[0]}"
+        span.end += output.lines[end : end + 1] == [""]
+        return span
+    if len(paths) < 2 or (len(paths) < 4 and len(common_folder(paths)) < 30):
+        return None
+    keep_order = order_was_asked(output) or not (alone or paths == sorted(paths))
+    entries = [(path, "") for path in _without_implied_folders(paths)]
+    span = listed(output, start, end, entries, keep_order)
+    # Unless a lister printed them, these may be anything with a slash: leave them one a line.
+    return span if by_lister or len(span.lines) > 1 or common_folder(paths) else None
+
+
+def _without_implied_folders(paths: list[str]) -> list[str]:
+    """The tree shows a folder anyway. It stays an entry if only some folders are, as matches."""
+    folders = {folder_of(path) for path in paths} - {""}
+    given = {path.removesuffix("/") + "/" for path in paths}
+    if len(folders - given) > 1 or not folders & given:
+        return paths
+    return [path for path in paths if path.removesuffix("/") + "/" not in folders]
+
+
+def _measured(output: Output, start: int, end: int) -> Span:
+    entries = [(path, size) for size, path in map(str.split, output.lines[start:end])]
+    return listed(output, start, end, entries, keep_order=True)

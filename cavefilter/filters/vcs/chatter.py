@@ -1,0 +1,94 @@
+"""What git says while it pushes, pulls, fetches, commits and switches: progress and advice go."""
+
+from __future__ import annotations
+
+import re
+from itertools import groupby
+
+from cavefilter.filters.base import Output, Span
+from cavefilter.filters.paths import labelled, unquoted
+
+_PROGRESS = re.compile(
+    r"(?:remote: )?(?:"
+    r"(?:(?:Enumerating|Counting|Compressing|Writing|Receiving|Unpacking) objects"
+    r"|Resolving deltas|Updating files|Checking out files|Filtering content): +\d[^:]*"
+    r"|Delta compression using up to \d+ threads\.?"
+    r"|Total \d+ \(delta \d+\), reused \d+ \(delta \d+\)[^:]*"
+    r")|remote: *|Rebasing \(\d+/\d+\) *"
+)
+# Advice that only explains the error or the state which git has named beside it.
+_HINT_OPENINGS = (
+    "hint: Updates were rejected because",
+    "hint: Using 'master' as the name for the initial branch",
+    "hint: Resolve all conflicts manually",
+    "hint: After resolving the conflicts, mark",
+    "hint: Fix them up in the work tree",
+)
+_DETACHED = "You are in 'detached HEAD' state."
+_DETACHED_END = "Turn off this advice by setting config variable advice.detachedHead to false"
+_NEW_REF = re.compile(r" \* \[(new branch|new tag)\] ++(\S++) ++-> (\S++)")
+_MOVED_REF = re.compile(r" [ +] ?[0-9a-f]{7,40}\.\.\.?[0-9a-f]{7,40} ++\S++ ++-> \S.*")
+_LINE_ENDINGS = re.compile(
+    r"warning: in the working copy of '(.+)', (\w+ will be replaced by \w+)"
+    r" the next time Git touches it"
+)
+
+
+def compact(output: Output) -> list[Span]:
+    lines = output.lines
+    spans, start = [], 0
+    for kind, run in groupby(_kinds(lines)):
+        end = start + len(list(run))
+        if kind and (shown := _shown(kind, lines[start:end])) != lines[start:end]:
+            spans.append(Span(start, end, shown))
+        start = end
+    return spans
+
+
+def _kinds(lines: list[str]) -> list[str]:
+    kinds: list[str] = []
+    for index, line in enumerate(lines):
+        if index < len(kinds):
+            continue
+        if line.startswith(_DETACHED) and _DETACHED_END in lines[index : index + 18]:
+            kinds += ["detached"] * (lines.index(_DETACHED_END, index) + 1 - index)
+        elif line.startswith(_HINT_OPENINGS) or (
+            line.startswith("hint:") and kinds[-1:] == ["hint"]
+        ):
+            kinds.append("hint")
+        else:
+            kinds.append(_kind(line) if len(line) < 600 else "")
+    return kinds
+
+
+def _kind(line: str) -> str:
+    if _PROGRESS.fullmatch(line):
+        return "progress"
+    if match := _NEW_REF.fullmatch(line):
+        # `x -> origin/x` says the name twice.
+        return match[1] if f"/{match[3]}".endswith(f"/{match[2]}") else ""
+    if match := _LINE_ENDINGS.fullmatch(line):
+        return f"warning: {match[2]} in"
+    return "padded" if line.startswith("remote: ") or _MOVED_REF.fullmatch(line) else ""
+
+
+def _shown(kind: str, lines: list[str]) -> list[str]:
+    if kind == "progress":
+        return []
+    if kind == "detached":
+        return [_DETACHED]
+    if kind == "padded":
+        return [line.rstrip() for line in lines]
+    if kind == "hint":
+        return [_first_sentence(lines)]
+    if kind.startswith("new "):
+        names = [line.rpartition(" ")[2] for line in lines]
+        return labelled(f" * [{kind}]", names)
+    paths = [unquoted(match[1]) for match in map(_LINE_ENDINGS.fullmatch, lines) if match]
+    return labelled(kind, paths)
+
+
+def _first_sentence(hints: list[str]) -> str:
+    text = " ".join(line.removeprefix("hint:").strip() for line in hints)
+    sentence, stop, _ = text.partition(". ")
+    return f"hint: {sentence}{stop}".rstrip()
