@@ -1,0 +1,56 @@
+"""`hook` and `rewrite`."""
+
+import os
+import sys
+
+import click
+
+from cavefilter import config
+from cavefilter.hook import parity, rewrite
+
+
+@click.command("hook")
+def hook_command() -> None:
+    """Handle one Claude Code hook event from stdin."""
+    from cavefilter.hook.events import serve
+
+    sys.exit(serve())
+
+
+@click.command("rewrite")
+@click.argument("command")
+@click.option(
+    "--mode",
+    type=click.Choice([*parity.MODES, "plan"]),
+    default="default",
+    show_default=True,
+    help="The client's permission mode.",
+)
+def rewrite_command(command: str, mode: str) -> None:
+    """Say what the hook would do with COMMAND in this folder, and why.
+
+    Nothing is run. Quote the whole command: cavefilter rewrite 'git status'
+    """
+    if config.disabled():
+        click.echo("left alone: CAVEFILTER_DISABLE is set")
+        return
+    event = {"cwd": os.getcwd(), "permission_mode": mode, "tool_input": {"command": command}}
+    decision = rewrite.decide(event, config.load(), "ID")
+    click.echo(_printable(f"{_outcome(decision)}: {decision.reason}"))
+    if decision.command is not None:
+        click.echo(_printable(decision.command))
+
+
+def _outcome(decision: rewrite.Decision) -> str:
+    if decision.wrapped:
+        return "wrapped"
+    if decision.command is None:
+        return "left alone"
+    return "approved" if decision.allow else "passed on without approval"
+
+
+def _printable(text: str) -> str:
+    """Keeps a command's escape codes from acting on the terminal."""
+    return "".join(
+        char if char.isprintable() or char in "\n\t" else ascii(char)[1:-1] for char in text
+    )

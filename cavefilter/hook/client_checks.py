@@ -1,0 +1,96 @@
+"""What the client checks by itself, whatever the rules say. Each answer is a reason, or ""."""
+
+from __future__ import annotations
+
+import os
+
+from cavefilter import places
+
+# The client lets these stand before a command without affecting which rule matches.
+_HARMLESS_VARIABLES = frozenset(
+    {"CGO_ENABLED", "CI", "FORCE_COLOR", "GO111MODULE", "GOARCH", "GOEXPERIMENT", "GOOS", "LANG"}
+    | {"LC_ALL", "NODE_ENV", "NO_COLOR", "PYTHONDONTWRITEBYTECODE", "PYTHONUNBUFFERED"}
+    | {"RUST_BACKTRACE", "RUST_LOG", "TERM", "TZ"}
+)
+_SUSPECT_TEXT = ("$", "`", "\\", "{", "}", "<", "~[", "/proc/", "/dev/tcp", "/dev/udp")
+_PROTECTED_NAMES = frozenset({".claude", ".claude.json", ".git", ".idea", ".mcp.json", ".vscode"})
+_BARE_REPOSITORY_SIGNS = ("HEAD", "objects", "refs")
+
+
+def suspect_text(words: list[str]) -> str:
+    """Even in quotes, these can make the client give up its analysis and ask."""
+    for word in words:
+        if not word.isprintable() or word[:1] == "=" or " =" in word:
+            return f"the client may find {word!r} suspect"
+        for sign in _SUSPECT_TEXT:
+            if sign in word:
+                return f"the client may find {sign} suspect"
+    return ""
+
+
+def unknown_variable(assignments: list[str]) -> str:
+    for assignment in assignments:
+        name, _, value = assignment.partition("=")
+        is_plain = value.isascii() and all(char.isalnum() or char in "_./:-" for char in value)
+        if not (name in _HARMLESS_VARIABLES and value and is_plain):
+            return f"the client may ask about the variable {name}"
+    return ""
+
+
+def doubtful_path(arguments: list[str], folder: str, project: str) -> str:
+    """Any argument may be a path, as may what follows a flag's letter or its `=`."""
+    for argument in arguments:
+        paths = {argument, argument.partition("=")[2], argument[2:] if argument[:1] == "-" else ""}
+        for path in filter(None, paths):
+            names = path.lower().split("/")
+            if path[0] == "~" or path[:2] == "//" or not _stays_inside(path, folder, project):
+                return f"{argument} may be outside the project"
+            if not _PROTECTED_NAMES.isdisjoint(names):
+                return f"{argument} is protected by the client"
+    return ""
+
+
+def _stays_inside(path: str, folder: str, project: str) -> bool:
+    names = path.split("/")
+    while names[:1] in ([".."], ["."]):
+        del names[0]
+    if ".." in names:  # after a link it leads elsewhere than it seems to, so the client asks
+        return False
+    joined = os.path.join(folder, path)
+    return is_inside(os.path.normpath(joined), project) and is_inside(_resolved(joined), project)
+
+
+def _resolved(path: str) -> str:
+    try:
+        return os.path.realpath(path)
+    except (OSError, ValueError):
+        return ""
+
+
+def is_inside(path: str, folder: str) -> bool:
+    return f"{path}/".startswith(folder.rstrip("/") + "/")
+
+
+def doubtful_repository(folder: str, project: str) -> str:
+    """Git runs programs that a repository's config names, so the client asks in odd places."""
+    root = places.project_of(folder)
+    git_folder = os.path.join(root, ".git")
+    if os.path.islink(git_folder) or not all(
+        os.path.exists(os.path.join(git_folder, name)) for name in _BARE_REPOSITORY_SIGNS
+    ):
+        return "this is not an ordinary git repository"
+    if root != places.project_of(project):
+        return "this repository is not the project's own"
+    while folder != root:
+        if any(os.path.lexists(os.path.join(folder, name)) for name in _BARE_REPOSITORY_SIGNS):
+            return "the folder is shaped like a bare repository"
+        folder = os.path.dirname(folder)
+    return ""
+
+
+def isolated_worktree(folder: str) -> str:
+    """An event does not say whether the client has confined the agent to a worktree."""
+    is_linked = os.path.isfile(os.path.join(places.project_of(folder), ".git"))
+    if is_linked or "/.claude/worktrees/" in f"{folder}/":
+        return "the client may be guarding this worktree"
+    return ""
