@@ -14,6 +14,17 @@ def split_number(line: str) -> tuple[int, str] | None:
     return int(head[:digits]), line[len(line[:16]) - len(head) + digits + 1 :]
 
 
+def numbered_rows(lines: list[str]) -> list[tuple[int, str]]:
+    """The leading lines that are numbered consecutively. The client may add notes after them."""
+    rows: list[tuple[int, str]] = []
+    for line in lines:
+        row = split_number(line)
+        if row is None or (rows and row[0] != rows[-1][0] + 1):
+            break
+        rows.append(row)
+    return rows
+
+
 def sparse(text: str) -> str:
     """A Read result with only its first and every tenth line numbered. Other text is unchanged.
 
@@ -21,12 +32,7 @@ def sparse(text: str) -> str:
     number, and so does the last, if it is empty and would otherwise vanish.
     """
     lines = text.split("\n")
-    rows: list[tuple[int, str]] = []
-    for line in lines:
-        row = split_number(line)
-        if row is None or (rows and row[0] != rows[-1][0] + 1):
-            break
-        rows.append(row)
+    rows = numbered_rows(lines)
     for index, (number, content) in enumerate(rows):
         vanishes = index == len(rows) - 1 and not content.strip()
         if index and number % EVERY and not vanishes and split_number(content) is None:

@@ -1,0 +1,1 @@
+"""Outlines of source files, from tree-sitter's syntax trees."""

@@ -1,0 +1,89 @@
+"""Which period and project a report covers."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+import time
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+
+from cavefilter import places
+
+_AGO = re.compile(r"([0-9]{1,4})([hdw])")
+_SECONDS = {"h": 3600, "d": 86400, "w": 7 * 86400}
+_DAYS_BACK = {"today": 0, "yesterday": 1}
+# Later times are damage: not every platform can turn them into a date.
+LATEST_TIME = 32_000_000_000
+
+
+@dataclass(frozen=True)
+class Selection:
+    since: float | None = None
+    # An absolute folder, which includes the projects under it, or the bare name of one.
+    project: str | None = None
+
+    def has_time(self, when: float) -> bool:
+        return self.since is None or when >= self.since
+
+    def has_project(self, folder: str) -> bool:
+        if self.project is None:
+            return True
+        if not os.path.isabs(self.project):
+            return os.path.basename(folder) == self.project
+        return _is_within(folder, self.project)
+
+    def describe(self) -> str:
+        """Such as " in /src/app since 2026-01-31", or nothing."""
+        words = f" in {self.project}" if self.project else ""
+        if self.since is not None:
+            moment = time.strftime("%Y-%m-%d %H:%M", time.localtime(self.since))
+            words += f" since {moment.removesuffix(' 00:00')}"
+        return words
+
+    def as_json(self) -> dict[str, str | None]:
+        since = None if self.since is None else datetime.fromtimestamp(self.since).astimezone()
+        return {"since": since.isoformat() if since else None, "project": self.project}
+
+
+@functools.lru_cache(maxsize=4096)
+def _is_within(folder: str, parent: str) -> bool:
+    if not os.path.isabs(folder) or "\0" in folder:
+        return False
+    inner, outer = (os.path.join(os.path.realpath(path), "") for path in (folder, parent))
+    return inner.startswith(outer)
+
+
+def parse_since(text: str) -> float:
+    """Unix seconds for `2026-01-31`, `2026-01-31T09:00`, `12h`, `7d`, `2w`, today or yesterday."""
+    word = text.strip().lower()
+    if ago := _AGO.fullmatch(word):
+        return max(0, int(time.time()) - int(ago[1]) * _SECONDS[ago[2]])
+    if word in _DAYS_BACK:
+        text = str(date.today() - timedelta(days=_DAYS_BACK[word]))
+    try:
+        return min(max(0, datetime.fromisoformat(text.strip()).timestamp()), LATEST_TIME)
+    except (ValueError, OverflowError, OSError):
+        raise ValueError(
+            f"{text!r} is not a date (2026-01-31), an age (12h, 7d, 2w), today or yesterday"
+        ) from None
+
+
+def parse_project(text: str) -> str:
+    path = os.path.expanduser(text)
+    if os.path.isdir(path):
+        folder = os.path.abspath(path)
+        return places.project_of(folder)
+    return text if os.path.basename(path) == path else os.path.abspath(path)
+
+
+def day_of(when: float) -> str:
+    """The local date."""
+    return _day_of_quarter_hour(int(when // 900))
+
+
+@functools.lru_cache(maxsize=64)
+def _day_of_quarter_hour(quarter: int) -> str:
+    # Every time zone's midnight falls on a quarter hour.
+    return time.strftime("%Y-%m-%d", time.localtime(quarter * 900))

@@ -1,0 +1,121 @@
+"""Draws a report in a terminal."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import sys
+from collections.abc import Callable, Iterator
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
+from rich.text import Text
+
+from cavefilter.report.figures import printable
+from cavefilter.report.view import Figure, Table, View, extent
+
+_WIDEST = 100
+_GAP = "  "
+_SHORTEST_BAR, _LONGEST_BAR = 8, 30
+_SHORTEST_NAME = 12
+
+
+def draw(view: View) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    console = Console(highlight=False)
+    console.width = min(console.width, _WIDEST)
+    console.print(Text(view.title, "bold"))
+    _paragraph(console, view.subtitle, "")
+    if view.figures:
+        console.line()
+    for line in _figure_lines(view):
+        console.print(line)
+    for table in view.tables:
+        console.line()
+        console.print(Text(table.title, "bold cyan"))
+        for line in _table_lines(table, console.width, console.options.ascii_only):
+            line.rstrip()
+            console.print(line, soft_wrap=True)
+        _paragraph(console, table.note, "dim")
+    if view.notes:
+        console.line()
+    for note in view.notes:
+        _paragraph(console, note, "dim")
+
+
+@contextlib.contextmanager
+def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
+    """A bar on stderr, if that is a terminal. Call what it yields with each step's size."""
+    columns = (label, BarColumn(), TaskProgressColumn(), TimeRemainingColumn())
+    if not sys.stderr.isatty():
+        yield lambda amount: None
+        return
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(label, total=total)
+        yield lambda amount: bar.advance(task, amount)
+
+
+def _paragraph(console: Console, text: str, style: str) -> None:
+    for line in Text(printable(text), style).wrap(console, console.width) if text else ():
+        line.rstrip()
+        console.print(line)
+
+
+def _figure_lines(view: View) -> Iterator[Text]:
+    labels = max((len(figure.label) for figure in view.figures), default=0)
+    values = max((len(figure.value) for figure in view.figures), default=0)
+    for figure in view.figures:
+        value = (figure.value.rjust(values), _figure_style(figure, figure is view.figures[0]))
+        yield Text.assemble(figure.label.ljust(labels), _GAP, value, _GAP, figure.detail)
+
+
+def _figure_style(figure: Figure, is_headline: bool) -> str:
+    return "bold red" if figure.is_loss else "bold green" if is_headline else "bold"
+
+
+def _table_lines(table: Table, width: int, ascii_only: bool) -> Iterator[Text]:
+    """Numbers are never shortened. In a narrow terminal the bars go first, and then the names."""
+    grid = [list(table.columns), *([*map(printable, row.cells)] for row in table.rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*grid, strict=True)]
+    room = width - sum(widths[1:]) - len(_GAP) * (len(widths) - 1)
+    bar = 0
+    if table.measure and room - len(_GAP) - _SHORTEST_BAR >= min(widths[0], _SHORTEST_NAME + 6):
+        bar = min(max(room - len(_GAP) - widths[0], _SHORTEST_BAR), _LONGEST_BAR)
+        room -= bar + len(_GAP)
+    if table.text_columns:
+        widths[0] = min(widths[0], max(room, _SHORTEST_NAME))
+    largest = extent(table.rows)[1]
+    for cells, row in zip(grid, [None, *table.rows], strict=True):
+        cells[0] = _shorten(cells[0], widths[0], table.keys == "paths", ascii_only)
+        line = Text(style="" if row else "dim")
+        for index, (cell, size) in enumerate(zip(cells, widths, strict=True)):
+            padding = " " * (size - cell_len(cell))
+            is_loss = row and row.value < 0 and table.columns[index] == table.measure
+            padded = cell + padding if index < table.text_columns else padding + cell
+            line.append(padded + _GAP, "red" if is_loss else "")
+        if row and bar:
+            style = "red" if row.value < 0 else "green"
+            line.append(_bar(row.value / largest * bar, ascii_only), style)
+        yield line
+
+
+def _shorten(text: str, width: int, keep_end: bool, ascii_only: bool) -> str:
+    if cell_len(text) <= width:
+        return text
+    dots = "..." if ascii_only else "…"
+    text = text[-width:] if keep_end else text[:width]
+    while cell_len(text) + len(dots) > width:
+        text = text[1:] if keep_end else text[:-1]
+    return dots + text if keep_end else text + dots
+
+
+def _bar(length: float, ascii_only: bool) -> str:
+    """A loss has a shape of its own, so that it shows without colour."""
+    if length < 0:
+        return ("-" if ascii_only else "░") * max(1, round(-length))
+    if ascii_only:
+        return "#" * round(length)
+    whole, eighths = divmod(max(round(length * 8), length > 0), 8)
+    return "█" * whole + " ▏▎▍▌▋▊▉"[eighths].strip()
