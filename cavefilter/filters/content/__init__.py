@@ -1,1 +1,1 @@
-"""Filters for formats that any command can print."""
+"""Filters that go by content alone, whatever printed it, and those for `gh`."""

@@ -1,0 +1,60 @@
+"""`gh pr checks`: the checks that passed share a line for each run, and the others stay whole."""
+
+from __future__ import annotations
+
+from cavefilter.filters.base import Span, left_out
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from cavefilter.filters.base import Output
+
+_STATES = ("pass", "fail", "pending", "skipping", "cancel")
+_REFRESH = "Refreshing checks status every "
+
+
+def compact(output: Output) -> list[Span]:
+    lines = output.lines
+    spans = []
+    start = 0
+    while output.may_cut and start < len(lines):
+        end = start
+        while end < len(lines) and (_cells(lines[end]) or _is_between_tables(lines, end)):
+            end += 1
+        if (short := _written(lines[start:end])) is not None:
+            spans.append(Span(start, end, short, cut=True))
+        start = end + 1
+    return spans
+
+
+def _cells(line: str) -> list[str]:
+    cells = line.split("\t")
+    is_check = len(cells) in (4, 5) and cells[1] in _STATES and cells[2][:1].isdigit()
+    return cells if is_check else []
+
+
+def _is_between_tables(lines: list[str], at: int) -> bool:
+    return lines[at].startswith(_REFRESH) or (not lines[at] and lines[at - 1].startswith(_REFRESH))
+
+
+def _written(lines: list[str]) -> list[str] | None:
+    rows = [cells for line in lines if (cells := _cells(line))]
+    total = len(rows)
+    # `--watch` prints the table again and again, and a check's last state is its true one.
+    if any(line.startswith(_REFRESH) for line in lines):
+        rows = list({(cells[0], cells[3]): cells for cells in rows}.values())
+    kept = []
+    runs: dict[tuple[str, str], list[str]] = {}
+    for cells in rows:
+        run, job, _ = cells[3].partition("/job/")
+        if job and cells[1] in ("pass", "skipping") and not "".join(cells[4:]):
+            name = cells[0] if cells[1] == "skipping" else f"{cells[0]} {cells[2]}"
+            runs.setdefault((cells[1], run), []).append(name)
+        else:
+            kept.append("\t".join(cells).rstrip("\t"))
+    links = len(rows) - len(kept)
+    if links < 3 and total == len(rows):
+        return None
+    kept += [f"{state} in {run}: {'; '.join(names)}" for (state, run), names in runs.items()]
+    gone = [f"{links} links to jobs"] * bool(links)
+    gone += [f"{total - len(rows)} earlier states"] * (total > len(rows))
+    return [*kept, left_out(" and ".join(gone))]

@@ -1,0 +1,202 @@
+"""Comments as a person would read them on GitHub: no markup, badges or bots' boilerplate.
+
+Code, fenced or in backticks, is never changed.
+"""
+
+from __future__ import annotations
+
+import re
+
+from cavefilter.filters.base import counted, left_out
+
+_QUOTE = re.compile(r"(?:> ?)*+")
+_FENCE = re.compile(r"\s*+(`{3,}+|~{3,}+)(.*)")
+_CODE = re.compile(r"(`++[^`]*+`++)")
+_COMMENT = re.compile(r"<!--(.*?)-->")
+# Comments by which a bot finds its own text again.
+_BOOKMARK = re.compile(
+    r"(?i)\s*+(?:/?[\w:.-]++(?: (?:start|end))?|[\w ]{1,30} (?:start|end)|\w+_ID: \S+"
+    r"|\{\"checkboxId.*|.{0,20}auto-generated (?:comment|reply).*)\s*+"
+)
+_LAYOUT = re.compile(
+    r"</?(?:details|summary|blockquote|picture|source|sub|sup|div|p|span|a|em|strong|b|ul|h\d)"
+    r"(?: [^<>]*+)?>|&nbsp;"
+)
+_BUTTON = re.compile(
+    r"<a [^<>]*+>\s*+(?:<picture>|<source [^<>]*+>)*+<img [^<>]*+>(?:</picture>)?\s*+</a>"
+)
+_BADGE = re.compile(
+    r"\[!\[([^\[\]]*+)\]\([^()\s]*+\)\]\([^()\s]*+\)|!\[([^\[\]]*+)\]\([^()\s]*(?:badge|shields\.io)[^()\s]*+\)"
+)
+_ANCHOR = re.compile(r'<a href="([^"<>]*+)"[^<>]*+>((?:[^<>]|</?code>)*+)</a>')
+_SUMMARY = re.compile(r"<summary>(.*?)</summary>")
+# Folded sections in which a bot talks about itself, or says a finding over again.
+_ASIDE = re.compile(
+    r"(?i)\W*+(?:prompt (?:for|to fix with) AI(?: agents?)?|review (?:info|details)|run configuration"
+    r"|recent review (?:info|details)|autofix|finishing touches|share|tips|analysis chain"
+    r"|learnings (?:used|added)|context used|additional context used|about codex in github"
+    r"|dependabot commands and options|files selected for processing|committable suggestion)"
+    r"(?: \(\w+\))?\W*+"
+)
+_PLACE = re.compile(r"In `?@?([^\s`]++)`? (?:around|at) (lines? \d++(?: ?(?:-|to) ?\d++)?)")
+_RESTATED = re.compile(r"(?:Outside diff|Nitpick|Duplicate) comments:")
+_ADVERT = re.compile(
+    r"\W*+(?:Comment `@[\w-]+ (?:help|review)`|Thanks for using \[|Configure \[here\]"
+    r"|Tip: Customize your code reviews|<a href=\"[^\"]*copilot[^\"]*\"[^<>]*>Add Copilot)"
+)
+_SIGNATURE = re.compile(
+    r"(?:Reviewed|Written) by \[([\w ]++)\]\(\S+\) for commit (\w{7})\w*+\..{0,80}Configure \[here\]\(\S+\)\."
+)
+_TABLE_RULE = re.compile(r"\|(?: *+:?-++:? *+\|)++")
+_SHORTEST_REPEAT = 100
+_LONGEST_LINE = 20_000
+
+
+class Cleaner:
+    """Remembers paragraphs from one comment to the next."""
+
+    def __init__(self, may_cut: bool) -> None:
+        self._may_cut = may_cut
+        self._seen: set[str] = set()
+        self._hidden = 0
+        self.cut = False
+
+    def notes(self) -> list[str]:
+        return [left_out(counted(self._hidden, "HTML comment"))] if self._hidden else []
+
+    def cleaned(self, lines: list[str]) -> list[str]:
+        kept: list[str] = []
+        code = _fenced(lines)
+        at = 0
+        while at < len(lines):
+            if code[at] or len(lines[at]) > _LONGEST_LINE:
+                end = self._restated_end(lines, code, at)
+                kept.append(
+                    lines[at] if end == at else left_out(f"{end - at} lines that restate the above")
+                )
+                at = max(end, at + 1)
+                continue
+            at, line = self._next(lines, code, at)
+            is_blank = not line.strip("> ")
+            # Blank lines that markup leaves behind.
+            if not is_blank or (kept and kept[-1].strip("> ")):
+                kept.append(line.rstrip() if is_blank else line)
+        while kept and not kept[-1].strip("> ") and lines[-1].strip():
+            kept.pop()
+        return kept
+
+    def _next(self, lines: list[str], code: list[bool], at: int) -> tuple[int, str]:
+        """Where to go on, and what stands for the lines before that."""
+        line = lines[at]
+        text = _unquoted(line)
+        quote = line[: len(line) - len(text)]
+        if self._may_cut and text.startswith("<details") and (aside := _aside(lines, code, at)):
+            self.cut = True
+            return aside[0], quote + aside[1]
+        if text.startswith("<!--") and "-->" not in text:
+            end = next((n for n in range(at, min(at + 200, len(lines))) if "-->" in lines[n]), at)
+            # A review bot says in such a comment which lines it means.
+            if (
+                end > at
+                and self._may_cut
+                and lines[end].endswith("-->")
+                and "LOCATIONS" not in text
+            ):
+                self._hidden, self.cut = self._hidden + 1, True
+                return end + 1, ""
+        if text in ("<!-- LOCATIONS START", "LOCATIONS END -->") or _ADVERT.match(
+            _LAYOUT.sub("", text)
+        ):
+            return at + 1, ""
+        # Four spaces start a block of code, and a diff's lines are code too.
+        if text.startswith(("    ", "\t", "+")):
+            return at + 1, line
+        parts = _CODE.split(text)
+        parts[::2] = map(self._without_markup, parts[::2])
+        text = "".join(parts)
+        if text.startswith("|"):
+            text = "|" + "-|" * (text.count("|") - 1) if _TABLE_RULE.fullmatch(text) else text
+        return at + 1, quote + self._unless_repeated(text)
+
+    def _without_markup(self, text: str) -> str:
+        if "<" in text:
+            text = _COMMENT.sub(self._comment, text)
+            text = _ANCHOR.sub(r"[\2](\1)", _BUTTON.sub("", text))
+            text = _LAYOUT.sub("", text)
+        text = _SIGNATURE.sub(r"\1, for commit \2.", text)
+        text = _BADGE.sub(lambda badge: badge[1] or badge[2] or "", text)
+        return re.sub(r"(?<! ) {2,}+\|", " |", text) if "|" in text else text
+
+    def _comment(self, comment: re.Match[str]) -> str:
+        if len(comment[1]) < 150 and _BOOKMARK.fullmatch(comment[1]):
+            return ""
+        if not self._may_cut:
+            return comment[0]
+        self._hidden, self.cut = self._hidden + 1, True
+        return ""
+
+    def _unless_repeated(self, text: str) -> str:
+        if len(text) < _SHORTEST_REPEAT or text.startswith("|"):
+            return text
+        if text in self._seen:
+            return " ".join(text[:50].split(" ")[:-1]) + " [… as above]"
+        self._seen.add(text)
+        return text
+
+    def _restated_end(self, lines: list[str], code: list[bool], at: int) -> int:
+        """The end of the part of a bot's closing prompt that says earlier findings again."""
+        if not (self._may_cut and _RESTATED.fullmatch(lines[at])):
+            return at
+        kind = lines[at].split()[0]
+        if not any("<summary>" in line and kind in line for line in lines[:at]):
+            return at
+        end = at + 1
+        while end < len(lines) and code[end] and not lines[end].startswith(("```", "---")):
+            end += 1
+        self.cut = True
+        return end
+
+
+def _unquoted(line: str) -> str:
+    quote = _QUOTE.match(line)
+    return line[quote.end() :] if quote else line
+
+
+def _fenced(lines: list[str]) -> list[bool]:
+    flags = []
+    opener = ""
+    for at, line in enumerate(lines):
+        text = _unquoted(line)
+        fence = _FENCE.match(text)
+        flags.append(bool(opener or fence))
+        if fence and not opener and "`" not in fence[2]:
+            opener = fence[1]
+        elif fence and fence[1].startswith(opener) and not fence[2].strip():
+            opener = ""
+        # A diff from `gh pr diff` or a `patch` field has no fence.
+        elif not opener and text.startswith("@@ -"):
+            return flags[:-1] + [True] * (len(lines) - at)
+    return flags
+
+
+def _aside(lines: list[str], code: list[bool], start: int) -> tuple[int, str] | None:
+    """The end of the folded section at `start` and its marker, if it is one to leave out."""
+    summary = _SUMMARY.search(" ".join(lines[start : start + 2])[:300])
+    title = _LAYOUT.sub("", summary[1]).strip() if summary else ""
+    if not _ASIDE.fullmatch(title):
+        return None
+    # A suggestion repeats the diff before it, but only if there is one.
+    if "suggestion" in title and not any(
+        "```diff" in line for line in lines[max(start - 80, 0) : start]
+    ):
+        return None
+    depth = 0
+    for end in range(start, min(start + 2000, len(lines))):
+        if not code[end]:
+            depth += lines[end].count("<details") - lines[end].count("</details>")
+        if depth <= 0:
+            place = _PLACE.search(" ".join(map(_unquoted, lines[start:end])))
+            about = f" on {place[1]} {place[2]}" if place else ""
+            name = re.sub(r"^\W+", "", title.replace("ℹ", ""))
+            return end + 1, left_out(f'{end + 1 - start} lines of "{name}"{about}')
+    return None

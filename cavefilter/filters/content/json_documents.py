@@ -1,0 +1,176 @@
+"""Turns each run of JSON documents, whole or cut short, into a span."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from itertools import accumulate
+
+from cavefilter.filters.base import CHARS_PER_TOKEN, Span
+from cavefilter.filters.content import blobs, json_render, long_strings
+from cavefilter.filters.content.json_text import SMALLEST
+from cavefilter.filters.content.json_tree import SCALAR, STRING, Items, Parser
+from cavefilter.filters.content.source import protected, ran_any
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from cavefilter.filters.base import Output
+    from cavefilter.filters.content.json_tree import Members, Node
+
+_PRETTY_LINE = re.compile(
+    rf"[ \t]*+(?:({STRING}) ?: ?)?(?:((?:{SCALAR}|\[\]|\{{\}}|[\]}}]),?|[\[{{]))[ \t]*+"
+)
+_BLANK = re.compile(r"[ \t\n]*+")
+_DANGLING = re.compile(r",?[ \t]*+(?=\n|\Z)")
+_GITHUB = ('"node_id"', '"body"', '"authorAssociation"', '"diff_hunk"', '"statusCheckRollup"')
+_FEWEST_FRAGMENT_LINES = 8
+
+
+class _Run:
+    """Documents with nothing between them."""
+
+    def __init__(self, start: int) -> None:
+        self.start = self.end = start
+        self.documents: list[Members | Items] = []
+        # What follows the last document on its line.
+        self.rest = ""
+
+
+def compact(output: Output) -> list[Span]:
+    spans = []
+    fragment = _leading_fragment(output)
+    if fragment:
+        spans.append(fragment)
+    for run in _runs(output, fragment.end if fragment else 0):
+        original = output.lines[run.start : run.end]
+        if sum(map(len, original)) >= SMALLEST and not _amid_source(output.lines, run):
+            span = _span(run, original, output)
+            if span.lines != original:
+                spans.append(span)
+    return spans or _too_deep(output)
+
+
+def _runs(output: Output, line: int) -> Iterator[_Run]:
+    lines = output.lines
+    text = "\n".join(lines)
+    starts = [0, *accumulate(len(each) + 1 for each in lines)]
+    run = _Run(line)
+    while line < len(lines):
+        at, found = starts[line], []
+        # `gh api --paginate` prints its pages with nothing between them.
+        while text.startswith(("{", "["), at) and all(each.closed for each in found[-1:]):
+            parser = Parser(text, at)
+            found.append(parser.document())
+            at = parser.end
+        last = max(bisect_right(starts, at) - 1, line)
+        if found and _is_json(found[-1], text, at, output):
+            run.documents += found
+            run.end, run.rest = last + 1, text[at : starts[last + 1] - 1].rstrip()
+        if run.end != last + 1 or run.rest or not run.documents[-1].closed:
+            if run.documents:
+                yield run
+            run = _Run(last + 1)
+        line = last + 1
+    if run.documents:
+        yield run
+
+
+def _is_json(document: Members | Items, text: str, end: int, output: Output) -> bool:
+    """Whether it is whole, or else stops where the output was cut: not at a comment, say."""
+    line_ends = _DANGLING.match(text, end)
+    if document.closed:
+        # `[1] 4242` is a shell's job, and `{"a": 1};` is code.
+        return text[end : end + 1] in ("", "\n") or (
+            len(json_render.inline(document)) >= SMALLEST and text[end] not in ",;)"
+        )
+    blank = _BLANK.match(text, line_ends.end() if line_ends else end)
+    if not document or not blank or text.startswith(("[", "{", ":"), blank.end()):
+        return False
+    if line_ends:
+        return blank.end() == len(text) or ran_any(output, "head")
+    return text.find("\n", end) < 0 and '"' in text[end : end + 2]
+
+
+def _amid_source(lines: list[str], run: _Run) -> bool:
+    """As an example in a README is."""
+    before = lines[max(run.start - 4, 0) : run.start]
+    return bool(before) and (
+        before[-1].startswith("```") or sum(protected(before)) == 4 and "{" not in before[-1]
+    )
+
+
+def _span(run: _Run, original: list[str], output: Output) -> Span:
+    documents: list[Node] = list(run.documents)
+    notes: list[str] = []
+    cut = False
+    if any(key in line for line in original for key in _GITHUB) or output.ran("gh"):
+        from cavefilter.filters.content.github_json import Pruner
+
+        pruner = Pruner(output, from_github=any("api.github.com" in line for line in original))
+        documents = [pruner.pruned(document) for document in documents]
+        notes, cut = pruner.notes(), pruner.cut
+    text = _written(documents)
+    if blobs.may_cut(output):
+        text, found = blobs.shortened(text)
+        cut |= found
+    room = int(output.budget * CHARS_PER_TOKEN)
+    if output.may_cut and len(text) > room:
+        from cavefilter.filters.content.json_sample import Sampler
+
+        sampler = Sampler(room, only_repetitive=len(text) <= 2 * room)
+        thinned = sampler.thinned(Items(documents))
+        if sampler.summaries and isinstance(thinned, Items):
+            text, cut = _written(thinned), True
+            text = blobs.shortened(text)[0] if blobs.may_cut(output) else text
+            notes += sampler.summaries
+    joint = "\n" if run.rest and run.documents[-1].closed else ""
+    lines = (text + joint + json_render.unescaped(run.rest)).split("\n")
+    if json_render.BLOCK not in text and len(lines) > 3:
+        lines = long_strings.abbreviated(lines, phrases=False)
+    return Span(run.start, run.end, lines + notes, cut)
+
+
+def _written(documents: list[Node]) -> str:
+    return json_render.render_stream(documents)
+
+
+def _leading_fragment(output: Output) -> Span | None:
+    """The end of an indented document whose start was cut off, as by `tail`."""
+    lines = output.lines
+    if not lines[0].startswith((" ", "\t")):
+        return None
+    end = 0
+    while end < len(lines) and _PRETTY_LINE.fullmatch(lines[end]) and lines[end][0] not in "[{":
+        end += 1
+    # A literal in source code reads the same, but code would follow it.
+    whole = end == len(lines) or (end > 0 and lines[end - 1] in ("}", "]"))
+    is_data = ran_any(output, "jq", "json.tool", "gh", "curl") or (
+        end and lines[end - 1] in ("}", "]") and not _has_trailing_comma(lines[:end])
+    )
+    if end < _FEWEST_FRAGMENT_LINES or not (whole and is_data):
+        return None
+    return Span(0, end, _joined(lines[:end]))
+
+
+def _has_trailing_comma(lines: list[str]) -> bool:
+    pairs = zip(lines, lines[1:], strict=False)
+    return any(line.endswith(",") and after.lstrip()[:1] in "]}" for line, after in pairs)
+
+
+def _too_deep(output: Output) -> list[Span]:
+    """A document that the parser gave up on is still minified, line by line."""
+    lines = output.lines
+    if lines[0] in ("{", "[") and all(map(_PRETTY_LINE.fullmatch, lines)):
+        if len(lines) >= _FEWEST_FRAGMENT_LINES and not _has_trailing_comma(lines):
+            return [Span(0, len(lines), _joined(lines))]
+    return []
+
+
+def _joined(lines: list[str]) -> list[str]:
+    parts = []
+    for found in filter(None, map(_PRETTY_LINE.fullmatch, lines)):
+        ends_record = found[2] == "}," or found[2][-1] not in ",[{" and found[0][0] not in " \t"
+        parts.append((f"{found[1]}:" if found[1] else "") + found[2] + "\n" * ends_record)
+    return json_render.unescaped("".join(parts)).rstrip("\n").split("\n")

@@ -1,0 +1,136 @@
+"""Writes a JSON tree in few tokens, and loses nothing but white space and the order of keys."""
+
+from __future__ import annotations
+
+import re
+
+from cavefilter.filters.content.json_tree import Gap, Items, Members, is_closed, text_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import TypeAlias
+
+    from cavefilter.filters.content.json_tree import Node
+
+    # A dotted name, and which of the fields of that name it is: keys can repeat.
+    Column: TypeAlias = tuple[str, int]
+
+BLOCK = '"""'
+_ESCAPE = re.compile(r"\\(?:u[dD][89abAB]..\\u[dD][c-fC-F]..|u....|.)")
+_PLAIN_KEY = re.compile(r'"[A-Za-z_@$][\w@$-]*"')
+_BLOCK_ESCAPES = {"\\n", "\\t", '\\"', "\\\\"}
+_FEWEST_ROWS = 3
+_SHORTEST_BLOCK = 200
+
+
+def render(node: Node) -> str:
+    if isinstance(node, str):
+        return _block(node) or inline(node)
+    if isinstance(node, Members):
+        members = ",".join(f"{inline(key)}:{render(value)}" for key, value in node)
+        return "{" + members + "}" * node.closed
+    items = [render(item) for item in node]
+    tall = any("\n" in item for item in items)
+    plain = "[" + (",\n" if tall else ",").join(items) + "]" * node.closed
+    whole = node if not node or is_closed(node[-1]) else node[:-1]
+    if rows := table(whole, plain):
+        unfinished = items[len(whole) :]
+        return "\n".join([f"[{rows[0]}:", *rows[1:], *unfinished, *"]" * node.closed])
+    return plain
+
+
+def render_stream(documents: Sequence[Node]) -> str:
+    """Documents that follow each other, as in JSON Lines."""
+    plain = "\n".join(map(render, documents))
+    rows = table(documents, plain)
+    return "\n".join([f"[JSON Lines: {rows[0]}]", *rows[1:]]) if rows else plain
+
+
+def inline(node: Node) -> str:
+    """Minified, on one line."""
+    if isinstance(node, str):
+        return unescaped(node)
+    if isinstance(node, Items):
+        return "[" + ",".join(map(inline, node)) + "]" * node.closed
+    members = ",".join(f"{inline(key)}:{inline(value)}" for key, value in node)
+    return "{" + members + "}" * node.closed
+
+
+def unescaped(literal: str) -> str:
+    """With `<` for `\\u003c`. What cannot be seen stays escaped."""
+    return _ESCAPE.sub(_character, literal) if "\\u" in literal or "\\/" in literal else literal
+
+
+def _character(escape: re.Match[str]) -> str:
+    try:
+        character = text_of(f'"{escape[0]}"')
+    except ValueError:  # the text was cut in mid-escape
+        return escape[0]
+    return character if character.isprintable() and character not in '"\\' else escape[0]
+
+
+def _block(literal: str) -> str:
+    """A long text on lines of its own, as it would be printed."""
+    if len(literal) < _SHORTEST_BLOCK or literal.count("\\n") < 3 or literal[0] != '"':
+        return ""
+    literal = unescaped(literal)
+    text = text_of(literal)
+    if not _BLOCK_ESCAPES.issuperset(_ESCAPE.findall(literal)) or BLOCK in text or text[-1] == '"':
+        return ""
+    return f"{BLOCK}\n{text}{BLOCK}" if text.count("\n") >= 3 else ""
+
+
+def fields(row: Members) -> dict[Column, str]:
+    """The row's values by column. A nested object gives a column for each of its keys."""
+    found: dict[Column, str] = {}
+    seen: dict[str, int] = {}
+
+    def add(members: Members, prefix: str) -> None:
+        unique = len({key for key, _ in members}) == len(members)
+        for key, value in members:
+            name = prefix + (key[1:-1] if _PLAIN_KEY.fullmatch(key) else inline(key))
+            if isinstance(value, Members) and value and unique:
+                add(value, name + ".")
+            else:
+                seen[name] = seen.get(name, -1) + 1
+                found[name, seen[name]] = inline(value)
+
+    add(row, "")
+    return found
+
+
+def table(items: Sequence[Node], plain: str) -> list[str]:
+    """A heading and rows; nothing unless that is clearly shorter than `plain`."""
+    objects = [item for item in items if isinstance(item, Members) and item.closed]
+    gaps = [item for item in items if isinstance(item, Gap)]
+    if (
+        len(objects) < _FEWEST_ROWS
+        or len(objects) + len(gaps) < len(items)
+        or BLOCK + "\n" in plain
+    ):
+        return []
+    rows = [fields(item) for item in objects]
+    counts: dict[Column, int] = {}
+    for column in (column for row in rows for column in row):
+        counts[column] = counts.get(column, 0) + 1
+    usual = [column for column, count in counts.items() if count * 2 > len(rows)]
+    # What the rows shown have in common need not be true of those left out.
+    fixed = [] if gaps else [c for c in usual if len({row.get(c) for row in rows}) == 1]
+    columns = [column for column in usual if column not in fixed]
+    if not columns:
+        return []
+    total = len(rows) + sum(gap.count_left_out for gap in gaps)
+    heading = f"{total} objects as rows of {','.join(name for name, _ in columns)}"
+    if fixed:
+        heading += "; all with " + ",".join(f"{c[0]}:{rows[0][c]}" for c in fixed)
+    named = set(usual)
+    written = (_row(row, columns, named) for row in rows)
+    lines = [heading, *(item if isinstance(item, Gap) else next(written) for item in items)]
+    return lines if sum(map(len, lines)) + len(lines) < 0.88 * len(plain) else []
+
+
+def _row(row: dict[Column, str], columns: Sequence[Column], named: set[Column]) -> str:
+    """An absent field is an empty cell, and an unusual one follows under its own name."""
+    extras = (f"{column[0]}:{value}" for column, value in row.items() if column not in named)
+    return ",".join([*(row.get(column, "") for column in columns), *extras])

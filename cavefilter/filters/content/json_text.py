@@ -1,0 +1,34 @@
+"""Finds JSON and JSON Lines in any output."""
+
+from __future__ import annotations
+
+from cavefilter.filters.content.source import names_file, ran_any
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from cavefilter.filters.base import Output, Span
+
+SMALLEST = 200
+# What these print is their own layout, not that of a file that they were given.
+_PRODUCERS = ("jq", "yq", "gojq", "json.tool", "json_pp", "gh", "curl", "wget", "http", "xh")
+_PRODUCERS += ("aws", "az", "gcloud", "kubectl", "docker", "terraform", "npm", "pnpm", "cargo")
+
+
+def compact(output: Output) -> list[Span]:
+    lines = output.lines
+    if sum(map(len, lines)) < SMALLEST or not any(map(_may_be_json, lines)):
+        return []
+    if names_file(output, ".json", ".ipynb") and not ran_any(output, *_PRODUCERS):
+        return []
+    from cavefilter.filters.content import json_documents
+
+    return json_documents.compact(output)
+
+
+def _may_be_json(line: str) -> bool:
+    return (
+        line in ("{", "[", "}", "]")
+        or line.startswith(('{"', '{ "', "[{", '["', "[[", '  "'))
+        or (line.startswith("[") and line.endswith("]") and "," in line)
+        or line.lstrip().startswith(("},", "],"))
+    )

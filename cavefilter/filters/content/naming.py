@@ -1,0 +1,99 @@
+"""Chooses the repeated strings that are worth a name."""
+
+from __future__ import annotations
+
+import re
+
+from cavefilter.filters.content.variety import FAILURE
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+
+# Each name is a look-up for the reader, so it has to earn this many tokens.
+_LEAST_GAIN = 40
+_LEAST_SHARE = 0.08
+_MOST_NAMES = 5
+_MOST_LINES_STUDIED = 2000
+_PATH = re.compile(r"(?<![\w./~@$:+-])(?:[a-z]++://[\w.:-]++|[\w.~@-]*+)(?:/[\w.@%+-]++){1,30}+/?")
+_ID = re.compile(
+    r"(?<![\w-])(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{32,64})(?![\w-])"
+)
+_TOKEN = re.compile(r"[A-Z]?[a-z]{1,9}|[A-Z]{1,4}|\d{1,3}|[^\w\s/.-]{1,3}|[/.-](?![A-Za-z])")
+_WORD = re.compile(r"[A-Z]?[a-z]{2,11}")
+
+
+def name_strings(lines: list[str], whole: str, phrases: bool) -> tuple[list[str], list[str]]:
+    """The legend, and the lines with names in them. No name is something that `whole` holds."""
+    legend: list[str] = []
+    step = len(lines) // _MOST_LINES_STUDIED + 1
+    size = sum(map(_cost, lines[::step]))
+    saved = 0
+    while len(legend) < _MOST_NAMES:
+        counts: dict[str, int] = {}
+        studied = lines[::step]
+        for string in (*_paths(studied), *(_phrases(studied) if phrases else ())):
+            counts[string] = counts.get(string, 0) + 1
+        gains = {string: _gain(string, count) for string, count in counts.items() if count >= 3}
+        best = max(gains, key=gains.__getitem__, default="")
+        if not best or gains[best] < max(_LEAST_GAIN, size // 50):
+            break
+        name = _name_for(best, whole + "".join(legend))
+        after = r"(?![^\s])" if " " in best else r"(?![\w.@%+-])"
+        before = r"(?<![\w-])" if _ID.fullmatch(best) else r"(?<![\w./~@$:+-])"
+        pattern = re.compile(before + re.escape(best) + after)
+        lines = [pattern.sub(name, line) for line in lines]
+        legend.append(f"[{name} = {best}]")
+        saved += gains[best]
+    return (legend, lines) if saved >= size * _LEAST_SHARE else ([], lines)
+
+
+def _cost(text: str) -> int:
+    return len(_TOKEN.findall(text))
+
+
+def _gain(string: str, count: int) -> int:
+    cost = _cost(string)
+    return count * (cost - 2) - cost - 6 if cost >= 6 else 0
+
+
+def _paths(lines: Sequence[str]) -> Iterator[str]:
+    """Ids, and every folder of every path. A file's own name always stays in its line."""
+    for line in lines:
+        yield from _ID.findall(line)
+        for path in _PATH.findall(line):
+            parts = path.split("/")
+            is_file = "." in parts[-1] or not parts[-1]
+            for length in range(3 if "://" in path else 2, len(parts) + (not is_file)):
+                yield "/".join(parts[:length])
+
+
+def _phrases(lines: Sequence[str]) -> Iterator[str]:
+    """The longest runs of words that often follow each other. A failure is always spelled out."""
+    rows = [line.split(" ") for line in lines if not FAILURE.search(line)]
+    pairs: dict[tuple[str, str], int] = {}
+    for words in rows:
+        for pair in zip(words, words[1:], strict=False):
+            pairs[pair] = pairs.get(pair, 0) + 1
+    for words in rows:
+        start = 0
+        for at, word in enumerate(words):
+            if at + 1 == len(words) or pairs[word, words[at + 1]] < 4 or not word:
+                phrase = " ".join(words[start : at + 1]).strip()
+                if " " in phrase and "$" not in phrase and _cost(phrase) >= 14:
+                    yield phrase
+                start = at + 1
+
+
+def _name_for(string: str, taken: str) -> str:
+    """A word of the string itself, so that a line makes sense without the legend."""
+    if _ID.fullmatch(string):
+        words = ["id"]
+    elif " " in string:
+        words = ["text"]
+    else:
+        words = [word.lower() for word in reversed(_WORD.findall(string))][:3] or ["dir"]
+    numbered = (f"{words[0]}{number}" for number in range(2, len(taken) + 3))
+    return next(
+        f"${word}" for each in (words, numbered) for word in each if f"${word}" not in taken
+    )

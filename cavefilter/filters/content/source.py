@@ -1,0 +1,75 @@
+"""Tells the text of a source file from a tool's report, since an edit may be anchored on it.
+
+The engine keeps the files that it knows were viewed away from every filter. This covers the rest:
+files that a script, or a program that we do not know, happened to print.
+"""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from cavefilter.filters.base import Output
+
+_ENDS = ("{", "}", ";", "(", "[", ",", "):", "=>", "\\", "*/", '"""', "/>")
+_STARTS = (
+    *("#", "//", "/*", "* ", "<", ">", "@", "+", "-", "`", '"', "'", ")", "]", "}", "$"),
+    *("def ", "class ", "import ", "from ", "return", "func ", "fn ", "use ", "using ", "package "),
+    *("const ", "let ", "var ", "if ", "for ", "while ", "export ", "include ", "require", "echo "),
+    *("COPY ", "RUN ", "FROM ", "ADD ", "ENV ", "SELECT ", "INSERT ", "CREATE "),
+)
+_INSIDE = (" = ", " := ", "](", "`", "**", "();", " += ")
+_NEARBY = 4
+
+
+def is_source(line: str) -> bool:
+    """Whether the line reads like code, markup, configuration, a diff or a search hit."""
+    text = line.strip()
+    if not text.strip("-=+"):
+        return False
+    if text.startswith(_STARTS) or text.endswith(_ENDS) or any(part in text for part in _INSIDE):
+        return True
+    first = text.split(None, 1)[0]
+    is_call = text.endswith(")") and "(" in first
+    is_assignment = first == line and "=" in first and first.partition("=")[0].isidentifier()
+    is_key = first.endswith(":") and first.islower() and first[:-1].replace("-", "").isidentifier()
+    return is_call or is_assignment or is_key or _is_numbered(text, first)
+
+
+def _is_numbered(text: str, first: str) -> bool:
+    """As `cat -n` and `grep -n` print a line."""
+    if text.partition("\t")[0].isdigit():
+        return True
+    head, _, rest = first.partition(":")
+    number, colon, _ = rest.partition(":")
+    if head.isdigit():
+        return bool(rest or first != head) and not number.isdigit()
+    return bool(colon) and number.isdigit() and not head[-1:].isdigit()
+
+
+def protected(lines: Sequence[str]) -> list[bool]:
+    """For each line, whether it is source or stands among source."""
+    own = [is_source(line) for line in lines]
+    flags = []
+    in_block = False
+    for at, line in enumerate(lines):
+        if line.lstrip().startswith("```"):
+            in_block = not in_block
+        near = sum(own[max(at - _NEARBY, 0) : at + _NEARBY + 1])
+        flags.append(own[at] or in_block or near >= 2)
+    return flags
+
+
+def ran_any(output: Output, *programs: str) -> bool:
+    return any(argv and argv[0] in programs for argv in output.commands)
+
+
+def names_file(output: Output, *extensions: str) -> bool:
+    """Whether a command mentions such a file, on its own or inside a script."""
+    for word in (word for argv in output.commands for word in argv if "://" not in word):
+        for extension in extensions:
+            for after in word.split(extension)[1:]:
+                if not after[:1].isalnum() and after[:1] != "(":
+                    return True
+    return False
