@@ -14,6 +14,7 @@ def text(path: str, **slots: str) -> str:
     """The prompt at `path`, such as "rules/terse.md", with its slots filled."""
     with open(os.path.join(os.path.dirname(__file__), path), encoding="utf-8") as file:
         prompt = file.read()
-    for name, value in slots.items():
-        prompt = prompt.replace("{{" + name + "}}", value)
-    return prompt
+    # One pass, so that a value which itself holds `{{name}}` stays as it is.
+    first, *pieces = prompt.split("{{")
+    filled = (slots[name] + rest for name, _, rest in (p.partition("}}") for p in pieces))
+    return first + "".join(filled)

@@ -1,0 +1,237 @@
+"""`cavefilter terse`, `compress` and `crew`."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import click
+
+from cavefilter import config, config_file, places
+from cavefilter.assets import ROLES
+from cavefilter.install import assets
+from cavefilter.prose import terse
+from cavefilter.prose.compress import Refused, actions, claude, diff, model
+from cavefilter.report import tokens
+
+_MODEL_NAME = re.compile(r"\w[\w.:/@\[\]-]*(?<!:)", re.A)
+
+
+@click.command()
+@click.argument("level", required=False, type=click.Choice(terse.LEVELS, case_sensitive=False))
+@click.option("--show", is_flag=True, help="Print the level's rules, and change nothing.")
+def terse_command(level: str | None, show: bool) -> None:
+    """Set how terse Claude's answers are by default.
+
+    With no level, print the current one. /cavefilter-terse LEVEL switches one conversation.
+
+    \b
+    lite    no filler or hedging; whole sentences
+    full    also no articles; fragments
+    ultra   the fewest words that stay unambiguous
+    wenyan  classical Chinese
+    off     normal answers, and nothing injected
+    """
+    if level and not show:
+        with _clear_errors():
+            config_file.set_value("terse.level", level)
+    level = level or terse.default_level(_settings())
+    click.echo(terse.rules(level) if show else f"Terse mode: {level}")
+
+
+@click.command()
+@click.argument(
+    "files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path)
+)
+@click.option("--dry-run", is_flag=True, help="Show a diff and token counts, and write nothing.")
+@click.option("--check", is_flag=True, help="Write nothing; exit 1 if a file could be shorter.")
+@click.option("--restore", is_flag=True, help="Bring the original back. Later edits are saved.")
+@click.option("--edit", is_flag=True, help="Edit the readable original, then compress it again.")
+@click.option(
+    "--engine",
+    type=click.Choice(["offline", "claude"]),
+    default="offline",
+    show_default=True,
+    help="`claude` sends the text to a model.",
+)
+@click.option("--model", "model_name", help="For --engine claude.  [default: compress.model]")
+def compress_command(
+    files: tuple[Path, ...], engine: str, model_name: str | None, **modes: bool
+) -> None:
+    """Shorten CLAUDE.md and other prose files.
+
+    Code, paths, numbers and negations stay, and the original is kept outside the project.
+    """
+    chosen = [name for name, given in modes.items() if given]
+    if len(chosen) > 1:
+        raise click.UsageError("use only one of --dry-run, --check, --restore and --edit")
+    if engine == "claude" and (modes["check"] or modes["restore"]):
+        raise click.UsageError(f"--{chosen[0]} does not use a model; leave out --engine claude")
+    if model_name and engine != "claude":
+        raise click.UsageError("--model needs --engine claude")
+    with _clear_errors():
+        shortener = _model_engine(model_name) if engine == "claude" else actions.OFFLINE
+    run = _MODES[chosen[0]] if chosen else _compress
+    failed = False
+    for path in files:
+        try:
+            failed |= not run(path, shortener)
+        except (Refused, OSError) as error:
+            reason = _reason(error, path) if isinstance(error, OSError) else error
+            click.echo(diff.printable(f"{path}: refused, not changed: {reason}"), err=True)
+            failed = True
+    if failed:
+        raise SystemExit(1)
+
+
+def _model_engine(name: str | None) -> actions.Shortener:
+    name = name or _settings().text("compress.model")
+    ask, route = claude.connect(name)
+    notice = f"The text will be sent to {name} through {route}, without its code, URLs and paths."
+    click.echo(diff.printable(notice), err=True)
+    return actions.Shortener("claude", partial(model.shorten, ask=ask))
+
+
+def _compress(path: Path, engine: actions.Shortener) -> bool:
+    _report(path, actions.compress(path, engine))
+    return True
+
+
+def _dry_run(path: Path, engine: actions.Shortener) -> bool:
+    change = actions.preview(path, engine)
+    if change.after != change.before:
+        colour = (
+            False if os.environ.get("NO_COLOR") else bool(os.environ.get("FORCE_COLOR")) or None
+        )
+        for line in diff.coloured(diff.printable(str(path)), change.before, change.after):
+            click.echo(line, color=colour)
+    _report(path, change, "; nothing written")
+    return True
+
+
+def _check(path: Path, engine: actions.Shortener) -> bool:
+    change = actions.preview(path, engine)
+    _report(path, change, "; not compressed yet")
+    return change.after == change.before
+
+
+def _restore(path: Path, engine: actions.Shortener) -> bool:
+    later = actions.restore(path)
+    _say(f"{path}: restored" + (f"; your later edits are saved as {later}" if later else ""))
+    return True
+
+
+def _edit(path: Path, engine: actions.Shortener) -> bool:
+    change = actions.edit(path, engine, lambda draft: click.edit(filename=str(draft)))
+    if change and change.after != change.before:
+        _report(path, change)
+    else:
+        _say(f"{path}: " + ("saved; nothing to shorten" if change else "not edited"))
+    return True
+
+
+_MODES: dict[str, Callable[[Path, actions.Shortener], bool]] = {
+    "dry_run": _dry_run,
+    "check": _check,
+    "restore": _restore,
+    "edit": _edit,
+}
+
+
+def _report(path: Path, change: actions.Change, remark: str = "") -> None:
+    if change.after == change.before:
+        _say(f"{path}: nothing to shorten")
+        return
+    counter = tokens.counter()
+    before, after = (counter.count(text.decode()) for text in (change.before, change.after))
+    unit = "estimated tokens" if counter.estimated else f"{tokens.ENCODING} tokens"
+    saved = (before - after) / max(before, 1)
+    _say(f"{path}: {before:,} -> {after:,} {unit}, {saved:.1%} saved{remark}")
+    if change.backup:
+        _say(f"  original: {change.backup}")
+
+
+def _say(text: str) -> None:
+    click.echo(diff.printable(text))
+
+
+def _reason(error: OSError, path: Path) -> str:
+    elsewhere = error.filename and error.filename != str(path)
+    return f"{error.strerror}: {error.filename}" if elsewhere else error.strerror or str(error)
+
+
+@click.group(invoke_without_command=True)
+@click.pass_context
+def crew_command(context: click.Context) -> None:
+    """Install three subagents whose replies are short.
+
+    With no command, show where they are installed and which model each one is set to.
+    """
+    if context.invoked_subcommand:
+        return
+    settings = _settings()
+    with _clear_errors():
+        user, project = (assets.crew_states(_claude_folder(local)) for local in (False, True))
+    for role in ROLES:
+        state = user[role] if project[role] == "missing" else f"{project[role]} (this project)"
+        _say(f"cavefilter-{role:13} {settings.text(f'crew.{role}_model'):8} {state}")
+
+
+_PROJECT = click.option("--project", is_flag=True, help="Use this project's .claude folder.")
+_DRY_RUN = click.option("--dry-run", is_flag=True, help="Say what would change.")
+
+
+@crew_command.command("install")
+@_PROJECT
+@_DRY_RUN
+@click.option(
+    "--force", is_flag=True, help="Also replace files that you edited, saving them first."
+)
+@click.option("--investigator-model", "investigator", metavar="MODEL", help="Such as haiku.")
+@click.option("--builder-model", "builder", metavar="MODEL", help="Such as sonnet, or inherit.")
+@click.option("--reviewer-model", "reviewer", metavar="MODEL", help="Such as opus.")
+def _install_crew(project: bool, dry_run: bool, force: bool, **given: str | None) -> None:
+    """Write the agents and their skill. A model given here is remembered."""
+    settings = _settings()
+    models = {role: given[role] or settings.text(f"crew.{role}_model") for role in ROLES}
+    for role, name in models.items():
+        if not _MODEL_NAME.fullmatch(name):
+            raise click.ClickException(f"the {role}'s model, {name!r}, is not a model name")
+    with _clear_errors():
+        for role in ROLES:
+            if given[role] and not dry_run:
+                config_file.set_value(f"crew.{role}_model", models[role])
+        lines = assets.install_crew(_claude_folder(project), models, dry_run, force)
+    _say("\n".join(lines) or "The crew is up to date.")
+    _say("Their limits are enforced by the hooks, which `cavefilter init` installs.")
+
+
+@crew_command.command("uninstall")
+@_PROJECT
+@_DRY_RUN
+def _uninstall_crew(project: bool, dry_run: bool) -> None:
+    """Remove the agents and their skill. Files that you edited are saved first."""
+    with _clear_errors():
+        lines = assets.remove_crew(_claude_folder(project), dry_run)
+    _say("\n".join(lines) or "The crew is not installed.")
+
+
+def _claude_folder(project: bool) -> Path:
+    return Path(places.project_of(os.getcwd()), ".claude") if project else Path(places.claude_dir())
+
+
+def _settings() -> config.Config:
+    settings = config.load()
+    for problem in settings.problems:
+        click.echo(diff.printable(problem), err=True)
+    return settings
+
+
+@contextmanager
+def _clear_errors() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, Refused) as error:
+        raise click.ClickException(diff.printable(str(error))) from error

@@ -1,0 +1,64 @@
+"""What a stretch of prose says that a shorter version has to say too."""
+
+import re
+
+_NUMBER_WORDS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_UNITS = {
+    "ms": "ms|milliseconds?",
+    "s": "s|secs?|seconds?",
+    "min": "mins?|minutes?",
+    "h": "h|hrs?|hours?",
+    "d": "d|days?",
+    "wk": "wks?|weeks?",
+    "pc": "%|percent",
+}
+_NUMBER = re.compile(
+    rf"(?P<value>(?:(?<![\w-])[-−])?\d+(?:[.,:]\d+)*|\b(?:{'|'.join(_NUMBER_WORDS)})\b)"
+    rf"(?:[ -]?(?P<unit>{'|'.join(_UNITS.values())}|[kmgt]i?b)(?!\w))?",
+    re.I,
+)
+_NEGATION = re.compile(
+    r"n['’]t\b|\b(?:not|no|never|none|nothing|nobody|nor|neither|cannot|without|avoid"
+    r"|nicht|nichts|kein\w{0,2}|nie|niemals|ohne|pas|jamais|sans|aucune?|nunca|sin|não|sem|non"
+    r"|mai|senza|niet|geen|nooit|inte|ikke|не|нет|никогда|без)\b|[不没無无勿别禁]|ない|ません|않",
+    re.I,
+)
+_LIMIT = re.compile(r"\b(?:only|unless|except)\b", re.I)
+_CLAUSE_END = re.compile(r"[.;!?](?:\s|$)|[。；]")
+# Scripts without spaces are compared character by character.
+_CONTENT = re.compile(r"[\u3040-\u9fff]|[^\W\d_\u3040-\u9fff]{3,}")
+_EMPTY_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        """the and for are you your that this with from have has was were will would should can
+        please really just very basically actually simply make sure note important thanks thank
+        there here into ever any all also about which when then than been being""",
+    )
+)
+
+
+def numbers(text: str) -> list[str]:
+    """Each number with its unit, in order. "two seconds" and "2s" are the same."""
+    found = []
+    for match in _NUMBER.finditer(text):
+        value, unit = match["value"].lower(), (match["unit"] or "").lower()
+        if value in _NUMBER_WORDS:
+            value = str(_NUMBER_WORDS.index(value) + 2)
+        unit = next((name for name, forms in _UNITS.items() if re.fullmatch(forms, unit)), unit)
+        found.append(value + unit.replace("pc", "%"))
+    return found
+
+
+def limits(text: str) -> list[str]:
+    return sorted(word.lower() for word in _LIMIT.findall(text))
+
+
+def negated_clauses(text: str) -> list[list[str]]:
+    """For each negation, the stems from there to the end of its sentence."""
+    tails = (text[found.end() : found.end() + 400] for found in _NEGATION.finditer(text))
+    return [stems(_CLAUSE_END.split(tail, 1)[0]) for tail in tails]
+
+
+def stems(text: str) -> list[str]:
+    """The starts of the words that carry meaning, so that "runs" matches "running"."""
+    return [word[:3] for word in _CONTENT.findall(text.lower()) if word not in _EMPTY_WORDS]

@@ -1,0 +1,144 @@
+"""Swaps everything that must not change for numbered marks, and back again."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from cavefilter.prose.compress.markdown import LINE_END, Document, Span
+
+MARK = re.compile(r"⟦(\d+)⟧")
+
+_WORD = re.compile(r"[^\s|，。、；：（）]+")
+_EDGES = "()*~\"'“”‘’,;:!?"
+# URLs, paths, file names, @imports, flags, variables, identifiers, escapes, and our own brackets.
+_EXACT_WORD = re.compile(r"[/\\@$=⟦⟧]|\w\.[^\W\d]|^\.\w|^--?[a-z]|[^\W_]_+[^\W_]|\w\(\)|::|&\w+;")
+_ABBREVIATIONS = ("e.g", "i.e")
+_EXACT_PHRASE = re.compile(
+    r"""
+      "[^"]{1,400}" | “[^”]{1,400}” | (?<!\w)['‘]\w[^'’]{0,200}['’](?!\w)   # quotations
+    | \[[^\[\]]{1,200}\] | \{[^{}]{1,400}\} | <\w[^<>\r\n]{0,80}>           # labels, slots
+    | \$\$[^$]{1,2000}\$\$ | \$[^\s$\d][^$\r\n]{0,200}\$                    # mathematics
+    | (?<![^\s(])(?:[~.]{0,2}/|[A-Z]:\\)\w\S{0,200}                         # a path with spaces
+      (?:(?:\ \w{1,40}){0,3}\ \w{1,40}[/\\]\S{1,200})+
+    """,
+    re.X,
+)
+_CELL = re.compile(r"(?:\\.|[^|])+")
+_INDENTED = r"^[ \t]+\S[^\r\n]*"
+# What these formats treat as code or as headings, and CommonMark does not.
+_FORMAT_CODE = {
+    ".rst": rf"{_INDENTED}|^(?:\.\. |:\w|>>> )[^\r\n]*|^[^\r\n]+\r?\n([^\w\s])\1{{2,}}(?=\s)",
+    ".tex": (
+        rf"{_INDENTED}|^\\begin\{{(?!document|abstract|itemize|enumerate)([\w*]+)\}}(?s:.*?)"
+        r"\\end\{\1\}|^\\(?!item)[^\r\n]*|%[^\r\n]*|\\\((?s:.*?)\\\)|\\\[(?s:.*?)\\\]"
+        r"|\\verb(\S).*?\2|\$[^$]+\$"
+    ),
+    ".typ": rf"{_INDENTED}|(?:^=|#|//)[^\r\n]*|\$[^$]+\$",
+    ".mdx": r"^(?:import|export) [^\r\n]*(?:\r?\n[^\r\n]+)*",
+}
+
+
+@dataclass(frozen=True)
+class Masked:
+    """`text` has marks in place of `hidden`, and plain newlines in place of `line_ends`."""
+
+    text: str
+    hidden: list[str]
+    line_ends: list[str]
+
+    def reveal(self, text: str) -> str:
+        """`text`, or any part of it, with its marks swapped back. They must all be known."""
+        return MARK.sub(lambda mark: self.hidden[int(mark[1])], text)
+
+    def restore(self, text: str) -> str:
+        """The file's new content, given the whole of the shortened `text`."""
+        lines = text.split("\n")
+        ends = self.line_ends
+        if len(ends) != len(lines) - 1:
+            ends = [Counter(ends).most_common(1)[0][0] if ends else "\n"] * (len(lines) - 1)
+        return self.reveal("".join(map(str.__add__, lines, [*ends, ""])))
+
+
+def mask(text: str, suffix: str = ".md") -> Masked:
+    hidden: list[str] = []
+    parts: list[str] = []
+    position = 0
+    for start, end in _merged(sorted(_protected(Document(text), suffix))):
+        parts += [text[position:start], f"⟦{len(hidden)}⟧"]
+        hidden.append(text[start:end])
+        position = end
+    masked = "".join([*parts, text[position:]])
+    return Masked(LINE_END.sub("\n", masked), hidden, LINE_END.findall(masked))
+
+
+def mark_problems(before: str, after: str) -> list[str]:
+    """How the marks in `after` differ from those in `before`."""
+    expected, found = ([mark[0] for mark in MARK.finditer(text)] for text in (before, after))
+    counts, known = Counter(found), set(expected)
+    problems = [f"the mark {mark} is missing" for mark in expected if not counts[mark]]
+    problems += [f"the mark {mark} is doubled" for mark in expected if counts[mark] > 1]
+    problems += [f"the mark {mark} was invented" for mark in counts if mark not in known]
+    if not problems and found != expected:
+        moved = next(a for a, b in zip(expected, found, strict=True) if a != b)
+        problems.append(f"the mark {moved} is out of order")
+    if not problems and re.search("[⟦⟧]", MARK.sub("", after)):
+        problems.append("a mark is damaged")
+    return problems
+
+
+def exact_words(text: str, start: int = 0, end: int | None = None) -> Iterator[Span]:
+    """Where the URLs, paths and other words are that must stay as they are spelled."""
+    for word in _WORD.finditer(text, start, len(text) if end is None else end):
+        bare = word[0].lstrip(_EDGES.replace("~", ""))
+        core = bare.rstrip(_EDGES + ".")
+        if core.lower() not in _ABBREVIATIONS and _EXACT_WORD.search(core):
+            left = word.end() - len(bare)
+            yield left, left + len(core)
+
+
+def _protected(document: Document, suffix: str) -> Iterator[Span]:
+    text = document.text
+    prose: set[int] = set()
+    for lines in document.blocks("paragraph", "heading", "tr"):
+        prose.update(lines)
+        yield from _inline_spans(document, *document.span(lines))
+    for lines in document.blocks("tr"):  # a table is split into cells before code is looked for
+        for cell in _CELL.finditer(text, *document.span(lines)):
+            yield from document.literals(*cell.span())
+    prose.update(lines[1] for lines in document.blocks("table"))
+    for lines in document.blocks("fence", "code_block", "html_block"):
+        yield _unindented(text, *document.span(lines))
+    yield 0, len(document.front_matter)
+    # Whatever else the parser does not call prose, such as a link's definition, stays too.
+    for number, (start, end) in enumerate(document.lines):
+        if number not in prose and text[start:end].strip(" \t>"):
+            yield _unindented(text, start, end)
+    if suffix in _FORMAT_CODE:
+        yield from (found.span() for found in re.finditer(_FORMAT_CODE[suffix], text, re.M))
+
+
+def _inline_spans(document: Document, start: int, end: int) -> Iterator[Span]:
+    literals = _merged(sorted(document.literals(start, end)))
+    # Blanked, so that a quote or a bracket inside code cannot pair with one outside.
+    blanked = list(document.text[start:end])
+    for left, right in literals:
+        blanked[left - start : right - start] = "\0" * (right - left)
+    rest = "".join(blanked)
+    yield from literals
+    for left, right in (*exact_words(rest), *(m.span() for m in _EXACT_PHRASE.finditer(rest))):
+        yield start + left, start + right
+
+
+def _unindented(text: str, start: int, end: int) -> Span:
+    return end - len(text[start:end].lstrip(" \t")), end
+
+
+def _merged(spans: list[Span]) -> list[Span]:
+    merged: list[Span] = []
+    for start, end in spans:
+        if merged and start <= merged[-1][1]:
+            merged[-1] = merged[-1][0], max(end, merged[-1][1])
+        elif start < end:
+            merged.append((start, end))
+    return merged
