@@ -1,14 +1,16 @@
 """`init`, `uninstall` and `doctor`."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import click
 
 from cavefilter import places
-from cavefilter.install import scopes, steps
+from cavefilter.install import doctor, scopes, steps
 from cavefilter.install.settings import SettingsError
 
+_COLOURS = {"ok": "green", "note": "yellow", "fail": "red"}
 _dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would change, and stop.")
 
 
@@ -26,7 +28,8 @@ def _plain_errors() -> Iterator[None]:
 
 
 def _say(line: str) -> None:
-    click.echo(click.format_filename(line))
+    """Lines quote paths and other people's settings, whose control codes must stay text."""
+    click.echo("".join(c if c.isprintable() or c == "\t" else ascii(c)[1:-1] for c in line))
 
 
 @click.command("init")
@@ -74,3 +77,21 @@ def uninstall_command(project: bool, dry_run: bool) -> None:
         _say("Nothing to remove: the hooks are not installed.")
     elif not (dry_run or project):
         _say(f"Stored data stays in {places.data_dir()}; `cavefilter purge` deletes it.")
+
+
+@click.command("doctor")
+def doctor_command() -> None:
+    """Check the installation from end to end.
+
+    Runs a real command through the installed hook in a scratch folder, so history is not
+    affected. The exit status is 1 if a check fails.
+    """
+    failures = 0
+    colour = False if os.environ.get("NO_COLOR") else None
+    with _plain_errors():
+        for level, text in doctor.examine():
+            click.secho(f"{level:<5}", fg=_COLOURS[level], nl=False, color=colour)
+            _say(text)
+            failures += level == "fail"
+    if failures:
+        raise click.ClickException(f"{failures} check{'s' * (failures > 1)} failed.")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import os
+from cavefilter.engine.hints import commands_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,15 +25,8 @@ _FLAGS = _words(
 )
 # Here those flags mean something else, or are only text to look for.
 _NEVER = _words("ag ack cat curl diff du egrep fd fgrep find grep head ls rg tree wc")
-# Words that start another program, which is then the one that counts.
-_LAUNCHERS = _words("bunx command doas env nice nohup npx pnpx stdbuf sudo time timeout uvx")
-_RUN_LAUNCHERS = _words("bundle hatch npm pdm pipenv pipx pnpm poetry rye uv yarn")
-_LAUNCHER_VALUES = _words(
-    "-k -n -p -s -u --directory --extra --from --group --package --project --python --with"
-)
 _SCRIPT_RUNNERS = _words(
-    "bun composer deno gmake gradle gradlew just make mise mvn mvnw npm nx pnpm rake task turbo"
-    " yarn"
+    "bun composer deno gradle just make mise mvn npm nx pnpm rake task turbo yarn"
 )
 _LIVE_SCRIPTS = _words(
     "bootRun console dev develop devserver menuconfig preview quarkusDev repl runserver serve"
@@ -47,35 +40,34 @@ _FINITE_SCRIPTS = _words(
 # Program -> the subcommands and flags that make it live.
 _LIVE_WORDS = {
     "astro": "dev preview",
-    "cargo": "watch login",
     "django-admin": "runserver shell dbshell createsuperuser",
     "dmesg": "-w -W --follow",
-    "dotnet": "watch",
     "flask": "run shell",
-    "gh": "login watch",
     "gradle": "-t",
-    "gradlew": "-t",
     "hugo": "server serve",
     "jekyll": "serve",
-    "journalctl": "-f --follow",
-    "manage.py": "runserver shell dbshell createsuperuser",
     "mkdocs": "serve",
     "mocha": "-w",
     "next": "dev start",
     "ng": "serve",
-    "npm": "login adduser init create",
     "nuxt": "dev preview",
     "pytest": "-f",
     "rails": "server s console c",
     "rollup": "-w",
     "sass": "-w",
     "streamlit": "run",
-    "tail": "--follow",
     "tsc": "-w",
     "tsx": "watch",
     "vitest": "watch dev -w",
     "vue-tsc": "-w",
     "webpack": "serve watch -w",
+}
+# The same, for programs whose later words are often names and search terms.
+_LIVE_SUBCOMMANDS = {
+    "cargo": ("watch", "login"),
+    "dotnet": ("watch",),
+    "gh": ("auth login", "run watch"),
+    "npm": ("adduser", "create", "init", "login"),
 }
 _INTERPRETERS = _words("bash irb node php python ruby sh sqlite3 zsh")
 _CONTAINER_TOOLS = _words("docker docker-compose kubectl nerdctl oc podman podman-compose")
@@ -83,12 +75,16 @@ _ASKS_TO_CONTINUE = _words("apt apt-get aptitude conda dnf mamba micromamba yum 
 _CHANGES_PACKAGES = _words(
     "autoremove create dist-upgrade full-upgrade install purge reinstall remove upgrade"
 )
-_GIT_VALUES = _words("-C -c --git-dir --namespace --work-tree")
 
 
 def is_live(argv: Sequence[str]) -> bool:
     """Whether the command is interactive, a watcher or a server."""
-    program, args = _see_through_launchers(list(argv))
+    return any(_is_live(command[0], list(command[1:])) for command in commands_of(argv))
+
+
+def _is_live(program: str, args: list[str]) -> bool:
+    if program == "python" and args and args[0].endswith("manage.py"):
+        program = "django-admin"
     if program in _NEVER:
         return False
     if program in _ALWAYS:
@@ -104,6 +100,9 @@ def is_live(argv: Sequence[str]) -> bool:
 
 def _is_live_use(program: str, args: list[str]) -> bool:
     operands = [word for word in args if not word.startswith("-")]
+    subcommands = _LIVE_SUBCOMMANDS.get(program, ())
+    if " ".join(operands[:1]) in subcommands or " ".join(operands[:2]) in subcommands:
+        return True
     if program in _SCRIPT_RUNNERS:
         return _runs_live_script(operands) or (program in ("pnpm", "yarn") and is_live(args))
     if program in _CONTAINER_TOOLS:
@@ -114,42 +113,11 @@ def _is_live_use(program: str, args: list[str]) -> bool:
     if program in ("terraform", "tofu"):
         asks = operands[:1] in (["apply"], ["destroy"], ["console"]) and len(operands) == 1
         return asks and not any(word.lstrip("-") == "auto-approve" for word in args)
-    if program == "tail":
-        return _has(args, "fF") or any(word.startswith("--follow=") for word in args)
+    if program in ("journalctl", "tail"):
+        return _has(args, "fF", "--follow")
     if program == "vite":
         return "build" not in operands
     return program in _INTERPRETERS and args[:1] in ([], ["-i"])
-
-
-def _see_through_launchers(words: list[str]) -> tuple[str, list[str]]:
-    while words:
-        program, args = os.path.basename(words[0]).removesuffix(".exe"), words[1:]
-        if program.rstrip("0123456789.") == "python":
-            program = "python"
-        if program in _LAUNCHERS:
-            words = _after_options(args)
-        elif program in _RUN_LAUNCHERS and _starts_program(program, args):
-            words = _after_options(args[1:])
-        elif program == "python" and "-m" in args[:3]:
-            words = args[args.index("-m") + 1 :]
-        elif program == "python" and args and args[0].endswith("manage.py"):
-            words = args
-        else:
-            return program, args
-    return "", []
-
-
-def _starts_program(launcher: str, args: list[str]) -> bool:
-    verbs = ("exec", "dlx") if launcher in _SCRIPT_RUNNERS else ("exec", "run")
-    return bool(args) and args[0] in verbs
-
-
-def _after_options(args: list[str]) -> list[str]:
-    for index, word in enumerate(args):
-        is_value = index > 0 and args[index - 1] in _LAUNCHER_VALUES
-        if not (is_value or word.startswith("-") or word[:1].isdigit() or "=" in word):
-            return args[index:]
-    return []
 
 
 def _is_live_flag(word: str) -> bool:
@@ -201,14 +169,9 @@ def _container_is_live(program: str, operands: list[str], args: list[str]) -> bo
 
 
 def _git_is_live(args: list[str]) -> bool:
-    while args and args[0].startswith("-"):
-        args = args[2:] if args[0] in _GIT_VALUES else args[1:]
     verb, args = "".join(args[:1]), args[1:]
     if verb == "commit":
-        worded = _has(args, "mFC", "--message", "--file", "--reuse-message", "--fixup")
-        options = [word.partition("m")[0] for word in args if word[:2] != "--"]  # not -m's text
-        edits = _has(options, "ep") or _has(args, "", "--edit", "--patch", "--interactive")
-        return edits or not (worded or _has(args, "", "--no-edit", "--dry-run"))
+        return _commit_is_live(args)
     if verb in ("add", "checkout", "clean", "reset", "restore", "stash"):
         letters = {"add": "pie", "clean": "i"}.get(verb, "p")
         lists = verb == "stash" and args[:1] in (["show"], ["list"])
@@ -223,3 +186,22 @@ def _git_is_live(args: list[str]) -> bool:
     if verb in ("branch", "config", "notes"):
         return not _words("-e --edit --edit-description edit").isdisjoint(args)
     return verb in ("citool", "daemon", "difftool", "gui", "help", "instaweb", "mergetool")
+
+
+def _commit_is_live(args: list[str]) -> bool:
+    options = []
+    words = iter(args)
+    for word in words:
+        letters, m, message = word.partition("m")
+        if word.startswith("-") and not word.startswith("--") and m:
+            options.append(letters + m)
+            if not message:
+                next(words, None)
+        else:
+            options.append(word)
+    if _has(options, "ep", "--edit", "--patch", "--interactive"):
+        return True
+    if any(word.startswith(("--fixup=amend:", "--fixup=reword:")) for word in options):
+        return True
+    worded = _has(options, "mFC", "--message", "--file", "--reuse-message", "--fixup")
+    return not (worded or _has(options, "", "--no-edit", "--dry-run"))

@@ -10,11 +10,12 @@ _DECODER = json.JSONDecoder()
 
 @dataclass(frozen=True)
 class _Member:
-    """One member of an object or array: its text is `lead + label + body`."""
+    """One member of an object or array: its text is `lead + label + body + trail`."""
 
     lead: str
     label: str
     body: str
+    trail: str
     key: str | None
     value: Any
 
@@ -59,6 +60,7 @@ def _changed(text: str, value: Any, layout: _Layout, depth: int) -> str:
             m.lead
             + m.label
             + (_changed(m.body, value[m.key], layout, depth + 1) if m is last[m.key] else m.body)
+            + m.trail
             for m in members
             if m.key in value
         ]
@@ -70,7 +72,9 @@ def _changed(text: str, value: Any, layout: _Layout, depth: int) -> str:
             same = next((member for member in members if member.value == item), None)
             if same:
                 members.remove(same)
-            parts.append(same.lead + same.body if same else lead + layout.dump(item, depth + 1))
+                parts.append(same.lead + same.body + same.trail)
+            else:
+                parts.append(lead + layout.dump(item, depth + 1))
     return text[0] + ",".join(parts) + closing
 
 
@@ -85,9 +89,9 @@ def _members(text: str) -> tuple[list[_Member], str]:
             body_start = _skip(text, _skip(text, key_end) + 1)
         value, end = _DECODER.raw_decode(text, body_start)
         lead, label = text[position:start], text[start:body_start]
-        members.append(_Member(lead, label, text[body_start:end], key, value))
         after = _skip(text, end)
-        position = after + 1 if text[after] == "," else end
+        trail, position = (text[end:after], after + 1) if text[after] == "," else ("", end)
+        members.append(_Member(lead, label, text[body_start:end], trail, key, value))
     return members, text[position:]
 
 

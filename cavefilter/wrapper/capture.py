@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 _TICK_SECONDS = 0.2
 # The most that a command which has ended can have left in a pipe.
 _PIPE_CAPACITY = 1 << 20
-_COMPACTION_SECONDS = 30
+_COMPACTION_SECONDS = 60
+# Once told to stop, we wait no longer than this for a reader that takes nothing.
+_STALL_SECONDS = 1
 
 
 class Capture:
@@ -139,14 +141,18 @@ class Capture:
         progress = time.monotonic()
         while view:
             if self._wait([], [target]):
+                # Only a small write is sure not to block, and no further signal may come to end it.
+                part = view[: select.PIPE_BUF] if self._signals.received else view
                 try:
-                    view = view[os.write(target, view) :]
+                    view = view[os.write(target, part) :]
                 except BlockingIOError:
                     continue
                 progress = time.monotonic()
-            elif self._signals.received and time.monotonic() - progress > 1:
-                if self._poll_child() is not None:  # told to stop, and nobody reads
-                    raise OSError(errno.EPIPE, "the reader has stalled")
+            elif time.monotonic() - progress > _STALL_SECONDS and self._was_stopped():
+                raise OSError(errno.EPIPE, "the reader has stalled")
+
+    def _was_stopped(self) -> bool:
+        return bool(self._signals.received) and self._poll_child() is not None
 
     def _compact(self, status: int) -> tuple[dict[Stream, bytes], int]:
         """The compact forms, and the signal that asked us to stop meanwhile, if any."""

@@ -1,0 +1,150 @@
+"""The checks behind `cavefilter doctor`. None of them changes anything."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from cavefilter import config, places
+from cavefilter.install import entries, launcher, rivals, round_trip, scopes, settings
+from cavefilter.install.settings import Settings, SettingsError
+
+_MANAGED_FOLDERS = {
+    "darwin": "/Library/Application Support/ClaudeCode",
+    "win32": "C:/Program Files/ClaudeCode",
+}
+_MANAGED = Path(_MANAGED_FOLDERS.get(sys.platform, "/etc/claude-code"), "managed-settings.json")
+
+
+class Finding(NamedTuple):
+    level: Literal["ok", "note", "fail"]
+    text: str
+
+
+def examine() -> Iterator[Finding]:
+    files = []
+    for path in _settings_paths():
+        try:
+            files.append(settings.read(path))
+        except SettingsError as error:
+            yield Finding("fail", str(error))
+    yield from _hooks(files)
+    yield from _switches(files)
+    yield from _rivals(files)
+    yield from _config()
+    yield _store()
+    for command in _hook_commands(files):
+        try:
+            for step in round_trip.steps(command):
+                yield Finding("ok", f"Round trip: {step}.")
+        except (round_trip.Failed, OSError) as error:
+            yield Finding("fail", f"Round trip: {error}")
+
+
+def _settings_paths() -> list[Path]:
+    """Those that apply here; later ones override earlier ones."""
+    project = scopes.project()
+    shared = project.folder / "settings.json"
+    paths = [scopes.user().settings_path, shared, project.settings_path, _MANAGED]
+    return list(dict.fromkeys(paths))
+
+
+def _hook_commands(files: list[Settings]) -> list[str]:
+    handlers = (handler for file in files for *_, handler in entries.own_handlers(file.values))
+    return list(dict.fromkeys(" ".join(map(places.quote, entries.words_of(h))) for h in handlers))
+
+
+def _plugins(files: list[Settings]) -> list[str]:
+    enabled = {name: on for file in files for name, on in _table(file, "enabledPlugins").items()}
+    return [name for name, on in enabled.items() if on]
+
+
+def _table(file: Settings, key: str) -> dict[str, Any]:
+    value = file.values.get(key)
+    return value if isinstance(value, dict) else {}
+
+
+def _hooks(files: list[Settings]) -> Iterator[Finding]:
+    installed = [file for file in files if entries.own_handlers(file.values)]
+    plugin = any(name.partition("@")[0] == "cavefilter" for name in _plugins(files))
+    if plugin:
+        both = " as well as the hooks from `init`. One of the two is enough" if installed else ""
+        yield Finding("note", f"The cavefilter plugin is enabled{both}.")
+    elif not installed:
+        yield Finding("fail", "The hooks are not installed. Run `cavefilter init`.")
+    for file in installed:
+        init = "init --project" if file.path.name == scopes.LOCAL_SETTINGS else "init"
+        if entries.is_current(file.values, launcher.command()):
+            yield Finding("ok", f"The hooks are in {file.path}.")
+        else:
+            text = f"The hooks in {file.path} are incomplete or outdated. Run `cavefilter {init}`."
+            yield Finding("fail", text)
+    if installed and launcher.is_used():
+        yield _launcher()
+
+
+def _launcher() -> Finding:
+    if launcher.is_current():
+        return Finding("ok", f"The launcher {launcher.path()} starts this installation.")
+    state = "is stale: it does not start this installation"
+    if not launcher.path().exists():
+        state = "is missing"
+    return Finding("fail", f"The launcher {launcher.path()} {state}. Run `cavefilter init`.")
+
+
+def _switches(files: list[Settings]) -> Iterator[Finding]:
+    deciding = [file for file in files if "disableAllHooks" in file.values][-1:]
+    for file in deciding:
+        if file.values["disableAllHooks"] is True:
+            yield Finding("fail", f"disableAllHooks in {file.path} turns off every hook.")
+    for file in files:
+        if file.path == _MANAGED and file.values.get("allowManagedHooksOnly") is True:
+            yield Finding("fail", f"allowManagedHooksOnly in {file.path} turns off your hooks.")
+        if str(_table(file, "env").get("CAVEFILTER_DISABLE")).lower() in ("1", "true", "yes"):
+            yield Finding("fail", f"CAVEFILTER_DISABLE in {file.path} turns cavefilter off.")
+    if config.disabled():
+        yield Finding("fail", "CAVEFILTER_DISABLE is set, which turns cavefilter off.")
+
+
+def _rivals(files: list[Settings]) -> Iterator[Finding]:
+    race = "When two hooks change one call, the last to finish wins"
+    findings = [
+        Finding("note", f"The plugin {name} also cuts tokens. {race}.")
+        for name in rivals.rival_plugins(_plugins(files))
+    ]
+    for file in files:
+        for event, handler in rivals.on_bash(file):
+            hook = f"{event} hook in {file.path} (`{' '.join(entries.words_of(handler))}`)"
+            if name := rivals.known_rival(handler):
+                findings.append(Finding("fail", f"{name} has a {hook}. {race}: keep one of them."))
+            elif rivals.may_change_calls(handler):
+                findings.append(Finding("note", f"A {hook} can change Bash calls too. {race}."))
+    yield from findings or [Finding("ok", "No rival hook was found.")]
+
+
+def _config() -> Iterator[Finding]:
+    loaded = config.load()
+    for problem in loaded.problems:
+        yield Finding("fail", problem)
+    if not loaded.problems:
+        yield Finding("ok", "The configuration has no problems.")
+    for key in ("hook.rewrite", "hook.replace_output"):
+        if not loaded.flag(key):
+            yield Finding("note", f"{key} is off in {config.config_path()}.")
+
+
+def _store() -> Finding:
+    root = Path(places.data_dir())
+    existing = next(folder for folder in (root, *root.parents) if os.path.lexists(folder))
+    try:
+        with tempfile.TemporaryFile(dir=existing, buffering=0) as probe:
+            probe.write(b"probe")
+        for path in root.iterdir() if root == existing else ():
+            if not os.access(path, os.W_OK):
+                return Finding("fail", f"{path} in the store is not writable.")
+    except OSError as error:
+        cause = f"is not writable ({error.strerror}), so nothing is cut or counted"
+        return Finding("fail", f"The store {root} {cause}.")
+    return Finding("ok", f"The store {root} is writable.")

@@ -1,0 +1,110 @@
+import json
+
+import pytest
+
+from tests.support.product import run, write_config
+
+
+@pytest.fixture
+def installed(settings):
+    assert run("init").returncode == 0
+
+
+def doctor(**options):
+    """The status, and the lines that are not `ok`."""
+    done = run("doctor", **options)
+    assert b"Traceback" not in done.stderr
+    lines = done.stdout.decode().splitlines()
+    return done.returncode, "\n".join(line for line in lines if not line.startswith("ok"))
+
+
+def edit(path, change):
+    values = json.loads(path.read_text())
+    change(values)
+    path.write_text(json.dumps(values))
+
+
+def add_hook(settings, command, matcher="Bash"):
+    group = {"matcher": matcher, "hooks": [{"type": "command", "command": command}]}
+    edit(settings, lambda values: values["hooks"]["PreToolUse"].append(group))
+
+
+def test_a_sound_install_passes_and_leaves_no_trace(installed, home):
+    before = set(home.rglob("*"))
+    done = run("doctor")
+    assert done.returncode == 0, done.stdout
+    assert all(line.startswith(b"ok ") for line in done.stdout.splitlines())
+    assert done.stdout.count(b"Round trip") == 2
+    assert set(home.rglob("*")) == before
+
+
+def test_a_project_install_with_a_space_in_its_path_passes(tmp_path):
+    env = {"XDG_DATA_HOME": str(tmp_path / "my data"), "PATH": "/usr/bin:/bin"}
+    run("init", "--project", env=env)
+    assert doctor(env=env) == (0, "")
+
+
+def test_not_installed():
+    assert doctor() == (1, "fail The hooks are not installed. Run `cavefilter init`.")
+
+
+def test_a_missing_handler(installed, settings):
+    edit(settings, lambda values: values["hooks"].pop("PostToolUse"))
+    status, text = doctor()
+    assert (status, "incomplete or outdated" in text) == (1, True)
+
+
+def test_a_stale_launcher_fails_the_round_trip_until_init_runs_again(installed, launcher):
+    launcher.write_text("#!/gone/python -IS\n")
+    status, text = doctor()
+    assert (status, "is stale" in text, "Round trip" in text) == (1, True, True)
+    run("init")
+    assert doctor() == (0, "")
+
+
+def test_a_hook_that_says_nothing_fails_the_round_trip(installed, launcher):
+    launcher.write_text("#!/bin/sh\n")
+    assert "did not rewrite `git status`" in doctor()[1]
+
+
+@pytest.mark.parametrize("command", ["rtk hook claude", "~/.claude/hooks/rtk-rewrite.sh"])
+def test_a_rival_hook(installed, settings, command):
+    add_hook(settings, command)
+    status, text = doctor()
+    assert (status, text.startswith("fail rtk has a PreToolUse hook")) == (1, True)
+
+
+def test_other_hooks_are_read_but_never_run(installed, settings, project):
+    (project / "mine.sh").write_text("touch ran # updatedInput")
+    add_hook(settings, 'sh "$CLAUDE_PROJECT_DIR"/mine.sh \x1b[2J', matcher="")
+    add_hook(settings, "/home/rtk/bin/audit")
+    add_hook(settings, "rtk hook", matcher="Edit")
+    status, text = doctor()
+    assert (status, text.startswith("note A PreToolUse hook"), "\n" in text) == (0, True, False)
+    assert "\\x1b[2J" in text
+    assert not (project / "ran").exists()
+
+
+def test_disable_all_hooks_counts_in_the_file_that_decides(installed, settings, project):
+    edit(settings, lambda values: values.update(disableAllHooks=True))
+    assert doctor() == (1, f"fail disableAllHooks in {settings} turns off every hook.")
+    (project / ".claude").mkdir()
+    (project / ".claude/settings.json").write_text('{"disableAllHooks": false}')
+    assert doctor() == (0, "")
+
+
+def test_the_off_switch(installed):
+    status, text = doctor(env={"CAVEFILTER_DISABLE": "1"})
+    assert (status, "CAVEFILTER_DISABLE" in text) == (1, True)
+
+
+def test_an_unwritable_store(settings):
+    settings.write_text("{}")
+    assert "is not writable (Not a directory)" in doctor(env={"XDG_DATA_HOME": str(settings)})[1]
+
+
+def test_broken_files_are_named_with_their_line(settings):
+    config = write_config("version = 1\nexclude = = 3\n")
+    settings.write_text("{\n\n// mine\n}")
+    status, text = doctor()
+    assert (status, f"{config}:2" in text, f"{settings}:3" in text) == (1, True, True)

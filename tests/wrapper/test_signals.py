@@ -1,0 +1,105 @@
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support.product import CAVEFILTER, run, write_config
+from tests.wrapper.waiting import DEADLINE, read_until, wait_until
+
+READY = "echo ready; echo $$ > pid.tmp; mv pid.tmp pid"
+
+
+def child_pid():
+    wait_until(Path("pid").exists)
+    return int(Path("pid").read_text())
+
+
+def default_signals():
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1])
+def test_a_signal_is_forwarded_and_the_output_so_far_is_shown(make, start, number):
+    make(f"{READY}; exec sleep 100")
+    process = start("make", preexec_fn=default_signals)
+    child = child_pid()
+    process.send_signal(number)
+    assert process.communicate(timeout=DEADLINE)[0] == b"ready\n"
+    assert process.returncode == -number
+    with pytest.raises(ProcessLookupError):
+        os.kill(child, 0)
+
+
+@pytest.mark.parametrize(("name", "status"), [("TERM", 143), ("KILL", 137), ("SEGV", 139)])
+def test_a_shell_sees_the_status_of_a_killed_child(make, name, status):
+    make(f"ulimit -c 0; echo partial; kill -{name} $$")
+    done = subprocess.run(["sh", "-c", '"$0" make; echo $?', CAVEFILTER], capture_output=True)
+    assert done.stdout == b"partial\n%d\n" % status
+
+
+def test_output_is_shown_at_once_if_the_child_outlives_the_signal(make, start):
+    make(f"trap 'echo cleaning' TERM; {READY}; until [ -e go ]; do sleep .05; done; exit 7")
+    process = start("make")
+    child_pid()
+    process.terminate()
+    assert read_until(process.stdout.fileno(), b"cleaning\n") == b"ready\ncleaning\n"
+    Path("go").touch()
+    assert process.wait(DEADLINE) == 7
+
+
+def test_a_signal_that_the_caller_ignores_stays_ignored(make):
+    make("kill -HUP $PPID $$; echo survived")
+    done = run("make", preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN))
+    assert (done.returncode, done.stdout) == (0, b"survived\n")
+
+
+def test_the_status_survives_a_caller_that_ignores_sigchld(make):
+    make("exit 5")
+    done = run("make", preexec_fn=lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN))
+    assert done.returncode == 5
+
+
+def test_a_background_process_neither_holds_us_nor_loses_its_output(make, start):
+    make("(until [ -e go ]; do sleep .05; done; echo later; echo error >&2) & echo done")
+    process = start("make", stderr=subprocess.PIPE)
+    assert process.wait(DEADLINE) == 0
+    Path("go").touch()
+    assert process.communicate(timeout=DEADLINE) == (b"done\nlater\n", b"error\n")
+
+
+def test_a_background_process_that_never_stops_printing_does_not_hold_us(make, start):
+    make("yes & exit 6")
+    process = start("make")
+    while process.poll() is None:
+        process.stdout.read(65536)
+    assert process.returncode == 6
+
+
+def test_a_closed_pipe_ends_the_child_as_it_would_without_us(make, start):
+    write_config("[wrapper]\nhold_seconds = 0.1\n")
+    make("while echo line; do sleep .01; done")
+    process = start("make", stderr=subprocess.PIPE)
+    read_until(process.stdout.fileno(), b"line\n")
+    process.stdout.close()
+    assert process.wait(DEADLINE) == -signal.SIGPIPE
+    assert process.stderr.read() == b""
+
+
+def test_a_pipe_closed_before_the_result_is_no_error(make):
+    make("echo text")
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = run("make", stdout=writer)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_sigterm_ends_us_although_nobody_reads(make, start):
+    make(f"head -c 500000 /dev/zero; {READY}; exec sleep 100")
+    process = start("make")
+    child_pid()
+    process.terminate()
+    assert process.wait(DEADLINE) == -signal.SIGTERM
