@@ -108,7 +108,7 @@ def load() -> Config:
         pass
     from cavefilter.config_file import parse
 
-    values, problems = parse(path, source, DEFAULTS)
+    values, problems = parse(path, source)
     try:
         write_atomically(cache, marshal.dumps((key, values, problems)))
     except OSError:

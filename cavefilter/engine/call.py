@@ -20,6 +20,7 @@ class Call:
         "door",
         "exit_code",
         "failed",
+        "id",
         "may_cut",
         "time",
         "tool",
@@ -36,6 +37,7 @@ class Call:
         failed: bool = False,
         cwd: str = "",
         context: str | None = None,
+        call_id: str = "",
         client: bool = False,
         may_cut: bool = True,
         again: bool = False,
@@ -53,6 +55,8 @@ class Call:
         self.cwd = cwd
         # From `context_key`. With none, nothing is folded and there are no deltas.
         self.context = context
+        # As given to `note_request`; with none, this is the context's latest call.
+        self.id = call_id
         # The text is yet to pass Claude Code's size limits, which then set the baseline.
         self.client = client
         # False where the reader cannot run `cavefilter recall`.

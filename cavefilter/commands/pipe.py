@@ -1,0 +1,74 @@
+"""`cavefilter pipe`."""
+
+import shutil
+import sys
+import tempfile
+from itertools import chain
+from typing import IO
+
+import click
+
+from cavefilter import config
+from cavefilter.api import piped_call
+from cavefilter.engine.call import Call
+from cavefilter.engine.core import FILTERED_BYTES, Engine
+from cavefilter.store.files import decode, encode
+
+
+@click.command("pipe")
+@click.option("-c", "--command", default="", metavar="TEXT", help="What printed it; never run.")
+@click.option("--exit-code", type=int, help="That command's exit status.")
+@click.option("--no-cut", is_flag=True, help="Only regroup and drop boilerplate; store nothing.")
+def pipe_command(command: str, exit_code: int | None, no_cut: bool) -> None:
+    """Compact standard input, recognising it by its content.
+
+    \b
+    Examples:
+      make test 2>&1 | cavefilter pipe
+      cavefilter pipe --command 'pytest -v' --exit-code 1 < run.log
+    """
+    if sys.stdin.isatty():
+        raise click.UsageError("pipe reads standard input, as in: make test 2>&1 | cavefilter pipe")
+    source, sink = sys.stdin.buffer, sys.stdout.buffer
+    if not config.disabled():
+        call = piped_call(command, exit_code, may_cut=not no_cut)
+        start = source.read(FILTERED_BYTES + 1)
+        if len(start) <= FILTERED_BYTES:
+            sink.write(encode(Engine().compact(decode(start), call).text))
+        else:
+            _compact_large(start, call)
+    shutil.copyfileobj(source, sink)
+    sink.flush()
+
+
+def _compact_large(start: bytes, call: Call) -> None:
+    """Spool the input. If the disk fills, what was read is printed and the caller copies the rest."""
+    source, sink = sys.stdin.buffer, sys.stdout.buffer
+    try:
+        spool = tempfile.NamedTemporaryFile(buffering=0, prefix="cavefilter-")  # noqa: SIM115
+    except OSError:
+        sink.write(start)
+        return
+    with spool:
+        unwritten = b""
+        for chunk in chain([start], iter(lambda: source.read(1 << 20), b"")):
+            if unwritten := _write(spool.file, chunk):
+                break
+        else:
+            result = Engine().compact_file(spool.name, call)
+            if result.changed:
+                sink.write(encode(result.text))
+                return
+        spool.seek(0)
+        shutil.copyfileobj(spool, sink)
+        sink.write(unwritten)
+
+
+def _write(file: IO[bytes], data: bytes) -> bytes:
+    """Whatever could not be written."""
+    try:
+        while data:
+            data = data[file.write(data) :]
+    except OSError:
+        pass
+    return data

@@ -1,0 +1,267 @@
+"""Takes one output through the engine: filters, deltas, folds, the marker and the books."""
+
+from __future__ import annotations
+
+import os
+
+from cavefilter import places
+from cavefilter.engine import choice, client_limits, estimate, guard, hints, memory
+from cavefilter.engine.call import Result
+from cavefilter.engine.contexts import current_request
+from cavefilter.engine.core import FILTERED_BYTES
+from cavefilter.engine.shaping import shape
+from cavefilter.store.files import decode, encode
+from cavefilter.store.originals import Origin
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Iterator
+    from typing import Any
+
+    from cavefilter.engine.call import Call
+    from cavefilter.engine.core import Engine
+    from cavefilter.engine.draft import Draft
+    from cavefilter.store.contexts import Context
+
+_CHUNK = 1 << 20
+
+
+class _Outcome:
+    """One way to show an output."""
+
+    def __init__(self, lines: list[str], draft: Draft | None = None) -> None:
+        self.lines = lines
+        # The same before repeats were folded.
+        self.known = lines
+        self.filters = draft.filters() if draft else []
+        self.cut_by = draft.filters(cutting=True) if draft else []
+        self.summary: dict[str, Any] = {}
+        # The text to show; None leaves the output as it was.
+        self.text: str | None = None
+
+    def shorten(self, lines: list[str], by: str) -> None:
+        self.lines = lines
+        self.filters.append(by)
+        self.cut_by.append(by)
+
+
+class Compaction:
+    def __init__(self, engine: Engine, call: Call) -> None:
+        self._engine = engine
+        self._call = call
+        self._hint = hints.hint_for(call)
+        self._name = hints.name_of(self._hint.commands) if call.tool == "Bash" else call.tool
+        self._project = places.project_of(call.cwd)
+        self._paused = engine.paused(self._project, call.time) if call.context else []
+        self._excluded = choice.is_excluded(self._hint, engine.config, call.argv or (call.tool,))
+
+    def of_file(self, path: str) -> Result:
+        def chunks() -> Iterator[bytes]:
+            with open(path, "rb") as file:
+                while chunk := file.read(_CHUNK):
+                    yield chunk
+
+        if os.path.getsize(path) > FILTERED_BYTES:
+            return self._of_large(chunks) or Result("", self._name)
+        return self.of_text(decode(b"".join(chunks())))
+
+    def of_text(self, text: str) -> Result:
+        unchanged = Result(text, self._name)
+        if self._excluded or _is_binary(text[:8192]):
+            return unchanged
+        if len(text) > FILTERED_BYTES:
+            pieces = range(0, len(text), _CHUNK)
+            return (
+                self._of_large(lambda: (encode(text[at : at + _CHUNK]) for at in pieces))
+                or unchanged
+            )
+        outcome = self._with_memory(text)
+        baseline = self._as_shown(text)
+        shown = baseline if outcome.text is None else self._as_shown(outcome.text)
+        self._engine.account(
+            self._call, self._name, baseline, shown, outcome.filters, outcome.cut_by
+        )
+        if outcome.text is None:
+            return unchanged
+        return Result(outcome.text, self._name, True, bool(outcome.cut_by), outcome.filters)
+
+    def _with_memory(self, text: str) -> _Outcome:
+        call = self._call
+        draft = self._shape(text, call.may_cut)
+        if call.context and call.tool == "Bash":
+            try:
+                with self._engine.context(call.context, call.time) as context:
+                    outcome = self._decide(text, draft, context)
+                    self._remember(context, text, outcome)
+                return outcome
+            except OSError:
+                draft = self._shape(text, call.may_cut)
+        outcome = self._decide(text, draft, None)
+        if call.context and outcome.cut_by and call.tool != "Bash":
+            with self._engine.context(call.context, call.time) as context:
+                current_request(context, call.id)["cut_by"] = outcome.cut_by
+        return outcome
+
+    def _shape(self, text: str, may_cut: bool) -> Draft:
+        uncut = self._paused if may_cut else None
+        return shape(text, self._call, self._hint, self._engine.config, self._project, uncut)
+
+    def _decide(self, text: str, draft: Draft, context: Context | None) -> _Outcome:
+        raw = _Outcome(text.split("\n"))
+        outcome = _Outcome(draft.result(), draft)
+        has_run = any(span.findings or span.checked is not None for _, span in draft.claims)
+        if context and has_run:
+            from cavefilter.engine import deltas
+
+            raw.summary = outcome.summary = deltas.summarise(draft)
+        if self._call.again:
+            if not self._is_failing(draft):
+                return raw
+        elif context:
+            self._compare_with_last_run(outcome, draft, context)
+            self._fold(outcome, draft, context)
+        try:
+            return outcome if self._render(text, outcome) else raw
+        except OSError:  # no store, no cut
+            draft = self._shape(text, may_cut=False)
+            outcome = _Outcome(draft.result(), draft)
+            return outcome if self._render(text, outcome) else raw
+
+    def _is_failing(self, draft: Draft) -> bool:
+        """A pipe hides the exit status, so the findings count too."""
+        if self._call.failed:
+            return True
+        has_findings = any(span.findings for _, span in draft.claims)
+        return has_findings and any(
+            fact.is_failure for fact in guard.facts_in(draft.lines).values()
+        )
+
+    def _may(self, name: str, key: str) -> bool:
+        return self._engine.config.flag(key) and name not in self._paused
+
+    def _compare_with_last_run(self, outcome: _Outcome, draft: Draft, context: Context) -> None:
+        if not (outcome.summary and self._call.may_cut and self._may("deltas", "repeats.deltas")):
+            return
+        from cavefilter.engine import deltas
+
+        claims = list(draft.claims)
+        shortened = deltas.apply(
+            draft, outcome.summary, context.runs().get(memory.run_key(self._call), {})
+        )
+        lines = draft.result()
+        is_sound = guard.lost_line(draft.lines, lines, with_messages=False) is None
+        if (
+            is_sound
+            and shortened
+            and estimate.line_tokens(lines) + 15 < estimate.line_tokens(outcome.lines)
+        ):
+            outcome.shorten(lines, "deltas")
+        elif is_sound and not shortened:
+            outcome.lines = lines
+        else:
+            draft.claims = claims
+        outcome.known = outcome.lines
+
+    def _fold(self, outcome: _Outcome, draft: Draft, context: Context) -> None:
+        is_small = sum(map(len, outcome.lines)) < memory.SMALLEST_CHARS
+        if is_small or "overview" in outcome.filters or not self._may("repeats", "repeats.fold"):
+            return
+        if not self._call.may_cut or not (seen := context.seen()):
+            return
+        from cavefilter.engine.repeats import fold_repeats
+
+        # Failures are the business of the deltas, which know which are new.
+        pinned: set[int] = set()
+        at = 0
+        for _, span in draft.pieces():
+            pinned.update(range(at, at + len(span.lines)) if span.findings else ())
+            at += len(span.lines)
+        number = current_request(context, self._call.id)["number"]
+        exact = self._hint.only_views
+        if folded := fold_repeats(outcome.lines, seen, number, exact=exact, pinned=pinned):
+            outcome.shorten(folded, "repeats")
+
+    def _render(self, text: str, outcome: _Outcome) -> bool:
+        """Set `outcome.text`, if it is better than `text`. Raises OSError if the store fails."""
+        lines, call = outcome.lines, self._call
+        original = text.rstrip("\n").split("\n")
+        if lines == original or not any(map(str.strip, lines)):
+            return False
+        with_marker = [*lines, _marker("3f9a1c07")] if outcome.cut_by else lines
+        if not estimate.clearly_smaller(original, with_marker):
+            return False
+        size = sum(len(line) + 1 for line in with_marker)
+        if call.client and client_limits.truncates(text, call.failed):
+            # The client's own cut would be smaller, or would cut ours as well.
+            if size > client_limits.FAILURE_CHARS and not call.failed:
+                return False
+            if not outcome.cut_by and size > client_limits.PREVIEW_CHARS * 1.2 and not call.failed:
+                return False
+        elif size > len(text) + 1:
+            return False
+        if outcome.cut_by:
+            data = encode(text)
+            key = self._engine.originals.save(
+                data, Origin(self._name, outcome.cut_by, self._project)
+            )
+            self._engine.note_growth(len(data))
+            lines = [*lines, _marker(key)]
+        outcome.text = "\n".join(lines) + ("\n" if text.endswith("\n") else "")
+        return True
+
+    def _remember(self, context: Context, text: str, outcome: _Outcome) -> None:
+        given = text if outcome.text is None else outcome.text
+        got = self._as_shown(given)
+        shown = got.rstrip("\n").split("\n")
+        is_whole = got == given
+        memory.remember(
+            context,
+            self._call,
+            self._name,
+            outcome.known if is_whole and outcome.text is not None else shown,
+            shown,
+            exact=self._hint.only_views or not set(outcome.filters) - {"repeats"},
+            cut_by=outcome.cut_by,
+            summary=outcome.summary if is_whole else {},
+        )
+
+    def _as_shown(self, text: str) -> str:
+        return client_limits.as_shown(text, self._call.failed) if self._call.client else text
+
+    def _of_large(self, chunks: Callable[[], Iterable[bytes]]) -> Result | None:
+        call, engine = self._call, self._engine
+        start = decode(next(iter(chunks())))
+        asked_for_all = call.again and not call.failed
+        if self._excluded or self._hint.only_views or _is_binary(start[:8192]):
+            return None
+        if not call.may_cut or asked_for_all or "overview" in self._paused:
+            return None
+        from cavefilter.engine.overview import overview
+
+        most = client_limits.FAILURE_CHARS - 200
+        room = client_limits.PREVIEW_CHARS - 200 if call.client and not call.failed else most
+        try:
+            key = engine.originals.save_large(
+                chunks(), Origin(self._name, ["overview"], self._project)
+            )
+        except OSError:
+            return None
+        engine.note_growth(os.path.getsize(engine.originals.path(key)))
+        outcome = _Outcome([])
+        outcome.shorten([*overview(chunks(), room, most), _marker(key)], "overview")
+        outcome.text = "\n".join(outcome.lines) + "\n"
+        if call.context:
+            with engine.context(call.context, call.time) as context:
+                self._remember(context, "", outcome)
+        # No reader takes megabytes, so the baseline is what Claude Code would have shown.
+        baseline = client_limits.as_shown(start, call.failed)
+        engine.account(call, self._name, baseline, outcome.text, outcome.filters, outcome.cut_by)
+        return Result(outcome.text, self._name, True, True, outcome.filters)
+
+
+def _marker(key: str) -> str:
+    return f"[original: {places.marker_command()} recall {key}]"
+
+
+def _is_binary(start: str) -> bool:
+    return "\0" in start

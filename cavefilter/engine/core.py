@@ -1,0 +1,168 @@
+"""The one way in for every door. Whatever goes wrong here, the output comes back as it was."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from cavefilter import config as configuration
+from cavefilter import places
+from cavefilter.engine import contexts, estimate
+from cavefilter.engine.call import Result
+from cavefilter.store import contexts as stored_contexts
+from cavefilter.store import expiry
+from cavefilter.store.backoff import Backoff
+from cavefilter.store.contexts import Context
+from cavefilter.store.history import History
+from cavefilter.store.originals import Originals
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+    from typing import Any
+
+    from cavefilter.config import Config
+    from cavefilter.engine.call import Call, Window
+
+# Filters hold several copies of a text. Above this size only the streaming overview runs.
+FILTERED_BYTES = 4 << 20
+
+
+class Engine:
+    def __init__(self, config: Config | None = None, root: str | None = None) -> None:
+        self.config = config or configuration.load()
+        self.root = root or places.data_dir()
+        self.max_bytes = int(self.config.number("store.max_mb") * 1e6)
+        self.history = History(self.root)
+        self.originals = Originals(self.root, self.max_bytes)
+        self.backoff = Backoff(self.root)
+
+    def compact(self, text: str, call: Call) -> Result:
+        try:
+            from cavefilter.engine.compaction import Compaction
+
+            return Compaction(self, call).of_text(text)
+        except Exception:
+            _raise_when_debugging()
+            return Result(text, call.tool)
+
+    def compact_file(self, path: str, call: Call) -> Result:
+        """For output of any size. An unchanged result holds no text: the file is the text."""
+        try:
+            from cavefilter.engine.compaction import Compaction
+
+            result = Compaction(self, call).of_file(path)
+            return result if result.changed else Result("", result.name)
+        except Exception:
+            _raise_when_debugging()
+            return Result("", call.tool)
+
+    def read(self, window: Window, call: Call) -> Window | None:
+        """A Read without what its context has seen, or None to leave it as it is."""
+        try:
+            from cavefilter.engine.reading import read
+
+            return read(self, window, call)
+        except Exception:
+            _raise_when_debugging()
+            return None
+
+    def record(self, text: str, call: Call) -> None:
+        """Note a Bash result that reached the model without passing `compact` in this process."""
+        try:
+            from cavefilter.engine import hints, memory
+
+            if call.context:
+                hint = hints.hint_for(call)
+                with self.context(call.context, call.time) as context:
+                    name = hints.name_of(hint.commands)
+                    memory.confirm(context, call, name, text, exact=hint.only_views)
+        except Exception:
+            _raise_when_debugging()
+
+    def note_request(
+        self,
+        context: str,
+        call_id: str,
+        tool: str,
+        tool_input: Mapping[str, Any],
+        when: float | None = None,
+    ) -> bool:
+        """Whether this call asks again for what was cut or folded straight before."""
+        try:
+            with self.context(context, when) as opened:
+                key = contexts.request_key(tool, tool_input)
+                return bool(contexts.note_request(opened, call_id, tool, key)["again"])
+        except OSError:
+            return False
+
+    def forget(self, session_id: str, agent_id: str | None = None) -> None:
+        """Forget what one context of a session has seen, or with no `agent_id` all of them."""
+        whole = agent_id is None
+        prefix = (
+            contexts.session_key(session_id)
+            if whole
+            else contexts.context_key(session_id, agent_id or "")
+        )
+        try:
+            stored_contexts.forget(self.root, prefix)
+        except OSError:
+            pass
+
+    def context(self, key: str, when: float | None = None) -> Context:
+        return Context(self.root, key, time.time() if when is None else when)
+
+    def paused(self, project: str, when: float) -> list[str]:
+        """The filters that have backed off in this project."""
+        return self.backoff.paused_in(project, when) if self.config.flag("repeats.back_off") else []
+
+    def note_undone(self, cwd: str, filters: Sequence[str]) -> None:
+        """The agent recalled or re-ran something that these filters had cut."""
+        try:
+            if self.config.flag("repeats.back_off"):
+                self.backoff.note_undone(places.project_of(cwd), filters, time.time())
+        except OSError:
+            pass
+
+    def account(
+        self,
+        call: Call,
+        name: str,
+        baseline: str,
+        shown: str,
+        filters: Sequence[str] = (),
+        cut_by: Sequence[str] = (),
+    ) -> None:
+        """Enter one result in the history, and keep the store within its limits."""
+        project = places.project_of(call.cwd)
+        changed = shown != baseline
+        if self.config.flag("history.enabled"):
+            before = estimate.tokens(baseline)
+            row: dict[str, str | int] = {
+                "kind": "run",
+                "time": int(call.time),
+                "project": project,
+                "door": call.door,
+                "name": name,
+                "filters": ",".join(filters),
+                "before": before,
+                "after": estimate.tokens(shown) if changed else before,
+            }
+            # What merely passed a hook is not copied to disk just to be counted.
+            worth_keeping = changed or call.door in ("wrapper", "pipe")
+            self.history.add(row, (baseline, shown) if worth_keeping else None)
+        if cut_by and call.context and self.config.flag("repeats.back_off"):
+            try:
+                self.backoff.note_cut(project, cut_by, call.time)
+            except OSError:
+                pass
+        self.note_growth(len(baseline) + len(shown) if changed else 0)
+
+    def note_growth(self, size: int) -> None:
+        max_days = self.config.number("store.max_days")
+        expiry.note_growth(self.root, size, time.time(), max_days, self.max_bytes)
+
+
+def _raise_when_debugging() -> None:
+    if os.environ.get("CAVEFILTER_DEBUG"):
+        raise

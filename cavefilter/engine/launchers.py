@@ -1,0 +1,130 @@
+"""Finds the program behind a launcher: `pytest` in `timeout 60 uv run python -m pytest`."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from cavefilter.filters.base import Argv
+
+# Words that start another program -> their options that take a value.
+_UV = "--with --python -p --project --directory --package --extra --group --env-file --from"
+_LAUNCHERS = {
+    "env": "-u -C --unset --chdir",
+    "timeout": "-s -k --signal --kill-after",
+    "gtimeout": "-s -k --signal --kill-after",
+    "nice": "-n",
+    "nohup": "",
+    "time": "-f -o",
+    "command": "",
+    "exec": "",
+    "stdbuf": "-i -o -e",
+    "sudo": "-u -g",
+    "xargs": "-I -n -P -L -d -s",
+    "xvfb-run": "-s -n",
+    "uvx": _UV,
+    "uv run": _UV,
+    "uv tool run": _UV,
+    "poetry run": "",
+    "pdm run": "",
+    "pipenv run": "",
+    "pipx run": "--spec",
+    "conda run": "-n -p",
+    "bundle exec": "",
+    "mise exec": "",
+    "mise x": "",
+    "npx": "-p --package -w --workspace",
+    "bunx": "-p --package",
+    "bun x": "-p --package",
+    "npm exec": "-w --workspace --package",
+    "pnpm exec": "",
+    "pnpm dlx": "",
+    "yarn exec": "",
+    "yarn dlx": "",
+}
+# Programs with options before their subcommand -> those that take a value.
+_GLOBAL_OPTIONS = {
+    "git": "-C -c --git-dir --work-tree --namespace",
+    "npm": "--prefix -w --workspace",
+    "pnpm": "--filter -F -C --dir",
+    "yarn": "--cwd",
+    "uv": "--project --directory",
+    "cargo": "--color -C --config",
+    "go": "-C",
+    "docker": "--context -H --host",
+    "kubectl": "-n --namespace --context --kubeconfig",
+    "terraform": "",
+}
+_SAME_AS = {"pip3": "pip", "py.test": "pytest", "gradlew": "gradle", "mvnw": "mvn", "gmake": "make"}
+_SCRIPT_RUNNERS = frozenset(("make", "just", "task", "tox", "nox", "rake", "turbo", "nx"))
+_PACKAGE_RUNNERS = frozenset(("npm", "pnpm", "yarn", "bun"))
+# These run a package's own program when no script has the name.
+_BARE_RUNNERS = frozenset(("pnpm", "yarn", "bun"))
+_PACKAGE_PROGRAMS = frozenset(
+    ("jest", "vitest", "playwright", "tsc", "eslint", "biome", "prettier", "vite", "next")
+)
+_NOT_SCRIPTS = frozenset(
+    ["add", "config", "create", "info", "init", "login", "logout", "link", "publish", "view", "why", "version", "help", "--version", "-v", "--help", "-h", "ls", "list", "whoami", "adduser"]
+)
+
+
+def program_name(word: str) -> str:
+    name = word.rpartition("/")[2].rpartition("\\")[2].removesuffix(".exe").removesuffix(".cmd")
+    if name.startswith("python") and not name[6:].strip("0123456789."):
+        return "python"
+    return _SAME_AS.get(name, name.partition("@")[0] or name)
+
+
+def see_through(argv: Sequence[str]) -> Argv:
+    """The innermost command, with a bare program name and no options before its subcommand."""
+    words = list(argv)
+    while True:
+        while words and _is_assignment(words[0]):
+            del words[0]
+        if not words:
+            return ()
+        name = words[0] = program_name(words[0])
+        if name in _GLOBAL_OPTIONS and (rest := _after_options(words[1:], _GLOBAL_OPTIONS[name])):
+            words[1:] = rest
+        inner = _launched(words)
+        if not inner:
+            return tuple(words)
+        words = inner
+
+
+def runs_scripts(argv: Argv) -> bool:
+    """Whether this runs a project's own recipe, which may start any tool."""
+    if argv[0] in _PACKAGE_RUNNERS:
+        return len(argv) > 1 and argv[1] not in _NOT_SCRIPTS
+    return argv[0] in _SCRIPT_RUNNERS or argv[:2] in (("mise", "run"), ("mise", "r"))
+
+
+def _launched(words: list[str]) -> list[str]:
+    if words[0] == "python" or words[:2] == ["coverage", "run"]:
+        rest = _after_options(words[1 if words[0] == "python" else 2 :], "-W -X", stop="-m")
+        return rest[1:] if rest[:1] == ["-m"] else []
+    if words[0] in _BARE_RUNNERS and words[1:] and words[1] in _PACKAGE_PROGRAMS:
+        return words[1:]
+    for length in (1, 2, 3):
+        launcher = " ".join(words[:length])
+        if launcher in _LAUNCHERS:
+            rest = words[length:]
+            if words[0] == "mise" and "--" in rest:
+                return rest[rest.index("--") + 1 :]
+            rest = _after_options(rest, _LAUNCHERS[launcher])
+            return rest[1:] if launcher.endswith("timeout") else rest
+    return []
+
+
+def _after_options(words: list[str], with_values: str, stop: str = "") -> list[str]:
+    takes_value = with_values.split()
+    at = 0
+    while at < len(words) and words[at].startswith(("-", "+")) and words[at] != stop:
+        at += 2 if words[at] in takes_value else 1
+    return words[at:]
+
+
+def _is_assignment(word: str) -> bool:
+    name, equals, _ = word.partition("=")
+    return bool(equals) and name.isidentifier()

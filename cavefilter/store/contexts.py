@@ -1,0 +1,116 @@
+"""What each context (a conversation, or one subagent in it) has asked for and been shown.
+
+Lines and requests are kept as hashes only. Both files of a context are bounded, so that a hook
+call takes no longer late in a conversation than early.
+"""
+
+from __future__ import annotations
+
+import os
+from _blake2 import blake2b
+
+from cavefilter.store import records
+from cavefilter.store.files import Lock, append, encode, read_bytes, remove, write_atomically
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
+
+HASH_BYTES = 8
+# The client may drop old results once its prompt cache has expired.
+_IDLE_SECONDS = 3600
+_SEEN_BYTES = 1 << 20
+
+
+def hash_lines(lines: Iterable[str]) -> bytes:
+    return b"".join([blake2b(encode(line), digest_size=HASH_BYTES).digest() for line in lines])
+
+
+class Seen:
+    """One result that a context was shown."""
+
+    __slots__ = ("call", "exact", "hashes", "name", "path", "request", "start")
+
+    def __init__(
+        self, call: int, name: str, request: str, exact: bool, path: str, start: int, hashes: bytes
+    ) -> None:
+        # The number of the call in its context.
+        self.call = call
+        self.name = name
+        self.request = request
+        # No filter touched these lines.
+        self.exact = exact
+        # For a Read: the file, and the number of the first line.
+        self.path = path
+        self.start = start
+        self.hashes = hashes
+
+    def fields(self) -> tuple[Any, ...]:
+        return self.call, self.name, self.request, self.exact, self.path, self.start, self.hashes
+
+
+class Context:
+    """Use it in a `with` block, which locks it, loads `state` and saves it. Raises OSError."""
+
+    def __init__(self, root: str, key: str, now: float) -> None:
+        self._stem = os.path.join(root, "contexts", key)
+        self._lock = Lock(f"{self._stem}.state")
+        self._now = now
+        self.state: dict[str, Any] = {}
+
+    def __enter__(self) -> Context:
+        self._lock.__enter__()
+        self.state = records.load(f"{self._stem}.state")
+        if self._now - self.state.get("time", 0) > _IDLE_SECONDS:
+            self.state = {"calls": 0, "requests": [], "pending": [], "ran_bash": False}
+            _remove_memory(self._stem)
+        self.state["time"] = max(self._now, self.state.get("time", 0))
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        try:
+            records.save(f"{self._stem}.state", self.state)
+        finally:
+            self._lock.__exit__()
+
+    def seen(self) -> list[Seen]:
+        """Newest first."""
+        stored = records.unpack_all(read_bytes(f"{self._stem}.seen"))
+        return [Seen(*fields) for fields in reversed(stored)]
+
+    def add_seen(self, seen: Seen) -> None:
+        path = f"{self._stem}.seen"
+        record = records.pack(seen.fields())
+        size = os.path.getsize(path) if os.path.exists(path) else 0
+        # Another size means a write was torn, and nothing after it would be read.
+        if size == self.state.get("seen_bytes", 0) and size + len(record) <= _SEEN_BYTES:
+            append(path, record)
+        else:
+            size, newest = 0, []
+            for earlier in (records.pack(each.fields()) for each in self.seen()):
+                if size + len(earlier) > _SEEN_BYTES // 2:
+                    break
+                size += len(earlier)
+                newest.append(earlier)
+            write_atomically(path, b"".join(reversed(newest)) + record)
+        self.state["seen_bytes"] = size + len(record)
+
+    def runs(self) -> dict[str, Any]:
+        """The findings of the last run of each test or build command."""
+        return records.load(f"{self._stem}.runs")
+
+    def save_runs(self, runs: dict[str, Any]) -> None:
+        records.save(f"{self._stem}.runs", runs)
+
+
+def forget(root: str, key_prefix: str) -> None:
+    folder = os.path.join(root, "contexts")
+    for name in os.listdir(folder) if os.path.isdir(folder) else ():
+        if name.startswith(key_prefix):
+            remove(os.path.join(folder, name))
+
+
+def _remove_memory(stem: str) -> None:
+    remove(f"{stem}.seen")
+    remove(f"{stem}.runs")
