@@ -12,6 +12,7 @@ _HARMLESS_VARIABLES = frozenset(
     | {"LC_ALL", "NODE_ENV", "NO_COLOR", "PYTHONDONTWRITEBYTECODE", "PYTHONUNBUFFERED"}
     | {"RUST_BACKTRACE", "RUST_LOG", "TERM", "TZ"}
 )
+_PLAIN_LOCALES = ("C", "C.UTF-8", "en_US.UTF-8")
 _SUSPECT_TEXT = ("$", "`", "\\", "{", "}", "<", "~[", "/proc/", "/dev/tcp", "/dev/udp")
 _PROTECTED_NAMES = frozenset({".claude", ".claude.json", ".git", ".idea", ".mcp.json", ".vscode"})
 _BARE_REPOSITORY_SIGNS = ("HEAD", "objects", "refs")
@@ -29,10 +30,13 @@ def suspect_text(words: list[str]) -> str:
 
 
 def unknown_variable(assignments: list[str]) -> str:
+    """`assignments` are as written: the client does not pass over a value in quotes."""
     for assignment in assignments:
         name, _, value = assignment.partition("=")
-        is_plain = value.isascii() and all(char.isalnum() or char in "_./:-" for char in value)
-        if not (name in _HARMLESS_VARIABLES and value and is_plain):
+        is_plain = value.isascii() and all(char.isalnum() or char in "_/-" for char in value)
+        if name in ("LANG", "LC_ALL"):
+            is_plain = value in _PLAIN_LOCALES
+        if not (name in _HARMLESS_VARIABLES and value[:1].isalnum() and is_plain):
             return f"the client may ask about the variable {name}"
     return ""
 

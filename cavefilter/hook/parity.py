@@ -48,8 +48,8 @@ class Proof:
     def check(self, parts: list[Part], live_commands: list[str], session_id: str) -> str:
         """`live_commands` are the texts that the client will see besides the original."""
         decline_if(self._permissions.obstacle)
-        if self._mode != BYPASS and not client_checks.is_inside(self._cwd, self._project):
-            raise DeclinedError("the shell is outside the project")
+        if self._mode != BYPASS:
+            self._check_layout(parts)
         decline_if(client_checks.isolated_worktree(self._cwd))
         if parts[0].argv[0] == "cd":
             self._follow_cd(parts[0])
@@ -59,6 +59,16 @@ class Proof:
         self._check_restrictions(parts, live_commands)
         _check_names(["true", *(part.argv[0] for part in commands)], session_id)
         return ", ".join(dict.fromkeys(grounds))
+
+    def _check_layout(self, parts: list[Part]) -> None:
+        if not client_checks.is_inside(self._cwd, self._project):
+            raise DeclinedError("the shell is outside the project")
+        if "\n" in self._text or self._text[parts[-1].end :].strip(" "):
+            raise DeclinedError("the client may ask about a line break or a closing `;`")
+        if parts[0].argv[0] == "cd":
+            is_direct = parts[1].joiner == "&&" and ".." not in parts[0].argv[1].split("/")
+            if not is_direct or any(part.assignments or part.joiner == ";" for part in parts):
+                raise DeclinedError("the client may ask about this use of cd")
 
     def _follow_cd(self, part: Part) -> None:
         target = part.argv[1]
@@ -77,10 +87,11 @@ class Proof:
             raise DeclinedError(f"the client has checks of its own for {program[0]}")
         if self._mode == BYPASS:
             return "permissions are bypassed"
-        decline_if(client_checks.unknown_variable([word.text for word in part.assignments]))
+        assignments = [self._text[word.start : word.end] for word in part.assignments]
+        decline_if(client_checks.unknown_variable(assignments))
         decline_if(client_checks.doubtful_path(argv[1:], self._folder, self._project))
         self._check_place(part, program)
-        if self._is_read_only(part):
+        if not assignments and self._is_read_only(part):
             return "it is read-only"
         words = part.words[len(argv) - len(program) :]
         written = self._text[words[0].start : words[-1].end]

@@ -2,24 +2,21 @@
 
 from __future__ import annotations
 
-_PATCH = (
-    "--stat --numstat --shortstat --name-only --name-status --no-color --patch -p "
-    "--diff-filter= --word-diff"
-)
-_COMMITS = "--oneline --abbrev-commit --format= --pretty= --date="
+_PATCH = "--stat --numstat --shortstat --name-only --name-status --no-color -p --diff-filter="
+_COMMITS = "--patch --oneline --abbrev-commit --format= --pretty= --date="
 # A flag that ends in `=` takes its value that way. One that ends in `#` takes a count.
 _GIT_FLAGS = {
-    "status": "-s -b -sb -u -uall -uno --short --branch --long --porcelain --ignored "
-    "--untracked-files=",
+    "status": "-s -b -sb --short --branch --long --porcelain --ignored --untracked-files=",
     "log": f"{_PATCH} {_COMMITS} -# -n# --max-count=# --skip=# --all --graph --decorate --reverse "
     "--no-merges --merges --first-parent --follow --author= --since= --until= --after= --before= "
     "--grep=",
-    "diff": f"{_PATCH} --cached --staged -w -b -M -U# --unified=# --ignore-all-space --no-ext-diff",
-    "show": f"{_PATCH} {_COMMITS} -s --no-patch",
+    "diff": f"{_PATCH} --cached --staged -M --word-diff --ignore-all-space --no-ext-diff",
+    "show": f"{_PATCH} {_COMMITS} -s --no-patch --word-diff",
     "blame": "-w",
     "branch": "-a -r -v -vv --all --remotes --list --show-current",
 }
 _GIT_WITHOUT_OPERANDS = ("branch",)
+_COUNT_FOLLOWS = ("-n", "-L")
 _LS_LETTERS = frozenset("1AFRSadhilrt")
 _TREE_FLAGS = "-a -d -f -F -h -L# --dirsfirst --noreport"
 _OPERAND_PUNCTUATION = frozenset("./_-~^:@+, ")
@@ -29,6 +26,8 @@ _VALUE_PUNCTUATION = _OPERAND_PUNCTUATION | frozenset("%|()[]=")
 def is_read_only(argv: list[str]) -> bool:
     """The caller checks that the paths in `argv` are inside the project."""
     program, *arguments = argv
+    if not all(argument.isascii() for argument in arguments):
+        return False
     if program == "ls":
         return all(_is_operand(each) or _is_ls_flag(each) for each in arguments)
     if program == "tree":
@@ -51,10 +50,10 @@ def _fits(arguments: list[str], listed: str) -> bool:
     for argument in remaining:
         name, equals, value = argument.partition("=")
         stem = argument.rstrip("0123456789")
-        if argument in ("-n", "-L") and f"{argument}#" in flags:
+        if argument in _COUNT_FOLLOWS and f"{argument}#" in flags:
             fits = _is_count(next(remaining, ""))
         elif stem != argument and f"{stem}#" in flags:
-            fits = stem != "-L"  # tree wants its depth as a word of its own
+            fits = stem not in _COUNT_FOLLOWS
         elif equals:
             fits = f"{name}=" in flags and _is_value(value)
         else:
