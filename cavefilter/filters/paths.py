@@ -8,7 +8,7 @@ A line is a folder and what is in it. An indented line lies inside the folder ab
 
 from __future__ import annotations
 
-from cavefilter.filters.base import counted, left_out
+from cavefilter.filters.base import Output, Span, counted, left_out
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,8 +24,12 @@ if TYPE_CHECKING:
 # outermost folder has to save more.
 _OUTER_SAVING = 30
 _INNER_SAVING = 8
-_NESTING_SAVING = 30
+_NESTING_SAVING = 20
 _MAX_NESTING = 12
+# Stands for the names that are left out of a folder.
+_MORE = "…"
+# Ever shorter overviews: how deep folders are opened, and how many names each shows.
+_THINNING = ((99, 100), (99, 30), (99, 10), (4, 10), (3, 10), (2, 10), (1, 30), (1, 5))
 
 
 def folder_of(path: str) -> str:
@@ -67,12 +71,10 @@ def tree(entries: Sequence[Entry], keep_order: bool = False) -> list[str]:
     """With `keep_order`, only neighbours are grouped."""
     lines = []
     for depth, folder, held in _rows(list(entries), keep_order, 0):
-        noted = any(name and note for name, note in held)
-        words = (
-            f"{quoted(name)} {note}" if name and note else quoted(name) or note
-            for name, note in held
+        noted = any(note and not name.endswith(_MORE) for name, note in held)
+        names = (", " if noted else " ").join(
+            f"{quoted(name)} {note}".rstrip() for name, note in held
         )
-        names = (", " if noted else " ").join(words)
         # One space is free, as it joins the next token.
         indent = " " * max(0, 2 * depth - 1)
         lines.append(f"{indent}{quoted(folder)}: {names}".rstrip() if folder else indent + names)
@@ -80,11 +82,22 @@ def tree(entries: Sequence[Entry], keep_order: bool = False) -> list[str]:
 
 
 def labelled(label: str, paths: Sequence[str]) -> list[str]:
-    """`label` and its paths, on one line if they need no more."""
-    lines = tree([(path, "") for path in paths])
+    return _under_label(label, tree([(path, "") for path in paths]))
+
+
+def labelled_within_budget(label: str, paths: Sequence[str], output: Output, span: Span) -> None:
+    """Add `label` and its paths to the span, as an overview if they are too many."""
+    lines = labelled(label, paths)
+    if output.may_cut and len(paths) > 1 and not output.fits(lines):
+        lines = _under_label(label, overview([(path, "") for path in paths], output.fits))
+        span.cut = True
+    span.lines += lines
+
+
+def _under_label(label: str, lines: list[str]) -> list[str]:
     if len(lines) == 1:
         return [f"{label} {lines[0]}"]
-    return [label, *(" " + line for line in lines)]
+    return [label, *(("  " if line.startswith(" ") else " ") + line for line in lines)]
 
 
 def _groups(entries: list[Entry], keep_order: bool) -> list[list[Entry]]:
@@ -135,18 +148,9 @@ def overview(
         folders: dict[str, list[Entry]] = {}
         for entry in entries:
             folders.setdefault(folder_of(entry[0]), []).append(entry)
-        for depth, names in (
-            (99, 100),
-            (99, 30),
-            (99, 10),
-            (4, 10),
-            (3, 10),
-            (2, 10),
-            (1, 30),
-            (1, 5),
-        ):
-            lines = tree(_thinned(folders, root, depth, names))
-            if fits(lines):
+        for depth, names in _THINNING:
+            thinned = _thinned(folders, root, depth, names)
+            if fits([""] * len(thinned)) and fits(lines := tree(thinned)):
                 return lines
         if len(folders) > 1:
             return _first(_top_level(entries, root), fits)
@@ -167,7 +171,7 @@ def _thinned(folders: dict[str, list[Entry]], root: str, depth: int, names: int)
         if len(shown) < len(held):
             anchor = root + "".join(part + "/" for part in parts[:depth])
             missing[anchor] = missing.get(anchor, 0) + len(held) - len(shown)
-    return kept + [(folder, _marker(number)) for folder, number in missing.items()]
+    return kept + [(folder + _MORE, _marker(number)) for folder, number in missing.items()]
 
 
 def _top_level(entries: Sequence[Entry], root: str) -> list[tuple[Entry, int]]:
@@ -180,7 +184,9 @@ def _top_level(entries: Sequence[Entry], root: str) -> list[tuple[Entry, int]]:
             sizes[name] = sizes.get(name, 0) + 1
         else:
             files.append((entry, 1))
-    return [((f"{root}{name}/", _marker(size)), size) for name, size in sizes.items()] + files
+    return [
+        ((f"{root}{name}/{_MORE}", _marker(size)), size) for name, size in sizes.items()
+    ] + files
 
 
 def _first(

@@ -6,11 +6,13 @@ import re
 from itertools import groupby
 
 from cavefilter.filters.base import Output, Span, counted, left_out
-from cavefilter.filters.files.hits import GAP, Hit, parse
+from cavefilter.filters.files.hits import GAP, Hit, Search, parse
+from cavefilter.filters.files.listing import shows_text
 from cavefilter.filters.paths import folder_of, overview
 
 _SEARCHERS = {"grep", "egrep", "fgrep", "zgrep", "ggrep", "ugrep", "rg", "ag", "ack"}
 _LONG_LINE = 500
+_LONG_BARE_LINE = 2000
 _AROUND_MATCH = 120
 # Characters that a folder must save to get a line of its own.
 _FOLDER_COST = 24
@@ -20,18 +22,33 @@ _SHORTEST_SHARED_TEXT = 12
 
 
 def compact(output: Output) -> list[Span]:
-    words = {word for argv in output.commands if _SEARCHERS.intersection(argv) for word in argv}
-    if output.commands and not words:
+    searches = [argv for argv in output.commands if _SEARCHERS.intersection(argv)]
+    if output.commands and not searches:
         return []
+    search = Search(searches, shows_text(output))
+    words = search.words
     spans, start = [], 0
-    for is_hit, run in groupby(parse(output.lines, words), key=bool):
+    for is_hit, run in groupby(parse(output.lines, search), key=bool):
         items = list(run)
         if is_hit:
             span = _span(output, start, [hit for hit in items if hit], words)
             if span.lines != output.lines[span.start : span.end]:
                 spans.append(span)
+        elif output.may_cut and words and _only_searches(output):
+            # One file searched without -n: the lines are hits, though nothing marks them.
+            spans += [
+                Span(index, index + 1, [_clipped(output.lines[index], words)], cut=True)
+                for index in range(start, start + len(items))
+                if len(output.lines[index]) > _LONG_BARE_LINE
+            ]
         start += len(items)
     return spans
+
+
+def _only_searches(output: Output) -> bool:
+    return all(
+        _SEARCHERS.intersection(argv[:1]) or argv[:1] == ("head",) for argv in output.commands
+    )
 
 
 def _span(output: Output, start: int, hits: list[Hit], words: set[str]) -> Span:
@@ -46,6 +63,10 @@ def _span(output: Output, start: int, hits: list[Hit], words: set[str]) -> Span:
     for file in files:
         if file[-1].mark == GAP:
             file.pop()
+    for file in files[1:]:
+        if not file[0].path:
+            # A second search's hits must not seem to be in the last file of the first.
+            file[0].path = "(file not named)"
     span.lines = _render(files, len(hits))
     if may_cut and not output.fits(span.lines):
         shorter = _within_budget(output, files)
@@ -90,6 +111,8 @@ def _matches(hits: list[Hit]) -> int:
 def _within_budget(output: Output, files: list[list[Hit]]) -> list[str]:
     """The first hits of each file; failing that, a count for each file or folder."""
     low, high = 0, min(max(map(_matches, files)), output.budget)
+    if len(files) > output.budget:
+        high = 0
     while low < high:
         middle = (low + high + 1) // 2
         low, high = (middle, high) if output.fits(_render(files, middle)) else (low, middle - 1)
@@ -106,24 +129,41 @@ def _within_budget(output: Output, files: list[list[Hit]]) -> list[str]:
 
 
 def _render(files: list[list[Hit]], limit: int) -> list[str]:
-    lines, current = [], ""
-    for file, folder in zip(files, _folders([file[0].path for file in files]), strict=True):
-        if folder and folder != current:
+    lines: list[str] = []
+    paired = zip(files, _folders([file[0].path for file in files]), strict=True)
+    for folder, group in groupby(paired, key=lambda pair: pair[1]):
+        if folder:
             lines.append(f"{folder}:")
-        current = folder
-        name = (" " if folder else "") + file[0].path[len(folder) :]
-        kept = _first_hits(file, limit)
-        body = _body(kept) if name else [hit.number + hit.mark + hit.text for hit in kept]
-        total = _matches(file)
-        if len(file) == 1 and name:
-            lines.append(f"{name}:{body[0] if file[0].number else file[0].text}")
+        lines += _render_folder([file for file, _ in group], folder, limit)
+    return lines
+
+
+def _render_folder(files: list[list[Hit]], folder: str, limit: int) -> list[str]:
+    indent = " " if folder else ""
+    # Files whose only hit has the same text share a line.
+    places: dict[str, list[str]] = {}
+    for file in filter(_is_lone_hit, files):
+        hit = file[0]
+        place = hit.path[len(folder) :] + (f":{hit.number}" if hit.number else "")
+        places.setdefault(hit.text, []).append(place)
+    lines = []
+    for file in files:
+        name = file[0].path[len(folder) :]
+        if _is_lone_hit(file):
+            if shared := places.pop(file[0].text, None):
+                lines.append(f"{indent}{', '.join(shared)}:{file[0].text}")
             continue
+        kept, total = _first_hits(file, limit), _matches(file)
         if name:
-            lines.append(f"{name} ({total})" if total >= _COUNT_FROM else name)
-        lines += body
+            lines.append(f"{indent}{name} ({total})" if total >= _COUNT_FROM else indent + name)
+        lines += _body(kept)
         if len(kept) < len(file):
             lines.append(left_out(counted(total - _matches(kept), "more hit")))
     return lines
+
+
+def _is_lone_hit(file: list[Hit]) -> bool:
+    return len(file) == 1 and file[0].mark == ":" and bool(file[0].path)
 
 
 def _first_hits(file: list[Hit], limit: int) -> list[Hit]:
@@ -141,7 +181,7 @@ def _first_hits(file: list[Hit], limit: int) -> list[Hit]:
 
 def _body(hits: list[Hit]) -> list[str]:
     """A file's lines. Hits with the same text are said once, with all their line numbers."""
-    if not all(hit.number and hit.mark == ":" for hit in hits):
+    if not all(hit.path and hit.number and hit.mark == ":" for hit in hits):
         return [hit.number + hit.mark + hit.text for hit in hits]
     numbers: dict[tuple[str, int], list[str]] = {}
     for index, hit in enumerate(hits):

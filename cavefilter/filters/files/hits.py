@@ -28,10 +28,34 @@ class Hit:
         self.text = text
 
 
-def parse(lines: list[str], words: set[str]) -> list[Hit | None]:
-    """One item for each line. `words` are the search's arguments, which may name files."""
-    numbered = any(re.fullmatch(r"-[A-Za-z]*n[A-Za-z]*\d*|--line-number", word) for word in words)
-    hits = [_match(line, words, numbered) for line in lines]
+class Search:
+    """What the search commands say about their output. With none, anything is possible."""
+
+    __slots__ = ("bare_numbers", "names", "numbered", "top_level", "words")
+
+    def __init__(self, commands: list[tuple[str, ...]], beside_text: bool) -> None:
+        self.words = {word for argv in commands for word in argv}
+        letters = "".join(word for word in self.words if re.fullmatch(r"-[A-Za-z]+\d*", word))
+        self.numbered = "n" in letters or "--line-number" in self.words
+        # The client's Grep tool comes as a bare "rg", and numbers its lines.
+        self.bare_numbers = self.numbered or self.words == {"rg"}
+        self.top_level = bool(set("rRH") & set(letters)) or "--recursive" in self.words
+        # Whether `a/b.c:text` is a file and its line. In one file's hits it is only the line.
+        self.names = not beside_text and (
+            self.top_level or not commands or any(map(_names_files, commands))
+        )
+
+
+def _names_files(argv: tuple[str, ...]) -> bool:
+    files = [word for word in argv[1:] if not word.startswith("-") and not word.isdigit()][1:]
+    if len(files) > 1 or any("*" in word for word in files):
+        return True
+    return "grep" not in argv[0] and not any(map(_HAS_EXTENSION.search, files))
+
+
+def parse(lines: list[str], search: Search) -> list[Hit | None]:
+    """One item for each line."""
+    hits = [_match(line, search) for line in lines]
     # A context line cannot be split on its own, since names hold dashes. Its hit tells how.
     for order in (range(len(lines)), range(len(lines) - 1, -1, -1)):
         near = None
@@ -47,21 +71,22 @@ def parse(lines: list[str], words: set[str]) -> list[Hit | None]:
     return hits
 
 
-def _match(line: str, words: set[str], numbered: bool) -> Hit | None:
-    if words and (bare := _NUMBER.match(line)) and bare[2] == ":":
+def _match(line: str, search: Search) -> Hit | None:
+    if search.bare_numbers and (bare := _NUMBER.match(line)) and bare[2] == ":":
         if not _UNUSUAL.match(line) or " " in line.partition(".")[0] or "\t" in line:
             return Hit("", bare[1], ":", line[bare.end() :])
         return None
-    path = _path(line, words, numbered)
+    path = _path(line, search.numbered)
     if not path or _CONTEXT_LIKE.search(path):
         return None
     rest = line[len(path) + 1 :]
     if (number := _NUMBER.match(rest)) and number[2] == ":":
         return Hit(path, number[1], ":", rest[number.end() :])
-    return Hit(path, "", ":", rest)
+    is_file = search.names and ("/" in path or search.top_level or path in search.words)
+    return Hit(path, "", ":", rest) if is_file else None
 
 
-def _path(line: str, words: set[str], numbered: bool) -> str:
+def _path(line: str, numbered: bool) -> str:
     match = _PLAIN.match(line)
     plain = match[1] if match else ""
     has_number = bool(match and (number := _NUMBER.match(line, match.end())) and number[2] == ":")
@@ -80,14 +105,14 @@ def _path(line: str, words: set[str], numbered: bool) -> str:
         return match[1]
     if named or plain in _BARE_NAMES or (plain.count("/") > 1 and not plain[0].isdigit()):
         return plain
-    return match[1] if words and not plain and (match := _SPACED.match(line)) else ""
+    return match[1] if not plain and (match := _SPACED.match(line)) else ""
 
 
 def _context(line: str, near: Hit, parsed: Hit | None) -> Hit | None:
     """`line` as context of the hit next to it. `parsed` is what it looked like on its own."""
-    if near.path and not line.startswith(near.path + "-"):
+    rest = _after_path(line, near.path) if near.path else line
+    if rest is None:
         return None
-    rest = line[len(near.path) + 1 :] if near.path else line
     if not near.number:
         # `a.txt-old:x` after `a.txt:x` is rather a hit in another file.
         return None if parsed and " " not in parsed.path else Hit(near.path, "", "-", rest)
@@ -95,3 +120,11 @@ def _context(line: str, near: Hit, parsed: Hit | None) -> Hit | None:
     if number and number[2] == "-" and abs(int(number[1]) - int(near.number)) == 1:
         return Hit(near.path, number[1], "-", rest[number.end() :])
     return None
+
+
+def _after_path(line: str, path: str) -> str | None:
+    if line.startswith(path + "-"):
+        return line[len(path) + 1 :]
+    # The client's Grep tool makes the paths of hits relative, but not those of context lines.
+    root, found, rest = line.partition(f"/{path}-")
+    return rest if found and root.startswith("/") and ":" not in root else None

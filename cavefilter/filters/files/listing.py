@@ -11,7 +11,19 @@ if TYPE_CHECKING:
 
     from cavefilter.filters.paths import Entry
 
+_VIEWERS = ("cat", "head", "tail", "sed", "awk", "jq", "nl", "tac", "bat", "less", "more")
 _ORDER_LETTERS = {"ls": "tSrXvUcuf", "tree": "tcrvU", "sort": "nrkhgVtM"}
+
+
+def shows_text(output: Output) -> bool:
+    """Whether some lines may be a file's own, which can look like anything and must stay exact."""
+    for name, *words in filter(None, output.commands):
+        operands = [word for word in words if word[:1] not in "-+" and not word.isdigit()]
+        if name in _VIEWERS and len(operands) > (name in ("sed", "awk", "jq")):
+            return True
+        if [name, *words[:1]] == ["git", "show"] and any(":" in word for word in operands):
+            return True
+    return False
 
 
 def order_was_asked(output: Output) -> bool:

@@ -20,6 +20,7 @@ _ENTRY = re.compile(
 _TOTAL = re.compile(
     r"(?:total|insgesamt|totale|totaal|razem|итого|合計|总计|总用量|합계) [\d.,]+[BKMGT]?"
 )
+_DIFFERS = {"diff", "show", "-p", "--patch", "format-patch"}
 _KINDS = {"-": "files", "d": "folders", "l": "links"}
 # A listing of a few files is often a check of their exact sizes.
 _EXACT_UP_TO = 4
@@ -41,6 +42,9 @@ class _Entry:
 
 
 def compact(output: Output) -> list[Span]:
+    # Beside a diff, a line that starts with a minus sign may be a removed one.
+    if any(_DIFFERS.intersection(argv) for argv in output.commands if argv[:1] != ("ls",)):
+        return []
     matches = (_ENTRY.fullmatch(line) if len(line) < 2000 else None for line in output.lines)
     spans, start = [], 0
     for is_entry, run in groupby(matches, key=bool):

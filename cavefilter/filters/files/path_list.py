@@ -6,27 +6,32 @@ import re
 from itertools import groupby
 
 from cavefilter.filters.base import Output, Span
-from cavefilter.filters.files.listing import listed, order_was_asked
+from cavefilter.filters.files.listing import listed, order_was_asked, shows_text
 from cavefilter.filters.paths import common_folder, folder_of, quoted
 
 _PATH = re.compile(r"(?![-+#*=]|//)[^\s:\"'`<>|;\\]{1,1000}")
-_SPACED_PATH = re.compile(r"[^\s:\"`<>|;]++(?: [^\s:\"`<>|;]++){1,12}")
+_SPACED_PATH = re.compile(r"[^\s:\"`<>|;]++(?: {1,3}(?![/.])[^\s:\"`<>|;]++){1,12}")
+_EXTENSION = re.compile(r"\.[A-Za-z]\w{0,7}$")
 _NAME = re.compile(r"(?=.*[^\W\d])[\w.@~$\[][\w.@~$+,#%&=()\[\]-]{0,254}[/*]?")
 _MEASURED = re.compile(r" {0,12}(\d[\d.,]{0,14}[BKMGT]?)[ \t](\S{1,1000})")
 _LISTERS = {"ls", "find", "fd", "fdfind", "bfs", "ls-files", "ls-tree", "--name-only", "--files"}
 # Programs that print nothing of their own, or only pass a list on.
 _PLUMBING = {"cd", "head", "tail", "sort", "uniq", "grep"}
-# Their lines may be single words too, and are not names.
-_VIEWERS = {"cat", "sed", "awk", "jq", "cut", "tr", "printf"}
 
 
 def compact(output: Output) -> list[Span]:
     printing = [argv for argv in output.commands if argv and argv[0] not in _PLUMBING]
     listers = [argv for argv in printing if _LISTERS.intersection(argv)]
-    names = bool(listers) and not any(argv[0] in _VIEWERS for argv in printing)
+    names = bool(listers) and not shows_text(output)
     alone = len(printing) == 1 and names and not _prints_more(listers[0])
     measures = not output.commands or bool(output.ran("wc") or output.ran("du"))
     kinds = _kinds(output.lines, names, alone, measures)
+    if shows_text(output):
+        roots = _roots(listers + output.ran("grep") + output.ran("rg") + output.ran("wc"))
+        kinds = [
+            kind if line.lstrip(" \t0123456789").startswith(roots) else ""
+            for kind, line in zip(kinds, output.lines, strict=True)
+        ]
     spans, start = [], 0
     for kind, run in groupby(kinds):
         end = start + len(list(run))
@@ -36,6 +41,20 @@ def compact(output: Output) -> list[Span]:
             spans.append(span)
         start = end
     return spans
+
+
+def _roots(commands: list[tuple[str, ...]]) -> tuple[str, ...]:
+    """The folders that the commands were given, with which their results start."""
+    words = [word for argv in commands for word in argv[1:] if word[:1] not in "-"]
+    folders = (
+        folder_of(word.partition("*")[0] + "*") if "*" in word else word.rstrip("/") + "/"
+        for word in words
+    )
+    return tuple(folder for folder in folders if folder not in ("", "/"))
+
+
+def _is_spaced_file(line: str) -> bool:
+    return bool(_SPACED_PATH.fullmatch(line) and _EXTENSION.search(line))
 
 
 def _prints_more(argv: tuple[str, ...]) -> bool:
@@ -53,12 +72,7 @@ def _kinds(lines: list[str], names: bool, alone: bool, measures: bool) -> list[s
             kinds.append("path")
         elif measures and (match := _MEASURED.fullmatch(line)) and "/" in match[2]:
             kinds.append("measured")
-        elif (
-            alone
-            and len(line) < 1000
-            and line[:1] not in "[("
-            and (_SPACED_PATH.fullmatch(line) or line.isdigit())
-        ):
+        elif alone and len(line) < 1000 and (line.isdigit() or _is_spaced_file(line)):
             kinds.append("path")
         else:
             kinds.append("")
@@ -98,7 +112,7 @@ def _without_implied_folders(paths: list[str]) -> list[str]:
     """The tree shows a folder anyway. It stays an entry if only some folders are, as matches."""
     folders = {folder_of(path) for path in paths} - {""}
     given = {path.removesuffix("/") + "/" for path in paths}
-    if len(folders - given) > 1 or not folders & given:
+    if len(folders - given) > 1 or len(folders & given) < 3:
         return paths
     return [path for path in paths if path.removesuffix("/") + "/" not in folders]
 

@@ -6,13 +6,13 @@ import re
 from itertools import groupby
 
 from cavefilter.filters.base import Output, Span
-from cavefilter.filters.files.listing import listed
+from cavefilter.filters.files.listing import listed, shows_text
 
 _OTHER_BRANCH = re.compile(r"  [\w][^\s~^:?*\[\\]{0,250}")
 
 
 def compact(output: Output) -> list[Span]:
-    if not output.ran("git", "branch"):
+    if not output.ran("git", "branch") or shows_text(output):
         return []
     spans, start = [], 0
     # The current branch, and those in other worktrees, keep their own marked lines.

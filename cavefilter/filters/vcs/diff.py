@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from cavefilter.filters.base import CHARS_PER_TOKEN, Output, Span, counted, left_out
+from cavefilter.filters.vcs.echoes import Echoes
 from cavefilter.filters.vcs.hunks import pieces
 from cavefilter.filters.vcs.patch import File, Hunk, parse
 
@@ -27,10 +28,16 @@ def compact(output: Output) -> list[Span]:
     words = [word for argv in output.commands if argv[:1] in (("git",), ("diff",)) for word in argv]
     if any(word.startswith(_OTHER_FORMATS) for word in words):
         return []
+    # A patch that is viewed is a file like any other.
+    viewers = (
+        argv for argv in output.commands if argv[:1] in (("cat",), ("head",), ("tail",), ("sed",))
+    )
+    if any(word.endswith((".patch", ".diff")) for argv in viewers for word in argv):
+        return []
     files = parse(output.lines)
     trim = output.may_cut and not any(map(_CONTEXT_FLAGS.fullmatch, words))
     dropped = _hunks_to_drop(files, output, trim, words) if output.may_cut else set()
-    writer = _Writer(trim, dropped)
+    writer = _Writer(trim, dropped, output.may_cut)
     spans = [writer.span(file, _may_go_on(file, files, output)) for file in files]
     if summary := writer.summary():
         last = [span for span in spans if span.cut][-1]
@@ -85,7 +92,9 @@ def _hunks_to_drop(files: list[File], output: Output, trim: bool, words: list[st
 class _Writer:
     """Turns files into spans, and counts what it leaves out."""
 
-    def __init__(self, trim: bool, dropped: set[Hunk]) -> None:
+    def __init__(self, trim: bool, dropped: set[Hunk], may_cut: bool) -> None:
+        self.may_cut = may_cut
+        self.echoes = Echoes()
         self.trim = trim
         self.dropped = dropped
         self.context_lines = 0
@@ -106,7 +115,10 @@ class _Writer:
                 continue
             shown = pieces(hunk, self.trim)
             for piece in shown:
-                span.lines += [piece.header(heading), *piece.lines]
+                refer = self.may_cut and hunk.complete and file.path
+                lines = self.echoes.shown(piece, file.path) if refer else piece.lines
+                span.lines += [piece.header(heading), *lines]
+                span.cut |= lines != piece.lines
                 heading = piece.heading
             missing = len(hunk.lines) - sum(len(piece.lines) for piece in shown)
             self.context_lines += missing
@@ -124,9 +136,11 @@ class _Writer:
             parts.append(
                 f"{counted(len(self.dropped), 'hunk')} in {counted(self.files_cut, 'file')}"
             )
+        if self.echoes.lines_left_out:
+            parts.append(counted(self.echoes.lines_left_out, "repeated line"))
         if self.context_lines:
             parts.append(counted(self.context_lines, "context line"))
-        return " and ".join(parts)
+        return ", ".join(parts)
 
 
 def _header(file: File, may_go_on: bool) -> list[str]:

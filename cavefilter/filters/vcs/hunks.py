@@ -9,6 +9,9 @@ from cavefilter.filters.vcs.patch import Hunk
 # Git's default rule for the line that it quotes after `@@`.
 _DEFINITION = re.compile(r"[A-Za-z_$]")
 _HEADING_LENGTH = 80
+_PARAMETERS = re.compile(r"(?<=[\w>\]])\(.*")
+# Git quotes these for want of a function above the hunk. They say nothing of where it is.
+_PREAMBLE = re.compile(r"(?:import|using|namespace|package|use) .*;|from \S+ import .*")
 # Context between two changes stays if it is shorter than the header that would replace it.
 _SHORTEST_GAP = 30
 
@@ -21,7 +24,7 @@ class Piece:
     def __init__(self, old: int, new: int, heading: str) -> None:
         self.old = old
         self.new = new
-        self.heading = heading
+        self.heading = "" if _PREAMBLE.fullmatch(heading) else _PARAMETERS.sub("", heading)
         self.lines: list[str] = []
 
     def header(self, previous_heading: str) -> str:
@@ -31,7 +34,7 @@ class Piece:
 
 
 def pieces(hunk: Hunk, trim: bool) -> list[Piece]:
-    """The hunk whole, or with `trim` only its changes and one line of context on each side."""
+    """The hunk whole, or with `trim` only its changes and the line before each, if that has words."""
     kept = _near_changes(hunk.lines) if trim and hunk.complete else [True] * len(hunk.lines)
     old, new, heading = hunk.old, hunk.new, hunk.heading
     found = [] if hunk.lines else [Piece(old, new, heading)]
@@ -52,8 +55,11 @@ def pieces(hunk: Hunk, trim: bool) -> list[Piece]:
 
 
 def _near_changes(lines: list[str]) -> list[bool]:
-    changed = [False, *(line[:1] in ("+", "-") for line in lines), False]
-    kept = [any(changed[index : index + 3]) for index in range(len(lines))]
+    changed = [*(line[:1] in ("+", "-") for line in lines), False]
+    kept = [
+        changed[index] or (changed[index + 1] and any(map(str.isalnum, line)))
+        for index, line in enumerate(lines)
+    ]
     previous = None
     for index, line in enumerate(lines):
         if line.startswith("\\"):

@@ -12,6 +12,12 @@ ROWS: tuple[Row, ...] = (
         budget="diff",
     ),
     Row(
+        "diff-folders",
+        "vcs.folders_differ",
+        "diff -rq: the two folders named once",
+        programs=("diff",),
+    ),
+    Row(
         "git-status",
         "vcs.status",
         "git status: the state and the paths, without hints",

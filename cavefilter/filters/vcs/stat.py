@@ -6,7 +6,7 @@ import re
 from itertools import groupby
 
 from cavefilter.filters.base import Output, Span
-from cavefilter.filters.paths import labelled, overview, tree, unquoted
+from cavefilter.filters.paths import labelled_within_budget, overview, tree, unquoted
 
 _STAT = re.compile(
     r" ?(\S(?:[^|]*[^| ])?) ++\| ++(?:(\d{1,9})(?: (\+*+-*+))?|(Bin(?: \d+ -> \d+ bytes)?))"
@@ -28,8 +28,9 @@ def compact(output: Output) -> list[Span]:
         # Tables of other tools have bars and tabs too.
         by_git = output.ran("git") or any(map(_TOTAL.fullmatch, output.lines[end : end + 1]))
         if kind == "summary" or (kind and by_git):
-            shown, cut = _shown(output, kind, lines)
-            spans.append(Span(start, end, shown, cut))
+            spans.append(Span(start, end, []))
+            add = _add_by_change if kind in ("summary", "status") else _add_counts
+            add(output, spans[-1], lines)
         start = end
     return spans
 
@@ -51,18 +52,16 @@ def _kind(line: str) -> str:
     return "status" if _NAME_STATUS.fullmatch(line) else ""
 
 
-def _shown(output: Output, kind: str, lines: list[str]) -> tuple[list[str], bool]:
-    if kind in ("summary", "status"):
-        return _by_change(output, lines)
-    entries = [_stat_entry(line) if kind == "stat" else _numstat_entry(line) for line in lines]
+def _add_counts(output: Output, span: Span, lines: list[str]) -> None:
+    entries = list(map(_stat_entry if _kind(lines[0]) == "stat" else _numstat_entry, lines))
     # `a/{b => c}/d` is no path, and cannot be split at its slashes.
-    renames = [f" {path} {note}" for path, note in entries if " => " in path]
+    renames = [f"{path} {note}" for path, note in entries if " => " in path]
     entries = [(unquoted(path), note) for path, note in entries if " => " not in path]
     shown = tree(entries, keep_order=bool(output.ran("sort")))
-    cut = output.may_cut and len(entries) > 1 and not output.fits(shown)
-    if cut:
+    span.cut = output.may_cut and len(entries) > 1 and not output.fits(shown)
+    if span.cut:
         shown = overview(entries, output.fits, keep_order=bool(output.ran("sort")))
-    return shown + renames, cut
+    span.lines = shown + renames
 
 
 def _stat_entry(line: str) -> tuple[str, str]:
@@ -87,9 +86,9 @@ def _numstat_entry(line: str) -> tuple[str, str]:
     return path, "Bin" if added == "-" else f"+{added} -{removed}"
 
 
-def _by_change(output: Output, lines: list[str]) -> tuple[list[str], bool]:
+def _add_by_change(output: Output, span: Span, lines: list[str]) -> None:
     changes: dict[str, list[str]] = {}
-    renames: dict[str, list[str]] = {}
+    renames = []
     for line in lines:
         if match := _NAME_STATUS.fullmatch(line):
             changes.setdefault(match[1], []).append(unquoted(match[2]))
@@ -98,14 +97,7 @@ def _by_change(output: Output, lines: list[str]) -> tuple[list[str], bool]:
             changes.setdefault(f"{match[1]}{mode}:", []).append(unquoted(match[3]))
         elif match := _RENAMED.fullmatch(line):
             note = "" if match[2] == "100%" else f" ({match[2]})"
-            renames.setdefault("rename:", []).append(f" {match[1]}{note}")
-    shown, cut = [], False
+            renames.append(f"rename {match[1]}{note}")
     for label, paths in changes.items():
-        part = labelled(label, paths)
-        if output.may_cut and len(paths) > 1 and not output.fits(part):
-            entries = [(path, "") for path in paths]
-            part, cut = [label, *(" " + line for line in overview(entries, output.fits))], True
-        shown += part
-    for label, moves in renames.items():
-        shown += [label, *moves]
-    return shown, cut
+        labelled_within_budget(label, paths, output, span)
+    span.lines += renames

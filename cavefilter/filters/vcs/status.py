@@ -3,16 +3,11 @@
 from __future__ import annotations
 
 from cavefilter.filters.base import Output, Span
-from cavefilter.filters.paths import labelled, overview, unquoted
+from cavefilter.filters.paths import labelled, labelled_within_budget, unquoted
 
-_SECTIONS = {
-    "Changes to be committed:": "Staged",
-    "Changes not staged for commit:": "Unstaged",
-    "Unmerged paths:": "Unmerged",
-    "Untracked files:": "Untracked",
-    "Ignored files:": "Ignored",
-}
-_UNLABELLED = ("Untracked", "Ignored")
+_UNLABELLED = ("Untracked files:", "Ignored files:")
+_UNMERGED = "Unmerged paths:"
+_SECTIONS = ("Changes to be committed:", "Changes not staged for commit:", _UNMERGED, *_UNLABELLED)
 _KINDS = (
     *("modified", "new file", "deleted", "renamed", "copied", "typechange"),
     *("both modified", "both added", "both deleted"),
@@ -51,16 +46,14 @@ def compact(output: Output) -> list[Span]:
 def _long(output: Output, start: int) -> Span:
     lines = output.lines
     span = Span(start, start, [])
-    index, listed = start, False
+    index = start
     while index < len(lines):
         line = lines[index]
         index += 1
         if line in _SECTIONS:
-            index, listed = _section(output, index, span), True
+            index = _section(output, index, span)
         elif line.startswith(_NOTHING_STAGED):
-            # The sections say as much, but for `git commit` this is the verdict.
-            if not listed or output.ran("git", "commit") or not output.ran("git", "status"):
-                span.lines.append(line.partition(" (use ")[0])
+            span.lines.append(line.partition(" (use ")[0])
         elif line.startswith(_STATES + _STATE_DETAILS):
             _add_state(span.lines, line)
         elif not line:
@@ -88,7 +81,6 @@ def _section(output: Output, index: int, span: Span) -> int:
     """Add the section whose first line after the heading is `index`. Returns where it ends."""
     lines = output.lines
     heading = lines[index - 1]
-    title = _SECTIONS[heading]
     kinds: dict[str, list[str]] = {}
     singles = []
     while index < len(lines) and lines[index].startswith(_HINTS):
@@ -96,19 +88,19 @@ def _section(output: Output, index: int, span: Span) -> int:
     while index < len(lines) and lines[index].startswith("\t"):
         kind, _, path = lines[index][1:].partition(":")
         path = path.lstrip(" ")
-        if title in _UNLABELLED:
-            kinds.setdefault(f"{title}:", []).append(unquoted(lines[index][1:]))
+        if heading in _UNLABELLED:
+            kinds.setdefault(heading, []).append(unquoted(lines[index][1:]))
         elif kind not in _KINDS or not path:
             break
         elif kind in ("renamed", "copied") or path.endswith(_SUBMODULE_NOTES):
-            singles.append(f"{title} {kind}: {_renaming(path)}")
+            singles.append(f"{kind}: {_renaming(path)}")
         else:
-            kinds.setdefault(f"{title} {kind}:", []).append(unquoted(path))
+            kinds.setdefault(f"{kind}:", []).append(unquoted(path))
         index += 1
-    if not kinds and not singles:
+    if heading not in kinds:
         span.lines.append(heading)
     for label, paths in kinds.items():
-        _add_paths(output, span, label, paths, whole=title == "Unmerged")
+        _add_paths(output, span, label, paths, whole=heading == _UNMERGED)
     span.lines += singles
     return index
 
@@ -131,12 +123,10 @@ def _renaming(text: str) -> str:
 
 
 def _add_paths(output: Output, span: Span, label: str, paths: list[str], whole: bool) -> None:
-    shown = labelled(label, paths)
-    if output.may_cut and not whole and len(paths) > 1 and not output.fits(shown):
-        lines = overview([(path, "") for path in paths], output.fits)
-        shown = [label, *(" " + line for line in lines)]
-        span.cut = True
-    span.lines += shown
+    if whole:
+        span.lines += labelled(label, paths)
+    else:
+        labelled_within_budget(label, paths, output, span)
 
 
 def _is_short(line: str) -> bool:
