@@ -1,0 +1,96 @@
+"""dotnet test: the VSTest console logger, and Microsoft.Testing.Platform."""
+
+from __future__ import annotations
+
+import re
+
+from cavefilter.filters.base import Output, Span
+from cavefilter.filters.testing.failure import Failure, detail_of
+from cavefilter.filters.testing.report import Report
+from cavefilter.filters.testing.streams import spans_of
+
+_TIME = r"(?:< )?\d+ ?(?:ms|s|m|h)(?: \d+ ?(?:ms|s|m))*"
+_RESULT = re.compile(rf"  (Passed|Failed) (\S.*) \[{_TIME}\]$|(passed|failed) (\S.*) \({_TIME}\)$")
+_BLOCK_END = re.compile(
+    r"  (?:Passed|Failed|Skipped) \S.*\]$|  Skipped \S+$|(?:Passed|Failed|Skipped)! |\[xUnit\.net "
+    r"|Test [Rr]un |Total tests: |Results File: |Test summary: |The active test run"
+)
+_VERDICT = re.compile(r"(?:Passed|Failed|Skipped)! +- Failed: +(\d+), Passed: +(\d+), Skipped: ")
+_TOTAL = re.compile(r"Total tests: \d+$|Test run summary: ")
+_COUNT = re.compile(r" ++(Passed|Failed|Skipped|total|failed|succeeded|skipped): (\d+)$")
+_BANNER = re.compile(
+    r"VSTest version \d|Microsoft \(R\) Test Execution Command Line Tool"
+    r"|Starting test execution, please wait\.\.\.$|A total of \d+ test files? matched the specified"
+    r"|\[xUnit\.net [\d:.]+\] ++(?:xUnit\.net VSTest Adapter|(?:Discovering|Discovered|Starting"
+    r"|Finished): )|NUnit Adapter [\d.]+: Test execution (?:started|complete)$"
+)
+_TARGET = re.compile(r"Test run for .*[/\\]([^/\\]+\.dll) \(.*\)$")
+_ANNOUNCED = re.compile(r"\[xUnit\.net [\d:.]+\] ++(\S.*) \[FAIL\]$")
+_ECHO = re.compile(r"\[xUnit\.net [\d:.]+\] {6,}+(.*)")
+_ABORTED = re.compile(r"Test Run Aborted|The active test run was aborted|.{0,400}: error [A-Z]+\d")
+_LABELS = ("  Error Message:", "  Stack Trace:")
+
+
+def _read_result(report: Report, at: int, found: re.Match[str]) -> None:
+    word, name = found[1] or found[3], found[2] or found[4]
+    if word.lower() == "passed":
+        following = report.lines[at + 1 : at + 2]
+        if following not in (["  Standard Output Messages:"], ["  Standard output"]):
+            report.passed(at)
+        return
+    if found[3]:
+        end = report.indented(at + 1, 1)
+    elif report.lines[at + 1 : at + 2] == [_LABELS[0]]:
+        # A message's later lines are not indented.
+        end = report.until(_BLOCK_END, at + 1)
+    else:
+        end = at + 1
+    body = [line for line in report.lines[at + 1 : end] if line not in _LABELS]
+    report.fail(at, end, Failure(name, f"{word} {name}", detail_of(body)))
+
+
+def _read_totals(report: Report, at: int) -> None:
+    counts = {}
+    row = at + 1
+    while found := report.match(_COUNT, row):
+        counts[found[1].lower()] = int(found[2])
+        row += 1
+    report.whole &= bool(counts)
+    report.verdict(at, counts.get("passed", counts.get("succeeded", 0)), counts.get("failed", 0))
+
+
+def _drop_echoes(report: Report) -> None:
+    """xUnit reports each failure itself, before the logger does."""
+    failures = {failure.name: failure for failure in report.failures.values()}
+    for at, _ in report.unclaimed():
+        if (found := report.match(_ANNOUNCED, at)) and found[1] in failures:
+            said = {text.strip() for _, text in failures[found[1]].detail} | {"", "Stack Trace:"}
+            end = at + 1
+            while (echo := report.match(_ECHO, end)) and echo[1].strip() in said:
+                end += 1
+            if not report.match(_ECHO, end):
+                report.drop(at, end)
+
+
+def _parse(report: Report) -> None:
+    if not any(map(report.has, (_VERDICT, _TOTAL, _BANNER, _BLOCK_END))):
+        return
+    judged = {line.rpartition(" - ")[2].partition(" ")[0] for line in report.lines if "! " in line}
+    for at, line in report.unclaimed():
+        if found := report.match(_RESULT, at):
+            _read_result(report, at, found)
+        elif found := report.match(_VERDICT, at):
+            report.verdict(at, int(found[2]), int(found[1]), " ".join(line.split()))
+        elif report.match(_TOTAL, at):
+            _read_totals(report, at)
+        elif report.match(_BANNER, at) or (
+            (found := report.match(_TARGET, at)) and found[1] in judged
+        ):
+            report.drop(at)
+    _drop_echoes(report)
+    report.whole &= not report.has(_ABORTED)
+    report.expect_status()
+
+
+def compact(output: Output) -> list[Span]:
+    return spans_of(output, _parse)

@@ -1,0 +1,167 @@
+"""go test, with or without -v, and gotestsum."""
+
+from __future__ import annotations
+
+import re
+
+from cavefilter.filters.base import Output, Span
+from cavefilter.filters.testing.failure import MESSAGE, PLACE, Failure, detail_of, indent_of
+from cavefilter.filters.testing.go_packages import PACKAGE, read_packages
+from cavefilter.filters.testing.report import Report, counts_in
+from cavefilter.filters.testing.streams import spans_of
+
+_EVENT = re.compile(r"=== (RUN|PAUSE|CONT|NAME) ++(\S+)$")
+_RESULT = re.compile(r" *+--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$")
+_LOGGED_AT = re.compile(r"\s++[\w.-]+\.go:\d+:")
+_ROUTINE_LOG = re.compile(r"(?=.{0,40}\d\d:\d\d:\d\d).{0,50}?\b(?:INFO|WARN|WARNING)\b")
+_ABORTED = re.compile(r"panic: |fatal error: |signal: |\*\*\* Test killed|FAIL\t\S+ \[\w+ failed\]")
+_SUM_FAILURE = re.compile(r"=== FAIL: (\S+) (\S+)(?: \(re-run \d+\))? \((?:[\d.]+s|unknown)\)$")
+_SUM_END = re.compile(r"=== (?:FAIL|SKIP|Errors|Failed|Skipped)|DONE \d")
+_SUM_VERDICT = re.compile(r"DONE (\d+ tests?(?:, \d+ \w+)*) in [\d.ms]+$")
+_SUM_PASS = re.compile(r"PASS \S*\.(?:Test|Example|Fuzz)\S* \([\d.]+s\)$")
+_SUM_PACKAGE = re.compile(r"✓  \S+(?: \((?:cached|[\d.]+m?s)\))?$")
+
+
+class _Test:
+    def __init__(self) -> None:
+        self.events: list[int] = []
+        self.output: list[int] = []
+        self.result = -1
+        self.outcome = ""
+
+
+def _collect(report: Report, start: int, end: int) -> list[tuple[str, _Test]]:
+    """Gives each line to its test. Parallel tests take turns, and go announces each turn."""
+    tests: list[tuple[str, _Test]] = []
+    open_tests: dict[str, _Test] = {}
+    speaker: _Test | None = None
+    margin = -1
+    for at in range(start, end):
+        line = report.lines[at]
+        event = report.match(_EVENT, at)
+        if found := event or report.match(_RESULT, at):
+            if found[2] not in open_tests:
+                open_tests[found[2]] = _Test()
+                tests.append((found[2], open_tests[found[2]]))
+            speaker = open_tests[found[2]]
+            if event:
+                speaker.events.append(at)
+                margin = -1
+            else:
+                speaker.result, speaker.outcome = at, found[1]
+                margin = indent_of(line)
+                del open_tests[found[2]]
+        elif report.match(_ABORTED, at):
+            speaker = None
+        elif speaker and (margin < 0 or indent_of(line) > margin + 3):
+            speaker.output.append(at)
+        else:
+            speaker = None
+    return tests
+
+
+def _failure(name: str, heading: str, lines: list[str]) -> Failure:
+    detail = [
+        (PLACE if role == MESSAGE and _LOGGED_AT.match(text) else role, text)
+        for role, text in detail_of(lines)
+    ]
+    failure = Failure(name, heading, detail)
+    # A location and its message share a line, so only identical output is one cause.
+    failure.origin = "\n".join(failure.having(PLACE))
+    return failure
+
+
+def _keep_output(report: Report, test: _Test) -> None:
+    """-v asks for what a test prints. It stays, under the line that says whose it is."""
+    spoken = {at for at in test.output if at not in report.shown}
+    own = set(test.output)
+    for at in test.events:
+        end = at + 1
+        while end in own and end not in spoken:
+            end += 1
+        if end not in spoken:
+            report.drop(at)
+    if spoken or test.outcome == "SKIP" or not report.passed(test.result):
+        # Subtests are reported in a batch, where an indent would imply the wrong parent.
+        report.replace(test.result, report.lines[test.result].strip().removesuffix(" (0.00s)"))
+
+
+def _read_tests(report: Report, start: int, end: int, package: str) -> int:
+    """Returns how many passed."""
+    tests = _collect(report, start, end)
+    passing = [test for _, test in tests if test.outcome == "PASS"]
+    # Parallel tests print at any time, so a line may be a failing test's.
+    if all(test.outcome in ("PASS", "SKIP") for _, test in tests):
+        logs = [at for test in passing for at in test.output if report.match(_ROUTINE_LOG, at)]
+        for at in logs if report.is_bulky(logs, 0.25) else ():
+            report.cut("passing tests' log line", at)
+    for name, test in tests:
+        if test.outcome == "FAIL":
+            for at in (*test.events, *test.output):
+                report.drop(at)
+            heading = report.lines[test.result].strip().removesuffix(" (0.00s)")
+            failure = _failure(
+                f"{package} {name}".strip(), heading, [report.lines[at] for at in test.output]
+            )
+            report.fail(test.result, test.result + 1, failure)
+        elif test.outcome:
+            _keep_output(report, test)
+        else:
+            # It never ended: it hung or crashed, or the rest was cut off.
+            report.whole = False
+    return len(passing)
+
+
+def _parse_gotestsum(report: Report) -> None:
+    # With test names, failures are shown as they happen and again at the end.
+    repeated = {found[2] for line in report.lines if (found := _SUM_FAILURE.match(line))}
+    for name, test in _collect(report, 0, report.until(_SUM_END, 0)):
+        if test.outcome == "FAIL" and name in repeated:
+            for at in (*test.events, *test.output, test.result):
+                report.drop(at)
+    for at, line in report.unclaimed():
+        if found := report.match(_SUM_FAILURE, at):
+            end = report.until(_SUM_END, at + 1)
+            name = f"{found[1]} {found[2]}"
+            report.fail(at, end, _failure(name, line, report.lines[at + 1 : end]))
+        elif report.match(_SUM_PASS, at):
+            report.passed(at)
+        elif report.match(_SUM_PACKAGE, at):
+            report.cut("passing package", at)
+        elif found := report.match(_SUM_VERDICT, at):
+            counts = counts_in(found[1].replace("s,", ",").removesuffix("s"))
+            failed = counts.get("failure", 0)
+            report.whole &= "error" not in counts
+            report.verdict(at, counts["test"] - counts.get("skipped", 0) - failed, failed)
+
+
+def _parse_go(report: Report) -> None:
+    start = 0
+    packages = []
+    for at in range(len(report.lines)):
+        if found := report.match(PACKAGE, at):
+            word = report.lines[at - 1] if at > start else ""
+            repeats_verdict = word == ("FAIL" if found[1] == "FAIL" else "PASS")
+            passed = _read_tests(report, start, at - repeats_verdict, found[2])
+            if repeats_verdict:
+                report.drop(at - 1)
+            report.whole &= bool(report.failing) == (found[1] == "FAIL")
+            report.verdict(at, passed, len(report.failing))
+            packages.append(at)
+            start = at + 1
+    _read_tests(report, start, len(report.lines), "")
+    read_packages(report, packages)
+    report.expect_status()
+
+
+def _parse(report: Report) -> None:
+    if report.has(_SUM_VERDICT):
+        _parse_gotestsum(report)
+    else:
+        _parse_go(report)
+    report.whole &= not report.has(_ABORTED)
+    report.expect_no_bail("-failfast", "--failfast", "--max-fails")
+
+
+def compact(output: Output) -> list[Span]:
+    return spans_of(output, _parse)

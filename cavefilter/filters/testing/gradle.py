@@ -1,0 +1,74 @@
+"""Gradle's tasks, and the events of its test task."""
+
+from __future__ import annotations
+
+import re
+
+from cavefilter.filters.base import Output, Span
+from cavefilter.filters.testing.failure import MESSAGE, PLACE, Failure, detail_of
+from cavefilter.filters.testing.report import Report, counts_in
+from cavefilter.filters.testing.streams import spans_of
+
+_TASK = re.compile(r"> Task (:\S+)(?: (UP-TO-DATE|NO-SOURCE|FROM-CACHE|SKIPPED|FAILED))?$")
+_EVENT = re.compile(r"(\S.* > .+) (PASSED|FAILED)$")
+_COUNTS = re.compile(r"\d+ tests? completed, \d+ failed(?:, \d+ skipped)?$")
+_BUILD = re.compile(r"BUILD (?:SUCCESSFUL|FAILED) in ")
+_THROWN_AT = re.compile(r" ++(?:Caused by: )?[\w.$]+ at \w+\.\w+:\d+$")
+_CHATTER = re.compile(
+    r"Starting a Gradle Daemon|To honour the JVM settings for this build |Daemon will be stopped "
+    r"|Consider enabling configuration cache |Reusing configuration cache\.$"
+    r"|Configuration cache entry (?:stored|reused)\.$|You can use '--warning-mode all' "
+    r"|For more on this, please refer to https://docs\.gradle\.org/"
+)
+_ADVICE = re.compile(r"> (?:Run with --(?:stacktrace|info|scan) |Get more help at https://help\.)")
+
+
+def _is_silent(report: Report, at: int) -> bool:
+    at += 1
+    while at < len(report.lines) and not report.lines[at].strip():
+        at += 1
+    return any(report.match(pattern, at) for pattern in (_TASK, _BUILD, _CHATTER))
+
+
+def _read_event(report: Report, at: int, found: re.Match[str]) -> None:
+    if found[2] == "PASSED":
+        report.passed(at)
+        return
+    end = report.indented(at + 1, 3)
+    detail = [
+        (PLACE if role == MESSAGE and _THROWN_AT.match(text) else role, text)
+        for role, text in detail_of(report.lines[at + 1 : end])
+    ]
+    report.fail(at, end, Failure(found[1], found[0], detail))
+
+
+def _parse(report: Report) -> None:
+    if not (report.has(_TASK) or report.has(_BUILD)):
+        return
+    for at, line in report.unclaimed():
+        if found := report.match(_TASK, at):
+            # Whether the tests ran, were up to date or did not exist is an answer in itself.
+            is_test = found[1].endswith((":test", "Test")) and ":clean" not in found[1]
+            if found[2] != "FAILED" and not is_test and _is_silent(report, at):
+                report.cut("quiet task", at)
+            report.whole &= found[2] != "FAILED" or is_test
+        elif found := report.match(_EVENT, at):
+            _read_event(report, at, found)
+        elif report.match(_COUNTS, at):
+            counts = counts_in(line.replace("tests", "test"))
+            passed = counts["test"] - counts["failed"] - counts.get("skipped", 0)
+            report.verdict(at, passed, counts["failed"])
+        elif report.match(_CHATTER, at):
+            report.drop(at)
+        elif line == "* Try:":
+            end = at + 1
+            while report.match(_ADVICE, end):
+                end += 1
+            if end > at + 1 and not "".join(report.lines[end : end + 1]).strip():
+                report.drop(at, end)
+    report.expect_status()
+    report.expect_no_bail("--fail-fast")
+
+
+def compact(output: Output) -> list[Span]:
+    return spans_of(output, _parse)

@@ -1,0 +1,97 @@
+"""Jest."""
+
+from __future__ import annotations
+
+import re
+
+from cavefilter.filters.base import Output, Span
+from cavefilter.filters.testing.failure import Failure, detail_of
+from cavefilter.filters.testing.report import Report, counts_in
+from cavefilter.filters.testing.streams import spans_of
+
+_FILE = re.compile(r" ?(PASS|FAIL) {1,2}((?:\S+ ++)?\S+\.[cm]?[jt]sx?)(?: \([\d.]+ m?s.*\))?$")
+_CASE = re.compile(r" {2,}+([✓√✕×○✎]) (.+?)(?: \(\d+ m?s\))?$")
+_TITLE = re.compile(r"  ● (?!Console$)(\S.*)")
+_SUITES = re.compile(r"Test Suites: .*\d+ total$")
+_VERDICT = re.compile(r"Tests: ++((?:\d+ \w+, )*\d+ total)$")
+_NOISE = re.compile(r"Snapshots: +0 total$|Ran all test suites\.$")
+
+
+def _read_cases(report: Report, start: int, titles: set[str]) -> int:
+    """The tree that --verbose prints below a file. Returns its end."""
+    end = start
+    while end < len(report.lines) and report.lines[end].startswith("  "):
+        if report.lines[end].startswith("  ● "):
+            break
+        end += 1
+    while end > start and not report.match(_CASE, end - 1):
+        end -= 1
+    for at in range(start, end):
+        if found := report.match(_CASE, at):
+            if found[1] in "✓√":
+                report.passed(at)
+            elif found[1] in "✕×" and found[2] in titles:
+                report.drop(at)
+    # A `describe` goes with the last of its cases.
+    kept_depth = 0
+    for at in range(end - 1, start - 1, -1):
+        depth = len(report.lines[at]) - len(report.lines[at].lstrip())
+        if at in report.shown:
+            continue
+        if report.match(_CASE, at) or depth < kept_depth:
+            kept_depth = depth
+        else:
+            report.drop(at)
+    return end
+
+
+def _read_failure(report: Report, at: int, file: str, seen: set[tuple[str, ...]]) -> None:
+    end = report.indented(at + 1, 3)
+    title = report.lines[at][4:]
+    block = (file, *report.lines[at:end])
+    if block in seen:
+        report.drop(at, end)
+        return
+    seen.add(block)
+    report.whole &= bool(file) and title != "Test suite failed to run"
+    detail = detail_of(report.lines[at + 1 : end], margin=2)
+    report.fail(at, end, Failure(f"{file} › {title}" if file else title, f"● {title}", detail))
+
+
+def _parse(report: Report) -> None:
+    if not (report.has(_FILE) or report.has(_SUITES)):
+        return
+    titles = {line[4:].rpartition(" › ")[2] for line in report.lines if _TITLE.match(line)}
+    file = ""
+    seen: set[tuple[str, ...]] = set()
+    # Only the closing summary repeats failures; before it, two tests may share title and text.
+    repeating = False
+    for at, line in report.unclaimed():
+        if found := report.match(_FILE, at):
+            file = found[2]
+            end = _read_cases(report, at + 1, titles)
+            silent = all(row in report.shown for row in range(at + 1, end))
+            if found[1] == "PASS" and silent and report.lines[end : end + 1] != ["  ● Console"]:
+                report.cut("passing file", at)
+        elif report.match(_TITLE, at):
+            if not repeating:
+                seen.discard((file, *report.lines[at : report.indented(at + 1, 3)]))
+            _read_failure(report, at, file, seen)
+        elif line == "Summary of all failing tests":
+            repeating = True
+        elif report.match(_SUITES, at):
+            report.whole &= " of " not in line or "skipped" in line
+        elif found := report.match(_VERDICT, at):
+            counts = counts_in(found[1])
+            report.verdict(at, counts.get("passed", 0), counts.get("failed", 0))
+            report.end_run()
+            file, seen, repeating = "", set(), False
+        elif report.match(_NOISE, at):
+            report.drop(at)
+        elif not file and report.match(_CASE, at) and line.lstrip()[0] in "✓√":
+            report.passed(at)
+    report.expect_no_bail("--bail", "-b")
+
+
+def compact(output: Output) -> list[Span]:
+    return spans_of(output, _parse)

@@ -1,0 +1,92 @@
+"""Playwright's list, line and dot reporters."""
+
+from __future__ import annotations
+
+import re
+
+from cavefilter.filters.base import Output, Span
+from cavefilter.filters.testing.failure import MESSAGE, PLACE, Failure, detail_of
+from cavefilter.filters.testing.report import Report
+from cavefilter.filters.testing.streams import spans_of
+
+_TEST = r"((?:\[[^\]]+\] › )?\S+:\d+:\d+ › .*)"
+_RESULT = re.compile(rf" ++(✓|✘|ok|x) ++\d+ {_TEST} \([\d.]+m?[sm]?\)$")
+_PROGRESS = re.compile(rf"\[\d+/\d+\] (?:\(retries\) )?{_TEST}")
+_TITLE = re.compile(rf"  \d+\) {_TEST}")
+_LISTED = re.compile(rf"    {_TEST}")
+_RUNNING = re.compile(r"Running \d+ tests? using \d+ workers?")
+_DOTS = re.compile(r"[·F°±T×]+$")
+_COUNT = re.compile(r"  (\d+) (passed|failed|flaky|skipped|interrupted|did not run)(?: \(\S+\))?$")
+_FLAKY = re.compile(r"  \d+ flaky$")
+_STOPPED = re.compile(r"Testing stopped early|  \d+ errors? w\w+ not a part of any test")
+_POSITION = re.compile(r":\d+:\d+(?= › )")
+_ARTEFACT = ("Error Context: ", "test-results/")
+
+
+def _read_failure(report: Report, at: int, title: str) -> None:
+    end = report.indented(at + 1, 3)
+    # Rules are padding, and the path of an artefact is the test's own, not its cause's.
+    lines = [
+        line.rstrip("─ ") if line.endswith("───") else line for line in report.lines[at + 1 : end]
+    ]
+    failure = Failure(_POSITION.sub("", title), f"✘ {title}", detail_of(lines, margin=2))
+    failure.detail = [
+        (PLACE if role == MESSAGE and text.lstrip().startswith(_ARTEFACT) else role, text)
+        for role, text in failure.detail
+    ]
+    report.fail(at, end, failure)
+
+
+def _read_counts(report: Report, start: int, explained: set[str]) -> None:
+    counts: dict[str, int] = {}
+    at, word = start, ""
+    has_flaky = report.has(_FLAKY)
+    while True:
+        if found := report.match(_COUNT, at):
+            word = found[2]
+            counts[word] = int(found[1])
+            report.replace(at, report.lines[at])
+        elif found := report.match(_LISTED, at):
+            title = found[1].rstrip("─ ")
+            # The flaky and the failed look alike above, so their lists then stay.
+            is_said = word == "failed" and title in explained and not has_flaky
+            report.replace(at, *([] if is_said else [f"    {title}"]))
+        else:
+            break
+        at += 1
+    report.whole &= not counts.keys() & {"interrupted", "did not run"}
+    failed = counts.get("failed", 0) + counts.get("flaky", 0)
+    report.verdict(start, counts.get("passed", 0), failed)
+    report.end_run()
+
+
+def _parse(report: Report) -> None:
+    if not any(map(report.has, (_RUNNING, _RESULT, _TITLE))):
+        return
+    explained = {found[1].rstrip("─ ") for line in report.lines if (found := _TITLE.match(line))}
+    ended = report.has(_COUNT)
+    for at, _ in report.unclaimed():
+        if found := report.match(_RESULT, at):
+            if found[1] in ("✓", "ok"):
+                report.passed(at)
+            elif found[2] in explained:
+                report.drop(at)
+        elif found := report.match(_TITLE, at):
+            _read_failure(report, at, found[1].rstrip("─ "))
+        elif report.match(_COUNT, at):
+            _read_counts(report, at, explained)
+        elif ended and (report.match(_RUNNING, at) or report.match(_DOTS, at)):
+            report.drop(at)
+        elif ended and report.match(_PROGRESS, at):
+            # The line before a test's own output says whose it is.
+            following = report.lines[at + 1] if at + 1 < len(report.lines) else ""
+            if not following.strip() or any(
+                pattern.match(following) for pattern in (_PROGRESS, _TITLE, _COUNT)
+            ):
+                report.drop(at)
+    report.whole &= not report.has(_STOPPED)
+    report.expect_no_bail("-x", "--max-failures")
+
+
+def compact(output: Output) -> list[Span]:
+    return spans_of(output, _parse)

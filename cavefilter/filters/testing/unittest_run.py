@@ -1,0 +1,80 @@
+"""Python's unittest."""
+
+from __future__ import annotations
+
+import re
+
+from cavefilter.filters.base import Output, Span
+from cavefilter.filters.testing.failure import MESSAGE, Failure, detail_of
+from cavefilter.filters.testing.report import Report
+from cavefilter.filters.testing.streams import spans_of
+
+_THICK, _THIN = "=" * 70, "-" * 70
+_TITLE = re.compile(r"(?:FAIL|ERROR): (\w+ \([\w.<>]+\).*)")
+_NAME = re.compile(r"\w+ \([\w.<>]+\)$")
+_RESULT = re.compile(r" *+(\w+ \([\w.<>]+\).*) \.\.\. (ok|FAIL|ERROR)$")
+_RAN = re.compile(r"Ran (\d+) tests? in [\d.]+s$")
+_VERDICT = re.compile(r"(?:OK|FAILED)(?: \((.*)\))?$")
+_DOTS = re.compile(r"[.FEsxu]+$")
+
+
+def _ends_block(report: Report, at: int) -> bool:
+    if report.lines[at] == _THICK:
+        return report.match(_TITLE, at + 1) is not None
+    return report.lines[at] == _THIN and report.match(_RAN, at + 1) is not None
+
+
+def _read_failure(report: Report, at: int, name: str) -> None:
+    end = at + 1
+    while end < len(report.lines) and not _ends_block(report, end):
+        end += 1
+    body = report.lines[at + 1 : end]
+    # The rule follows the title, or the first line of the test's docstring.
+    if _THIN in body[:2]:
+        body.remove(_THIN)
+    detail = detail_of(body)
+    if (MESSAGE, "Traceback (most recent call last):") in detail[:2]:
+        detail.remove((MESSAGE, "Traceback (most recent call last):"))
+    # A module or class that could not be set up stands for tests that never ran.
+    report.whole &= "_FailedTest" not in name and not name.startswith("setUp")
+    report.fail(at - 1, end, Failure(name, report.lines[at], detail, raised_last=True))
+
+
+def _read_verdict(report: Report, at: int, ran: int) -> None:
+    if verdict := report.match(_VERDICT, at + 2):
+        pairs = (part.partition("=") for part in (verdict[1] or "").split(", "))
+        counts = {word: int(number) for word, _, number in pairs if number.isdecimal()}
+        failed = counts.get("failures", 0) + counts.get("errors", 0)
+        report.verdict(at + 2, max(ran - failed - counts.get("skipped", 0), 0), failed)
+        report.end_run()
+
+
+def _parse(report: Report) -> None:
+    titles = {found[1] for line in report.lines if (found := _TITLE.match(line))}
+    for at, line in report.unclaimed():
+        following = report.lines[at + 1] if at + 1 < len(report.lines) else ""
+        if line == _THICK and (found := report.match(_TITLE, at + 1)):
+            _read_failure(report, at + 1, found[1])
+        elif line == _THIN and (found := report.match(_RAN, at + 1)):
+            report.drop(at)
+            _read_verdict(report, at + 1, int(found[1]))
+        elif found := report.match(_RESULT, at):
+            if found[2] == "ok":
+                report.passed(at)
+            elif found[1] in titles:
+                report.drop(at)
+        elif report.match(_NAME, at):
+            # The result follows the docstring.
+            if following.endswith(" ... ok"):
+                report.passed(at, at + 2)
+            elif following.endswith((" ... FAIL", " ... ERROR")) and line in titles:
+                report.drop(at, at + 2)
+        elif (
+            following in (_THICK, _THIN) and report.match(_DOTS, at) and _ends_block(report, at + 1)
+        ):
+            report.drop(at)
+    report.expect_no_bail("-f", "--failfast")
+
+
+def compact(output: Output) -> list[Span]:
+    return spans_of(output, _parse)

@@ -1,0 +1,93 @@
+"""Vitest."""
+
+from __future__ import annotations
+
+import re
+
+from cavefilter.filters.base import Output, Span
+from cavefilter.filters.testing.failure import Failure, detail_of
+from cavefilter.filters.testing.report import Report, counts_in
+from cavefilter.filters.testing.streams import spans_of
+
+_PATH = r"(?:\|[^|]+\| | \S+  )?\S+\.(?:[cm]?[jt]sx?|vue|svelte)"
+_FILE = re.compile(rf" ([✓❯↓]) {_PATH} {{1,2}}\(\d+(?: tests?)?( \| [^)]+)?\)(?: \d+ ?ms.*)?$")
+_FULL_CASE = re.compile(rf" ([✓×]) ({_PATH} > .+?)(?: \d+ms)?$")
+_CASE = re.compile(r" {3,}+([✓×]) (.+?)(?: {1,2}\d+ms)?$")
+_REASON = re.compile(r" ++→ (.*)")
+_TITLE = re.compile(rf" FAIL  ({_PATH}(?: .*)?)$")
+_NOISE = re.compile(r"⎯++(?:\[\d+/\d+\]⎯*| Failed (?:Tests|Suites) \d+ ⎯+)?$| ++Start at  [\d:]+$")
+_BLOCK_END = re.compile(r"⎯{3}| FAIL  | Test Files  ")
+_VERDICT = re.compile(r" ++Tests  (\d+ \w+(?: \| \d+ [a-z ]+)*) \((\d+)\)$")
+# Failures give their paths relative to this.
+_ROOT = re.compile(r" RUN  v\d\S* \S")
+_DURATION = re.compile(r"( ++Duration  \S+) \((?:transform|setup|import|tests|environment) .*\)$")
+_BROKEN = re.compile(r"⎯++ (?:Failed Suites|Unhandled|Startup Error)")
+
+
+def _read_failures(report: Report) -> dict[str, str]:
+    """Returns each failure's text by the last part of its title."""
+    explained: dict[str, str] = {}
+    for at, _ in report.unclaimed():
+        if not report.match(_TITLE, at):
+            continue
+        # Vitest itself stacks the titles of tests that fail alike.
+        body = at
+        while report.match(_TITLE, body):
+            body += 1
+        end = report.until(_BLOCK_END, body)
+        detail = detail_of(report.lines[body:end])
+        report.drop(at, end)
+        for row in range(at, body):
+            name = report.lines[row][len(" FAIL  ") :]
+            report.fail(row, row + 1, Failure(name, f"FAIL {name}", detail))
+            last = name.rpartition(" > ")[2]
+            explained[last] = explained.get(last, "") + "\n".join(report.lines[body:end])
+    return explained
+
+
+def _read_case(report: Report, at: int, found: re.Match[str], explained: dict[str, str]) -> None:
+    if found[1] == "✓":
+        report.passed(at)
+    elif text := explained.get(found[2].rpartition(" > ")[2]):
+        reason = report.match(_REASON, at + 1)
+        if not reason or reason[1] in text:
+            report.drop(at, at + 1 + bool(reason))
+
+
+def _parse(report: Report) -> None:
+    if not any(map(report.has, (_FILE, _FULL_CASE, _VERDICT, _TITLE))):
+        return
+    explained = _read_failures(report)
+    # They were read first, but each counts towards the verdict that follows it.
+    report.failing = set()
+    in_file = True
+    for at, line in enumerate(report.lines):
+        if at in report.failures:
+            report.failing.add(report.failures[at].name)
+        if at in report.shown:
+            continue
+        in_file &= line.startswith("   ")
+        if found := report.match(_FILE, at):
+            in_file = True
+            if found[1] == "✓" and not found[2]:
+                report.cut("passing file", at)
+        elif found := report.match(_FULL_CASE, at) or (
+            report.match(_CASE, at) if in_file else None
+        ):
+            _read_case(report, at, found, explained)
+        elif found := report.match(_VERDICT, at):
+            counts = counts_in(found[1])
+            # After --bail the counts fall short of the total.
+            report.whole &= sum(counts.values()) == int(found[2])
+            report.verdict(at, counts.get("passed", 0), counts.get("failed", 0))
+            report.end_run()
+        elif found := report.match(_DURATION, at):
+            report.replace(at, found[1])
+        elif report.match(_NOISE, at) or (report.match(_ROOT, at) and not explained):
+            report.drop(at)
+    report.whole &= not report.has(_BROKEN)
+    report.expect_no_bail("--bail")
+
+
+def compact(output: Output) -> list[Span]:
+    return spans_of(output, _parse)
