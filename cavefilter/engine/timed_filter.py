@@ -7,12 +7,13 @@ import marshal
 import os
 import sys
 
+from cavefilter.engine import hints
 from cavefilter.filters.base import Output, Span
 from cavefilter.filters.user import Rules
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Mapping, Sequence
     from typing import Any
 
 SECONDS = 1.0
@@ -26,6 +27,12 @@ class UserFilter(Rules):
         super().__init__(table)
         self._table = dict(table)
         self._too_slow = False
+        # The engine sees `pytest` in `uv run pytest`, so an entry is read in the same way.
+        self.starts += [argv for entry in self.commands for argv in hints.commands_in(entry)[:1]]
+
+    def claims(self, argv: Sequence[str]) -> bool:
+        claims = super().claims
+        return claims(argv) or any(map(claims, hints.commands_of(argv)))
 
     def compact(self, output: Output) -> list[Span]:
         """A refusal if time runs out, and from then on."""

@@ -149,7 +149,7 @@ def _shape_faults(table: Table, shape: Table, required: tuple[str, ...]) -> Iter
 
 def _pattern_faults(key: str, pattern: str, replacement: str = "") -> Iterator[Fault]:
     try:
-        # `re` warns of `[[:digit:]]`, which it misreads. A warning would reach the command's stderr.
+        # `re` misreads `[[:digit:]]` and only warns, on what would be the command's stderr.
         with warnings.catch_warnings(action="error"):
             compiled = re.compile(pattern)
     except (re.error, OverflowError, RecursionError, Warning) as error:

@@ -1,4 +1,4 @@
-"""The rules of a filter that a user wrote: which output it is for, and what it does to the lines."""
+"""A filter that a user wrote: which output it is for, and what it does to the lines."""
 
 from __future__ import annotations
 
@@ -27,12 +27,12 @@ class Rules:
         self.drop: list[str] = table.get("drop", [])
         self.replace: list[dict[str, Any]] = table.get("replace", [])
         self.examples: list[dict[str, Any]] = table.get("example", [])
+        self.starts: list[Sequence[str]] = [entry.split() for entry in self.commands]
 
     def claims(self, argv: Sequence[str]) -> bool:
         """Whether an entry of `commands` is the start of this command."""
         words = _without_folder(argv)
-        entries = (_without_folder(entry.split()) for entry in self.commands)
-        return any(entry == words[: len(entry)] for entry in entries)
+        return any(_without_folder(start) == words[: len(start)] for start in self.starts)
 
     def wants(self, text: str, commands: Sequence[Sequence[str]]) -> bool:
         if self.commands and not any(map(self.claims, commands)):

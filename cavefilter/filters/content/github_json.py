@@ -145,8 +145,10 @@ class Pruner:
         lines = hunk.split("\n")
         first, last = comment.get("original_start_line"), comment.get("original_line")
         wanted = _HUNK_LINES
-        if isinstance(first, str) and isinstance(last, str) and first.isdigit() and last.isdigit():
-            wanted = max(wanted, int(last[:9]) - int(first[:9]) + 1)
+        # A reply carries the hunk of the comment that it answers.
+        is_reply = comment.get("in_reply_to_id") not in (None, "null")
+        if not is_reply and (span := re.fullmatch(r"(\d{1,9}) (\d{1,9})", f"{first} {last}")):
+            wanted = max(wanted, int(span[2]) - int(span[1]) + 1)
         seen = hunk in self._hunks
         self._hunks.add(hunk)
         if seen:

@@ -22,11 +22,17 @@ _LAYOUT = re.compile(
     r"</?(?:details|summary|blockquote|picture|source|sub|sup|div|p|span|a|em|strong|b|ul|h\d)"
     r"(?: [^<>]*+)?>|&nbsp;"
 )
+_FOLDING = re.compile(r"</?(?:details|summary)(?: open)?>")
+_BOT_SIGN = re.compile(
+    r"<!-- (?:This is an auto-generated|[A-Z_]{6,}+ (?:START )?-->|BUGBOT)|</summary><blockquote>"
+    r"|<summary>.{0,4}(?:Prompt for|Dependabot commands)"
+)
 _BUTTON = re.compile(
     r"<a [^<>]*+>\s*+(?:<picture>|<source [^<>]*+>)*+<img [^<>]*+>(?:</picture>)?\s*+</a>"
 )
 _BADGE = re.compile(
-    r"\[!\[([^\[\]]*+)\]\([^()\s]*+\)\]\([^()\s]*+\)|!\[([^\[\]]*+)\]\([^()\s]*(?:badge|shields\.io)[^()\s]*+\)"
+    r"\[!\[([^\[\]]*+)\]\([^()\s]*+\)\]\([^()\s]*+\)"
+    r"|!\[([^\[\]]*+)\]\((?=[^()\s]*?(?:badge|shields\.io))[^()\s]*+\)"
 )
 _ANCHOR = re.compile(r'<a href="([^"<>]*+)"[^<>]*+>((?:[^<>]|</?code>)*+)</a>')
 _SUMMARY = re.compile(r"<summary>(.*?)</summary>")
@@ -45,9 +51,11 @@ _ADVERT = re.compile(
     r"|Tip: Customize your code reviews|<a href=\"[^\"]*copilot[^\"]*\"[^<>]*>Add Copilot)"
 )
 _SIGNATURE = re.compile(
-    r"(?:Reviewed|Written) by \[([\w ]++)\]\(\S+\) for commit (\w{7})\w*+\..{0,80}Configure \[here\]\(\S+\)\."
+    r"(?:Reviewed|Written) by \[([\w ]++)\]\(\S+\) for commit (\w{7})\w*+\."
+    r".{0,80}Configure \[here\]\(\S+\)\."
 )
 _TABLE_RULE = re.compile(r"\|(?: *+:?-++:? *+\|)++")
+_PADDING = re.compile(r"(?<=\|) {2,}+|(?<! ) {2,}+(?=\|)")
 _SHORTEST_REPEAT = 100
 _LONGEST_LINE = 20_000
 
@@ -59,30 +67,41 @@ class Cleaner:
         self._may_cut = may_cut
         self._seen: set[str] = set()
         self._hidden = 0
+        self._reworded = False
+        self._layout = _LAYOUT
         self.cut = False
 
     def notes(self) -> list[str]:
-        return [left_out(counted(self._hidden, "HTML comment"))] if self._hidden else []
+        gone = [counted(self._hidden, "HTML comment")] * bool(self._hidden)
+        gone += ["markup"] * self._reworded
+        return [left_out(" and ".join(gone))] if gone else []
 
     def cleaned(self, lines: list[str]) -> list[str]:
+        """A person's text is left as it is unless there is a way back: it may be edited next."""
+        by_bot = any(_BOT_SIGN.search(line) for line in lines)
+        if not (by_bot or self._may_cut):
+            return lines
+        self._layout = _LAYOUT if by_bot else _FOLDING
         kept: list[str] = []
         code = _fenced(lines)
         at = 0
+        after_removal = False
         while at < len(lines):
-            if code[at] or len(lines[at]) > _LONGEST_LINE:
+            start, line = at, lines[at]
+            if code[at] or len(line) > _LONGEST_LINE:
                 end = self._restated_end(lines, code, at)
                 kept.append(
-                    lines[at] if end == at else left_out(f"{end - at} lines that restate the above")
+                    left_out(f"{end - at} lines that restate the above") if end > at else line
                 )
-                at = max(end, at + 1)
+                at, after_removal = max(end, at + 1), False
                 continue
             at, line = self._next(lines, code, at)
             is_blank = not line.strip("> ")
-            # Blank lines that markup leaves behind.
-            if not is_blank or (kept and kept[-1].strip("> ")):
-                kept.append(line.rstrip() if is_blank else line)
-        while kept and not kept[-1].strip("> ") and lines[-1].strip():
-            kept.pop()
+            after_removal = is_blank and (after_removal or line != lines[start])
+            if not after_removal or (kept and kept[-1].strip("> ")):
+                kept.append(line)
+        if not by_bot and kept != lines:
+            self.cut = self._reworded = True
         return kept
 
     def _next(self, lines: list[str], code: list[bool], at: int) -> tuple[int, str]:
@@ -115,17 +134,17 @@ class Cleaner:
         parts[::2] = map(self._without_markup, parts[::2])
         text = "".join(parts)
         if text.startswith("|"):
-            text = "|" + "-|" * (text.count("|") - 1) if _TABLE_RULE.fullmatch(text) else text
+            rule = "|" + "-|" * (text.count("|") - 1)
+            text = rule if _TABLE_RULE.fullmatch(text) else _PADDING.sub(" ", text)
         return at + 1, quote + self._unless_repeated(text)
 
     def _without_markup(self, text: str) -> str:
         if "<" in text:
             text = _COMMENT.sub(self._comment, text)
             text = _ANCHOR.sub(r"[\2](\1)", _BUTTON.sub("", text))
-            text = _LAYOUT.sub("", text)
+            text = self._layout.sub("", text)
         text = _SIGNATURE.sub(r"\1, for commit \2.", text)
-        text = _BADGE.sub(lambda badge: badge[1] or badge[2] or "", text)
-        return re.sub(r"(?<! ) {2,}+\|", " |", text) if "|" in text else text
+        return _BADGE.sub(lambda badge: badge[1] or badge[2] or "", text)
 
     def _comment(self, comment: re.Match[str]) -> str:
         if len(comment[1]) < 150 and _BOOKMARK.fullmatch(comment[1]):

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from cavefilter.filters.base import CHARS_PER_TOKEN, Span
 from cavefilter.filters.content import blobs, json_render, long_strings
 from cavefilter.filters.content.json_text import SMALLEST
-from cavefilter.filters.content.json_tree import SCALAR, STRING, Items, Parser
-from cavefilter.filters.content.source import protected, ran_any
+from cavefilter.filters.content.json_tree import DEEPEST, SCALAR, STRING, Items, Parser
+from cavefilter.filters.content.source import is_source, ran_any
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -58,7 +58,8 @@ def _runs(output: Output, line: int) -> Iterator[_Run]:
     starts = [0, *accumulate(len(each) + 1 for each in lines)]
     run = _Run(line)
     while line < len(lines):
-        at, found = starts[line], []
+        at = starts[line]
+        found: list[Members | Items] = []
         # `gh api --paginate` prints its pages with nothing between them.
         while text.startswith(("{", "["), at) and all(each.closed for each in found[-1:]):
             parser = Parser(text, at)
@@ -96,9 +97,9 @@ def _is_json(document: Members | Items, text: str, end: int, output: Output) -> 
 def _amid_source(lines: list[str], run: _Run) -> bool:
     """As an example in a README is."""
     before = lines[max(run.start - 4, 0) : run.start]
-    return bool(before) and (
-        before[-1].startswith("```") or sum(protected(before)) == 4 and "{" not in before[-1]
-    )
+    if not before or before[-1].endswith(("}", "]")):
+        return False
+    return before[-1].startswith("```") or sum(map(is_source, before)) == 4
 
 
 def _span(run: _Run, original: list[str], output: Output) -> Span:
@@ -111,7 +112,7 @@ def _span(run: _Run, original: list[str], output: Output) -> Span:
         pruner = Pruner(output, from_github=any("api.github.com" in line for line in original))
         documents = [pruner.pruned(document) for document in documents]
         notes, cut = pruner.notes(), pruner.cut
-    text = _written(documents)
+    text = json_render.render_stream(documents)
     if blobs.may_cut(output):
         text, found = blobs.shortened(text)
         cut |= found
@@ -122,7 +123,7 @@ def _span(run: _Run, original: list[str], output: Output) -> Span:
         sampler = Sampler(room, only_repetitive=len(text) <= 2 * room)
         thinned = sampler.thinned(Items(documents))
         if sampler.summaries and isinstance(thinned, Items):
-            text, cut = _written(thinned), True
+            text, cut = json_render.render_stream(thinned), True
             text = blobs.shortened(text)[0] if blobs.may_cut(output) else text
             notes += sampler.summaries
     joint = "\n" if run.rest and run.documents[-1].closed else ""
@@ -132,45 +133,38 @@ def _span(run: _Run, original: list[str], output: Output) -> Span:
     return Span(run.start, run.end, lines + notes, cut)
 
 
-def _written(documents: list[Node]) -> str:
-    return json_render.render_stream(documents)
-
-
 def _leading_fragment(output: Output) -> Span | None:
     """The end of an indented document whose start was cut off, as by `tail`."""
     lines = output.lines
-    if not lines[0].startswith((" ", "\t")):
-        return None
     end = 0
-    while end < len(lines) and _PRETTY_LINE.fullmatch(lines[end]) and lines[end][0] not in "[{":
+    while end < len(lines) and lines[end][:1] in " \t" and _PRETTY_LINE.fullmatch(lines[end]):
         end += 1
-    # A literal in source code reads the same, but code would follow it.
-    whole = end == len(lines) or (end > 0 and lines[end - 1] in ("}", "]"))
-    is_data = ran_any(output, "jq", "json.tool", "gh", "curl") or (
-        end and lines[end - 1] in ("}", "]") and not _has_trailing_comma(lines[:end])
-    )
-    if end < _FEWEST_FRAGMENT_LINES or not (whole and is_data):
+    closes = lines[end : end + 1] in (["}"], ["]"])
+    end += closes
+    # A literal in source code reads the same, but code follows it, or a comma ends it.
+    is_data = ran_any(output, "jq", "json.tool", "gh", "curl") or (closes and end == len(lines))
+    if end < _FEWEST_FRAGMENT_LINES or not is_data or _has_trailing_comma(lines[:end]):
         return None
     return Span(0, end, _joined(lines[:end]))
 
 
 def _has_trailing_comma(lines: list[str]) -> bool:
-    pairs = zip(lines, lines[1:], strict=False)
-    return any(line.endswith(",") and after.lstrip()[:1] in "]}" for line, after in pairs)
+    return any(line.endswith(",") and after.lstrip()[:1] in "]}" for line, after in pairwise(lines))
 
 
 def _too_deep(output: Output) -> list[Span]:
     """A document that the parser gave up on is still minified, line by line."""
     lines = output.lines
-    if lines[0] in ("{", "[") and all(map(_PRETTY_LINE.fullmatch, lines)):
-        if len(lines) >= _FEWEST_FRAGMENT_LINES and not _has_trailing_comma(lines):
-            return [Span(0, len(lines), _joined(lines))]
+    is_pretty = lines[0] in ("{", "[") and all(map(_PRETTY_LINE.fullmatch, lines))
+    if is_pretty and len(lines) > DEEPEST and not _has_trailing_comma(lines):
+        return [Span(0, len(lines), _joined(lines))]
     return []
 
 
 def _joined(lines: list[str]) -> list[str]:
+    """Minified, with a line for each object of an array."""
     parts = []
     for found in filter(None, map(_PRETTY_LINE.fullmatch, lines)):
-        ends_record = found[2] == "}," or found[2][-1] not in ",[{" and found[0][0] not in " \t"
+        ends_record = found[2] == "}," or found[0] in ("}", "]")
         parts.append((f"{found[1]}:" if found[1] else "") + found[2] + "\n" * ends_record)
     return json_render.unescaped("".join(parts)).rstrip("\n").split("\n")

@@ -10,8 +10,11 @@ if TYPE_CHECKING:
 
 SMALLEST = 200
 # What these print is their own layout, not that of a file that they were given.
-_PRODUCERS = ("jq", "yq", "gojq", "json.tool", "json_pp", "gh", "curl", "wget", "http", "xh")
-_PRODUCERS += ("aws", "az", "gcloud", "kubectl", "docker", "terraform", "npm", "pnpm", "cargo")
+_PRODUCERS = (
+    *("jq", "yq", "gojq", "json.tool", "json_pp", "gh", "curl", "wget", "http", "xh", "aws", "az"),
+    *("gcloud", "kubectl", "docker", "terraform", "npm", "pnpm", "cargo"),
+)
+_STARTS = ('{"', '{ "', "[{", '["', "[[")
 
 
 def compact(output: Output) -> list[Span]:
@@ -26,9 +29,5 @@ def compact(output: Output) -> list[Span]:
 
 
 def _may_be_json(line: str) -> bool:
-    return (
-        line in ("{", "[", "}", "]")
-        or line.startswith(('{"', '{ "', "[{", '["', "[[", '  "'))
-        or (line.startswith("[") and line.endswith("]") and "," in line)
-        or line.lstrip().startswith(("},", "],"))
-    )
+    is_array = line.startswith("[") and line.endswith("]") and "," in line
+    return is_array or line.startswith(_STARTS) or line.strip() in ("{", "[", "}", "]", "},", "],")

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import re
+
 from cavefilter.filters.base import CHARS_PER_TOKEN, Span, left_out
 from cavefilter.filters.content import variety
 from cavefilter.filters.content.long_strings import abbreviated
+from cavefilter.filters.content.source import protected
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from cavefilter.filters.base import Output
     from cavefilter.filters.content.log_records import Record
 
+_PADDED_LEVEL = re.compile(r"^(\]?) ++([A-Z]{3,8}) ++")
 _END = 5
 _FEWEST_ALIKE = 6
 _MOST_EXAMPLES = 5
@@ -96,34 +100,44 @@ def _written(records: list[Record], stand_ins: dict[int, int]) -> list[str]:
     for at in sorted(stand_ins):
         folded.setdefault(stand_ins[at], []).append(records[at])
     shown = [at for at in range(len(records)) if at not in stand_ins]
-    date = _shared_date(records) if len(shown) >= _FEWEST_ALIKE else ""
-    lines = []
+    shared = _shared_start(records) if len(shown) >= _FEWEST_ALIKE else ""
+    lines: list[str] = []
+    fixed: list[bool] = []
     for at in shown:
         record = records[at]
-        line = record.line.replace(record.time, record.time.removeprefix(date), 1)
+        line = _unpadded(record, shared)
         if others := folded.get(at):
             same = all(other.message == record.message for other in others)
-            until = f", the last at {others[-1].time.removeprefix(date)}" if others[-1].time else ""
+            last = others[-1]
+            when = last.clock if last.date == record.date else last.date + last.clock
+            until = f", the last at {when}" if when else ""
             line += f" [+{len(others)} {'more' if same else 'similar'}{until}]"
         lines += [line, *record.followers]
-    heading = [f"[all on {date.rstrip('T ,:')}]"] if date else []
+        fixed += [False, *protected(record.followers)]
+    heading = [f"[before each time: {' '.join(shared.split())}]"] if shared else []
     count = sum(1 + len(records[at].followers) for at in stand_ins)
     marker = [left_out(f"{count} repeated or similar lines")] if count else []
-    return heading + abbreviated(lines, phrases=False) + marker
+    return heading + abbreviated(lines, fixed, phrases=False) + marker
 
 
-def _shared_date(records: list[Record]) -> str:
-    """The date, with what joins it to the time, if every record that has a time has this date."""
-    dates = set()
-    for time in (record.time for record in records if record.time):
-        clock = next((at for at in range(len(time)) if _is_clock(time, at)), 0)
-        dates.add(time[:clock])
-    date = dates.pop() if len(dates) == 1 else ""
-    return date if len(date) >= _SHORTEST_PREFIX else ""
+def _shared_start(records: list[Record]) -> str:
+    """The whole words that stand before the clock in every record: a date, a process id."""
+    starts = {record.lead + record.date for record in records if record.clock}
+    shared = min(starts, key=len, default="")
+    while not all(start.endswith(shared) for start in starts):
+        shared = shared[1:]
+    if starts != {shared} and not all(f" {start}".endswith(f" {shared}") for start in starts):
+        shared = shared[next((at for at, mark in enumerate(shared) if mark in " ["), len(shared)) :]
+    # A bracket or quote that closes after the clock stays with it.
+    for opener, closer in ("[]", '"\0'):
+        if shared.rfind(opener) > shared.rfind(closer):
+            shared = shared.rpartition(opener)[2]
+    return shared.lstrip() if len(shared.strip()) >= _SHORTEST_PREFIX else ""
 
 
-def _is_clock(time: str, at: int) -> bool:
-    hour, _, rest = time[at:].partition(":")
-    return (
-        at > 0 and time[at - 1] in "T :" and hour.isdigit() and len(hour) <= 2 and rest[2:3] == ":"
-    )
+def _unpadded(record: Record, shared: str) -> str:
+    if not record.clock:
+        return record.line
+    start = record.lead + record.date
+    rest = record.line[len(start) + len(record.clock) :]
+    return start.removesuffix(shared) + record.clock + _PADDED_LEVEL.sub(r"\1 \2 ", rest, count=1)

@@ -19,7 +19,7 @@ _DATE = (
     r"\d{4}[-/]\d\d[-/]\d\d[T ]|\d\d?[/.]\d\d?[/.]\d{4},? |\d\d[/ -][A-Z][a-z]{2}[/ -]\d{4}[: ]"
     r"|(?:[A-Z][a-z]{2} )?[A-Z][a-z]{2} [ \d]\d |(?<=\b[IWEF])\d{4} "
 )
-_TIME = re.compile(rf"(?<![\d:])(?:{_DATE})?{_CLOCK}(?![\d:])|(?<=^\[) *\d+\.\d{{6}}(?=\])")
+_TIME = re.compile(rf"(?<![\d:])({_DATE})?{_CLOCK}(?![\d:])|(?<=^\[) *\d+\.\d{{6}}(?=\])")
 _LEVELS = "TRACE|DEBUG|VERBOSE|INFO|LOG|NOTICE|WARN|WARNING|ERROR|SEVERE|FATAL|CRITICAL|PANIC"
 _LEVEL = re.compile(
     rf"(?<![\w.,\"'/-])(?:{_LEVELS}|TRC|DBG|INF|WRN|ERR|FTL)(?![\w.,\"'(=/-])"
@@ -36,6 +36,8 @@ _SYSLOG = re.compile(r" \S++ [\w./()@-]++(?:\[\d++\])?: ")
 _KLOG = re.compile(r" ++\d++ [\w.-]++:\d++\] ")
 _BAD_STATUS = re.compile(r'(?:" |status[=: ]+|status_code=| /\S*+ )5\d\d\b|^[EF]\d{4} |\bFTL\b')
 _WORDS = re.compile(r"[A-Za-z]{2}\S* +\S")
+# A line must not stand for one under another heading, which may be from another file or run.
+_SECTION_STARTS = ("```", "==", "--", "##")
 _HEAD = 120
 _LONGEST_LINE = 4000
 _MOST_FOLLOWERS = 80
@@ -44,12 +46,14 @@ _MOST_FOLLOWERS = 80
 class Record:
     """A line of a log, and the lines up to the next one, such as a stack trace."""
 
-    __slots__ = ("at", "followers", "line", "message", "time")
+    __slots__ = ("at", "clock", "date", "followers", "lead", "line", "message")
 
     def __init__(self, at: int, line: str, time: re.Match[str] | None) -> None:
         self.at = at
         self.line = line
-        self.time = time[0] if time else ""
+        self.lead = line[: time.start()] if time else ""
+        self.date = (time[1] or "") if time else ""
+        self.clock = time[0][len(self.date) :] if time else ""
         self.message = line[: time.start()] + line[time.end() :] if time else line
         self.followers: list[str] = []
 
@@ -66,7 +70,7 @@ def runs(output: Output) -> Iterator[list[Record]]:
             run.append(record)
         elif run:
             run[-1].followers.append(line)
-            if len(run[-1].followers) > _MOST_FOLLOWERS or line.startswith("```"):
+            if len(run[-1].followers) > _MOST_FOLLOWERS or line.startswith(_SECTION_STARTS):
                 yield from _finished(run, output.lines)
                 run = []
     yield from _finished(run, output.lines)

@@ -20,14 +20,25 @@ def compact(output: Output) -> list[Span]:
     lines = output.lines
     if not _may_gain(lines):
         return []
-    short = abbreviated(lines, protected(lines))
-    if short is lines:
-        return []
+    fixed = protected(lines)
+    once = [
+        line if stays else _without_echo(line) for line, stays in zip(lines, fixed, strict=True)
+    ]
+    short = abbreviated(once, fixed)
     # The legend comes first, and then every line.
     legend = len(short) - len(lines)
     changed = [at for at, line in enumerate(lines) if line != short[legend + at]]
+    if len(changed) < 3:
+        return []
     start, end = changed[0], changed[-1] + 1
     return [Span(start, end, short[:legend] + short[legend + start : legend + end])]
+
+
+def _without_echo(line: str) -> str:
+    """As when a tool copies each file to the same path under another root."""
+    before, arrow, path = line.rpartition(" -> ")
+    is_echo = len(path) >= _SHORTEST_WORD and "/" in path and f" {before}".endswith(f" {path}")
+    return f"{before}{arrow}[same]" if is_echo else line
 
 
 def abbreviated(lines: list[str], fixed: Sequence[bool] = (), phrases: bool = True) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 
 from cavefilter.filters.content.variety import FAILURE
@@ -20,7 +21,7 @@ _ID = re.compile(
     r"(?<![\w-])(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{32,64})(?![\w-])"
 )
 _TOKEN = re.compile(r"[A-Z]?[a-z]{1,9}|[A-Z]{1,4}|\d{1,3}|[^\w\s/.-]{1,3}|[/.-](?![A-Za-z])")
-_WORD = re.compile(r"[A-Z]?[a-z]{2,11}")
+_WORD = re.compile(r"[A-Za-z]{2,}+(?:-?\d++)?")
 
 
 def name_strings(lines: list[str], whole: str, phrases: bool) -> tuple[list[str], list[str]]:
@@ -54,7 +55,9 @@ def _cost(text: str) -> int:
 
 def _gain(string: str, count: int) -> int:
     cost = _cost(string)
-    return count * (cost - 2) - cost - 6 if cost >= 6 else 0
+    # A host's name says more than any name of ours would.
+    shortest = 14 if string.count("/") == 2 and "://" in string else 7
+    return count * (cost - 2) - cost - 6 if cost >= shortest else 0
 
 
 def _paths(lines: Sequence[str]) -> Iterator[str]:
@@ -73,7 +76,7 @@ def _phrases(lines: Sequence[str]) -> Iterator[str]:
     rows = [line.split(" ") for line in lines if not FAILURE.search(line)]
     pairs: dict[tuple[str, str], int] = {}
     for words in rows:
-        for pair in zip(words, words[1:], strict=False):
+        for pair in itertools.pairwise(words):
             pairs[pair] = pairs.get(pair, 0) + 1
     for words in rows:
         start = 0
@@ -86,14 +89,13 @@ def _phrases(lines: Sequence[str]) -> Iterator[str]:
 
 
 def _name_for(string: str, taken: str) -> str:
-    """A word of the string itself, so that a line makes sense without the legend."""
-    if _ID.fullmatch(string):
-        words = ["id"]
-    elif " " in string:
-        words = ["text"]
-    else:
-        words = [word.lower() for word in reversed(_WORD.findall(string))][:3] or ["dir"]
-    numbered = (f"{words[0]}{number}" for number in range(2, len(taken) + 3))
-    return next(
-        f"${word}" for each in (words, numbered) for word in each if f"${word}" not in taken
-    )
+    """The last folder's own name, so that a line makes sense without the legend."""
+    stem = "id" if _ID.fullmatch(string) else "text"
+    if "/" in string and " " not in string:
+        is_host = string.count("/") == 2 and "://" in string
+        words = _WORD.findall(string.rpartition("/")[2])
+        stem = "host" if is_host else "dir"
+        if words and not is_host and len(words[-1]) <= 14 and not _ID.search(string[-36:]):
+            stem = words[-1].replace("-", "")
+    names = (f"${stem}{f'_{number}' * (number > 1)}" for number in itertools.count(1))
+    return next(name for name in names if not re.search(re.escape(name) + r"\b", taken))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cavefilter.filters.base import Span
 from cavefilter.filters.content.long_strings import abbreviated
-from cavefilter.filters.content.source import is_source, names_file, protected
+from cavefilter.filters.content.source import is_source, names_file, protected, ran_any
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,6 +20,8 @@ _WIDEST = 1000
 def compact(output: Output) -> list[Span]:
     lines = output.lines
     if len(lines) < _FEWEST_ROWS or names_file(output, ".md", ".rst", ".feature"):
+        return []
+    if ran_any(output, "od", "hexdump", "xxd", "cal"):
         return []
     spans = []
     at = 0
@@ -73,72 +75,84 @@ def _bordered(lines: list[str], start: int) -> tuple[int, list[str]]:
 
 def _aligned(lines: list[str], start: int) -> tuple[int, list[str]]:
     """Columns padded with spaces, under capitals or a row of dashes."""
-    header = lines[start]
+    header, below = lines[start], "".join(lines[start + 1 : start + 2])
     if "  " not in header.strip() or "\t" in header or len(header) > _WIDEST:
         return start, []
-    underlined = (
-        start + 1 < len(lines)
-        and lines[start + 1].startswith("--")
-        and not lines[start + 1].strip("- ")
-    )
+    underlined = below.lstrip().startswith("--") and not below.strip("- ")
     words = header.split()
-    if not underlined and (
-        sum(map(str.isupper, words)) < max(2, len(words) - 2) or is_source(header)
-    ):
+    in_capitals = sum(map(str.isupper, words)) >= max(2, len(words) - 2)
+    if is_source(header) or not (underlined or in_capitals):
         return _padded(lines, start)
-    body = start + 1 + underlined
-    filled = {at for at, character in enumerate(header) if character != " "}
-    starts = [at for at in sorted(filled) if at - 1 not in filled]
-    gaps = [
-        range(left + len(word), right)
-        for left, word, right in zip(starts, words, starts[1:], strict=False)
-    ]
+    gaps = _gaps(header)
     # Between two columns, some position is blank in every row.
     gutters = [set(gap) for gap in gaps]
-    end = body
-    while end < len(lines) and (line := lines[end]).strip() and "\t" not in line:
+    body = end = start + 1 + underlined
+    while end < len(lines) and _may_be_row(line := lines[end], gaps[0]):
         left = [{at for at in gutter if line[at : at + 1] in " "} for gutter in gutters]
-        broken = [len(gap) > 1 and not now for gap, now in zip(gaps, left, strict=True)]
-        if any(broken) or len(line) <= starts[1] or not _is_narrow(line):
+        if any(len(gap) > 1 and not now for gap, now in zip(gaps, left, strict=True)):
             break
         gutters, end = left, end + 1
-    if end - body < _FEWEST_ROWS - 1:
-        return start, []
+    rows = lines[body:end]
     cuts = [0]
     for gap, gutter in zip(gaps, gutters, strict=True):
         # One space may be within a heading, as in LAST SEEN: then nothing starts under its end.
-        if gutter and (
-            len(gap) > 1
-            or any(
-                row[gap.stop : gap.stop + 1].strip() or row[gap.stop + 1 : gap.stop + 3].strip()
-                for row in lines[body:end]
-            )
-        ):
+        if gutter and (len(gap) > 1 or any(row[gap.stop : gap.stop + 3].strip() for row in rows)):
             cuts.append(max(gutter))
+    if len(rows) < _FEWEST_ROWS - 1 or len(cuts) < 2:
+        return start, []
     bounds = list(zip(cuts, [*cuts[1:], None], strict=True))
-    rows = [[line[a:b].strip() for a, b in bounds] for line in (header, *lines[body:end])]
-    return end, _written(rows, has_header=True) if len(cuts) > 1 else []
+    cells = [[line[a:b].strip() for a, b in bounds] for line in (header, *rows)]
+    return end, _written(cells, has_header=True)
 
 
-def _is_narrow(line: str) -> bool:
-    """Whether each character takes one column, so that positions can be compared."""
-    return line.isascii() or max(line) < "\u2e80"
+def _gaps(header: str) -> list[range]:
+    """The runs of spaces between its words."""
+    gaps = []
+    end = 0
+    for word in header.split():
+        start = header.index(word, end)
+        gaps.append(range(end, start))
+        end = start + len(word)
+    return gaps[1:]
+
+
+def _may_be_row(line: str, first_gap: range) -> bool:
+    # Positions can be compared only while each character takes one column.
+    is_narrow = "\t" not in line and (line.isascii() or max(line) < "\u2e80")
+    return is_narrow and len(line.rstrip()) > first_gap.stop
 
 
 def _padded(lines: list[str], start: int) -> tuple[int, list[str]]:
-    """Rows with no heading, each with as many words as the next, so that no cell is empty."""
-    width = len(lines[start].replace("= ", "=").split())
+    """Rows with no heading, where one space parts the cells as well as many did."""
+    shape = _shape(lines[start])
     end = start
-    while end < len(lines) and "   " in lines[end].strip() and not is_source(lines[end]):
-        if abs(len(lines[end].split()) - width) > lines[end].count("="):
-            break
+    while shape and end < len(lines) and _shape(lines[end]) == shape:
         end += 1
-    if end - start < 2 * _FEWEST_ROWS or width < 3:
+    if end - start < 2 * _FEWEST_ROWS:
         return start, []
-    rows = [
-        line[: len(line) - len(line.lstrip())] + " ".join(line.split()) for line in lines[start:end]
+    if shape > 0 and not _lines_up(lines[start:end]):
+        return end, []
+    indents = (line[: len(line) - len(line.lstrip())] for line in lines[start:end])
+    return end, [
+        indent + " ".join(line.split())
+        for indent, line in zip(indents, lines[start:end], strict=True)
     ]
-    return end, rows
+
+
+def _lines_up(rows: list[str]) -> bool:
+    """Whether the gaps of each row lie under those of the others. If not, some cell is blank."""
+    columns = zip(*map(_gaps, rows), strict=True)
+    return all(max(gap.start for gap in gaps) < min(gap.stop for gap in gaps) for gaps in columns)
+
+
+def _shape(line: str) -> int:
+    """How many labels the row has, or else cells of one word. 0 if it is no such row."""
+    if "   " not in line.strip() or "\t" in line or is_source(line):
+        return 0
+    if line.count("=") >= 2:
+        return -line.count("=")
+    cells = [cell for cell in line.split("  ") if cell.strip()]
+    return len(cells) if len(cells) == len(line.split()) >= 3 else 0
 
 
 def _written(rows: list[list[str]], has_header: bool) -> list[str]:
