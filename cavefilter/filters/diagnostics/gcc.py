@@ -1,0 +1,94 @@
+"""gcc and clang, and the tools that borrow their `file:line:column: error:` form."""
+
+from __future__ import annotations
+
+import re
+
+from cavefilter.filters.base import Output, Span
+from cavefilter.filters.diagnostics import excerpts
+from cavefilter.filters.diagnostics.intent import may_be_search_hits
+from cavefilter.filters.diagnostics.model import (
+    CONTEXT,
+    NOISE,
+    REMARK,
+    SOURCE,
+    Aside,
+    Diagnostic,
+    Reading,
+)
+from cavefilter.filters.diagnostics.report import report
+
+_PATH = r"((?:[A-Za-z]:)?[\w/\\.~][^:]*+)"
+_DIAGNOSTIC = re.compile(
+    _PATH + r":(\d++:\d++): ((?:fatal )?(error|warning|note)(?:\[\w++\])?: \S.*)"
+)
+_SCOPE = re.compile(
+    _PATH + r": (?:In (?:(?:static )?(?:member |lambda )?function|(?:con|de)structor)\b.*"
+    r"|At top level|At global scope):"
+)
+_INCLUDE = re.compile(r"(?:In file included| {16}) from .*:\d+[:,]")
+_TEMPLATE = re.compile(
+    _PATH + r"(?:: In (?:instantiation|substitution) of |:\d++:\d++: {3}(?:recursively )?required )"
+)
+_GENERATED = re.compile(r"\d+ (?:warning|error)s?(?: and \d+ errors?)? generated\.")
+_SYSTEM = ("/usr/include/", "/usr/lib/", "/Library/Developer/", "/Applications/Xcode")
+_TOOLS = ("gcc", "g++", "cc", "c++", "clang", "clang++", "make", "cmake", "ninja", "cargo")
+_LONGEST_LEAD_IN = 200
+
+
+def compact(output: Output) -> list[Span]:
+    if may_be_search_hits(output, _TOOLS):
+        return []
+    return report(output, _read, replays_warnings=False)
+
+
+def _read(lines: list[str], index: int) -> Reading:
+    if _GENERATED.fullmatch(lines[index]):
+        return Aside(lines[index]), index + 1
+    lead_in, start = _lead_in(lines, index)
+    found = _DIAGNOSTIC.fullmatch(lines[start]) if start < len(lines) else None
+    if not found or found[4] == "note":
+        return (NOISE, start) if found and start > index and not lead_in else None
+    diagnostic = Diagnostic(found[1], found[2], found[3], found[4] == "error")
+    source, end = _source(lines, start + 1, found[1])
+    diagnostic.excerpt = [*source, *lead_in]
+    while True:
+        lead_in, start = _lead_in(lines, end)
+        note = _DIAGNOSTIC.fullmatch(lines[start]) if start < len(lines) else None
+        if not note or note[4] != "note":
+            return diagnostic, end
+        source, end = _source(lines, start + 1, note[1])
+        tier = SOURCE if note[1].startswith(_SYSTEM) else REMARK
+        diagnostic.excerpt += [*lead_in, (tier, lines[start]), *source]
+
+
+def _lead_in(lines: list[str], index: int) -> tuple[list[tuple[int, str]], int]:
+    """How the compiler got there. The user's own step in a template chain is the one to fix."""
+    excerpt = []
+    for line in lines[index : index + _LONGEST_LEAD_IN]:
+        if _INCLUDE.fullmatch(line):
+            excerpt.append((CONTEXT, line))
+        elif _TEMPLATE.match(line):
+            excerpt.append((CONTEXT if line.startswith(_SYSTEM) else REMARK, line))
+        elif excerpt and excerpts.in_frame(line):
+            excerpt.append((CONTEXT, line))
+        elif not _SCOPE.fullmatch(line):
+            break
+        index += 1
+    return excerpt, index
+
+
+def _source(lines: list[str], index: int, path: str) -> tuple[list[tuple[int, str]], int]:
+    excerpt, end = excerpts.frame(lines, index)
+    if end == index:
+        excerpt, end = excerpts.underlined(lines, index, has_column=True)
+        # Older clang puts the text to insert below the caret, which then has to stay.
+        if excerpt and end < len(lines) and _is_fix(lines[end], lines[end - 1]):
+            excerpt += [(SOURCE, lines[end - 1]), (SOURCE, lines[end])]
+            end += 1
+    return (excerpts.as_context(excerpt) if path.startswith(_SYSTEM) else excerpt), end
+
+
+def _is_fix(line: str, underline: str) -> bool:
+    indent = len(line) - len(line.lstrip())
+    return bool(line.strip()) and indent > 0 and underline[indent : indent + 1] in ("^", "~")

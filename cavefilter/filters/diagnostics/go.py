@@ -1,0 +1,70 @@
+"""go build, go vet, staticcheck and golangci-lint."""
+
+from __future__ import annotations
+
+import re
+
+from cavefilter.filters.base import Output, Span
+from cavefilter.filters.diagnostics import excerpts
+from cavefilter.filters.diagnostics.intent import may_be_search_hits
+from cavefilter.filters.diagnostics.model import (
+    CONTEXT,
+    NOISE,
+    Diagnostic,
+    Reading,
+    Step,
+    Verdict,
+)
+from cavefilter.filters.diagnostics.report import report
+
+# A column and then one space: `grep -n` has no column, and `rg --column` no space.
+_LINE = re.compile(r"(?:vet: )?((?:[A-Za-z]:)?[\w/\\.~][^:\s]*\.go):(\d++:\d++): (\S.*)")
+_DUPLICATE = re.compile(r"([^:\s]+\.go):(\d++): ((\d{1,7})-(\d{1,7}) lines are duplicate of .*)")
+_PACKAGE = re.compile(r"# \[?[\w./~-]+\]?(?: \[\S+\])?")
+_ISSUES = re.compile(r"(\d{1,9}) issues[:.]")
+_LINTER_COUNT = re.compile(r"\* [\w-]+: \d+")
+_DOWNLOAD = re.compile(r"go: downloading \S+ v\S+")
+
+
+def compact(output: Output) -> list[Span]:
+    tools = ("go", "golangci-lint", "staticcheck")
+    return [] if may_be_search_hits(output, tools) else report(output, _read)
+
+
+def _read(lines: list[str], index: int) -> Reading:
+    line = lines[index]
+    if found := _LINE.fullmatch(line):
+        diagnostic = Diagnostic(found[1], found[2], found[3], True)
+        diagnostic.excerpt, end = excerpts.underlined(lines, index + 1, has_column=True)
+        if not diagnostic.excerpt:
+            end = excerpts.indented(lines, end, "\t")
+            diagnostic.detail = lines[index + 1 : end]
+        return diagnostic, end
+    if found := _DUPLICATE.fullmatch(line):
+        return _duplicate(lines, index, found)
+    if _PACKAGE.fullmatch(line):
+        # The paths below name the package. Above anything else, this is the only clue to it.
+        below = [text for text in lines[index + 1 : index + 3] if not _PACKAGE.fullmatch(text)]
+        return (NOISE, index + 1) if below and _LINE.fullmatch(below[0]) else None
+    if _DOWNLOAD.fullmatch(line):
+        return Step(line, "go: downloading {} modules"), index + 1
+    if found := _ISSUES.fullmatch(line):
+        end = index + 1
+        while end < len(lines) and _LINTER_COUNT.fullmatch(lines[end]):
+            end += 1
+        counts = ", ".join(text[2:] for text in lines[index + 1 : end])
+        return Verdict([f"{line} {counts}".rstrip()], total=int(found[1])), end
+    return None
+
+
+def _duplicate(lines: list[str], index: int, found: re.Match[str]) -> Reading:
+    """dupl prints the whole range. It is taken only if it visibly ends where the message says."""
+    diagnostic = Diagnostic(found[1], found[2], found[3], True)
+    end = index + 2 + int(found[5]) - int(found[4])
+    if not index + 1 < end <= len(lines) or not lines[end - 1].lstrip().startswith(("}", ")")):
+        return diagnostic, index + 1
+    body = lines[index + 1 : end]
+    if any(_LINE.fullmatch(line) or _DUPLICATE.fullmatch(line) for line in body):
+        return diagnostic, index + 1
+    diagnostic.excerpt = [(CONTEXT, line) for line in body]
+    return diagnostic, end

@@ -1,0 +1,59 @@
+"""Gathers the diagnostics that say the same thing."""
+
+from __future__ import annotations
+
+import re
+
+from cavefilter.filters.diagnostics.model import Diagnostic
+
+BLANK = "…"
+_QUOTED = re.compile(r"""((?<!\w)(?:'[^']{1,200}'|"[^"]{1,200}"|`[^`]{1,200}`|‘[^’]{1,200}’))""")
+
+
+class Group:
+    """One message and all its places.
+
+    Warnings that differ only in quoted names share a group: the message has a blank for each name
+    that varies, and each place gives its own. An error's message is always kept in one piece.
+    """
+
+    __slots__ = ("detail", "fails", "members", "message", "name", "values")
+
+    def __init__(self, name: str, members: list[Diagnostic]) -> None:
+        self.name = name
+        self.members = members
+        self.fails = members[0].fails
+        self.detail = members[0].detail
+        self.message = members[0].message
+        self.values = [""] * len(members)
+        if any(member.message != self.message for member in members):
+            pieces = [_QUOTED.split(member.message) for member in members]
+            varying = [at for at, same in enumerate(zip(*pieces, strict=True)) if len({*same}) > 1]
+            self.message = "".join(
+                BLANK if at in varying else piece for at, piece in enumerate(pieces[0])
+            )
+            self.values = [" ".join(own[at] for at in varying) for own in pieces]
+
+
+def without_repeats(diagnostics: list[Diagnostic]) -> list[Diagnostic]:
+    """MSBuild lists everything twice, and a C header warns once for each file that includes it."""
+    unique: dict[tuple[object, ...], Diagnostic] = {}
+    for one in diagnostics:
+        remarks = (text for tier, text in one.excerpt if not tier)
+        unique.setdefault(
+            (one.path, one.position, one.message, one.tag, *one.detail, *remarks), one
+        )
+    return list(unique.values())
+
+
+def grouped(diagnostics: list[Diagnostic]) -> list[Group]:
+    """Errors first, and otherwise in the tool's order: the first error often causes the rest."""
+    members: dict[tuple[bool, tuple[str, ...], tuple[str, ...]], list[Diagnostic]] = {}
+    for one in diagnostics:
+        wording = (one.message,) if one.fails else tuple(_QUOTED.split(one.message)[::2])
+        members.setdefault((one.fails, wording, tuple(one.detail)), []).append(one)
+    groups = [
+        Group(" ".join([BLANK.join(wording), *map(str.strip, detail)]), same)
+        for (_, wording, detail), same in members.items()
+    ]
+    return sorted(groups, key=lambda group: not group.fails)

@@ -1,0 +1,44 @@
+"""javac, on its own or under Gradle, and as Maven relays it."""
+
+from __future__ import annotations
+
+import re
+
+from cavefilter.filters.base import Output, Span
+from cavefilter.filters.diagnostics import excerpts
+from cavefilter.filters.diagnostics.intent import may_be_search_hits
+from cavefilter.filters.diagnostics.model import Diagnostic, Reading, Verdict
+from cavefilter.filters.diagnostics.report import report
+
+_PLAIN = re.compile(r"((?:[A-Za-z]:)?[\w/\\.~][^:]*\.java):(\d++): ((error|warning): .*)")
+_MAVEN = re.compile(r"\[(ERROR|WARNING)\] (\S.*?\.java):\[(\d++)(?:,(\d++))?\] (.*)")
+_MAVEN_DETAIL = re.compile(r"(?:\[(?:ERROR|WARNING)\] )?( {2,}+\S.*)")
+_COUNT = re.compile(r"\d+ (?:error|warning)s?")
+
+
+def compact(output: Output) -> list[Span]:
+    if may_be_search_hits(output, ("javac", "mvn", "mvnw", "gradle", "gradlew")):
+        return []
+    return report(output, _read, replays_warnings=False)
+
+
+def _read(lines: list[str], index: int) -> Reading:
+    line = lines[index]
+    if found := _PLAIN.fullmatch(line):
+        diagnostic = Diagnostic(found[1], found[2], found[3], found[4] == "error")
+        diagnostic.excerpt, start = excerpts.underlined(lines, index + 1, has_column=False)
+        end = excerpts.indented(lines, start, "  ") if diagnostic.excerpt else start
+        diagnostic.detail = lines[start:end]
+        return diagnostic, end
+    if found := _MAVEN.fullmatch(line):
+        position = ":".join(filter(None, found.group(3, 4)))
+        diagnostic = Diagnostic(found[2], position, f"[{found[1]}] {found[5]}", found[1] == "ERROR")
+        end = index + 1
+        while end < len(lines) and (detail := _MAVEN_DETAIL.fullmatch(lines[end])):
+            diagnostic.detail.append(detail[1])
+            end += 1
+        return diagnostic, end
+    if _COUNT.fullmatch(line):
+        # javac stops after the first phase that fails, so its count vouches for nothing.
+        return Verdict([line]), index + 1
+    return None

@@ -1,0 +1,161 @@
+"""Prints diagnostics: each message once, with every place.
+
+Under /home/dev/shop/:
+error CS0103: The name 'Log' does not exist in the current context
+  Api/Refund.cs:7:9, 8:9
+  Core/Cart.cs:31:5
+Core/Cart.cs:6:21: error CS0029: Cannot implicitly convert type 'string' to 'int'
+warning CS0169: The field … is never used
+  Core/Cart.cs:4:20 'Cart._name', 5:17 'Cart._count'
+"""
+
+from __future__ import annotations
+
+from cavefilter.filters.base import CHARS_PER_TOKEN, Finding, Output, counted, left_out
+from cavefilter.filters.diagnostics.groups import Group, grouped
+from cavefilter.filters.diagnostics.model import CONTEXT, REMARK, SOURCE, Diagnostic
+from cavefilter.filters.diagnostics.paths import shared_folder
+
+# Source that nothing points at is the cheapest thing to lose, so it goes well before the budget.
+_CONTEXT_SHARE = 0.25
+_WORTH_A_CUT = 600  # characters
+_KINDS_IN_OVERVIEW = 8
+_PLACES_IN_OVERVIEW = 8
+
+
+class Page:
+    """One way of printing the groups, with excerpts down to the given tiers."""
+
+    __slots__ = ("cut", "findings", "folder", "hidden", "lines", "tiers")
+
+    def __init__(self, groups: list[Group], error_tier: int, warning_tier: int) -> None:
+        self.lines: list[str] = []
+        self.findings: list[Finding] = []
+        self.hidden = 0
+        self.tiers = (warning_tier, error_tier)
+        runs = _runs(groups)
+        self.folder = shared_folder(
+            [path for run in runs for path in {m.path: 0 for g in run for m in g.members}]
+        )
+        if self.folder:
+            self.lines.append(f"Under {self.folder}:")
+        for run in runs:
+            self._add_run(run)
+        self.cut = self.hidden > 0
+        if self.cut:
+            self.lines.append(left_out(f"{counted(self.hidden, 'line')} of excerpts"))
+
+    def _add_run(self, run: list[Group]) -> None:
+        if len(run) > 1:
+            self.lines.append(self._path(run[0].members[0]))
+        for group in run:
+            start = len(self.lines)
+            if len(group.members) > 1:
+                self._add_shared(group)
+            else:
+                one = group.members[0]
+                place = f"  {one.position}" if len(run) > 1 else self._place(one)
+                self.lines.append(f"{place}: {one.message} {one.tag}".rstrip())
+                self.lines += [*one.detail, *self._excerpt(one)]
+            brief = [group.message, *group.detail[:1], *self._places(group)]
+            if len(group.members) == 1:
+                brief = [f"{self._place(group.members[0])}: {group.message}", *group.detail[:1]]
+            self.findings.append(Finding(group.name, start, len(self.lines), brief))
+
+    def _add_shared(self, group: Group) -> None:
+        self.lines += [group.message, *group.detail]
+        excerpts = [self._excerpt(one) for one in group.members]
+        if all(excerpt == excerpts[0] for excerpt in excerpts):
+            self.lines += [*self._places(group), *excerpts[0]]
+            return
+        for one, value, excerpt in zip(group.members, group.values, excerpts, strict=True):
+            self.lines += ["  " + _joined(self._place(one), value, one.tag), *excerpt]
+
+    def _places(self, group: Group) -> list[str]:
+        files: dict[tuple[str, bool], list[str]] = {}
+        for one, value in zip(group.members, group.values, strict=True):
+            places = files.setdefault((one.path, bool(one.position)), [])
+            place = one.position if places and one.position else self._place(one)
+            places.append(_joined(place, value, one.tag))
+        return ["  " + ", ".join(places) for places in files.values()]
+
+    def _excerpt(self, one: Diagnostic) -> list[str]:
+        shown = [text for tier, text in one.excerpt if tier <= self.tiers[one.fails]]
+        self.hidden += len(one.excerpt) - len(shown)
+        return shown
+
+    def _path(self, one: Diagnostic) -> str:
+        return one.path.removeprefix(self.folder)
+
+    def _place(self, one: Diagnostic) -> str:
+        return f"{self._path(one)}:{one.position}" if one.position else self._path(one)
+
+
+def _joined(*parts: str) -> str:
+    return " ".join(filter(None, parts))
+
+
+def _runs(groups: list[Group]) -> list[list[Group]]:
+    """Neighbouring messages that each occur once, in one file, go under that file's name."""
+    runs: list[list[Group]] = []
+    previous = None
+    for group in groups:
+        first = group.members[0]
+        path = first.path if len(group.members) == 1 and first.position else None
+        if path is not None and path == previous:
+            runs[-1].append(group)
+        else:
+            runs.append([group])
+        previous = path
+    return runs
+
+
+def _size(lines: list[str]) -> int:
+    return sum(map(len, lines)) + len(lines)
+
+
+def _overview(warnings: list[Group]) -> list[str]:
+    """The commonest warnings and where they gather, with counts that add up."""
+    ranked = sorted(warnings, key=lambda group: -len(group.members))
+    lines = [f"{len(group.members)}× {group.message}" for group in ranked[:_KINDS_IN_OVERVIEW]]
+    if rest := sum(len(group.members) for group in ranked[_KINDS_IN_OVERVIEW:]):
+        lines.append(f"{rest}× other warnings")
+    paths = [one.path for group in warnings for one in group.members]
+    if len(set(paths)) > _PLACES_IN_OVERVIEW:
+        paths = [path[: max(path.rfind("/"), path.rfind("\\")) + 1] or "./" for path in paths]
+    counts: dict[str, int] = {}
+    for path in paths:
+        counts[path] = counts.get(path, 0) + 1
+    busiest = sorted(counts, key=lambda path: -counts[path])[:_PLACES_IN_OVERVIEW]
+    folder = shared_folder(busiest)
+    places = [f"{path.removeprefix(folder) or './'} {counts[path]}" for path in busiest]
+    if elsewhere := len(paths) - sum(counts[path] for path in busiest):
+        places.append(f"elsewhere {elsewhere}")
+    lines.append(f"Warnings {f'under {folder}' if folder else 'by place'}: {', '.join(places)}")
+    return [*lines, left_out(f"details of {counted(len(paths), 'warning')}")]
+
+
+def render(diagnostics: list[Diagnostic], output: Output) -> Page:
+    """The fullest page that fits. Every error keeps its message and all its places regardless."""
+    groups = grouped(diagnostics)
+    page = Page(groups, CONTEXT, CONTEXT)
+    if not output.may_cut:
+        return page
+    room = output.budget * CHARS_PER_TOKEN
+    for limit, error_tier in ((room * _CONTEXT_SHARE, SOURCE), (room, REMARK)):
+        if _size(page.lines) > limit:
+            page = _if_worth_it(Page(groups, error_tier, REMARK), page)
+    warnings = [group for group in groups if not group.fails]
+    if warnings and _size(page.lines) > room:
+        errors = [group for group in groups if group.fails]
+        short = Page(errors, SOURCE, REMARK)
+        if _size(short.lines) > room:
+            short = Page(errors, REMARK, REMARK)
+        short.lines += _overview(warnings)
+        short.cut = True
+        page = _if_worth_it(short, page)
+    return page
+
+
+def _if_worth_it(shorter: Page, page: Page) -> Page:
+    return shorter if _size(page.lines) - _size(shorter.lines) >= _WORTH_A_CUT else page

@@ -1,0 +1,130 @@
+"""Drives one tool's reader over an output, and turns what it read into spans."""
+
+from __future__ import annotations
+
+import re
+
+from cavefilter.filters.base import Output, Span
+from cavefilter.filters.diagnostics.groups import grouped, without_repeats
+from cavefilter.filters.diagnostics.intent import mentions, sought_words
+from cavefilter.filters.diagnostics.model import (
+    NOISE,
+    Aside,
+    Diagnostic,
+    Item,
+    Reading,
+    Step,
+    Verdict,
+)
+from cavefilter.filters.diagnostics.render import render
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+
+    Reader = Callable[[list[str], int], Reading]
+
+LONGEST_LINE = 4000
+_FEWEST_STEPS = 3
+# After one of these a checker skips the rest of the file, so what it no longer says is not fixed.
+_HALTING = re.compile(r"TS1\d{3}:|[Ss]yntax|\(typecheck\)|Parsing error|^parse\b")
+
+
+def report(output: Output, read: Reader, replays_warnings: bool = True) -> list[Span]:
+    """One span for each unbroken run of recognised lines.
+
+    An incremental build that is silent about the files it skipped does not replay its warnings.
+    They are no findings then, or the next build would seem to have fixed them.
+    """
+    spans = []
+    since_verdict: list[Diagnostic] = []
+    all_shown = True
+    for start, end, items in _runs(output, read):
+        diagnostics = without_repeats([item for item in items if isinstance(item, Diagnostic)])
+        span = _span(start, end, items, diagnostics, output)
+        groups = grouped(diagnostics)
+        if replays_warnings:
+            all_shown = all_shown and len(span.findings) == len(groups)
+        else:
+            span.findings = span.findings[: sum(group.fails for group in groups)]
+        since_verdict += diagnostics
+        if isinstance(items[-1], Verdict):
+            if all_shown and _accounts_for(items[-1], since_verdict, output):
+                span.checked = items[-1].files
+            since_verdict, all_shown = [], True
+        if span.findings or span.checked is not None or span.lines != output.lines[start:end]:
+            spans.append(span)
+    return spans
+
+
+def _runs(output: Output, read: Reader) -> Iterator[tuple[int, int, list[Item]]]:
+    lines, sought = output.lines, sought_words(output)
+    items: list[Item] = []
+    start = end = index = 0
+    while index < len(lines):
+        line = lines[index]
+        if not line.strip():
+            index += 1
+            continue
+        reading = read(lines, index) if len(line) <= LONGEST_LINE else None
+        if reading is None:
+            index += 1
+        else:
+            item, after = reading
+            if (item is NOISE or isinstance(item, Step)) and mentions(line, sought):
+                item = Aside(*lines[index:after])
+            if not items:
+                start = index
+            items.append(item)
+            end = index = after
+        if items and (reading is None or isinstance(items[-1], Verdict)):
+            yield start, end, items
+            items = []
+    if items:
+        # A run that was killed ends on the step that it hung in.
+        if not isinstance(items[-1], Diagnostic) and all(item is NOISE for item in items):
+            items[-1] = Aside(lines[end - 1])
+        yield start, end, items
+
+
+def _span(
+    start: int, end: int, items: list[Item], diagnostics: list[Diagnostic], output: Output
+) -> Span:
+    first = next((at for at, item in enumerate(items) if isinstance(item, Diagnostic)), 0)
+    steps, cut = _steps([item for item in items if isinstance(item, Step)], output)
+    before = [*_kept(items[:first]), *steps]
+    page = render(diagnostics, output)
+    for finding in page.findings:
+        finding.start += len(before)
+        finding.end += len(before)
+    lines = [*before, *page.lines, *_kept(items[first:])]
+    return Span(start, end, lines, cut or page.cut, page.findings)
+
+
+def _kept(items: list[Item]) -> list[str]:
+    return [line for item in items if isinstance(item, Aside | Verdict) for line in item.lines]
+
+
+def _steps(steps: list[Step], output: Output) -> tuple[list[str], bool]:
+    kinds: dict[str, list[Step]] = {}
+    for step in steps:
+        kinds.setdefault(step.summary, []).append(step)
+    lines, cut = [], False
+    for summary, same in kinds.items():
+        whole = [step.line for step in same]
+        lossy = same[0].cut
+        if len(same) < _FEWEST_STEPS or (lossy and (not output.may_cut or output.fits(whole * 8))):
+            lines += whole
+        else:
+            lines.append(summary.format(len(same)))
+            cut = cut or lossy
+    return lines, cut
+
+
+def _accounts_for(verdict: Verdict, diagnostics: list[Diagnostic], output: Output) -> bool:
+    errors = [one for one in diagnostics if one.fails]
+    if any(_HALTING.search(one.message) for one in errors):
+        return False
+    if output.exit_code and not diagnostics:
+        return False
+    return verdict.errors == len(errors) or verdict.total == len(diagnostics)

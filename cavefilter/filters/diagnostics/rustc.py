@@ -1,0 +1,91 @@
+"""rustc, clippy, and cargo's own progress."""
+
+from __future__ import annotations
+
+import re
+
+from cavefilter.filters.base import Output, Span
+from cavefilter.filters.diagnostics import excerpts
+from cavefilter.filters.diagnostics.model import (
+    NOISE,
+    REMARK,
+    SOURCE,
+    Aside,
+    Diagnostic,
+    Reading,
+    Step,
+    Verdict,
+)
+from cavefilter.filters.diagnostics.report import report
+
+_MESSAGE = re.compile(r"(error|warning)(?:\[[\w-]+\])?: \S.*")
+_ARROW = re.compile(r" *+--> (.+?):(\d++:\d++)")
+_REMARK = re.compile(r"(?: ++= )?(?:note|help)(?::|$)| *+(?:-->|:::) \S")
+_DEFAULT_LEVEL = re.compile(r" += note: `#\[(?:warn|deny)\((?!clippy).* on by default")
+_LINT_LINK = re.compile(r" += help: for further information visit \S+#(\w+)")
+_LINT_LEVEL = re.compile(r" += note: `#\[(?:warn|deny)\(clippy::.* on by default")
+_STEP = re.compile(r" {1,4}(Compiling|Checking|Downloaded|Documenting) [\w-]+ v\d\S*(?: \(.*\))?")
+_NOISE = re.compile(
+    r" +(?:Downloading crates \.\.\.|Updating \S+ index|Blocking waiting for file lock on .*)"
+    r"|For more information about (?:this|an) error, try `rustc --explain \w+`\."
+    r"|Some errors have detailed explanations: .*"
+)
+_CRATE_COUNT = re.compile(r"warning: `[^`]+` \([^)]*\) generated \d+ warnings?.*")
+_FINISHED = re.compile(r" +Finished .* target\(s\) in .*")
+
+
+def compact(output: Output) -> list[Span]:
+    return report(output, _read)
+
+
+def _read(lines: list[str], index: int) -> Reading:
+    line = lines[index]
+    if step := _STEP.fullmatch(line):
+        return Step(line, f"{step[1]:>12} {{}} crates"), index + 1
+    if _NOISE.fullmatch(line):
+        return NOISE, index + 1
+    if _CRATE_COUNT.fullmatch(line):
+        return Aside(line), index + 1
+    if _FINISHED.fullmatch(line):
+        return Verdict([line], errors=0 if _all_warnings_seen(lines, index) else None), index + 1
+    message = _MESSAGE.fullmatch(line)
+    place = _ARROW.fullmatch(lines[index + 1]) if message and index + 1 < len(lines) else None
+    if not message or not place:
+        return None
+    diagnostic = Diagnostic(place[1], place[2], line, message[1] == "error")
+    return diagnostic, _read_body(lines, index + 2, diagnostic)
+
+
+def _read_body(lines: list[str], index: int, diagnostic: Diagnostic) -> int:
+    while index < len(lines):
+        line = lines[index]
+        if excerpts.in_frame(line):
+            # rustc shows only the lines that matter, and its suggestions are worth reading.
+            excerpt, index = excerpts.frame(lines, index)
+            diagnostic.excerpt += excerpts.at_most(SOURCE, excerpt)
+            continue
+        if link := _LINT_LINK.fullmatch(line):
+            diagnostic.message += f" [clippy::{link[1]}]"
+        elif _DEFAULT_LEVEL.fullmatch(line) or _LINT_LEVEL.fullmatch(line):
+            pass
+        elif _REMARK.match(line) or (line.startswith(" " * 8) and line.strip()):
+            diagnostic.excerpt.append((REMARK, line))
+        else:
+            break
+        index += 1
+    return index
+
+
+def _all_warnings_seen(lines: list[str], finished: int) -> bool:
+    """False when `tail` or `grep` took away warnings that cargo counts."""
+    counted = seen = 0
+    for index in reversed(range(finished)):
+        line = lines[index]
+        if _FINISHED.fullmatch(line):
+            break
+        if _CRATE_COUNT.fullmatch(line):
+            numbers = re.findall(r"(\d{1,9}) (?:warning|duplicate)", line)
+            counted += int(numbers[0]) - sum(map(int, numbers[1:])) if numbers else 0
+        elif line.startswith("warning") and _ARROW.fullmatch(lines[index + 1]):
+            seen += 1
+    return counted == seen

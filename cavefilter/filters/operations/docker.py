@@ -1,0 +1,40 @@
+"""docker pull, push and compose: the state that each thing ended in, without those on the way."""
+
+from __future__ import annotations
+
+import re
+
+from cavefilter.filters.base import Output, Span
+from cavefilter.filters.diagnostics.intent import sought_words
+from cavefilter.filters.operations.chatter import Rule, merged, quieten, runs_of
+
+_LAYER = r" ?[0-9a-f]{12}:? "
+_RULES = (
+    Rule(
+        _LAYER + r"(?:Pulling fs layer|Waiting|Verifying Checksum|Download complete|Preparing"
+        r"|(?:Downloading|Extracting|Pushing)\b.*)(?: 0B)? ?"
+    ),
+    Rule(_LAYER + r"Pull complete(?: 0B)? ?", "{} layers: Pull complete"),
+    Rule(_LAYER + r"(?:Already|Layer already) exists(?: 0B)? ?", "{} layers: Already exists"),
+    Rule(_LAYER + r"Pushed", "{} layers: Pushed"),
+    Rule(r" ---> (?:(?:Running in|Removed intermediate container) )?[0-9a-f]{12}"),
+    Rule(r"Removing intermediate container [0-9a-f]{12}"),
+)
+_STATE = re.compile(r" ((?:Container|Network|Volume|Image) \S+) {1,2}([A-Z][a-z]+) ?")
+_PASSING = ("Creating", "Created", "Recreate", "Starting", "Stopping", "Stopped", "Removing")
+
+
+def compact(output: Output) -> list[Span]:
+    states = [] if sought_words(output) else runs_of(output.lines, _STATE)
+    spans = [Span(start, start + len(run), _final(run)) for start, run in states if len(run) > 2]
+    return merged(spans, quieten(output, _RULES))
+
+
+def _final(run: list[re.Match[str]]) -> list[str]:
+    histories: dict[str, list[str]] = {}
+    for found in run:
+        history = histories.setdefault(found[1], [])
+        if history and history[-1] in (*_PASSING, "Waiting", "Pulling", "Building", found[2]):
+            history.pop()
+        history.append(found[2])
+    return [f" {name} {', '.join(history)}" for name, history in histories.items()]

@@ -1,0 +1,59 @@
+"""turbo, mise and pnpm -r put a task's name on every line. Here it is said once.
+
+What is left is an ordinary test run or build, and gets that tool's filter.
+"""
+
+from __future__ import annotations
+
+import re
+
+from cavefilter.filters.base import Output, Span
+from cavefilter.filters.content.nested import filtered
+from cavefilter.filters.operations.chatter import runs_of
+
+_TURBO_START = re.compile(r"(\S+:\S+:) cache (?:miss|hit|bypass)\b.*")
+_MISE_START = re.compile(r"(\[[\w:./-]+\]) (?:\$ \S.*|ERROR task failed|Finished in \S+)")
+_PNPM_START = re.compile(r"([\w@./-]+ [\w:.-]+)\$ \S.*")
+_CACHE_MISS = re.compile(r"cache (?:miss, executing|bypass, force executing) [0-9a-f]+")
+_FEWEST_LINES = 4
+
+
+def compact(output: Output) -> list[Span]:
+    labels = _labels(output.lines)
+    if not labels:
+        return []
+    labelled = re.compile(f"({'|'.join(map(re.escape, labels))})(?: (.*))?")
+    spans = []
+    for start, run in runs_of(output.lines, labelled):
+        tasks: dict[str, list[str]] = {}
+        for found in run:
+            if not _CACHE_MISS.fullmatch(found[2] or ""):
+                tasks.setdefault(found[1], []).append(found[2] or "")
+        span = Span(start, start + len(run), [])
+        for label, lines in tasks.items():
+            _add_task(span, label, lines, output, len(tasks))
+        if span.lines and sum(map(len, span.lines)) < sum(len(found[0]) for found in run):
+            spans.append(span)
+    return spans
+
+
+def _labels(lines: list[str]) -> set[str]:
+    """Only what a runner announced as a task: `[INFO]` and `file:12:` look just the same."""
+    labels = set()
+    for line in lines:
+        if len(line) > 1000:
+            continue
+        if found := _TURBO_START.fullmatch(line) or _MISE_START.fullmatch(line):
+            labels.add(found[1])
+        elif found := _PNPM_START.fullmatch(line):
+            labels.add(f"{found[1]}:")
+    return labels
+
+
+def _add_task(span: Span, label: str, lines: list[str], output: Output, tasks: int) -> None:
+    if len(lines) < _FEWEST_LINES:
+        span.lines += [f"{label} {line}" for line in lines if line]
+        return
+    shorter, cut = filtered(Output(lines, may_cut=output.may_cut, budget=output.budget // tasks))
+    span.lines += [label, *(f"  {line}" for line in shorter if line)]
+    span.cut = span.cut or cut

@@ -1,0 +1,84 @@
+"""terraform and OpenTofu, plan and apply. Every resource and every known value stays."""
+
+from __future__ import annotations
+
+import re
+
+from cavefilter.filters.base import Output, Span, counted, left_out
+from cavefilter.filters.diagnostics.intent import sought_words
+from cavefilter.filters.operations.chatter import Rule, merged, quieten
+
+_RULES = (
+    Rule(r"\S.*: Refreshing state\.\.\. .*", left_out("ids of {} refreshed resources"), cut=True),
+    Rule(
+        r"\S.*: Read complete after \w+(?: \[id=.*)?", left_out("ids of {} data sources"), cut=True
+    ),
+    Rule(r"\S.*: Reading\.\.\."),
+    Rule(r"(?:Terraform|OpenTofu) used the selected providers to generate the following execution"),
+    Rule(r"plan\. Resource actions are indicated with the following symbols:"),
+    Rule(r"Note: You didn't use the -out option to save this plan, so \w+ can't"),
+    Rule(r'guarantee to take exactly these actions if you run "\w+ apply" now\.|─{70,}'),
+)
+_UNDER_WAY = re.compile(r"(\S.*): (?:Creating|Modifying|Destroying|Still \w+ing)\.\.\.(?: \[.*)?")
+_COMPLETE = re.compile(r"(\S.*): (?:Creation|Modifications|Destruction) complete after .*")
+_RESOURCE = re.compile(r'.{3} (?:resource|data) "\S+" "\S+" \{')
+_UNKNOWN = re.compile(r"( +\+ )([\w-]+) += \(known after apply\)")
+_ALIGNMENT = re.compile(r"""( ++(?:[+~-] )?(?:[\w-]++|"[^"]*+")) {2,}+(= .*)""")
+
+
+def compact(output: Output) -> list[Span]:
+    if sought_words(output):
+        return []
+    lines = output.lines
+    finished = {found[1]: at for at, line in enumerate(lines) if (found := _complete(line))}
+    progress = [
+        Span(index, index + 1, [])
+        for index, line in enumerate(lines)
+        if "ing..." in line
+        and (found := _UNDER_WAY.fullmatch(line))
+        and finished.get(found[1], 0) > index
+    ]
+    return merged(_resources(lines), progress, quieten(output, _RULES))
+
+
+def _complete(line: str) -> re.Match[str] | None:
+    return _COMPLETE.fullmatch(line) if " complete after " in line else None
+
+
+def _resources(lines: list[str]) -> list[Span]:
+    spans = []
+    first_with: dict[tuple[str, ...], str] = {}
+    start = None
+    for index, line in enumerate(lines):
+        if index and _RESOURCE.fullmatch(line):
+            start = index
+        elif line == "    }" and start is not None:
+            body = _body(lines[start + 1 : index])
+            heading = lines[start - 1].split()
+            address = heading[1] if heading[2:4] == ["will", "be"] and heading[0] == "#" else ""
+            twin = first_with.get(tuple(body))
+            if twin and len(body) > 2:
+                body = [f"      # the same {counted(len(body), 'line')} as {twin}"]
+            elif address:
+                first_with[tuple(body)] = address
+            if body != lines[start + 1 : index]:
+                spans.append(Span(start + 1, index, body))
+            start = None
+    return spans
+
+
+def _body(lines: list[str]) -> list[str]:
+    """The resource's own unknown attributes share a line, and `=` signs are not aligned."""
+    body, unknown = [], []
+    heredoc = False
+    for line in lines:
+        if heredoc:
+            heredoc = not line.lstrip().startswith("EOT")
+        elif (found := _UNKNOWN.fullmatch(line)) and len(found[1]) == len("      + "):
+            unknown.append(found[2])
+            continue
+        else:
+            heredoc = "<<-EOT" in line
+            line = f"{found[1]} {found[2]}" if (found := _ALIGNMENT.fullmatch(line)) else line
+        body.append(line)
+    return [*body, f"      + {', '.join(unknown)} = (known after apply)"] if unknown else body
