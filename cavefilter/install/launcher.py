@@ -12,6 +12,8 @@ from cavefilter.install.settings import replace_file
 
 # Older Linux kernels cut the `#!` line here.
 _LONGEST_SHEBANG = 127
+# Valid both in the shell's double quotes and in a Python string.
+_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "'": '"\\\'"', "$": "\"'$'\"", "`": "\"'`'\""})
 _HEADER = "# cavefilter launcher, format 1. `cavefilter init` writes this file."
 # Short, because Python compiles it on every start. Once the package is gone, a hook says nothing.
 _BODY = """\
@@ -76,13 +78,5 @@ def _opening(python: str) -> str:
         if fits and " " not in candidate:
             return line
     # To sh the second line is a command, and to Python the start of a string.
-    return f"""#!/bin/sh\n'''exec' {_quote_for_both(python)} -IS "$0" "$@"\n'''"""
-
-
-def _quote_for_both(word: str) -> str:
-    """A shell word that can stand inside a Python string in triple single quotes."""
-    return (
-        '"'
-        + "".join("\"'" + c + "'\"" if c in '$`"' else c for c in word.replace("\\", "\\\\"))
-        + '"'
-    )
+    quoted = python.translate(_ESCAPES)
+    return f"""#!/bin/sh\n'''exec' "{quoted}" -IS "$0" "$@"\n'''"""

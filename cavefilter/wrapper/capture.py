@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 _TICK_SECONDS = 0.2
 # The most that a command which has ended can have left in a pipe.
 _PIPE_CAPACITY = 1 << 20
-_COMPACTION_SECONDS = 60
+# Compaction that takes longer than this is given up.
+_COMPACTION_SECONDS = 30
+_SLOWEST_BYTES_PER_SECOND = 10e6
 # Once told to stop, we wait no longer than this for a reader that takes nothing.
 _STALL_SECONDS = 1
 
@@ -61,8 +63,7 @@ class Capture:
             if any(stream.holding for stream in self._streams):
                 self._review_hold()
         self._drain()
-        if self._terminal:
-            self._terminal.erase()
+        self._erase_sign()
         # Output that a signal cut short has no verdict, so it stays raw.
         complete = status >= 0 and not self._signals.received
         forms, interruption = self._compact(status) if complete else ({}, 0)
@@ -114,7 +115,7 @@ class Capture:
 
     def _review_hold(self) -> None:
         now = time.monotonic()
-        held = sum(stream.spool.size for stream in self._streams)
+        held = self._held()
         quiet = now - self._last_output >= prompts.QUIET_SECONDS
         if (
             now - self._started >= self._job.hold_seconds
@@ -122,21 +123,26 @@ class Capture:
             or not all(stream.holding for stream in self._streams)
             or (held and quiet and self._awaits_answer())
         ):
-            if self._terminal:
-                self._terminal.erase()
+            self._erase_sign()
             for stream in self._streams:
                 stream.release()
         elif self._terminal:
             self._terminal.show(now - self._started, held)
 
+    def _erase_sign(self) -> None:
+        if self._terminal:
+            self._terminal.erase()
+
+    def _held(self) -> int:
+        return sum(stream.spool.size for stream in self._streams)
+
     def _awaits_answer(self) -> bool:
-        if self._terminal and self._terminal.is_taken_over():
+        if self._terminal and self._terminal.reads_keys():
             return True
         return self._may_ask and any(prompts.ends_with_question(s.tail) for s in self._streams)
 
     def _write(self, target: int, data: bytes) -> None:
-        if self._terminal:
-            self._terminal.erase()
+        self._erase_sign()
         view = memoryview(data)
         progress = time.monotonic()
         while view:
@@ -156,8 +162,9 @@ class Capture:
 
     def _compact(self, status: int) -> tuple[dict[Stream, bytes], int]:
         """The compact forms, and the signal that asked us to stop meanwhile, if any."""
+        seconds = _COMPACTION_SECONDS + self._held() / _SLOWEST_BYTES_PER_SECOND
         try:
-            self._signals.interrupt_within(_COMPACTION_SECONDS)
+            self._signals.interrupt_within(seconds)
             forms = self._job.compact(self._streams, status)
             self._signals.stop_interrupting()
         except Interrupted as interruption:

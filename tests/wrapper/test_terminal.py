@@ -74,6 +74,12 @@ def test_the_sign_never_goes_back_over_a_prompt_on_the_terminal(make, on_termina
     assert b"\r" not in after
 
 
+def test_held_output_is_not_printed_into_a_password_prompt(make, on_terminal):
+    make("echo held; stty -echo; printf 'Password: ' > /dev/tty; sleep 1; echo done > /dev/tty")
+    _, keyboard = on_terminal()
+    assert b"Password: done\r\n" in read_until(keyboard, b"held").replace(b"\x1b[K", b"")
+
+
 def test_ctrl_c_reaches_the_child_once(make, on_terminal):
     make(COUNT_INTERRUPTS, shebang=f"#!{sys.executable}")
     _, keyboard = on_terminal()
