@@ -213,7 +213,7 @@ def test_the_time_limit_holds_off_the_main_thread(monkeypatch):
 
     def work():
         results.append(mine.compact(Output(["aa", "b\udcff"]))[0].lines)
-        monkeypatch.setattr(timed_filter, "SECONDS", -2.5)
+        monkeypatch.setattr(timed_filter, "_CHILD_GRACE", 0)
         results.append(mine.compact(Output(["a" * 60 + "!"])))
 
     thread = threading.Thread(target=work)

@@ -38,8 +38,8 @@ _ANCHOR = re.compile(r'<a href="([^"<>]*+)"[^<>]*+>((?:[^<>]|</?code>)*+)</a>')
 _SUMMARY = re.compile(r"<summary>(.*?)</summary>")
 # Folded sections in which a bot talks about itself, or says a finding over again.
 _ASIDE = re.compile(
-    r"(?i)\W*+(?:prompt (?:for|to fix with) AI(?: agents?)?|review (?:info|details)|run configuration"
-    r"|recent review (?:info|details)|autofix|finishing touches|share|tips|analysis chain"
+    r"(?i)\W*+(?:prompt (?:for|to fix with) AI(?: agents?)?|run configuration"
+    r"|(?:recent )?review (?:info|details)|autofix|finishing touches|share|tips|analysis chain"
     r"|learnings (?:used|added)|context used|additional context used|about codex in github"
     r"|dependabot commands and options|files selected for processing|committable suggestion)"
     r"(?: \(\w+\))?\W*+"

@@ -40,7 +40,7 @@ class _Reader(HTMLParser):
         self._link_start = 0
         if self._in_pre:
             self.lines += ["```", *text.strip("\n").split("\n"), "```"]
-        elif text := " ".join(text.split()).removeprefix("| "):
+        elif (text := " ".join(text.split()).removeprefix("| ")).strip("| "):
             self.lines.append(self._opening + text)
             self._opening = ""
 
