@@ -31,9 +31,10 @@ class Hit:
 class Search:
     """What the search commands say about their output. With none, anything is possible."""
 
-    __slots__ = ("bare_numbers", "names", "numbered", "top_level", "words")
+    __slots__ = ("bare_numbers", "beside_text", "names", "numbered", "top_level", "words")
 
     def __init__(self, commands: list[tuple[str, ...]], beside_text: bool) -> None:
+        self.beside_text = beside_text
         self.words = {word for argv in commands for word in argv}
         letters = "".join(word for word in self.words if re.fullmatch(r"-[A-Za-z]+\d*", word))
         self.numbered = "n" in letters or "--line-number" in self.words
@@ -44,6 +45,16 @@ class Search:
         self.names = not beside_text and (
             self.top_level or not commands or any(map(_names_files, commands))
         )
+
+    def may_name(self, path: str) -> bool:
+        """Whether this, at the start of a line without a number, is a file that was searched."""
+        if "/" in path and _HAS_EXTENSION.search(path):
+            given = any(
+                "/" in word and path.startswith(word.partition("*")[0]) for word in self.words
+            )
+            if given or (path.startswith(("/", "./", "../")) and not self.beside_text):
+                return True
+        return self.names and ("/" in path or self.top_level or path in self.words)
 
 
 def _names_files(argv: tuple[str, ...]) -> bool:
@@ -82,8 +93,7 @@ def _match(line: str, search: Search) -> Hit | None:
     rest = line[len(path) + 1 :]
     if (number := _NUMBER.match(rest)) and number[2] == ":":
         return Hit(path, number[1], ":", rest[number.end() :])
-    is_file = search.names and ("/" in path or search.top_level or path in search.words)
-    return Hit(path, "", ":", rest) if is_file else None
+    return Hit(path, "", ":", rest) if search.may_name(path) else None
 
 
 def _path(line: str, numbered: bool) -> str:

@@ -19,7 +19,8 @@ def shows_text(output: Output) -> bool:
     """Whether some lines may be a file's own, which can look like anything and must stay exact."""
     for name, *words in filter(None, output.commands):
         operands = [word for word in words if word[:1] not in "-+" and not word.isdigit()]
-        if name in _VIEWERS and len(operands) > (name in ("sed", "awk", "jq")):
+        edits = name == "sed" and any(word.startswith("-i") for word in words)
+        if name in _VIEWERS and not edits and len(operands) > (name in ("sed", "awk", "jq")):
             return True
         if [name, *words[:1]] == ["git", "show"] and any(":" in word for word in operands):
             return True

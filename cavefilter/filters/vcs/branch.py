@@ -1,4 +1,4 @@
-"""`git branch`: the names side by side, and each remote said once."""
+"""`git branch` and `git worktree list`: names side by side, each remote or folder said once."""
 
 from __future__ import annotations
 
@@ -9,18 +9,27 @@ from cavefilter.filters.base import Output, Span
 from cavefilter.filters.files.listing import listed, shows_text
 
 _OTHER_BRANCH = re.compile(r"  [\w][^\s~^:?*\[\\]{0,250}")
+_WORKTREE = re.compile(r"(/\S++) ++([0-9a-f]{7,40} (?:\[\S+\]|\(detached HEAD\))(?: \w+)?)")
 
 
 def compact(output: Output) -> list[Span]:
-    if not output.ran("git", "branch") or shows_text(output):
+    if shows_text(output):
         return []
     spans, start = [], 0
-    # The current branch, and those in other worktrees, keep their own marked lines.
-    for is_name, run in groupby(output.lines, key=lambda line: bool(_OTHER_BRANCH.fullmatch(line))):
-        entries = [(line[2:], "") for line in run]
-        if is_name and len(entries) > 2:
+    for kind, run in groupby(map(_entry, output.lines), key=lambda item: item[0]):
+        entries = [entry for _, entry in run]
+        if kind and output.ran("git", kind) and len(entries) > 2:
             span = listed(output, start, start + len(entries), entries, keep_order=True)
-            span.lines = [" " + line for line in span.lines]
+            if kind == "branch":
+                # Set off from the current branch and those in other worktrees, which have marks.
+                span.lines = [" " + line for line in span.lines]
             spans.append(span)
         start += len(entries)
     return spans
+
+
+def _entry(line: str) -> tuple[str, tuple[str, str]]:
+    """The subcommand that prints such a line, the name in it, and what is said about that."""
+    if match := _WORKTREE.fullmatch(line):
+        return "worktree", (match[1], match[2])
+    return "branch" if _OTHER_BRANCH.fullmatch(line) else "", (line[2:], "")

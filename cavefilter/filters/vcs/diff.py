@@ -16,7 +16,7 @@ _GENERATED = re.compile(
     r"|(?:\.lock|\.lockfile|\.min\.js|\.min\.css|\.js\.map|\.css\.map|\.pb\.go|_pb2\.py"
     r"|[._]gen\.go|[._]generated\.\w{1,4}|\.g\.cs|\.g\.dart|\.Designer\.cs)$"
 )
-_OTHER_FORMATS = ("--word-diff", "--color-words", "--check")
+_OTHER_FORMATS = ("--word-diff", "--color-words", "--check", "--full-index", "--binary")
 _CONTEXT_FLAGS = re.compile(
     r"-U\d*|--unified(?:=\d+)?|-W|--function-context|--inter-hunk-context=\d+"
 )

@@ -34,7 +34,7 @@ class Piece:
 
 
 def pieces(hunk: Hunk, trim: bool) -> list[Piece]:
-    """The hunk whole, or with `trim` only its changes and the line before each, if that has words."""
+    """The hunk whole, or with `trim` only each change and the line before it."""
     kept = _near_changes(hunk.lines) if trim and hunk.complete else [True] * len(hunk.lines)
     old, new, heading = hunk.old, hunk.new, hunk.heading
     found = [] if hunk.lines else [Piece(old, new, heading)]

@@ -26,6 +26,9 @@ class Hunk:
         self.columns = len(match[1]) - 1
         self.old = int(match[2].split()[0][1:].partition(",")[0])
         self.new = int(match[3])
+        if self.new and match[4] == "0":
+            # An empty range is numbered by the line before it.
+            self.new += 1
         self.lines: list[str] = []
         # False if it breaks off, as behind `head`. Its last lines may then be another program's.
         self.complete = False

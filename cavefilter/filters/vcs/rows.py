@@ -41,10 +41,7 @@ ROWS: tuple[Row, ...] = (
         "git-stat",
         "vcs.stat",
         "Git's lists of changed files, with each folder said once",
-        programs=(
-            *("git diff", "git show", "git log", "git stash"),
-            *("git commit", "git pull", "git merge", "git cherry-pick", "git revert"),
-        ),
+        programs=("git diff", "git show", "git log", "git stash", "git commit", "git pull"),
         needles=(" files changed", "\n create mode ", "\n delete mode "),
         budget="listing",
     ),
@@ -57,18 +54,16 @@ ROWS: tuple[Row, ...] = (
     Row(
         "git-branch",
         "vcs.branch",
-        "git branch: names side by side",
-        programs=("git branch",),
+        "git branch and git worktree list: names side by side",
+        programs=("git branch", "git worktree list"),
         budget="listing",
     ),
     Row(
         "git-chatter",
         "vcs.chatter",
         "git push, pull, fetch, clone and rebase, without progress and advice",
-        programs=(
-            *("git push", "git pull", "git fetch", "git clone", "git add"),
-            *("git checkout", "git switch", "git rebase", "git cherry-pick", "git merge"),
-        ),
+        # Not merge, rebase or cherry-pick: captured, they could not open an editor.
+        programs=("git push", "git pull", "git fetch", "git clone", "git checkout", "git switch"),
         needles=(
             *("\nremote: ", "\nEnumerating objects: ", "\nhint: ", "\n * [new "),
             "\nwarning: in the working copy of ",

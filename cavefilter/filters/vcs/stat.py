@@ -42,7 +42,7 @@ def is_file_line(line: str) -> bool:
 def _kind(line: str) -> str:
     if len(line) > _LONGEST_LINE:
         return ""
-    if _CREATED.fullmatch(line) or _RENAMED.fullmatch(line):
+    if _CREATED.fullmatch(line) or _RENAMED.fullmatch(line) or line.startswith(" mode change "):
         return "summary"
     if (match := _STAT.fullmatch(line)) and (match[3] or match[4] or match[2] == "0"):
         # `git log --graph` puts its own lines in front.
@@ -88,7 +88,7 @@ def _numstat_entry(line: str) -> tuple[str, str]:
 
 def _add_by_change(output: Output, span: Span, lines: list[str]) -> None:
     changes: dict[str, list[str]] = {}
-    renames = []
+    others = []
     for line in lines:
         if match := _NAME_STATUS.fullmatch(line):
             changes.setdefault(match[1], []).append(unquoted(match[2]))
@@ -97,7 +97,9 @@ def _add_by_change(output: Output, span: Span, lines: list[str]) -> None:
             changes.setdefault(f"{match[1]}{mode}:", []).append(unquoted(match[3]))
         elif match := _RENAMED.fullmatch(line):
             note = "" if match[2] == "100%" else f" ({match[2]})"
-            renames.append(f"rename {match[1]}{note}")
+            others.append(f"rename {match[1]}{note}")
+        else:
+            others.append(line[1:])
     for label, paths in changes.items():
         labelled_within_budget(label, paths, output, span)
-    span.lines += renames
+    span.lines += others

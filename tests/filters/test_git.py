@@ -1,0 +1,134 @@
+import importlib
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cavefilter.filters.files.rows import ROWS as FILES
+from cavefilter.filters.vcs import branch, chatter, lint_staged, log, stat, status
+from cavefilter.filters.vcs.rows import ROWS as VCS
+from tests.filters.spans import run
+
+TESTS = Path(__file__).parent.parent
+CAPTURED = sorted(
+    {
+        line
+        for family in ("vcs", "files")
+        for path in (TESTS / "fixtures" / family).glob("*.out")
+        for line in path.read_text(encoding="utf-8").split("\n")[:14]
+    }
+)
+DAMAGED = st.builds(lambda line, end: line[:end], st.sampled_from(CAPTURED), st.integers(0, 150))
+
+
+@pytest.mark.parametrize("row", VCS + FILES, ids=lambda row: row.name)
+@given(
+    st.lists(DAMAGED | st.text(max_size=8), max_size=30), st.booleans(), st.sampled_from([1, 900])
+)
+def test_shuffled_output_breaks_no_filter_and_unknown_lines_stay(row, lines, may_cut, budget):
+    module = importlib.import_module(f"cavefilter.filters.{row.module}")
+    unknown = "Something else: said this!"
+    lines = [*lines, unknown, *lines]
+    assert unknown in run(module, lines, *row.programs, may_cut=may_cut, budget=budget)[0]
+
+
+def test_status_loads_no_regular_expressions():
+    code = "import sys, cavefilter.filters.vcs.status; sys.exit('re' in sys.modules)"
+    assert subprocess.run([sys.executable, "-S", "-c", code], cwd=TESTS.parent).returncode == 0
+
+
+def test_status_keeps_lines_that_it_does_not_know():
+    raw = ["On branch main", "Your stash currently has 2 entries", "Untracked files:", "\ta"]
+    assert run(status, raw)[0] == [*raw[:2], "Untracked files: a"]
+
+
+def test_status_cut_by_tail_does_not_relabel_entries():
+    raw = ["\tmodified:   a.py", "", "Untracked files:", '  (use "git add <file>...")', "\tb.py"]
+    assert run(status, raw)[0] == [*raw[:2], "Untracked files: b.py"]
+
+
+def test_status_never_cuts_conflicts():
+    names = [f"file{number}.py" for number in range(300)]
+    raw = [f"{code} {name}" for code in ("UU", "??") for name in names]
+    shown, cut = run(status, raw, budget=100)
+    assert cut
+    assert shown[0].split() == ["UU", *names]
+
+
+def test_short_status_keeps_staged_and_unstaged_apart():
+    assert run(status, ["M  a", " M b", "MM c", " M d"])[0] == ["M  a", " M b d", "MM c"]
+
+
+def test_a_long_rename_says_the_shared_folders_once():
+    raw = [
+        "Changes to be committed:",
+        "\trenamed:    source/library/a/x.py -> source/library/b/x.py",
+    ]
+    assert run(status, raw)[0][1] == "renamed: source/library/{a => b}/x.py"
+
+
+@pytest.mark.parametrize(
+    ("printed", "shown"),
+    [("3 ++-", "+2 -1"), ("90 +++", "+90"), ("90 ---", "-90"), ("90 +---------", "90 +----")],
+)
+def test_a_diffstat_gives_exact_counts_only_where_the_bar_does(printed, shown):
+    assert run(stat, [f" a.py | {printed}"], "git diff --stat")[0] == [f"a.py {shown}"]
+
+
+def commits(count, author="dev <dev@example.com>"):
+    return [
+        line
+        for number in range(count)
+        for line in (
+            *(
+                f"commit {number:040x}",
+                f"Author: {author}",
+                "Date:   Sun Mar 3 09:14:00 2024 +0100",
+            ),
+            *("", f"    Subject {number}", "    ", "    one", "    two", "    "),
+            *("    Signed-off-by: dev <dev@example.com>", ""),
+        )
+    ]
+
+
+def test_an_endless_log_is_cut_with_a_true_count():
+    shown, cut = run(log, commits(100), "git log", budget=500)
+    kept = sum(line.startswith("commit ") for line in shown)
+    assert cut
+    assert shown[1:3] == [" Subject 0", " [2 lines left out]"]
+    assert shown[-2:] == [
+        f"[{kept} trailer lines left out]",
+        f"[{100 - kept} more commits left out]",
+    ]
+
+
+@pytest.mark.parametrize("limit", ["-60", "-n 60", "main..HEAD"])
+def test_commits_that_were_asked_for_stay(limit):
+    shown, _ = run(log, commits(60), f"git log {limit}", budget=500)
+    assert shown.count(" two") == 60
+
+
+def test_an_address_is_repeated_when_it_differs():
+    shown, _ = run(log, commits(2) + commits(1, "dev <other@example.com>"), may_cut=False)
+    titles = [line for line in shown if line.startswith("commit ")]
+    assert ["<dev@" in titles[0], "<" in titles[1], "<other@" in titles[2]] == [True, False, True]
+
+
+def test_what_a_server_or_a_hook_says_stays():
+    raw = ["remote: error: GH006: Protected branch", "hint: The 'pre-push' hook was ignored."]
+    assert run(chatter, ["remote: Counting objects: 100% (3/3), done.", *raw])[0] == raw
+
+
+def test_lint_staged_keeps_the_backup_and_the_task_that_never_ended():
+    raw = ["[COMPLETED] Backed up original state in git stash (1a2b3c4)", "[STARTED] eslint"]
+    assert run(lint_staged, ["[STARTED] Backing up original state...", *raw])[0] == raw
+
+
+def test_worktrees_keep_their_commit_and_branch():
+    raw = [f"/home/dev/worktrees/{name}    1a2b3c4 [fix-{name}]" for name in "abc"]
+    assert run(branch, raw, "git worktree list")[0] == [
+        "/home/dev/worktrees/: a 1a2b3c4 [fix-a], b 1a2b3c4 [fix-b], c 1a2b3c4 [fix-c]"
+    ]
