@@ -18,6 +18,8 @@ _TOWARDS_BODY = ("body", "value", "right", "type")
 _ATTRIBUTES = ("attribute_item", "decorator")
 _FUNCTIONS = ("arrow_function", "function_expression", "generator_function")
 _NAMESPACES = ("class_definition", "module", "internal_module", "ambient_declaration")
+# C#'s `namespace A;` has no braces, but holds the rest of the file.
+_FILE_NAMESPACE = "file_scoped_namespace_declaration"
 # JavaScript calls whose callback holds declarations or tests.
 _SCOPES = ("describe", "suite", "context", "define")
 
@@ -92,11 +94,15 @@ class Walker:
         yield Symbol(row + 1, last_row(node) + 1, depth, " ".join(words), doc)
         if body and (body.type in self._language.members or _is_scope(core)):
             yield from self.symbols(body, depth + 1)
+        elif core.type == _FILE_NAMESPACE:
+            yield from self.symbols(core, depth)
 
     def _whole(self, node: Node, body: Node | None = None) -> str:
         return wording.signature(self._source, node, node.start_byte, node.end_byte, body)
 
     def _signature(self, node: Node, core: Node, body: Node | None) -> str:
+        if core.type == _FILE_NAMESPACE and (name := core.child_by_field_name("name")):
+            return f"namespace {text_of(name)}"
         if body is None:
             return self._whole(node)
         if body.type in self._language.members and core.child_by_field_name("declarator"):
@@ -104,7 +110,7 @@ class Walker:
             return self._whole(node, body)
         end = body.children[0].end_byte if body.type == "interface_type" else body.start_byte
         text = wording.signature(self._source, node, node.start_byte, end)
-        is_inline = body.type == "object" or core.type == "call_expression"
+        is_inline = body.type in ("object", "object_type") or core.type == "call_expression"
         return f"{text} {{{wording.CUT}}}" if is_inline else text
 
     def _body(self, node: Node | None) -> Node | None:
@@ -125,7 +131,9 @@ class Walker:
                 node = following
         if node and node.type == "object" and not any(map(_is_method, node.named_children)):
             return None
-        return node if node and node.children else None
+        # An empty one can be part of a type, as in Go's `chan struct{}`.
+        is_empty = node and node.type in language.members and not node.named_child_count
+        return None if is_empty else node
 
 
 def _declares(core: Node, parent: Node) -> bool:

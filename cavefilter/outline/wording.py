@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 CUT = "…"
-COMMENTS = frozenset({"comment", "line_comment", "block_comment"})
+COMMENTS = frozenset({"comment", "line_comment", "block_comment", "documentation_comment"})
 
 _LONGEST_SIGNATURE = 600
 _LONGEST_DOC = 120

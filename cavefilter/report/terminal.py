@@ -98,6 +98,8 @@ def _table_lines(table: Table, width: int, ascii_only: bool) -> Iterator[Text]:
         if row and bar:
             style = "red" if row.value < 0 else "green"
             line.append(_bar(row.value / largest * bar, ascii_only), style)
+        elif bar >= len(table.measure) and any(row.value for row in table.rows):
+            line.append(table.measure)
         yield line
 
 

@@ -111,9 +111,10 @@ class _Conversation:
         match event:
             case Reply():
                 self._reply(place, context, event)
-            case ToolResult() if self._player.is_new(event.id):
+            case ToolResult():
                 use = context.uses.pop(event.id, ToolUse(event.id, "(unknown)", {}))
-                context.results.append((place, use, event))
+                if self._player.is_new(event.id):
+                    context.results.append((place, use, event))
             case Handled():
                 context.handled.add(event.id)
             case Mode():
@@ -143,8 +144,9 @@ class _Conversation:
             context.usage = context.usage._replace(output=context.usage.output + more)
             if counts:
                 self._spend(reply.model, Usage(output=more))
-        elif any(reply.usage) and self._player.is_new(reply.id):
-            self._play_results(context)
+            return
+        self._play_results(context)
+        if any(reply.usage) and self._player.is_new(reply.id):
             request = priced(reply.usage, self._player.prices.of(reply.model), context.usage.prompt)
             context.carrier.send(request)
             context.clearer.send(request, counts)
