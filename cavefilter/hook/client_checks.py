@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from cavefilter import places
+from cavefilter.store.files import read_bytes
 
 # The client lets these stand before a command without affecting which rule matches.
 _HARMLESS_VARIABLES = frozenset(
@@ -79,9 +80,10 @@ def doubtful_repository(folder: str, project: str) -> str:
     """Git runs programs that a repository's config names, so the client asks in odd places."""
     root = places.project_of(folder)
     git_folder = os.path.join(root, ".git")
-    if os.path.islink(git_folder) or not all(
-        os.path.exists(os.path.join(git_folder, name)) for name in _BARE_REPOSITORY_SIGNS
-    ):
+    head = read_bytes(os.path.join(git_folder, "HEAD")).strip()
+    has_head = head.startswith(b"ref: refs/") or (len(head) in (40, 64) and head.isalnum())
+    has_folders = all(os.path.isdir(f"{git_folder}/{name}") for name in ("objects", "refs"))
+    if os.path.islink(git_folder) or not (has_head and has_folders):
         return "this is not an ordinary git repository"
     if root != places.project_of(project):
         return "this repository is not the project's own"
@@ -92,9 +94,19 @@ def doubtful_repository(folder: str, project: str) -> str:
     return ""
 
 
-def isolated_worktree(folder: str) -> str:
-    """An event does not say whether the client has confined the agent to a worktree."""
-    is_linked = os.path.isfile(os.path.join(places.project_of(folder), ".git"))
-    if is_linked or "/.claude/worktrees/" in f"{folder}/":
+def guarded_worktree(words: list[str], cwd: str, folder: str, project: str) -> str:
+    """The client may confine an agent to a worktree, and an event does not say whether it has.
+
+    The guard watches git and the working folder. So in a worktree that the session was started
+    in, and that the client did not make, other programs are safe.
+    """
+    root = places.project_of(cwd)
+    is_linked = os.path.isfile(os.path.join(root, ".git"))
+    is_harmless = (
+        root == places.project_of(project)
+        and is_inside(folder, root)
+        and not any(os.path.basename(word) == "git" for word in words)
+    )
+    if "/.claude/worktrees/" in f"{cwd}/ {folder}/" or (is_linked and not is_harmless):
         return "the client may be guarding this worktree"
     return ""

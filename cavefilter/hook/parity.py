@@ -50,9 +50,10 @@ class Proof:
         decline_if(self._permissions.obstacle)
         if self._mode != BYPASS:
             self._check_layout(parts)
-        decline_if(client_checks.isolated_worktree(self._cwd))
         if parts[0].argv[0] == "cd":
             self._follow_cd(parts[0])
+        words = [word for part in parts for word in part.argv]
+        decline_if(client_checks.guarded_worktree(words, self._cwd, self._folder, self._project))
         commands = [part for part in parts if part.argv[0] != "cd"]
         grounds = [self._grounds_for(part) for part in commands]
         self._check_status(commands)
@@ -67,7 +68,8 @@ class Proof:
             raise DeclinedError("the client may ask about a line break or a closing `;`")
         if parts[0].argv[0] == "cd":
             is_direct = parts[1].joiner == "&&" and ".." not in parts[0].argv[1].split("/")
-            if not is_direct or any(part.assignments or part.joiner == ";" for part in parts):
+            is_plain = self._text.isascii() and all(map(_is_plain_after_cd, parts))
+            if not (is_direct and is_plain):
                 raise DeclinedError("the client may ask about this use of cd")
 
     def _follow_cd(self, part: Part) -> None:
@@ -78,7 +80,6 @@ class Proof:
         if self._mode != BYPASS:
             decline_if(client_checks.doubtful_path([target], self._cwd, self._project))
         self._folder = os.path.realpath(folder)
-        decline_if(client_checks.isolated_worktree(self._folder))
 
     def _grounds_for(self, part: Part) -> str:
         argv = part.argv
@@ -153,6 +154,11 @@ class Proof:
                 or any(rules.restricts(rule, command) for command in live_commands)
             ):
                 raise DeclinedError(f"the rule {rule} might apply")
+
+
+def _is_plain_after_cd(part: Part) -> bool:
+    is_literal = all(word.is_literal for word in part.words)
+    return is_literal and not part.assignments and part.joiner != ";"
 
 
 def _program_of(argv: list[str]) -> list[str]:

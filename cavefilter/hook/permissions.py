@@ -29,12 +29,10 @@ class Permissions:
         self._is_trusted: bool | None = None
         flags = launch.flags()
         self._flags = flags or {}
-        self.is_readable = flags is not None
-        self.obstacle = "" if self.is_readable else "the client's launch flags cannot be read"
+        self.obstacle = "the client's launch flags cannot be read" if flags is None else ""
         try:
             self._read_sources()
         except settings_files.UnreadableError as error:
-            self.is_readable = False
             self.obstacle = f"the settings in {error} cannot be read"
         self.obstacle = self.obstacle or self._confinement()
         # Those of files that the client left out count too: declining is always safe.
@@ -58,7 +56,7 @@ class Permissions:
         return None
 
     def _read_sources(self) -> None:
-        repository = places.project_of(self._project)
+        repository = settings_files.repository_of(self._project)
         files = {os.path.join(places.claude_dir(), "settings.json"): "user"}
         files.setdefault(os.path.join(self._project, ".claude", "settings.json"), "project")
         for folder in (self._project, repository):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cavefilter import places
-from cavefilter.hook import client_checks, prefix, rules
+from cavefilter.hook import prefix, rules
 from cavefilter.hook.parity import BYPASS, MODES
 from cavefilter.hook.permissions import Permissions
 
@@ -34,15 +34,13 @@ def rewrite(
     rest = text[arguments[0].start : part.end]
     typed, live = text[part.words[0].start : part.end], f"{places.own_command()} {rest}"
     bare = f"cavefilter {rest}"
-    permissions = Permissions(project)
-    is_restricted = not permissions.is_readable or any(
-        rules.restricts(rule, command) or rules.might_restrict(rule, bare)
-        for rule in permissions.restrictions
-        for command in (typed, live)
+    is_restricted = any(
+        rules.restricts(rule, command)
+        for rule in Permissions(project).restrictions
+        for command in (typed, live, bare)
     )
     mode = event.get("permission_mode")
     allow = mode in MODES and mode != BYPASS and not is_restricted
-    if client_checks.isolated_worktree(str(event.get("cwd", ""))):
-        return live, allow
+    # The bare form is what a user's rule would name, even where markers print a path.
     copy = bare if typed == bare else f"{typed}; {bare}"
     return prefix.with_copy(copy, f"{ticket} {live}"), allow

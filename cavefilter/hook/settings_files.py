@@ -6,7 +6,7 @@ import os
 import sys
 
 from cavefilter import fastjson, places
-from cavefilter.store.files import decode
+from cavefilter.store.files import decode, read_bytes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -84,11 +84,23 @@ def _names_in(folder: str) -> list[str]:
         raise UnreadableError(folder) from None
 
 
+def repository_of(project: str) -> str:
+    """The root that trust and local settings belong to: for a worktree, its main checkout."""
+    root = places.project_of(project)
+    link = decode(read_bytes(os.path.join(root, ".git"))).strip().removeprefix("gitdir: ")
+    git_folder = os.path.normpath(os.path.join(root, link))
+    checkout, found, _ = git_folder.rpartition("/.git/worktrees/")
+    # The client believes the link only if the checkout links back.
+    back = decode(read_bytes(os.path.join(git_folder, "gitdir"))).strip() if link and found else ""
+    links_back = os.path.normpath(os.path.join(git_folder, back)) == os.path.join(root, ".git")
+    return checkout if back and links_back else root
+
+
 def is_trusted(project: str) -> bool:
     """Whether the trust dialog was accepted for the repository. A parent's trust does not count."""
     folder = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~")
     try:
-        entry = read(os.path.join(folder, ".claude.json"))["projects"][places.project_of(project)]
+        entry = read(os.path.join(folder, ".claude.json"))["projects"][repository_of(project)]
         return entry["hasTrustDialogAccepted"] is True
     except (UnreadableError, KeyError, TypeError):
         return False

@@ -1,0 +1,138 @@
+"""Under the real client, verdicts and `is_error` are the same with and without cavefilter."""
+
+import pytest
+
+from tests.support.client import Call
+from tests.support.parity import compare, wrapped
+
+READ_ONLY = {
+    "git status",
+    "git status --short 2>&1",
+    "git log --oneline -3",
+    "git diff HEAD -- a.txt",
+    "git diff .env",
+    "git show nosuch",
+    "git status && git diff --stat",
+    "cd {project} && git status",
+    "ls -la sub",
+    "ls private",
+    "tree -L 2",
+    "cavefilter git log -1",
+}
+BY_RULE = {
+    "pytest -q fail",
+    "CI=1 pytest -k 'a and b' 2>&1",
+    "cd sub && pytest fail",
+    "cd private && pytest",
+    "make test",
+    "make test && pytest fail",
+    "cavefilter pytest",
+}
+ONLY_IN_BYPASS = {
+    "ls ..",
+    "ls link",
+    "cd sub && git status",
+    "cd shaped && git status",
+    "git -C sub status",
+    "git -c a.b=c log",
+    "TZ=UTC git log -1 --date=local",
+    "FOO=1 pytest",
+    "cd .. && pytest",
+    "make test other",
+    "git status\ngit log",
+    "git status;",
+    "cavefilter git push --force",
+}
+NEVER = {
+    "git diff --output=f",
+    "git diff --exit-code",
+    "git diff --no-index a.txt ../outside/secret.txt",
+    "git status && rm x",
+    "ls $(echo sub)",
+    "git log | head -1",
+    "git status > status.txt",
+    "pytest fail && git diff",
+    "rg fail",
+    "grep nothing a.txt",
+    "diff a.txt sub/b.txt",
+    "cat .env",
+    "echo 'x && git log'",
+    "pytest /proc/self/environ",
+    "cavefilter git push --force | cat",
+    "cavefilter git push --force $HOME",
+}
+COMMANDS = sorted(READ_ONLY | BY_RULE | ONLY_IN_BYPASS | NEVER)
+
+ALLOW = ["Bash(pytest:*)", "Bash(make test)"]
+DENY = ["Bash(git log:*)", "Bash(git push --force:*)", "Read(./.env)", "Read(./private/**)"]
+ASK = ["Bash(make *)", "Bash(tree:*)"]
+DENIED = {
+    "git log --oneline -3",
+    "cavefilter git log -1",
+    "cavefilter git push --force",
+    "git diff .env",
+    "ls private",
+    "cd private && pytest",
+}
+
+
+def in_settings(**permissions):
+    return {
+        "prepare": lambda w: w.write("home/.claude/settings.json", {"permissions": permissions})
+    }
+
+
+def in_a_skill():
+    """These rules exist only in the client's memory, so the copy of the command must do the work."""
+
+    def prepare(world):
+        world.write("home/.claude/settings.json", {"permissions": {"allow": [*ALLOW, "Skill"]}})
+        head = f"name: careful\ndescription: Work carefully\ndisallowed-tools: {', '.join(DENY)}"
+        world.write("home/.claude/skills/careful/SKILL.md", f"---\n{head}\n---\nBe careful.\n")
+
+    return {"prepare": prepare, "first": [Call("Skill", {"skill": "careful"})]}
+
+
+SOURCES = {
+    "none": {},
+    "allow": in_settings(allow=ALLOW),
+    "settings": in_settings(allow=ALLOW, deny=DENY, ask=ASK),
+    "flags": {"args": ["--allowedTools", *ALLOW, "--disallowedTools", ",".join(DENY)]},
+    "skill": in_a_skill(),
+}
+MATRIX = [
+    *(("default", source) for source in SOURCES),
+    *(("bypassPermissions", source) for source in ("none", "settings", "flags", "skill")),
+    ("acceptEdits", "settings"),
+    ("acceptEdits", "flags"),
+    ("dontAsk", "settings"),
+    ("dontAsk", "skill"),
+    ("plan", "settings"),
+]
+
+
+def meant_to_be_wrapped(mode, source):
+    if mode == "plan":
+        return set()
+    commands = set(READ_ONLY)
+    if mode == "bypassPermissions":
+        commands |= BY_RULE | ONLY_IN_BYPASS
+    elif source != "none":
+        commands |= BY_RULE
+    if source in ("settings", "flags", "skill"):
+        commands = {each for each in commands - DENIED if "git log" not in each}
+    if source in ("settings", "flags"):  # we decline what is near a rule that we can read
+        commands.discard("git -c a.b=c log")
+    if source == "settings":
+        commands = {each for each in commands if not each.startswith(("make", "tree"))}
+    return commands
+
+
+@pytest.mark.parametrize(("mode", "source"), MATRIX)
+def test_verdicts_are_the_clients_own(tmp_path, mode, source):
+    outcomes = compare(tmp_path, COMMANDS, mode=mode, **SOURCES[source])
+
+    assert len(outcomes) >= 40
+    assert wrapped(outcomes) == meant_to_be_wrapped(mode, source)
+    if source in ("settings", "flags", "skill"):
+        assert {outcomes[command].verdict for command in DENIED} == {"denied"}

@@ -1,0 +1,108 @@
+"""Generated commands that we would wrap get the same verdict from the client without us.
+
+This is how the client's built-in prompts are found. For a longer search, such as after a new
+client release: PARITY_SEED=7 PARITY_COUNT=1000 pytest tests/client/test_parity_generated.py
+"""
+
+import os
+import random
+
+import pytest
+
+from cavefilter.config import Config
+from cavefilter.hook import client_checks, read_only, rewrite
+from tests.support.parity import World, compare, wrapped
+
+SEED = int(os.environ.get("PARITY_SEED", "1"))
+COUNT = int(os.environ.get("PARITY_COUNT", "80"))
+PERMISSIONS = {
+    "allow": [
+        *("Bash(pytest:*)", "Bash(git *)", "Bash(make test)", "Bash(npm run *)", "Bash(uv run:*)"),
+        *("Bash(go * ./...)", "Bash(* --version)", "Bash(cargo t*)", "Bash(ls:*)", "Bash(tree *)"),
+    ],
+    "deny": ["Read(./private/**)", "Bash(curl:*)"],
+}
+OPERANDS = [
+    *("a.txt", "sub", "sub/", ".", "./sub", "'sub/b.txt'", '"a b"', "sub//b.txt", "../project"),
+    *("HEAD", "HEAD~1", "HEAD^", "main..HEAD", "main...HEAD", "HEAD:a.txt", "HEAD:../x", ":/x"),
+    *("fail", "@", "a,b", "+x", "日本", ".env", "...", "http://x/y", "link", "..", "*.txt"),
+]
+VALUES = {
+    "--format=": ["%h", '"%h %s"', "'%H|%an'", "'%C(auto)%h'", "%G?", "format:%n"],
+    "--date=": ["short", "format:%Y"],
+    "--diff-filter=": ["A", "ACMR"],
+    "--untracked-files=": ["all", "no"],
+}
+RUNNERS = [
+    *("pytest", "timeout 5 pytest", "make test", "npm run test", "uv run mypy", "go vet", "ls"),
+    *("cargo test", "tree", "ruff check", "git add -n", "git log", "git diff", "git ls-files"),
+]
+SYNTAX = [*"ab-_=.,:/@%+^!#*?[]~&|;()> ", "IFS", "--", "é", "-exec", '""', "..", "1-5"]
+ENDINGS = [" 2>&1", " 2>/dev/null", " </dev/null", " 2> /dev/null", ";", " ", "\n"]
+
+
+class Commands(random.Random):
+    def some(self, items, most=2):
+        return self.sample(items, self.randint(0, min(most, len(items))))
+
+    def flag(self, listed):
+        if listed.endswith("#"):
+            return listed[:-1] + self.choice(["3", " 3"])
+        if listed.endswith("="):
+            return listed + self.choice(VALUES.get(listed, ["dev", '"2 days ago"', "'a|b'"]))
+        return listed
+
+    def read_only(self):
+        verb = self.choice([*read_only._GIT_FLAGS, "log", "diff", "ls", "tree"])
+        if verb == "ls":
+            words = ["ls", *(f"-{each}" for each in self.some(sorted(read_only._LS_LETTERS)))]
+        elif verb == "tree":
+            words = ["tree", *map(self.flag, self.some(read_only._TREE_FLAGS.split()))]
+        else:
+            words = ["git", verb, *map(self.flag, self.some(read_only._GIT_FLAGS[verb].split()))]
+        return " ".join([*words, *self.some(OPERANDS, 1), *self.some(["--", "sub"])])
+
+    def word(self):
+        text = "".join(self.choices(SYNTAX, k=self.randint(1, 4)))
+        return self.choice([self.choice(OPERANDS), text, f"'{text}'", f'"{text}"', f"-k'{text}'"])
+
+    def runner(self):
+        words = [self.word() for _ in range(self.randint(0, 2))]
+        return " ".join([self.choice(RUNNERS), *words, *self.some(["./...", "--version"], 1)])
+
+    def command(self, make_part):
+        text = make_part()
+        if self.random() < 0.15:
+            name = self.choice(sorted(client_checks._HARMLESS_VARIABLES))
+            text = f"{name}={self.choice(['1', 'C', 'a/b', '../x', repr('x')])} {text}"
+        if self.random() < 0.2:
+            text += self.choice([" && ", "; ", "\n", " || "]) + make_part()
+        if self.random() < 0.25:
+            folder = self.choice([".", "{project}", "sub", "'./sub/'", "../project"])
+            text = f"cd {folder}{self.choice([' && ', ' && ', '; '])}{text}"
+        return text + (self.choice(ENDINGS) if self.random() < 0.3 else "")
+
+
+@pytest.mark.parametrize(
+    ("mode", "kind"),
+    [("default", "read_only"), ("default", "runner"), ("bypassPermissions", "runner")],
+)
+def test_what_we_wrap_would_have_run_unasked(tmp_path, monkeypatch, mode, kind):
+    def prepare(world):
+        allow = PERMISSIONS["allow"] if kind == "runner" else []
+        world.write("home/.claude/settings.json", {"permissions": {**PERMISSIONS, "allow": allow}})
+
+    world = World(tmp_path / "trial")
+    prepare(world)
+    monkeypatch.setenv("HOME", str(world.home))
+    generator, commands = Commands(SEED), set()
+    for _ in range(COUNT * 100):
+        command = generator.command(getattr(generator, kind))
+        tool_input = {"command": command.replace("{project}", str(world.project))}
+        event = {"cwd": str(world.project), "permission_mode": mode, "tool_input": tool_input}
+        if len(commands) < COUNT and rewrite.decide(event, Config(), "ticket").wrapped:
+            commands.add(command)
+
+    outcomes = compare(tmp_path, sorted(commands), prepare, mode=mode)
+
+    assert len(wrapped(outcomes)) == COUNT

@@ -1,0 +1,157 @@
+"""Parity where it depends on the session: trust, launch flags, aliases, worktrees, recall."""
+
+import re
+
+import pytest
+
+from tests.support import product
+from tests.support.parity import World, compare, wrapped
+
+RUNNERS = ["pytest", "cargo test", "mypy ."]
+
+
+def allowing(*programs, **others):
+    return {"permissions": {"allow": [f"Bash({name}:*)" for name in programs]}, **others}
+
+
+def with_three_files(world, **others):
+    world.write("home/.claude/settings.json", allowing("mypy"))
+    world.write("project/.claude/settings.json", allowing("pytest", **others))
+    world.write("project/.claude/settings.local.json", allowing("cargo"))
+    product.git(world.project, "add", "-f", ".claude")
+
+
+@pytest.mark.parametrize(
+    ("trusted", "others", "args", "expected"),
+    [
+        ("project", {}, [], RUNNERS),
+        (".", {}, [], ["mypy ."]),
+        ("project", {}, ["--setting-sources", "user,local"], ["cargo test", "mypy ."]),
+        ("project", {"model": 5}, [], ["cargo test", "mypy ."]),
+    ],
+    ids=["trusted", "only its parent trusted", "source left out", "file the client rejects"],
+)
+def test_allow_rules_count_only_where_they_are_in_force(tmp_path, trusted, others, args, expected):
+    def prepare(world):
+        with_three_files(world, **others)
+        world.trust(world.root / trusted)
+
+    outcomes = compare(tmp_path, RUNNERS, prepare, args=args)
+
+    assert wrapped(outcomes) == set(expected)
+    assert all(outcomes[each].verdict == "asked" for each in RUNNERS if each not in expected)
+
+
+def test_settings_given_at_launch_count(tmp_path):
+    settings = '{"permissions": {"allow": ["Bash(pytest)"], "ask": ["Bash(git status)"]}}'
+
+    outcomes = compare(tmp_path, ["pytest", "git status", "ls"], args=["--settings", settings])
+
+    assert wrapped(outcomes) == {"pytest", "ls"}
+    assert outcomes["git status"].verdict == "asked"
+
+
+@pytest.mark.parametrize("loaded_indirectly", [False, True])
+def test_aliases_and_functions_still_run(tmp_path, loaded_indirectly):
+    def prepare(world):
+        definitions = "alias ls='echo aliased'\ntree() { echo mine; }\n"
+        world.write("home/more.sh", definitions)
+        world.write("home/.bashrc", ". ~/more.sh\n" if loaded_indirectly else definitions)
+
+    outcomes = compare(tmp_path, ["ls", "tree", "ls sub", "git status"], prepare)
+
+    assert [each.text for each in outcomes.values()][:3] == ["aliased", "mine", "aliased sub"]
+    assert wrapped(outcomes) == {"git status"}
+
+
+def test_a_function_from_a_session_start_hook_still_runs(tmp_path):
+    def prepare(world):
+        command = "echo 'function tree { echo mine; }' >> \"$CLAUDE_ENV_FILE\""
+        hooks = {"SessionStart": [{"hooks": [{"type": "command", "command": command}]}]}
+        world.write("home/.claude/settings.json", {"hooks": hooks})
+
+    outcomes = compare(tmp_path, ["tree", "ls"], prepare)
+
+    assert outcomes["tree"].text == "mine"
+    assert wrapped(outcomes) == {"ls"}
+
+
+def test_git_in_a_folder_shaped_like_a_bare_repository_still_asks(tmp_path):
+    def prepare(world):
+        (world.project / ".git").rename(world.root / "moved")
+
+    outcomes = compare(tmp_path, ["git status", "ls"], prepare, cwd="project/shaped")
+
+    assert outcomes["git status"].verdict == "asked"
+    assert wrapped(outcomes) == {"ls"}
+
+
+def test_nothing_is_wrapped_in_the_clients_own_worktree(tmp_path):
+    outcomes = compare(tmp_path, ["git status", "ls"], args=["--worktree", "isolated"])
+
+    assert [each.ran_as for each in outcomes.values()] == ["git status", "ls"]
+
+
+def test_a_users_worktree_takes_trust_and_local_rules_from_its_checkout(tmp_path):
+    def prepare(world):
+        product.git(world.project, "worktree", "add", "-q", "../linked")
+        with_three_files(world)
+        world.trust(world.project)
+
+    outcomes = compare(tmp_path, ["git status", *RUNNERS], prepare, cwd="linked")
+
+    assert wrapped(outcomes) == {"cargo test", "mypy ."}
+
+
+def test_a_copied_rewrite_gains_nothing(tmp_path):
+    world = World(tmp_path)
+    world.write("home/.claude/settings.json", {"permissions": {"deny": ["Bash(git push:*)"]}})
+    world.install()
+    live = f"CAVEFILTER_CALL=main.1.11 {product.CAVEFILTER}"
+    verdicts = {
+        f"true || ( git status ); {live} git status": "allowed",
+        f"true || ( git status ); {live} git push": "denied",
+        f"true || {{ git status; }}; {live} git push": "denied",
+        f"true || ( git status ); {live} pytest": "asked",
+        f"{live} git push": "denied",
+        f"timeout 5 {product.CAVEFILTER} --no-compact -- git push": "denied",
+    }
+
+    outcomes = world.run(list(verdicts))
+
+    assert {command: each.verdict for command, each in outcomes.items()} == verdicts
+
+
+@pytest.mark.parametrize(
+    ("permissions", "mode", "verdict"),
+    [
+        ({}, "default", "allowed"),
+        ({"deny": ["Bash(grep:*)", "Read(./.env)"]}, "dontAsk", "allowed"),
+        ({"ask": ["Bash(cavefilter recall:*)"]}, "default", "asked"),
+        ({"deny": ["Bash(cavefilter:*)"]}, "default", "denied"),
+    ],
+)
+def test_a_lone_recall_runs_unasked_off_path_unless_a_rule_says_otherwise(
+    tmp_path, permissions, mode, verdict
+):
+    world = World(tmp_path)
+    world.write("home/.claude/settings.json", {"permissions": permissions})
+    world.install()
+    for number in range(600):
+        world.write(f"project/sub/file{number}.txt", f"needle in line {number} of many lines\n")
+    search = product.run(
+        "grep", "-r", "needle", "sub", cwd=world.project, env={"HOME": str(world.home)}
+    )
+    key = re.search(rb"recall ([0-9a-f]+)\]", search.stdout)[1].decode()
+    recalls = [
+        f"cavefilter recall {key} --grep 'line 599\\b'",
+        f"'{world.home}/.local/share/cavefilter/bin'/cavefilter recall {key} --grep 'line 599 '",
+    ]
+    chained = f"cavefilter recall {key} && touch x"
+
+    outcomes = world.run([*recalls, chained], mode=mode)
+
+    assert [outcomes[each].verdict for each in recalls] == [verdict, verdict]
+    assert outcomes[chained].verdict != "allowed"
+    if verdict == "allowed":
+        assert all("sub/file599.txt:needle" in outcomes[each].text for each in recalls)
