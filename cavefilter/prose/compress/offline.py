@@ -9,7 +9,7 @@ from cavefilter.prose.compress.language import english_blocks
 from cavefilter.prose.compress.markdown import LINE_END, Document
 from cavefilter.prose.compress.masks import Masked
 
-_MAX_PASSES = 8
+_MAX_PASSES = 20
 _CONTEXT = 80  # characters on either side of a match that a rule may look at
 
 # Quote marks, list markers and indentation.

@@ -10,13 +10,12 @@ from cavefilter.prose.compress import facts
 from cavefilter.prose.compress.markdown import Document
 from cavefilter.prose.compress.masks import exact_words
 
-_CHATTER = re.compile(
-    r"^\W*(?:(?:sure|certainly|of course|okay|absolutely)[,.!]"
-    r"|(?:here(?:['’]s| is| are)|below is|i(?:['’]ve| have)?)\b.{0,40}"
+_CHATTER = (
+    r"\b(?:(?:sure|certainly|of course|okay|absolutely)[,.!]"
+    r"|(?:here(?:['’]s| is| are)|below is|i(?:['’]ve| have)?)\b.{0,200}?"
     r"\b(?:compress|shorten|shorter|condens|rewrit)"
-    r"|(?:compressed|shortened) (?:version|file|text)|let me know|(?:i )?hope this"
-    r"|i(?: can(?:no|['’])t|['’]m (?:sorry|unable))|as an ai)",
-    re.I | re.M,
+    r"|(?:compressed|shortened) (?:version|file|text)|let me know|hope this"
+    r"|i(?: can(?:no|['’])t|['’]m (?:sorry|unable))|as an ai)"
 )
 _BLOCK_NAMES = {"heading": "heading", "fence": "code block", "code_block": "code block"}
 _MIN_STEMS = 5  # fewer words than this say too little about where a paragraph came from
@@ -37,9 +36,8 @@ def problems(original: str, candidate: str) -> list[str]:
     """Why `candidate` cannot replace `original`. No message quotes protected text."""
     if not candidate.strip():
         return ["the result is empty"]
-    if len(_CHATTER.findall(candidate)) > len(_CHATTER.findall(original)) and (
-        _chatter(candidate) - set(facts.stems(original))
-    ):
+    chatty_lines = re.findall(rf"(?im)^[^\w\n]{{0,8}}{_CHATTER}", candidate)
+    if len(chatty_lines) > len(re.findall(f"(?i){_CHATTER}", original)):
         return ["the result has chatter around the text"]
     if len(candidate) > len(original):
         return ["the result is longer than the original"]
@@ -57,12 +55,6 @@ def problems(original: str, candidate: str) -> list[str]:
         if (old.paragraphs, old.literals) != (new.paragraphs, new.literals)
         for problem in _prose_problems(old, new)
     ]
-
-
-def _chatter(text: str) -> set[str]:
-    """The stems of the lines that sound like an assistant, and a stand-in if they have none."""
-    lines = (line for line in text.splitlines() if _CHATTER.match(line))
-    return {stem for line in lines for stem in facts.stems(line) or [""]}
 
 
 def _sections(text: str) -> list[_Section]:
