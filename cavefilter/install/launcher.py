@@ -17,14 +17,17 @@ _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "'": '"\\\'"', "$": "\"'$'\"
 _HEADER = "# cavefilter launcher, format 1. `cavefilter init` writes this file."
 # Short, because Python compiles it on every start. Once the package is gone, a hook says nothing.
 _BODY = """\
-import sys
+import os, sys
 sys.executable = {python}
 sys.path += {folders}
 try:
     from cavefilter.__main__ import main
 except ImportError:
     sys.exit(0 if sys.argv[1:] == ["hook"] else "cavefilter is no longer installed")
-sys.exit(main())
+status = main()
+if sys.stdout:
+    sys.stdout.flush()
+os._exit(status)  # tearing the interpreter down would take milliseconds
 """
 
 
