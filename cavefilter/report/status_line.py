@@ -7,7 +7,6 @@ import json
 import os
 import time
 
-from cavefilter.report import counts
 from cavefilter.report.figures import short
 from cavefilter.report.ledger import Entry, Ledger
 from cavefilter.report.selection import day_of
@@ -15,6 +14,8 @@ from cavefilter.store.files import digest, read_bytes, write_atomically
 from cavefilter.store.history import History
 
 FILE_NAME = "counts-status.v1.json"
+# A first pass over a long history may be interrupted. The next one goes on from there.
+_ROWS_BETWEEN_SAVES = 10_000
 
 
 class Snapshot:
@@ -58,10 +59,12 @@ def _mark(root: str, offset: int) -> str:
 def status_line(root: str) -> str:
     snapshot = Snapshot.load(root)
     # A report that counts texts also saves a snapshot, so rows after one have no counts yet.
-    ledger = Ledger(root, {} if snapshot.offset else counts.load(root), snapshot.offset)
+    ledger = Ledger(root, {}, snapshot.offset)
     try:
-        for entry in ledger:
+        for number, entry in enumerate(ledger, 1):
             snapshot.add(entry)
+            if number % _ROWS_BETWEEN_SAVES == 0:
+                snapshot.save(root, ledger.offset)
     except OSError:
         return "cavefilter: history unreadable"
     snapshot.save(root, ledger.offset)

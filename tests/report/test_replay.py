@@ -144,6 +144,18 @@ def test_nothing_folds_against_what_a_context_has_not_seen(log, replay, between)
     assert figures["compactions"] == (between == "compaction")
 
 
+def test_nothing_is_cut_where_recall_could_not_run(log, replay):
+    hits = "\n".join(f"src/f{n % 50}.py:{n}:name_{n} = find(this, that, {n})" for n in range(900))
+
+    def saving(name, mode="default", **common):
+        each = Transcript(log.path.with_name(f"{name}.jsonl"), **common)
+        each.line("user", permissionMode=mode, message={"content": "Go."})
+        each.call("Grep", {"pattern": "find"}, hits)
+        return saved(replay(each.path))
+
+    assert saving("main") > saving("plan", mode="plan") == saving("sub", agentId="a")
+
+
 def test_a_failed_call_is_unchanged_and_estimated_apart(log, replay):
     log.bash("pytest -v && false", f"Exit code 1\n{PASSES}", failed=True)
     figures = replay()

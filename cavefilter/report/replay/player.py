@@ -96,6 +96,7 @@ class _Conversation:
         self._may_cut = True
         self._contexts: dict[str, _Context] = {}
         self._active_agents: set[str] = set()
+        self._agents_with_bash: set[str] = set()
 
     def is_selected(self, place: Place) -> bool:
         """A conversation belongs to the project that it began in."""
@@ -176,6 +177,8 @@ class _Conversation:
 
     def _call(self, place: Place, use: ToolUse, result: ToolResult) -> Call:
         key = context_key(self._session, place.agent)
+        if use.tool == "Bash":
+            self._agents_with_bash.add(place.agent)
         return Call(
             "replay",
             tool=use.tool,
@@ -183,7 +186,9 @@ class _Conversation:
             failed=result.failed,
             cwd=place.cwd,
             context=key,
-            may_cut=self._may_cut,
+            call_id=use.id,
+            # Nothing is cut for a subagent until it has shown that it could run `recall`.
+            may_cut=self._may_cut and (not place.agent or place.agent in self._agents_with_bash),
             again=self._engine.note_request(key, use.id, use.tool, use.input, place.time),
             when=place.time,
         )

@@ -39,7 +39,7 @@ def describe(totals: Totals, sources: list[str], whole: bool = False) -> View:
         plural(totals.compactions, "compaction"),
     )
     groups = [_group(totals, group, whole) for group in _SHOWN]
-    tables = (_spend(totals), *groups, _further(totals), _largest(totals))
+    tables = (_spend(totals), *groups, _further(totals), _largest(totals, whole))
     return View(
         _TITLE,
         ", ".join(counted),
@@ -129,16 +129,18 @@ def _further(totals: Totals) -> Table:
     return Table("Further estimates", ("With", "Tokens", "Saved", "Of spend"), rows, note=note)
 
 
-def _largest(totals: Totals) -> Table:
-    rows = [Row((output.name, _place(output), short(output.tokens))) for output in totals.largest]
+def _largest(totals: Totals, whole: bool) -> Table:
+    rows = [
+        Row((output.name, _place(output, whole), short(output.tokens))) for output in totals.largest
+    ]
     columns = ("Output", "Transcript:line", "Tokens")
     return Table("Largest outputs that nothing compacted", columns, rows, text_columns=2)
 
 
-def _place(output: Output) -> str:
+def _place(output: Output, whole: bool) -> str:
     """The start of a transcript's name is enough to find it by."""
     name = os.path.basename(output.path)
-    return f"{name if len(name) <= 20 else name[:13] + '*'}:{output.line}"
+    return f"{name if whole or len(name) <= 20 else name[:13] + '*'}:{output.line}"
 
 
 def _notes(totals: Totals) -> list[str]:
