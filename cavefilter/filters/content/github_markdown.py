@@ -12,7 +12,7 @@ from cavefilter.filters.base import counted, left_out
 _QUOTE = re.compile(r"(?:> ?)*+")
 _FENCE = re.compile(r"\s*+(`{3,}+|~{3,}+)(.*)")
 _CODE = re.compile(r"(`++[^`]*+`++)")
-_COMMENT = re.compile(r"<!--(.*?)-->")
+_COMMENT = re.compile(r"<!--((?:[^<-]++|(?!-->|<!--).)*+)-->")
 # Comments by which a bot finds its own text again.
 _BOOKMARK = re.compile(
     r"(?i)\s*+(?:/?[\w:.-]++(?: (?:start|end))?|[\w ]{1,30} (?:start|end)|\w+_ID: \S+"
@@ -144,7 +144,7 @@ class Cleaner:
             text = _ANCHOR.sub(r"[\2](\1)", _BUTTON.sub("", text))
             text = self._layout.sub("", text)
         text = _SIGNATURE.sub(r"\1, for commit \2.", text)
-        return _BADGE.sub(lambda badge: badge[1] or badge[2] or "", text)
+        return _BADGE.sub(lambda badge: badge[1] or badge[2] or "", text) if "![" in text else text
 
     def _comment(self, comment: re.Match[str]) -> str:
         if len(comment[1]) < 150 and _BOOKMARK.fullmatch(comment[1]):

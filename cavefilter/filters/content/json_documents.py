@@ -8,9 +8,9 @@ from itertools import accumulate, pairwise
 
 from cavefilter.filters.base import CHARS_PER_TOKEN, Span
 from cavefilter.filters.content import blobs, json_render, long_strings
-from cavefilter.filters.content.json_text import SMALLEST
+from cavefilter.filters.content.json_text import SMALLEST, is_generated
 from cavefilter.filters.content.json_tree import DEEPEST, SCALAR, STRING, Items, Parser
-from cavefilter.filters.content.source import is_source, ran_any
+from cavefilter.filters.content.source import amid_source, ran_any
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -43,9 +43,15 @@ def compact(output: Output) -> list[Span]:
     fragment = _leading_fragment(output)
     if fragment:
         spans.append(fragment)
-    for run in _runs(output, fragment.end if fragment else 0):
+    runs = list(_runs(output, fragment.end if fragment else 0))
+    others = list(output.lines)
+    for run in runs:
+        others[run.start : run.end] = [""] * (run.end - run.start)
+    generated = is_generated(output)
+    for run in runs:
         original = output.lines[run.start : run.end]
-        if sum(map(len, original)) >= SMALLEST and not _amid_source(output.lines, run):
+        in_file = not generated and amid_source(others, run.start, run.end)
+        if sum(map(len, original)) >= SMALLEST and not in_file:
             span = _span(run, original, output)
             if span.lines != original:
                 spans.append(span)
@@ -94,14 +100,6 @@ def _is_json(document: Members | Items, text: str, end: int, output: Output) -> 
     return text.find("\n", end) < 0 and '"' in text[end : end + 2]
 
 
-def _amid_source(lines: list[str], run: _Run) -> bool:
-    """As an example in a README is."""
-    before = lines[max(run.start - 4, 0) : run.start]
-    if not before or before[-1].endswith(("}", "]")):
-        return False
-    return before[-1].startswith("```") or sum(map(is_source, before)) == 4
-
-
 def _span(run: _Run, original: list[str], output: Output) -> Span:
     documents: list[Node] = list(run.documents)
     notes: list[str] = []
@@ -142,7 +140,7 @@ def _leading_fragment(output: Output) -> Span | None:
     closes = lines[end : end + 1] in (["}"], ["]"])
     end += closes
     # A literal in source code reads the same, but code follows it, or a comma ends it.
-    is_data = ran_any(output, "jq", "json.tool", "gh", "curl") or (closes and end == len(lines))
+    is_data = is_generated(output) or (closes and end == len(lines))
     if end < _FEWEST_FRAGMENT_LINES or not is_data or _has_trailing_comma(lines[:end]):
         return None
     return Span(0, end, _joined(lines[:end]))

@@ -21,7 +21,7 @@ _ESCAPE = re.compile(r"\\(?:u[dD][89abAB]..\\u[dD][c-fC-F]..|u....|.)")
 _PLAIN_KEY = re.compile(r'"[A-Za-z_@$][\w@$-]*"')
 _BLOCK_ESCAPES = {"\\n", "\\t", '\\"', "\\\\"}
 _FEWEST_ROWS = 3
-_SHORTEST_BLOCK = 200
+_SHORTEST_BLOCK = 80
 
 
 def render(node: Node) -> str:

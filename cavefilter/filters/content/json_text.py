@@ -9,7 +9,6 @@ if TYPE_CHECKING:
     from cavefilter.filters.base import Output, Span
 
 SMALLEST = 200
-# What these print is their own layout, not that of a file that they were given.
 _PRODUCERS = (
     *("jq", "yq", "gojq", "json.tool", "json_pp", "gh", "curl", "wget", "http", "xh", "aws", "az"),
     *("gcloud", "kubectl", "docker", "terraform", "npm", "pnpm", "cargo"),
@@ -21,11 +20,18 @@ def compact(output: Output) -> list[Span]:
     lines = output.lines
     if sum(map(len, lines)) < SMALLEST or not any(map(_may_be_json, lines)):
         return []
-    if names_file(output, ".json", ".ipynb") and not ran_any(output, *_PRODUCERS):
+    if names_file(output, ".json", ".ipynb") and not is_generated(output):
         return []
     from cavefilter.filters.content import json_documents
 
     return json_documents.compact(output)
+
+
+def is_generated(output: Output) -> bool:
+    """Whether a command lays out JSON itself, so that no edit can be anchored on its lines."""
+    words = (word for argv in output.commands for word in argv)
+    in_script = any("json.dumps" in word or "JSON.stringify" in word for word in words)
+    return in_script or ran_any(output, *_PRODUCERS)
 
 
 def _may_be_json(line: str) -> bool:

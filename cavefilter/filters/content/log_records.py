@@ -25,7 +25,9 @@ _LEVEL = re.compile(
     rf"(?<![\w.,\"'/-])(?:{_LEVELS}|TRC|DBG|INF|WRN|ERR|FTL)(?![\w.,\"'(=/-])"
     rf"|(?i:(?:\[ ?|\b(?:level|lvl)=\"?|\t)(?:{_LEVELS}|crit|emerg)\b|\b(?:{_LEVELS}):)"
 )
-_LEADING_LEVEL = re.compile(rf"(?:[\w.-]++ ++\| )?\[?(?:{_LEVELS})(?:\]|:| ++\S)|level=\w")
+_LEADING_LEVEL = re.compile(
+    rf"(?:[\w.-]++ ++\| )?\[?(?:{_LEVELS})(?:\]|:| ++(?![=:|]))(?=.*?[a-z]{{2}})|level=\w"
+)
 # What may stand before the time: tags in brackets, a level, a process id, a service's name.
 _LEAD = re.compile(
     rf"(?:\[[^\]]{{0,40}}\]|[\w.-]++ ++\||{_LEVELS}|\d++(?::[A-Z])?|[ \[-]|(?:time|ts|t)=\"?"
@@ -100,7 +102,9 @@ def _record(at: int, line: str, expected: bool) -> Record | None:
         return Record(at, line, time)
     if not time or not _LEAD.fullmatch(head, 0, time.start()):
         is_test = "::" in head and head.startswith("ERROR")
-        return Record(at, line, None) if _LEADING_LEVEL.match(head) and not is_test else None
+        is_code = " = " in head[:24] or line.endswith((",", ";", "{"))
+        is_record = _LEADING_LEVEL.match(head) and not (is_test or is_code)
+        return Record(at, line, None) if is_record else None
     after = line[time.end() :]
     # A row of data starts with a time too, but has no level, and a comma or a bar comes next.
     if after.startswith((",", ";", "|")) or not _WORDS.search(after):

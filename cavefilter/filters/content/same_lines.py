@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cavefilter.filters.base import Span
-from cavefilter.filters.content.source import is_source
+from cavefilter.filters.content.source import amid_source, is_source
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,7 +28,10 @@ def compact(output: Output) -> list[Span]:
         if times < 3 or saved < _LEAST_SAVED:
             at += 1
             continue
-        if times >= _TIMES_BEYOND_SOURCE or sum(map(is_source, block)) * 3 < size:
+        is_code = sum(map(is_source, block)) * 3 >= size
+        if times >= _TIMES_BEYOND_SOURCE or not (
+            is_code or amid_source(lines, at, at + size * times)
+        ):
             what = "the line above" if size == 1 else f"the {size} lines above"
             spans.append(Span(at, at + size * times, [*block, f"[{what}, {times} times in all]"]))
         at += size * times

@@ -21,6 +21,7 @@ _STARTS = (
 )
 _INSIDE = (" = ", " := ", "](", "`", "**", "();", " += ")
 _NEARBY = 4
+_SURROUNDINGS = 40
 
 
 def is_source(line: str) -> bool:
@@ -59,6 +60,16 @@ def protected(lines: Sequence[str]) -> list[bool]:
         near = sum(own[max(at - _NEARBY, 0) : at + _NEARBY + 1])
         flags.append(own[at] or in_block or near >= 2)
     return flags
+
+
+def amid_source(lines: Sequence[str], start: int, end: int) -> bool:
+    """Whether lines[start:end] seem to be part of a file, as an example in a README is."""
+    before = lines[max(start - _SURROUNDINGS, 0) : start]
+    if any(line.lstrip().startswith("```") for line in before[-3:]):
+        return True
+    around = [line for line in (*before, *lines[end : end + _SURROUNDINGS]) if line.strip()]
+    source = sum(map(is_source, around))
+    return source >= 4 and source * 3 >= len(around)
 
 
 def ran_any(output: Output, *programs: str) -> bool:

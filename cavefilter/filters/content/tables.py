@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cavefilter.filters.base import Span
 from cavefilter.filters.content.long_strings import abbreviated
-from cavefilter.filters.content.source import is_source, names_file, protected, ran_any
+from cavefilter.filters.content.source import amid_source, is_source, names_file, ran_any
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,17 +29,10 @@ def compact(output: Output) -> list[Span]:
         end, rows = _bordered(lines, at)
         if not rows and end == at:
             end, rows = _aligned(lines, at)
-        if rows and not _amid_source(lines, at, end):
+        if rows and not amid_source(lines, at, end):
             spans.append(Span(at, end, abbreviated(rows, phrases=False)))
         at = max(end, at + 1)
     return spans
-
-
-def _amid_source(lines: list[str], start: int, end: int) -> bool:
-    before = lines[max(start - 6, 0) : start]
-    around = [*before, *lines[end : end + 6]]
-    fenced = any(line.startswith("```") for line in before)
-    return fenced or (sum(map(is_source, around)) >= 3 and sum(protected(around)) * 2 > len(around))
 
 
 def _is_rule(line: str) -> bool:
@@ -140,9 +133,12 @@ def _padded(lines: list[str], start: int) -> tuple[int, list[str]]:
 
 
 def _lines_up(rows: list[str]) -> bool:
-    """Whether the gaps of each row lie under those of the others. If not, some cell is blank."""
-    columns = zip(*map(_gaps, rows), strict=True)
-    return all(max(gap.start for gap in gaps) < min(gap.stop for gap in gaps) for gaps in columns)
+    """Whether each cell starts or ends where those above it do. If not, some cell is blank."""
+    gaps = [_gaps(f"| {row.rstrip()} |") for row in rows]
+    return all(
+        len({row[at].stop for row in gaps}) == 1 or len({row[at + 1].start for row in gaps}) == 1
+        for at in range(len(gaps[0]) - 1)
+    )
 
 
 def _shape(line: str) -> int:
