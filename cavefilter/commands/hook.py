@@ -6,6 +6,7 @@ import sys
 import click
 
 from cavefilter import config
+from cavefilter.engine.ticket import VARIABLE
 from cavefilter.hook import parity, rewrite
 
 
@@ -46,7 +47,9 @@ def _outcome(decision: rewrite.Decision) -> str:
         return "wrapped"
     if decision.command is None:
         return "left alone"
-    return "approved" if decision.allow else "passed on without approval"
+    if decision.allow:
+        return "approved"
+    return "passed on" if VARIABLE in decision.command else "unwrapped"
 
 
 def _printable(text: str) -> str:

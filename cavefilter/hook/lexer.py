@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from cavefilter.hook.scanner import Scanner, UnknownSyntaxError
+
+UNKNOWN_SYNTAX = "syntax that is not understood"
 _LONGEST = 100_000
 _DEEPEST = 20
 _ENDS_WORD = frozenset(" \t\n;&|()<>")
@@ -59,37 +62,27 @@ class Script:
         self.obstacle = obstacle
 
 
-class _UnknownSyntaxError(Exception):
-    pass
-
-
-def lex(text: str) -> Script | None:
-    """Every simple command in `text`, nested ones too, in order. None if the syntax is unknown."""
-    if len(text) > _LONGEST or "\0" in text:
-        return None
-    lexer = _Lexer(text)
+def lex(text: str) -> Script:
+    """The simple commands in `text`, nested ones too, as far as its syntax is understood."""
+    is_whole = len(text) <= _LONGEST and "\0" not in text
+    lexer = _Lexer(text if is_whole else text[:_LONGEST].partition("\0")[0].rpartition(" ")[0])
     try:
         lexer.read_commands(0)
-    except _UnknownSyntaxError:
-        return None
-    return Script(sorted(lexer.parts, key=lambda part: part.start), lexer.obstacle)
+    except UnknownSyntaxError:
+        is_whole = False
+    parts = sorted(lexer.parts, key=lambda part: part.start)
+    return Script(parts, lexer.obstacle if is_whole else UNKNOWN_SYNTAX)
 
 
-class _Lexer:
+class _Lexer(Scanner):
     def __init__(self, text: str) -> None:
-        self.text = text
-        self.at = 0
+        super().__init__(text)
         self.parts: list[Part] = []
-        self.obstacle = ""
-        self.here_documents: list[tuple[str, bool]] = []
-
-    def note(self, obstacle: str) -> None:
-        self.obstacle = self.obstacle or obstacle
 
     def read_commands(self, depth: int) -> None:
         """Read to the end of the text or, when nested, past the closing parenthesis."""
         if depth > _DEEPEST:
-            raise _UnknownSyntaxError
+            raise UnknownSyntaxError
         joiner, after_command = "", False
         while self.skip_blanks():
             operator = self.operator()
@@ -112,27 +105,7 @@ class _Lexer:
             if after_command:
                 joiner, after_command = operator, False
         if depth or self.here_documents or (joiner in ("&&", "||") and not after_command):
-            raise _UnknownSyntaxError
-
-    def skip_blanks(self) -> bool:
-        """Move to the next token, and say whether there is one."""
-        text = self.text
-        while self.at < len(text):
-            if text[self.at] in " \t":
-                self.at += 1
-            elif text.startswith("\\\n", self.at):
-                self.note("a line continuation")
-                self.at += 2
-            elif text[self.at] == "#":
-                self.note("a comment")
-                self.at = self.end_of_line()
-            else:
-                return True
-        return False
-
-    def end_of_line(self) -> int:
-        end = self.text.find("\n", self.at)
-        return len(self.text) if end < 0 else end
+            raise UnknownSyntaxError
 
     def operator(self) -> str:
         if self.text[self.at] not in _ENDS_WORD or self.text.startswith("&>", self.at):
@@ -153,20 +126,28 @@ class _Lexer:
                     part.assignments.append(word)
                 elif not self.read_keyword(source, depth):
                     part.words.append(word)
+                    self.parts.append(part)
             part.end = self.at
-        if part.words:
-            self.parts.append(part)
-        else:
+        if not part.words:
             self.note("a part with no program")
 
     def read_keyword(self, source: str, depth: int) -> bool:
         if source in _KEYWORDS or source in _CLAUSES or source in ("[[", "]]", "in"):
             self.note(f"the keyword {source}")
         if source == "case" and depth:  # its patterns would close the parenthesis
-            raise _UnknownSyntaxError
+            raise UnknownSyntaxError
         if source == "[[":
-            self.skip_past(" ]]")
+            self.skip_condition(depth)
         return source in _KEYWORDS or source == "[["
+
+    def skip_condition(self, depth: int) -> None:
+        """Between `[[` and `]]`, operators join tests and not commands."""
+        while self.skip_blanks():
+            if self.text[self.at] in _ENDS_WORD:
+                self.at += 1
+            elif self.text[self.read_word(depth).start : self.at] == "]]":
+                return
+        raise UnknownSyntaxError
 
     def read_redirect(self, part: Part, depth: int) -> bool:
         text, start = self.text, self.at
@@ -180,7 +161,7 @@ class _Lexer:
         spelling = text[self.at : start] + operator
         self.at = start + len(operator)
         if not self.skip_blanks():
-            raise _UnknownSyntaxError
+            raise UnknownSyntaxError
         target = self.read_word(depth)
         part.redirects.append(spelling + text[target.start : target.end])
         if not part.words:
@@ -189,17 +170,6 @@ class _Lexer:
             self.note("a here-document")
             self.here_documents.append((target.text, operator == "<<-"))
         return True
-
-    def skip_here_documents(self) -> None:
-        for delimiter, strips_tabs in self.here_documents:
-            line = None
-            while line != delimiter:
-                if self.at >= len(self.text):
-                    raise _UnknownSyntaxError
-                end = self.end_of_line()
-                line = self.text[self.at : end].lstrip("\t" if strips_tabs else "")
-                self.at = min(end + 1, len(self.text))
-        self.here_documents.clear()
 
     def read_word(self, depth: int) -> Word:
         text, word, pieces = self.text, Word(self.at), []
@@ -232,7 +202,7 @@ class _Lexer:
                 pieces.append(char)
                 self.at += 1
         if self.at == word.start:
-            raise _UnknownSyntaxError
+            raise UnknownSyntaxError
         word.end, word.text = self.at, "".join(pieces)
         return word
 
@@ -243,7 +213,8 @@ class _Lexer:
         return char in "{}" or (char == "=" and self.at == word.start)
 
     def read_double_quoted(self, word: Word, depth: int) -> str:
-        text, pieces = self.text, []
+        text = self.text
+        pieces: list[str] = []
         self.at += 1
         while self.at < len(text):
             char = text[self.at]
@@ -258,7 +229,7 @@ class _Lexer:
             else:
                 pieces.append(char)
                 self.at += 1
-        raise _UnknownSyntaxError
+        raise UnknownSyntaxError
 
     def read_expansion(self, word: Word, depth: int, quoted: bool) -> str:
         self.note("an expansion or substitution")
@@ -286,32 +257,6 @@ class _Lexer:
             self.skip_brackets("(", ")")
         else:
             self.read_commands(depth + 1)
-
-    def skip_past(self, closer: str) -> str:
-        """Move past `closer`, and return the text before it."""
-        start, end = self.at, self.text.find(closer, self.at)
-        if end < 0:
-            raise _UnknownSyntaxError
-        self.at = end + len(closer)
-        return self.text[start:end]
-
-    def skip_escaped_past(self, closer: str) -> None:
-        while self.at < len(self.text):
-            char = self.text[self.at]
-            self.at += 2 if char == "\\" else 1
-            if char == closer:
-                return
-        raise _UnknownSyntaxError
-
-    def skip_brackets(self, opener: str, closer: str) -> None:
-        """Move past balanced brackets. Quoting in them has rules of its own, so it is refused."""
-        level = 0
-        while self.at < len(self.text) and self.text[self.at] not in "'\"`\\":
-            level += (self.text[self.at] == opener) - (self.text[self.at] == closer)
-            self.at += 1
-            if level == 0:
-                return
-        raise _UnknownSyntaxError
 
 
 def _is_assignment(source: str) -> bool:

@@ -79,6 +79,8 @@ class Proof:
             raise DeclinedError(f"it is not certain where `cd {target}` leads")
         if self._mode != BYPASS:
             decline_if(client_checks.doubtful_path([target], self._cwd, self._project))
+            if os.path.realpath(folder) != folder:
+                raise DeclinedError(f"`cd {target}` goes through a link")
         self._folder = os.path.realpath(folder)
 
     def _grounds_for(self, part: Part) -> str:

@@ -40,10 +40,10 @@ def original_of(command: str) -> str | None:
     """The text that the model wrote, if `command` is one of our wrapped rewrites."""
     for copy, live in _copies(command, _COPY_OPENS, _COPY_CLOSES):
         script = lex(live)
-        if script and any(tickets(part) for part in script.parts):
+        if not script.obstacle and any(tickets(part) for part in script.parts):
             original, _ = unwrap(live, script)
             plain = lex(original)
-            if plain and plain.parts and chain_text(original, plain.parts) == copy:
+            if plain.parts and chain_text(original, plain.parts) == copy:
                 return original
     return None
 
@@ -52,8 +52,7 @@ def without_copy(command: str) -> str:
     """The live half of a rewrite that the model has imitated. Other text comes back as it is."""
     for opener, closer in ((_COPY_OPENS, _COPY_CLOSES), _BRACE_COPY):
         for copy, live in _copies(command, opener, closer):
-            script = lex(copy)
-            if script and not script.obstacle and "cavefilter" in live:
+            if not lex(copy).obstacle and any(name_length(part.words) for part in lex(live).parts):
                 return live
     return command
 

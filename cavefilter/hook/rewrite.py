@@ -61,19 +61,19 @@ def decide(event: Json, config: Config, ticket: str) -> Decision:
         return Decision("the event holds no command")
     if os.name == "nt":
         return Decision("commands are not rewritten on Windows")
-    text = prefix.without_copy(typed)
-    script, no_compact = lex(text), False
-    if script and "cavefilter" in text:
-        text, no_compact = prefix.unwrap(text, script)
-        script = lex(text)
-    if not script:
-        return Decision("its syntax is not understood")
+    text, no_compact = typed, False
+    if "cavefilter" in typed:
+        text = prefix.without_copy(typed)
+        text, no_compact = prefix.unwrap(text, lex(text))
     unwrapped = None if text == typed else text
+    if len(text) > _LONGEST:
+        return Decision("it is too long", unwrapped, no_compact=no_compact)
+    script = lex(text)
     if no_compact or _sets(script, "CAVEFILTER_DISABLE="):
         return Decision("the whole output was asked for", unwrapped, no_compact=True)
     if "cavefilter" in text and (recall := _decide_recall(text, script, event, ticket)):
         return recall
-    reason = _shape_obstacle(text, script) or _call_obstacle(event, config)
+    reason = _shape_obstacle(script) or _call_obstacle(event, config)
     decision = Decision(reason) if reason else _decide_wrapping(text, script, event, config, ticket)
     decision.command = decision.command or unwrapped
     return decision
@@ -90,11 +90,11 @@ def _decide_recall(text: str, script: Script, event: Json, ticket: str) -> Decis
     return Decision(reason, command, allow=allow)
 
 
-def _shape_obstacle(text: str, script: Script) -> str:
+def _shape_obstacle(script: Script) -> str:
     if script.obstacle:
         return f"it has {script.obstacle}"
-    if not _commands(script) or len(script.parts) > _MOST_PARTS or len(text) > _LONGEST:
-        return "it is too long" if _commands(script) else "it runs no program"
+    if not 0 < len(script.parts) <= _MOST_PARTS:
+        return "it has too many parts" if script.parts else "it runs no program"
     if _sets(script, *_WRAPPER_VARIABLES):
         return "it sets a variable that would affect the wrapper"
     for part in _commands(script):

@@ -83,7 +83,7 @@ def in_settings(**permissions):
 
 
 def in_a_skill():
-    """These rules exist only in the client's memory, so the copy of the command must do the work."""
+    """These rules exist only in the client's memory, so our copy of the command does the work."""
 
     def prepare(world):
         world.write("home/.claude/settings.json", {"permissions": {"allow": [*ALLOW, "Skill"]}})

@@ -1,0 +1,290 @@
+"""The decision for each kind of command. The real client judges it in tests/client."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import cavefilter
+from cavefilter import places
+from cavefilter.config import Config
+from cavefilter.hook import rewrite, settings_files, shadows
+from tests.support import product
+from tests.support.parity import World
+
+OWN = "'/opt/my tools'/cavefilter"
+OURS = f"CAVEFILTER_CALL=T {OWN}"
+BYPASS = "bypassPermissions"
+
+
+@pytest.fixture
+def world(tmp_path, monkeypatch):
+    world = World(tmp_path)
+    world.write("home/.claude/settings.json", {"permissions": {"allow": ["Bash(pytest:*)"]}})
+    monkeypatch.setenv("HOME", str(world.home))
+    monkeypatch.setattr(places, "own_command", lambda: OWN)
+    monkeypatch.setattr(settings_files, "MANAGED_FOLDER", str(tmp_path / "managed"))
+    monkeypatch.setattr(shadows, "_SYSTEM_FOLDER", str(tmp_path / "etc"))
+    return world
+
+
+def event(world, command, mode="default", **fields):
+    tool_input = {"command": command, **fields}
+    return {"cwd": str(world.project), "permission_mode": mode, "tool_input": tool_input}
+
+
+def decide(world, command, mode="default", config=None, **fields):
+    return rewrite.decide(event(world, command, mode, **fields), Config(config), "T")
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "@git status",
+        "  @git  log --format='%h %s' -n 3 2>&1 ",
+        "@git status&&@git diff; @ls 'sub'",
+        "cd sub && @pytest -k 'a; b' || @pytest",
+        "TZ=UTC @timeout 60 pytest sub/*.py 2>/dev/null",
+    ],
+)
+def test_the_prefix_is_inserted_and_nothing_else_changes(world, template):
+    original = template.replace("@", "")
+
+    decision = decide(world, original)
+
+    live = template.replace("@", f"{OURS} ")
+    assert decision.command == f"true || ( {original.strip()} ); {live}"
+    assert (decision.wrapped, decision.allow, decision.no_compact) == (True, True, False)
+    assert rewrite.original_of(decision.command) == original
+
+
+@pytest.mark.parametrize(
+    ("command", "reason"),
+    [
+        ("git diff > fix.patch", "redirection"),
+        ("rg TODO src | wc -l", "pipe"),
+        ('n=$(git status --short); echo "$n"', "expansion"),
+        ("echo 'x && git log'", "built into the shell"),
+        ("git status 2>&1; case a in a) echo y;; esac", "keyword"),
+        ("cat <<E\nls -la\nE", "here-document"),
+        ("ls() { echo mine; }; ls", "subshell"),
+        ("git status && rm -r x", "no filter claims `rm -r x`"),
+        ("git status 'unclosed", "not understood"),
+        ("sudo ls", "checks of its own"),
+        ("find . -name a -exec wc -c '+' +", "checks of its own"),
+        ("grep -h -m1 a f g", "status 1"),
+        ("git diff --exit-code", "status 1"),
+        ("git diff a.txt ../outside/secret.txt", "status 1"),
+        ("pytest && git diff", "status 1"),
+        ("npm run dev", "no filter claims"),
+        ("git diff --no-compact", "for its own"),
+        ("CAVEFILTER_CALL=x git status", "affect the wrapper"),
+        ("LD_PRELOAD=x.so pytest", "affect the wrapper"),
+        ("cd nosuch && pytest", "not certain"),
+        ("pytest " + "x " * 2000, "too long"),
+        ("", "no program"),
+    ],
+)
+def test_left_alone_even_where_permissions_are_bypassed(world, command, reason):
+    decision = decide(world, command, BYPASS)
+
+    assert (decision.command, decision.allow, decision.wrapped) == (None, False, False)
+    assert reason in decision.reason
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *("ls ..", "ls link", "ls link/../sub", "ls /", "ls ~", "ls *", "ls .git", "'ls'", "./ls"),
+        *("git log --output=f", "git log -n2", "git log --format=%GS", "git branch new"),
+        *("git -C sub status", "cd sub && git status", "cd sub; pytest", "cd link && pytest"),
+        *("CI=1 git status", "FOO=1 pytest", "CI='1' pytest", "cd sub && CI=1 pytest"),
+        *("git status;", "git status\n", "pytest --rootdir=..", "make test"),
+    ],
+)
+def test_what_the_client_might_ask_about_is_never_approved(world, command):
+    decision = decide(world, command)
+
+    assert (decision.command, decision.allow) == (None, False)
+
+
+@pytest.mark.parametrize(
+    ("mode", "expected", "allow"),
+    [
+        ("acceptEdits", ["ls", "pytest"], True),
+        ("dontAsk", ["ls", "pytest"], True),
+        ("auto", ["ls"], True),
+        (BYPASS, ["ls", "pytest", "make test"], False),
+        ("plan", [], False),
+        ("novel", [], False),
+        (None, [], False),
+    ],
+)
+def test_modes(world, mode, expected, allow):
+    decisions = {each: decide(world, each, mode) for each in ("ls", "pytest", "make test")}
+
+    assert [each for each, decision in decisions.items() if decision.wrapped] == expected
+    assert decisions["ls"].allow == allow
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"config": {"hook.rewrite": False}},
+        {"config": {"exclude": ["git status"]}},
+        {"run_in_background": True},
+        {"dangerouslyDisableSandbox": True},
+    ],
+)
+def test_config_and_call_can_turn_wrapping_off_but_not_unwrapping(world, options):
+    assert decide(world, "git status", **options).command is None
+    assert decide(world, "cavefilter git status", **options).command == "git status"
+
+
+def test_windows_is_left_alone(world, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "name", "nt")
+        decision = decide(world, "git status")
+    assert decision.command is None
+
+
+@pytest.mark.parametrize("rule", ["Bash(cavefilter:*)", "Bash(true)", "Bash(*my tools*)"])
+def test_a_rule_against_our_own_words_does_not_become_a_refusal(world, rule):
+    world.write("home/.claude/settings.json", {"permissions": {"deny": [rule]}})
+    assert decide(world, "git status").command is None
+
+
+@pytest.mark.parametrize(
+    ("typed", "plain", "no_compact"),
+    [
+        ("cavefilter git push --force", "git push --force", False),
+        (f"A=1 {OURS} -- git push | ~/bin/cavefilter wc", "A=1 git push | wc", False),
+        ("python3 -m cavefilter cavefilter rm x", "rm x", False),
+        ("env A=1 cavefilter rm x", "env A=1 rm x", False),
+        ("cavefilter -- doctor", "doctor", False),
+        (f"true || ( git status ); {OURS} rm x", "rm x", False),
+        ("cavefilter --no-compact git status", "git status", True),
+        ("cavefilter git diff --no-compact HEAD", "git diff HEAD", True),
+        ("cavefilter git diff -- a.txt --no-compact | head", "git diff -- a.txt | head", True),
+        ("cavefilter mytool --no-compact", "mytool --no-compact", False),
+        ("CAVEFILTER_DISABLE=1 cavefilter ls", "CAVEFILTER_DISABLE=1 ls", True),
+    ],
+)
+def test_a_typed_prefix_is_taken_out_and_nothing_is_approved(world, typed, plain, no_compact):
+    decision = decide(world, typed)
+
+    assert (decision.command, decision.no_compact) == (plain, no_compact)
+    assert not (decision.allow or decision.wrapped)
+
+
+@pytest.mark.parametrize(
+    "command", ["cavefilter gain", "cavefilter --help", "ls | cavefilter pipe", "which cavefilter"]
+)
+def test_our_own_subcommands_are_the_clients_to_judge(world, command):
+    assert decide(world, command).command is None
+
+
+def test_rewriting_a_rewrite_changes_nothing(world):
+    once = decide(world, "git status && ls").command
+    assert decide(world, once).command == once
+
+
+@pytest.mark.parametrize("name", ["cavefilter", OWN, "/elsewhere/cavefilter"])
+def test_a_lone_recall_is_approved_and_runs_this_installation(world, name):
+    decision = decide(world, f"{name} recall 3f9a1c07 --grep 'a|b'", config={"hook.rewrite": False})
+
+    assert decision.allow
+    assert decision.command.endswith(f" ); {OURS} recall 3f9a1c07 --grep 'a|b'")
+    assert decide(world, decision.command).command.endswith(f"{OURS} recall 3f9a1c07 --grep 'a|b'")
+
+
+@pytest.mark.parametrize(
+    "tail", ["; rm x", " > f", " | sh", " $(rm x)", " & rm x", "\nrm x", " *", " `rm x`"]
+)
+def test_a_recall_with_company_is_not_approved(world, tail):
+    assert not decide(world, f"cavefilter recall 3f9a1c07{tail}").allow
+    assert not decide(world, "LD_PRELOAD=x cavefilter recall 3f9a1c07").allow
+
+
+@pytest.mark.parametrize(
+    "command", ["git status", f"{OURS} ls", f"true || ( ls ); {OURS} rm x", "true || ( ls ); ls"]
+)
+def test_only_our_rewrites_have_an_original(command):
+    assert rewrite.original_of(command) is None
+
+
+@pytest.mark.parametrize(
+    ("definition", "is_shadowed"),
+    [
+        ("alias -- git='hub'", True),
+        ("alias 'git'='hub'", True),
+        ("git () {\n\thub\n}", True),
+        ("eval $'git () \\n{ \\n    hub\\n}' > /dev/null 2>&1", True),
+        ("function git {\n hub\n}", True),
+        ("alias -- true='false'", True),
+        ("alias -- g='git'\nalias -- legit=x\n_git () {\n git=1\n}", False),
+    ],
+)
+def test_the_clients_snapshot_tells_aliases_and_functions(world, definition, is_shadowed):
+    world.write("home/.claude/shell-snapshots/snapshot.sh", f"{definition}\nexport PATH=/bin\n")
+    assert decide(world, "git status").wrapped != is_shadowed
+
+
+def test_a_snapshot_from_before_the_client_started_says_nothing(world, monkeypatch):
+    monkeypatch.setenv("CLAUDE_PID", str(os.getpid()))
+    world.write("home/.zshrc", "source ~/.oh-my-zsh/oh-my-zsh.sh\n")
+    world.write(f"home/.claude/sessions/{os.getpid()}.json", {"startedAt": 2_000_000})
+    snapshot = world.write("home/.claude/shell-snapshots/snapshot.sh", "\nexport PATH=/bin\n")
+    assert decide(world, "git status").wrapped
+
+    os.utime(snapshot, (1000, 1000))
+    assert "not known" in decide(world, "git status").reason
+
+
+@given(st.lists(st.sampled_from([*" ;|'\"\n\0\ud800=/", "cavefilter ", "recall ", "ls ", "cd "])))
+def test_no_text_raises_and_approval_comes_with_a_copy(world, pieces):
+    decision = decide(world, "".join(pieces))
+    assert not decision.allow or decision.command.startswith("true || ( ")
+
+
+@pytest.mark.parametrize(
+    "broken",
+    [{}, {"tool_input": []}, {"tool_input": {"command": 1}}, {"cwd": None}, {"cwd": "/no"}],
+)
+def test_a_malformed_event_is_left_alone(world, broken):
+    malformed = {**event(world, "ls"), **broken} if broken else {}
+    assert rewrite.decide(malformed, Config(), "T").command is None
+
+
+def test_git_status_is_decided_without_slow_imports(world):
+    code = f"""
+import sys
+sys.path.append({str(Path(cavefilter.__file__).parents[1])!r})
+from cavefilter.config import Config
+from cavefilter.hook.rewrite import decide
+assert decide({event(world, "git status")!r}, Config(), "T").wrapped
+print(*sorted({{"re", "json", "enum", "typing", "collections"}} & set(sys.modules)))
+"""
+    assert subprocess.check_output([sys.executable, "-ISc", code]) == b"\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "start"),
+    [
+        (["git status"], "wrapped: it is read-only\ntrue || ( git status ); CAVEFILTER_CALL="),
+        (["pytest"], "wrapped: Bash(pytest:*) allows it\n"),
+        (["make test"], "left alone: the client may ask before it runs `make test`\n"),
+        (["--mode", BYPASS, "make test"], "wrapped: permissions are bypassed\n"),
+        (["cavefilter rm x"], "unwrapped: no filter claims `rm x`\nrm x\n"),
+        (["x \x1b[2J"], "left alone: no filter claims `x \\x1b[2J`\n"),
+    ],
+)
+def test_the_rewrite_command_explains(world, arguments, start):
+    done = product.run("rewrite", *arguments, cwd=world.project)
+
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert done.stdout.decode().startswith(start)
