@@ -36,6 +36,7 @@ def _read_target(report: Report, start: int, end: int, ended: bool) -> None:
     results: dict[str, int] = {}
     explained = set()
     section = ""
+    quiet = report.flagged("-q", "--quiet")
     for at in range(start, end):
         line = report.lines[at]
         if at in report.shown:
@@ -60,9 +61,7 @@ def _read_target(report: Report, start: int, end: int, ended: bool) -> None:
                 report.drop(at)
             else:
                 report.fail(at, at + 1, Failure(line[4:], f"test {line[4:]} ... FAILED", []))
-        elif (ended and report.match(_RUNNING, at)) or (
-            ended and report.match(_DOTS, at) and report.flagged("-q", "--quiet")
-        ):
+        elif ended and (report.match(_RUNNING, at) or (quiet and report.match(_DOTS, at))):
             report.drop(at)
     for name, at in results.items():
         if name in explained:

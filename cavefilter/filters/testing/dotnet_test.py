@@ -27,6 +27,7 @@ _BANNER = re.compile(
 _TARGET = re.compile(r"Test run for .*[/\\]([^/\\]+\.dll) \(.*\)$")
 _ANNOUNCED = re.compile(r"\[xUnit\.net [\d:.]+\] ++(\S.*) \[FAIL\]$")
 _ECHO = re.compile(r"\[xUnit\.net [\d:.]+\] {6,}+(.*)")
+_ECHOED_FRAME = re.compile(r"(\S.{0,400}?)\((\d+),0\): at (.*)")
 _ABORTED = re.compile(r"Test Run Aborted|The active test run was aborted|.{0,400}: error [A-Z]+\d")
 _LABELS = ("  Error Message:", "  Stack Trace:")
 
@@ -59,6 +60,11 @@ def _read_totals(report: Report, at: int) -> None:
     report.verdict(at, counts.get("passed", counts.get("succeeded", 0)), counts.get("failed", 0))
 
 
+def _as_logged(echo: str) -> str:
+    frame = _ECHOED_FRAME.match(echo)
+    return f"at {frame[3]} in {frame[1]}:line {frame[2]}" if frame else echo.strip()
+
+
 def _drop_echoes(report: Report) -> None:
     """xUnit reports each failure itself, before the logger does."""
     failures = {failure.name: failure for failure in report.failures.values()}
@@ -66,7 +72,7 @@ def _drop_echoes(report: Report) -> None:
         if (found := report.match(_ANNOUNCED, at)) and found[1] in failures:
             said = {text.strip() for _, text in failures[found[1]].detail} | {"", "Stack Trace:"}
             end = at + 1
-            while (echo := report.match(_ECHO, end)) and echo[1].strip() in said:
+            while (echo := report.match(_ECHO, end)) and _as_logged(echo[1]) in said:
                 end += 1
             if not report.match(_ECHO, end):
                 report.drop(at, end)

@@ -8,6 +8,7 @@ from cavefilter.filters.testing.report import Report
 
 PACKAGE = re.compile(r"(ok|FAIL|\?) *+\t(\S+)[\t ]((?:[\d.]+s|\(cached\)|\[[a-z ]+\]).*)$")
 _FEWEST_TO_CUT = 4
+_FEWEST_TO_REGROUP = 3
 
 
 def _cut(report: Report, rows: list[int]) -> None:
@@ -22,27 +23,52 @@ def _cut(report: Report, rows: list[int]) -> None:
         ('"no test files" package', empty if passing or idle else []),
     ):
         for at in group:
-            # A package's line is also the heading of any output above it.
-            if at == 0 or report.shown.get(at - 1) == [] or report.match(PACKAGE, at - 1):
-                report.cut(noun, at)
+            report.cut(noun, at)
 
 
-def _share_prefix(report: Report, rows: list[int]) -> None:
-    parts = [found for at in rows if (found := report.match(PACKAGE, at))]
-    shared = parts[0][2].split("/")[:-1]
-    for found in parts:
-        while shared and not found[2].startswith("/".join(shared) + "/"):
-            shared.pop()
-    if len(shared) < 2:
+def _best_folder(packages: list[str]) -> str:
+    """The folder that saves the most when it is said once."""
+    savings: dict[str, int] = {}
+    for package in packages:
+        folder = package
+        while folder:
+            savings[folder] = savings.get(folder, -len(folder)) + len(folder)
+            folder = folder.rpartition("/")[0]
+    return max(savings, key=savings.__getitem__, default="")
+
+
+def _regroup(report: Report, rows: list[int]) -> None:
+    """One line for each outcome. A package with a coverage figure keeps a line of its own."""
+    parts = {at: found for at in rows if (found := report.match(PACKAGE, at))}
+    folder = _best_folder([found[2] for found in parts.values()])
+    inside = {at: found for at, found in parts.items() if f"{found[2]}/".startswith(f"{folder}/")}
+    if len(inside) < _FEWEST_TO_REGROUP:
         return
-    prefix = "/".join(shared) + "/"
-    for at, found in zip(rows, parts, strict=True):
-        report.replace(at, f"{found[1]} {found[2][len(prefix) :]} {' '.join(found[3].split())}")
-    report.shown[rows[0]].insert(0, f"Packages in {prefix}")
+    outcomes: dict[str, list[str]] = {}
+    measured = []
+    for at, found in inside.items():
+        report.drop(at)
+        name, (first, _, note) = found[2][len(folder) + 1 :] or ".", found[3].partition(" ")
+        if "coverage:" in found[3]:
+            measured.append(f"{found[1]} {name} {' '.join(found[3].split())}")
+        elif first[0].isdigit():
+            outcomes.setdefault(f"{found[1]} {note}".strip(), []).append(f"{name} {first}")
+        else:
+            outcomes.setdefault(f"{found[1]} {found[3]}", []).append(name)
+    lines = [f"{outcome}: {', '.join(names)}" for outcome, names in outcomes.items()]
+    # Last, so that no package outside the folder comes to stand under its heading.
+    last = rows[-1]
+    report.replace(last, *report.shown[last], f"Packages in {folder}/", *lines, *measured)
 
 
 def read_packages(report: Report, rows: list[int]) -> None:
-    rows = [at for at in rows if not report.lines[at].startswith("FAIL")]
+    # A package's line stays where it says whose tests are shown above it.
+    rows = [
+        at
+        for previous, at in zip([-1, *rows], rows, strict=False)
+        if not report.lines[at].startswith("FAIL")
+        and not any(report.shown.get(row) for row in range(previous + 1, at))
+    ]
     if len(rows) >= _FEWEST_TO_CUT:
         _cut(report, rows)
     neighbours: list[list[int]] = []
@@ -54,5 +80,4 @@ def read_packages(report: Report, rows: list[int]) -> None:
         else:
             neighbours.append([at])
     for group in neighbours:
-        if len(group) >= 3:
-            _share_prefix(report, group)
+        _regroup(report, group)

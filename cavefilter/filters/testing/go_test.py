@@ -19,7 +19,9 @@ _SUM_FAILURE = re.compile(r"=== FAIL: (\S+) (\S+)(?: \(re-run \d+\))? \((?:[\d.]
 _SUM_END = re.compile(r"=== (?:FAIL|SKIP|Errors|Failed|Skipped)|DONE \d")
 _SUM_VERDICT = re.compile(r"DONE (\d+ tests?(?:, \d+ \w+)*) in [\d.ms]+$")
 _SUM_PASS = re.compile(r"PASS \S*\.(?:Test|Example|Fuzz)\S* \([\d.]+s\)$")
-_SUM_PACKAGE = re.compile(r"✓  \S+(?: \((?:cached|[\d.]+m?s)\))?$")
+_SUM_PACKAGE = re.compile(r"(?:✓ |PASS) \S+(?: \((?:cached|[\d.]+m?s)\))?$")
+_LONG_MESSAGE = 40
+_MANY_ALIKE = 4
 
 
 class _Test:
@@ -71,6 +73,19 @@ def _failure(name: str, heading: str, lines: list[str]) -> Failure:
     return failure
 
 
+def _share_messages(failures: list[Failure]) -> None:
+    """One helper that fails in many tests logs one message from as many lines."""
+    alike: dict[str, list[tuple[Failure, str]]] = {}
+    for failure in failures:
+        if len(failure.detail) == 1 and (found := _LOGGED_AT.match(failure.detail[0][1])):
+            alike.setdefault(found.string[found.end() :], []).append((failure, found[0]))
+    for message, group in alike.items():
+        if len(message) >= _LONG_MESSAGE and len(group) >= _MANY_ALIKE:
+            for failure, place in group:
+                failure.detail = [(PLACE, place), (MESSAGE, "   " + message)]
+                failure.origin = ""
+
+
 def _keep_output(report: Report, test: _Test) -> None:
     """-v asks for what a test prints. It stays, under the line that says whose it is."""
     spoken = {at for at in test.output if at not in report.shown}
@@ -86,6 +101,23 @@ def _keep_output(report: Report, test: _Test) -> None:
         report.replace(test.result, report.lines[test.result].strip().removesuffix(" (0.00s)"))
 
 
+def _gather_subtests(report: Report, tests: list[tuple[str, _Test]]) -> None:
+    """Where names may not be cut, quiet passing subtests are listed below their passing test."""
+    parent, row = "", -1
+    for name, test in sorted(tests, key=lambda pair: pair[1].result):
+        if test.outcome != "PASS" or not report.shown.get(test.result):
+            parent = ""
+        elif "/" not in name:
+            parent, row = name, test.result
+        elif parent and name.startswith(f"{parent}/") and not test.output:
+            own = report.shown[test.result][0].removeprefix(f"--- PASS: {parent}/")
+            report.drop(test.result)
+            if len(report.shown[row]) == 1:
+                report.shown[row].append(f"    subtests passed: {own}")
+            else:
+                report.shown[row][1] += f", {own}"
+
+
 def _read_tests(report: Report, start: int, end: int, package: str) -> int:
     """Returns how many passed."""
     tests = _collect(report, start, end)
@@ -95,6 +127,7 @@ def _read_tests(report: Report, start: int, end: int, package: str) -> int:
         logs = [at for test in passing for at in test.output if report.match(_ROUTINE_LOG, at)]
         for at in logs if report.is_bulky(logs, 0.25) else ():
             report.cut("passing tests' log line", at)
+    failures = []
     for name, test in tests:
         if test.outcome == "FAIL":
             for at in (*test.events, *test.output):
@@ -104,11 +137,14 @@ def _read_tests(report: Report, start: int, end: int, package: str) -> int:
                 f"{package} {name}".strip(), heading, [report.lines[at] for at in test.output]
             )
             report.fail(test.result, test.result + 1, failure)
+            failures.append(failure)
         elif test.outcome:
             _keep_output(report, test)
         else:
             # It never ended: it hung or crashed, or the rest was cut off.
             report.whole = False
+    _share_messages(failures)
+    _gather_subtests(report, tests)
     return len(passing)
 
 

@@ -81,8 +81,12 @@ def _parse(report: Report) -> None:
             repeating = True
         elif report.match(_SUITES, at):
             report.whole &= " of " not in line or "skipped" in line
+            # A file that cannot load fails without a failing test.
+            files = {name.partition(" › ")[0] for name in report.failing}
+            report.whole &= counts_in(line).get("failed", 0) == len(files)
         elif found := report.match(_VERDICT, at):
             counts = counts_in(found[1])
+            report.whole &= report.match(_SUITES, at - 1) is not None
             report.verdict(at, counts.get("passed", 0), counts.get("failed", 0))
             report.end_run()
             file, seen, repeating = "", set(), False

@@ -26,7 +26,7 @@ _COUNTS = re.compile(
     rf"{_LEVEL}Tests run: (\d+), Failures: (\d+), Errors: (\d+), Skipped: (\d+)"
     r"(?:, Flakes: \d+)?(, Time elapsed: .*)?$"
 )
-_TITLE = re.compile(rf"{_LEVEL}(\S.*?)(?: --| ) Time elapsed: [\d.,]+ s(?:ec)? +<<< (\w+)!$")
+_TITLE = re.compile(rf"{_LEVEL}(\S.*?)(?: --| ) Time elapsed: [\d.,]+ s(?:ec)? +<<< \w+!$")
 _BLOCK_END = re.compile(r"\[(?:INFO|WARNING|ERROR)\]|.*<<< (?:FAILURE|ERROR)!|Running |Results :")
 _BROKEN = re.compile(r"\[ERROR\] COMPILATION ERROR|\[INFO\] .* SKIPPED$|.*forked VM terminated")
 
@@ -55,7 +55,7 @@ def _parse(report: Report) -> None:
         elif found := report.match(_TITLE, at):
             end = report.until(_BLOCK_END, at + 1)
             detail = detail_of(report.lines[at + 1 : end])
-            report.fail(at, end, Failure(found[1], f"[ERROR] {found[1]} <<< {found[2]}!", detail))
+            report.fail(at, end, Failure(found[1], found[0], detail))
     report.whole &= not report.has(_BROKEN)
     report.expect_status()
     report.expect_no_bail("-Dsurefire.skipAfterFailureCount")

@@ -13,7 +13,8 @@ _STATUS = re.compile(r" *+((?:TRY \d+ )?[A-Z]+) \[[ >]*+[\d.]+s\] (?:\([ \d/─]
 _VERDICT = re.compile(r" *+Summary \[ *+[\d.]+s\] \d+(/\d+)? tests? run: (.*)")
 _BLOCK_END = re.compile(r" *+(?:(?:TRY \d+ )?[A-Z]+ \[[ >]*+[\d.]+s\] |Cancell?ing )|─{12}$|-{12}$")
 _BANNER = re.compile(r"─{12}$|-{12}$| *+Nextest run ID | *+Starting \d+ tests? across ")
-_HARNESS = re.compile(r" *+(?:running 1 test$|failures:$|test result: FAILED\. 0 passed; 1 failed)")
+_HARNESS = re.compile(r" *+(?:running 1 test$|failures:$)")
+_IDLE_COUNTS = re.compile(r"(?<=test result: FAILED\. )0 passed; (1 failed);.*")
 _STREAM = re.compile(r" *+(?:(?:stdout|stderr|output) ───$|(?:---|────) STD(?:OUT|ERR): )")
 _FAILED = ("FAIL", "TIMEOUT", "ABORT", "SIG")
 
@@ -29,7 +30,7 @@ def _body(lines: list[str], name: str) -> list[str]:
             while body and not body[-1].strip():
                 body.pop()
         elif line.strip() or body:
-            body.append(line)
+            body.append(_IDLE_COUNTS.sub(r"\1", line))
     return body
 
 

@@ -40,7 +40,6 @@ def _read_failure(report: Report, at: int, title: str) -> None:
 def _read_counts(report: Report, start: int, explained: set[str]) -> None:
     counts: dict[str, int] = {}
     at, word = start, ""
-    has_flaky = report.has(_FLAKY)
     while True:
         if found := report.match(_COUNT, at):
             word = found[2]
@@ -48,8 +47,7 @@ def _read_counts(report: Report, start: int, explained: set[str]) -> None:
             report.replace(at, report.lines[at])
         elif found := report.match(_LISTED, at):
             title = found[1].rstrip("─ ")
-            # The flaky and the failed look alike above, so their lists then stay.
-            is_said = word == "failed" and title in explained and not has_flaky
+            is_said = word == "failed" and title in explained
             report.replace(at, *([] if is_said else [f"    {title}"]))
         else:
             break
@@ -65,6 +63,8 @@ def _parse(report: Report) -> None:
         return
     explained = {found[1].rstrip("─ ") for line in report.lines if (found := _TITLE.match(line))}
     ended = report.has(_COUNT)
+    # The flaky and the failed look alike in their details, so both lists then stay.
+    listed_above = set() if report.has(_FLAKY) else explained
     for at, _ in report.unclaimed():
         if found := report.match(_RESULT, at):
             if found[1] in ("✓", "ok"):
@@ -74,7 +74,7 @@ def _parse(report: Report) -> None:
         elif found := report.match(_TITLE, at):
             _read_failure(report, at, found[1].rstrip("─ "))
         elif report.match(_COUNT, at):
-            _read_counts(report, at, explained)
+            _read_counts(report, at, listed_above)
         elif ended and (report.match(_RUNNING, at) or report.match(_DOTS, at)):
             report.drop(at)
         elif ended and report.match(_PROGRESS, at):

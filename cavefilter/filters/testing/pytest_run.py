@@ -92,7 +92,9 @@ def _read_header(report: Report, rows: list[int], counts: dict[str, int] | None)
 
 
 def _read_warnings(report: Report, rows: list[int]) -> None:
+    """Each warning stays. Above it are the tests that gave it."""
     names: list[int] = []
+    heading: set[str] = set()
     for at in rows:
         line = report.lines[at]
         if line.startswith("-- Docs: https://docs.pytest.org/"):
@@ -101,11 +103,16 @@ def _read_warnings(report: Report, rows: list[int]) -> None:
         if report.match(_WARNED_TEST, at):
             names.append(at)
             continue
-        if report.match(_WARNING, at):
+        if names and report.match(_WARNING, at):
+            tests = {report.lines[row] for row in names}
+            said = set(tests) if tests == heading else set()
             for row in names:
-                repeated = report.lines[row] == report.lines[row - 1] and row > names[0]
-                if not report.cut("warning source", row) and repeated:
+                if not report.cut("test name", row) and report.lines[row] in said:
                     report.drop(row)
+                said.add(report.lines[row])
+            heading = tests
+        elif names:
+            heading = set()
         names = []
 
 
@@ -186,7 +193,7 @@ def _shorten_banner(report: Report, title: str, rows: list[int]) -> None:
 
 
 def _quotes_a_session(report: Report) -> bool:
-    """A test that runs pytest has a whole report for its output, and ours cannot be told from it."""
+    """A test that runs pytest prints a whole report, which cannot be told from the outer one."""
     capturing = False
     for at, line in report.unclaimed():
         if capturing and "= test session starts =" in line:

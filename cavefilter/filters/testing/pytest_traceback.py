@@ -26,6 +26,7 @@ CAPTURED = re.compile(r"-{3,}+ (Captured .{1,60}) -{3,}$")
 _PLACE = re.compile(r"(<[^>]{1,80}>|(?:[A-Z]:)?[^\s:>][^:]{0,400}+):\d+:(?: (in \S+|\w*))?$")
 _ARGUMENT = re.compile(r"\w+ = ")
 _NOISE = re.compile(r"self = <[\w.]+ object at 0x[0-9a-f]+>$|\[gw\d+\] \w+ -- Python \d")
+_SAME_ITEMS = re.compile(r"Omitting \d+ identical items, use -vv to show$")
 _DIFFERENCE = ("At index ", "Differing items:", "Left contains ", "Right contains ", "Extra items ")
 _HINTS = (
     "Use -v to get more diff",
@@ -50,7 +51,7 @@ def _explanation(lines: list[str]) -> Detail:
         compared |= said.startswith(_DIFFERENCE)
         in_full_diff |= compared and said.startswith("Full diff:")
         derived = text.startswith(" +  ") and said[1:].lstrip().startswith(("where ", "and "))
-        spare = in_full_diff or derived or (compared and not said)
+        spare = in_full_diff or derived or (compared and not said) or _SAME_ITEMS.match(said)
         detail.append((ELABORATION if spare else MESSAGE, f"E {text}" if said else "E"))
     return detail
 
@@ -97,19 +98,30 @@ def _roles(lines: list[str]) -> list[int]:
     return roles
 
 
+def _place(line: str, raised: str) -> str:
+    """The last location names the exception again."""
+    place, _, exception = line.rpartition(": ")
+    is_repeat = exception.isidentifier() and f"{exception}: " in raised
+    return place if is_repeat else line.rstrip()
+
+
 def read_traceback(body: list[str]) -> Detail:
     captured = next((at for at, line in enumerate(body) if CAPTURED.match(line)), len(body))
     lines = ["" if line.startswith("_ _ _ _ ") else line for line in body[:captured]]
     detail: Detail = []
     errors: list[str] = []
+    raised = ""
     for role, line in zip(_roles(lines), lines, strict=True):
         if _is_error(line):
             errors.append(line)
             continue
+        raised = errors[0] if errors else raised
         detail += _explanation(errors)
         errors = []
-        if line not in _HINTS and not _NOISE.match(line):
-            detail.append((role, line.rstrip() if role == PLACE else line))
+        if role == PLACE:
+            detail.append((role, _place(line, raised)))
+        elif line not in _HINTS and not _NOISE.match(line):
+            detail.append((role, line))
     detail += _explanation(errors)
     for line in body[captured:]:
         title = CAPTURED.match(line)

@@ -17,16 +17,17 @@ _REASON = re.compile(r" ++→ (.*)")
 _TITLE = re.compile(rf" FAIL  ({_PATH}(?: .*)?)$")
 _NOISE = re.compile(r"⎯++(?:\[\d+/\d+\]⎯*| Failed (?:Tests|Suites) \d+ ⎯+)?$| ++Start at  [\d:]+$")
 _BLOCK_END = re.compile(r"⎯{3}| FAIL  | Test Files  ")
+_FILES = re.compile(r" Test Files  \d")
 _VERDICT = re.compile(r" ++Tests  (\d+ \w+(?: \| \d+ [a-z ]+)*) \((\d+)\)$")
 # Failures give their paths relative to this.
 _ROOT = re.compile(r" RUN  v\d\S* \S")
 _DURATION = re.compile(r"( ++Duration  \S+) \((?:transform|setup|import|tests|environment) .*\)$")
-_BROKEN = re.compile(r"⎯++ (?:Failed Suites|Unhandled|Startup Error)")
+_BROKEN = re.compile(r"⎯++ (?:Failed Suites|Unhandled|Startup Error)| ++Errors  \d")
 
 
-def _read_failures(report: Report) -> dict[str, str]:
-    """Returns each failure's text by the last part of its title."""
-    explained: dict[str, str] = {}
+def _read_failures(report: Report) -> dict[str, set[str]]:
+    """Returns each failure's message by the last part of its title."""
+    explained: dict[str, set[str]] = {}
     for at, _ in report.unclaimed():
         if not report.match(_TITLE, at):
             continue
@@ -36,21 +37,23 @@ def _read_failures(report: Report) -> dict[str, str]:
             body += 1
         end = report.until(_BLOCK_END, body)
         detail = detail_of(report.lines[body:end])
+        message = "".join(report.lines[body : body + 1]).partition(": ")[2]
         report.drop(at, end)
         for row in range(at, body):
             name = report.lines[row][len(" FAIL  ") :]
             report.fail(row, row + 1, Failure(name, f"FAIL {name}", detail))
-            last = name.rpartition(" > ")[2]
-            explained[last] = explained.get(last, "") + "\n".join(report.lines[body:end])
+            explained.setdefault(name.rpartition(" > ")[2], set()).add(message)
     return explained
 
 
-def _read_case(report: Report, at: int, found: re.Match[str], explained: dict[str, str]) -> None:
+def _read_case(
+    report: Report, at: int, found: re.Match[str], explained: dict[str, set[str]]
+) -> None:
     if found[1] == "✓":
         report.passed(at)
-    elif text := explained.get(found[2].rpartition(" > ")[2]):
+    elif messages := explained.get(found[2].rpartition(" > ")[2]):
         reason = report.match(_REASON, at + 1)
-        if not reason or reason[1] in text:
+        if not reason or reason[1] in messages:
             report.drop(at, at + 1 + bool(reason))
 
 
@@ -75,10 +78,15 @@ def _parse(report: Report) -> None:
             report.match(_CASE, at) if in_file else None
         ):
             _read_case(report, at, found, explained)
+        elif report.match(_FILES, at):
+            # A file that cannot load fails without a failing test.
+            files = {name.partition(" > ")[0] for name in report.failing}
+            report.whole &= counts_in(line).get("failed", 0) == len(files)
         elif found := report.match(_VERDICT, at):
             counts = counts_in(found[1])
             # After --bail the counts fall short of the total.
             report.whole &= sum(counts.values()) == int(found[2])
+            report.whole &= report.match(_FILES, at - 1) is not None
             report.verdict(at, counts.get("passed", 0), counts.get("failed", 0))
             report.end_run()
         elif found := report.match(_DURATION, at):
