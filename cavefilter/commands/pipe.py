@@ -42,7 +42,7 @@ def pipe_command(command: str, exit_code: int | None, no_cut: bool) -> None:
 
 
 def _compact_large(start: bytes, call: Call) -> None:
-    """Spool the input. If the disk fills, what was read is printed and the caller copies the rest."""
+    """Spool the input. If the disk fills, print what was read; the caller copies the rest."""
     source, sink = sys.stdin.buffer, sys.stdout.buffer
     try:
         spool = tempfile.NamedTemporaryFile(buffering=0, prefix="cavefilter-")  # noqa: SIM115

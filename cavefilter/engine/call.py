@@ -103,3 +103,7 @@ class Window:
         """The window as the client shows it."""
         lines = enumerate(self.content.split("\n"), self.start)
         return "\n".join(f"{number}\t{line}" for number, line in lines)
+
+    def as_shown(self) -> str:
+        """The same, with the note."""
+        return f"{self.numbered()}\nPostToolUse:Read hook additional context: {self.note}"

@@ -29,7 +29,7 @@ _ERROR_AT = re.compile(
 _ERROR = re.compile(
     r"(?:error(?:\[\w+\])?|Error|fatal|panic|npm (?:ERR!|error)|CONFLICT \([\w/ ]+\)"
     r"|(?:E +)?(?:\w+\.)*+\w*(?:Error|Exception)): (.+)"
-    r"|E   ?(assert .+)| ! \[((?:remote )?rejected.+)"
+    r"|E {1,12}(assert .+)| ! \[((?:remote )?rejected.+)"
 )
 _LOGGED_ERROR = re.compile(r"(?:[\d\[][-\d\[\]/:.,+TZ ]{0,40})?\b(?:ERROR|FATAL|CRITICAL)\b(.*)")
 _COUNT = re.compile(r"(?<![\w.])([1-9]\d{0,8}) (failed|passed|errors?|failures?)\b")

@@ -12,22 +12,33 @@ if TYPE_CHECKING:
     from cavefilter.engine.call import Call
     from cavefilter.filters.base import Argv
 
-_VIEWERS = frozenset("cat head tail sed awk nl tac bat batcat less more pr".split())  # noqa: SIM905
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_VIEWERS = _words("cat head tail sed awk nl tac bat batcat less more pr")
 _SLICERS = _VIEWERS | {"cut", "tee", "expand", "tr", "base64", "iconv"}
 _REMOTE_SHELLS = frozenset(("find", "fd", "ssh", "docker", "podman", "kubectl"))
 _SHELLS = frozenset(("sh", "bash", "zsh", "dash"))
-_SILENT = frozenset("cd pushd popd export set source . sleep true : mkdir [ [[ test".split())  # noqa: SIM905
+_SILENT = _words("cd pushd popd export set source . sleep true : mkdir [ [[ test")
 _LOG_ENDINGS = (".log", ".out", ".output", ".err")
 _TOOL_HINTS = {"Grep": ("rg",), "Glob": ("find",)}
 # Any other tool with one of these in its name may return a file, such as an MCP `read_file`.
 _VIEWING_TOOL_WORDS = ("read", "file", "view", "source", "blob", "edit")
 # A second word is part of a command's name only if it is one of these, never an argument.
-_WITH_SUBCOMMANDS = frozenset(
-    ["git", "gh", "go", "cargo", "dotnet", "npm", "pnpm", "yarn", "bun", "pip", "uv", "poetry", "docker", "kubectl", "terraform", "mise", "apt", "apt-get", "ruff", "make", "just", "mvn", "gradle"]
+_WITH_SUBCOMMANDS = _words(
+    "git gh go cargo dotnet npm pnpm yarn bun pip uv poetry docker kubectl terraform mise apt "
+    "apt-get ruff make just mvn gradle"
 )
-_SUBCOMMANDS = frozenset(
-    ["add", "api", "apply", "blame", "branch", "build", "check", "checkout", "cherry-pick", "ci", "clean", "clippy", "clone", "commit", "compile", "compose", "describe", "diff", "fetch", "fmt", "format", "get", "grep", "images", "init", "install", "issue", "lint", "list", "lock", "log", "logs", "ls-files", "merge", "mod", "nextest", "package", "pip", "plan", "pr", "ps", "pull", "push", "rebase", "remote", "repo", "reset", "restore", "rev-parse", "rm", "run", "show", "stash", "status", "switch", "sync", "tag", "test", "typecheck", "update", "verify", "vet", "worktree"]
+_SUBCOMMANDS = _words(
+    "add api apply blame branch build check checkout cherry-pick ci clean clippy clone commit "
+    "compile compose describe diff fetch fmt format get grep images init install issue lint list "
+    "lock log logs ls-files merge mod nextest package pip plan pr ps pull push rebase remote repo "
+    "reset restore rev-parse rm run show stash status switch sync tag test typecheck update verify "
+    "vet worktree"
 )
+_OPTIONS_WITH_VALUES = {"awk": ("-F", "-v"), "head": ("-n", "-c"), "tail": ("-n", "-c")}
 
 
 class Hint:
@@ -88,7 +99,7 @@ def _hint(lines: list[list[Stage]], depth: int = 0) -> Hint:
         commands = [argv for argv in commands if argv[0] not in _SILENT]
         if not commands:
             continue
-        viewed = None if stages[-1].redirected else _viewed(commands)
+        viewed = None if stages[-1].redirected else _viewed(commands, stages)
         prints_more = viewed is None and commands[-1][0] not in ("echo", "printf")
         if depth < 3 and (script := _script(commands[0])):
             inner = _hint(pipelines(script), depth + 1)
@@ -107,7 +118,7 @@ def _script(argv: Argv) -> str:
     return argv[2] if is_script else ""
 
 
-def _viewed(commands: list[Argv]) -> list[str] | None:
+def _viewed(commands: list[Argv], stages: list[Stage]) -> list[str] | None:
     """The operands of the viewer whose text reaches the end of this pipeline, if there is one."""
     for argv in reversed(commands):
         operands = _viewer_operands(argv)
@@ -117,14 +128,18 @@ def _viewed(commands: list[Argv]) -> list[str] | None:
             return operands
         if argv[0] not in _SLICERS:
             return None
-        if argv[0] == "cat" and argv is not commands[0] and commands[0][0] in ("find", "fd", "ls"):
-            return []  # behind xargs, which supplies the files
+        if any(s.words[0] == "xargs" and see_through(s.words) == argv for s in stages):
+            return []
     return None
 
 
 def _viewer_operands(argv: Argv) -> list[str]:
     program = argv[0]
-    words = [word for word in argv[1:] if not word.startswith(("-", "+")) and not word.isdigit()]
+    words = [
+        word
+        for before, word in zip(argv, argv[1:], strict=False)  # noqa: RUF007
+        if not word.startswith(("-", "+")) and before not in _OPTIONS_WITH_VALUES.get(program, ())
+    ]
     if argv[:2] in (("git", "show"), ("git", "cat-file")):
         return [word for word in words[1:] if ":" in word or argv[1] == "cat-file"]
     if program in _REMOTE_SHELLS:

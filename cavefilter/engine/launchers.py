@@ -65,7 +65,20 @@ _PACKAGE_PROGRAMS = frozenset(
     ("jest", "vitest", "playwright", "tsc", "eslint", "biome", "prettier", "vite", "next")
 )
 _NOT_SCRIPTS = frozenset(
-    ["add", "config", "create", "info", "init", "login", "logout", "link", "publish", "view", "why", "version", "help", "--version", "-v", "--help", "-h", "ls", "list", "whoami", "adduser"]
+    {
+        "add",
+        "adduser",
+        "config",
+        "create",
+        "help",
+        "info",
+        "init",
+        "link",
+        "list",
+        "login",
+        "logout",
+    }
+    | {"ls", "publish", "version", "view", "whoami", "why", "--help", "--version", "-h", "-v"}
 )
 
 

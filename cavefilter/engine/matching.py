@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from cavefilter.store.contexts import hash_lines
 
 TYPE_CHECKING = False
@@ -12,7 +14,8 @@ if TYPE_CHECKING:
 
 # Shorter lines, such as a lone brace, may extend a run but are too common to start one.
 _TELLING_CHARS = 8
-_PLACES_TRIED = 8
+_PLACES_TRIED = 12
+_PLACES_PER_SOURCE = 6
 
 
 class Run:
@@ -27,54 +30,60 @@ class Run:
         self.offset = offset
 
 
-def as_numbers(hashes: bytes) -> list[int]:
+class Matcher:
+    def __init__(self, lines: Sequence[str]) -> None:
+        self._lines = lines
+        self._keys = _as_numbers(hash_lines(lines))
+        pairs = list(zip(self._keys, lines, strict=True))
+        self._telling = {key for key, line in pairs if len(line.strip()) >= _TELLING_CHARS}
+        if not self._telling:  # a column of numbers, say
+            self._telling = {key for key, line in pairs if line.strip()}
+
+    def runs(self, sources: Sequence[Seen]) -> list[Run]:
+        """In order and without overlap. The longest run wins, and of equals the first source's."""
+        new, places = self._keys, self._index(sources)
+        runs: list[Run] = []
+        at = floor = 0
+        while places and at < len(new):
+            best = None
+            for source, old, offset in places.get(new[at], ()):
+                start, end, shift = at, at + 1, offset - at
+                while end < len(new) and end + shift < len(old) and new[end] == old[end + shift]:
+                    end += 1
+                while start > max(floor, -shift) and new[start - 1] == old[start - 1 + shift]:
+                    start -= 1
+                if best is None or end - start > best.end - best.start:
+                    best = Run(start, end, source, start + shift)
+            at = best.end if best else at + 1
+            # A stray common line must not stop a longer run from reaching back over it.
+            if best and (best.end - best.start > 2 or len(self._lines[best.start]) > 200):
+                runs.append(best)
+                floor = best.end
+        return runs
+
+    def _index(self, sources: Sequence[Seen]) -> dict[int, list[tuple[Seen, list[int], int]]]:
+        places: dict[int, list[tuple[Seen, list[int], int]]] = {}
+        for source in sources:
+            old = _as_numbers(source.hashes)
+            uses = dict.fromkeys(self._telling.intersection(old), 0)
+            for offset, key in enumerate(old) if uses else ():
+                if uses.get(key, _PLACES_PER_SOURCE) < _PLACES_PER_SOURCE:
+                    uses[key] += 1
+                    known = places.setdefault(key, [])
+                    if len(known) < _PLACES_TRIED:
+                        known.append((source, old, offset))
+        return places
+
+
+def whence(source: Seen, call: int, beside: str = "") -> str:
+    """Names an earlier result for the model. A file in the folder of `beside` needs no path."""
+    if source.path:
+        folder, name = os.path.split(source.path)
+        is_sibling = beside and folder == os.path.dirname(beside)
+        return f"your Read of {f'{name} beside it' if is_sibling else source.path}"
+    ago = call - source.call
+    return f"`{source.name}` {f'{ago} calls ago' if ago > 1 else 'just before'}"
+
+
+def _as_numbers(hashes: bytes) -> list[int]:
     return memoryview(hashes).cast("Q").tolist()
-
-
-def find_runs(lines: Sequence[str], sources: Sequence[Seen]) -> list[Run]:
-    """In order and without overlap. The longest run wins, and of equals the first source's."""
-    if not sources:
-        return []
-    new = as_numbers(hash_lines(lines))
-    telling = {
-        key for key, line in zip(new, lines, strict=True) if len(line.strip()) >= _TELLING_CHARS
-    }
-    places = _index(telling, sources)
-    runs: list[Run] = []
-    at = floor = 0
-    while at < len(new):
-        best = None
-        for source, old, offset in places.get(new[at], ()):
-            start, end = at, at + 1
-            shift = offset - at
-            while end < len(new) and end + shift < len(old) and new[end] == old[end + shift]:
-                end += 1
-            while start > floor and start + shift > 0 and new[start - 1] == old[start - 1 + shift]:
-                start -= 1
-            if best is None or end - start > best.end - best.start:
-                best = Run(start, end, source, start + shift)
-        at = best.end if best else at + 1
-        # A stray common line must not stop a longer run from reaching back over it.
-        if best and (best.end - best.start > 2 or len(lines[best.start]) > 200):
-            runs.append(best)
-            floor = best.end
-    return runs
-
-
-def _index(
-    telling: set[int], sources: Sequence[Seen]
-) -> dict[int, list[tuple[Seen, list[int], int]]]:
-    places: dict[int, list[tuple[Seen, list[int], int]]] = {}
-    for source in sources:
-        old = as_numbers(source.hashes)
-        shared = telling.intersection(old)
-        if not shared:
-            continue
-        uses: dict[int, int] = {}
-        for offset, key in enumerate(old):
-            if key in shared and uses.get(key, 0) < _PLACES_TRIED // 2:
-                uses[key] = uses.get(key, 0) + 1
-                known = places.setdefault(key, [])
-                if len(known) < _PLACES_TRIED:
-                    known.append((source, old, offset))
-    return places

@@ -41,8 +41,7 @@ def read(engine: Engine, window: Window, call: Call) -> Window | None:
             )
     baseline = window.numbered()
     if folded:
-        shown = f"{folded.numbered()}\nPostToolUse:Read hook additional context: {folded.note}"
-        engine.account(call, "Read", baseline, shown, [_NAME], [_NAME])
+        engine.account(call, "Read", baseline, folded.as_shown(), [_NAME], [_NAME])
     else:
         engine.account(call, "Read", baseline, baseline)
     return folded

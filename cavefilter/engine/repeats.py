@@ -5,10 +5,8 @@ from __future__ import annotations
 from cavefilter.engine import guard
 from cavefilter.engine.draft import MARKER_TOKENS, WORTH_A_CUT
 from cavefilter.engine.estimate import line_tokens
-from cavefilter.engine.matching import Run, find_runs
-from cavefilter.engine.read_repeats import whence
+from cavefilter.engine.matching import Matcher, Run, whence
 from cavefilter.filters.base import counted
-from cavefilter.store.contexts import HASH_BYTES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,7 +22,7 @@ def fold_repeats(
     lines: list[str], seen: Sequence[Seen], call: int, *, exact: bool, pinned: Collection[int] = ()
 ) -> list[str] | None:
     """`exact` lines are a viewed file's. `pinned` lines stay whatever was seen."""
-    runs = find_runs(lines, _sources(seen, exact))
+    runs = Matcher(lines).runs(_sources(seen, exact))
     if not runs:
         return None
     failures = guard.facts_in(line for run in runs for line in lines[run.start : run.end])
@@ -84,7 +82,9 @@ def _headings_above(run: Run, lines: list[str]) -> Iterator[int]:
 
 def _depth(line: str) -> int:
     """A numbered search hit stands under its file's name, indented or not."""
-    return len(line) - len(line.lstrip()) + line.lstrip()[:1].isdigit()
+    text = line.lstrip()
+    is_heading = text.endswith((":", "/"))
+    return 1000 if text[:1].isdigit() else 2 * (len(line) - len(text)) + (not is_heading)
 
 
 def _stretches(run: Run, stays: set[int]) -> Iterator[tuple[int, int]]:
@@ -96,7 +96,7 @@ def _stretches(run: Run, stays: set[int]) -> Iterator[tuple[int, int]]:
 
 
 def _is_whole(run: Run, length: int) -> bool:
-    return run.end - run.start == length == len(run.source.hashes) // HASH_BYTES
+    return run.end - run.start == length == run.source.length
 
 
 def _note(run: Run, start: int, end: int, call: int, length: int) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from cavefilter.engine.matching import find_runs
+from cavefilter.engine.matching import Matcher
 from cavefilter.store.contexts import Seen, hash_lines
 from cavefilter.store.files import decode, read_bytes
 
@@ -20,4 +20,4 @@ def viewed_ranges(lines: list[str], operands: list[str], cwd: str) -> list[tuple
         if cwd and os.path.isfile(path) and os.path.getsize(path) <= _LARGEST_FILE:
             hashes = hash_lines(decode(read_bytes(path)).split("\n"))
             sources.append(Seen(0, "", "", True, path, 1, hashes))
-    return [(run.start, run.end) for run in find_runs(lines, sources)]
+    return [(run.start, run.end) for run in Matcher(lines).runs(sources)]

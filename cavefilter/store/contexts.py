@@ -17,14 +17,14 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Any
 
-HASH_BYTES = 8
+_HASH_BYTES = 8
 # The client may drop old results once its prompt cache has expired.
 _IDLE_SECONDS = 3600
 _SEEN_BYTES = 1 << 20
 
 
 def hash_lines(lines: Iterable[str]) -> bytes:
-    return b"".join([blake2b(encode(line), digest_size=HASH_BYTES).digest() for line in lines])
+    return b"".join([blake2b(encode(line), digest_size=_HASH_BYTES).digest() for line in lines])
 
 
 class Seen:
@@ -45,6 +45,10 @@ class Seen:
         self.path = path
         self.start = start
         self.hashes = hashes
+
+    @property
+    def length(self) -> int:
+        return len(self.hashes) // _HASH_BYTES
 
     def fields(self) -> tuple[Any, ...]:
         return self.call, self.name, self.request, self.exact, self.path, self.start, self.hashes
