@@ -10,7 +10,7 @@ from cavefilter.filters.diagnostics.report import report
 
 _FILE = re.compile(r"(?:\.?/|[A-Za-z]:\\).*\.\w+")
 _ROW = re.compile(r" *+(\d++:\d++) ++(error|warning|Error:|Warning:) ++(\S.*)")
-_PADDING = re.compile(r" {2,}+(?=\S++$)")
+_PADDING = re.compile(r"(?<! ) {2,}+(?=\S++$)")
 _PROBLEMS = re.compile(r"✖ (\d{1,9}) problems? \(\d+ errors?, \d+ warnings?\)")
 
 

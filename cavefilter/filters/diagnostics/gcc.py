@@ -14,13 +14,14 @@ from cavefilter.filters.diagnostics.model import (
     SOURCE,
     Aside,
     Diagnostic,
+    Excerpt,
     Reading,
 )
 from cavefilter.filters.diagnostics.report import report
 
 _PATH = r"((?:[A-Za-z]:)?[\w/\\.~][^:]*+)"
 _DIAGNOSTIC = re.compile(
-    _PATH + r":(\d++:\d++): ((?:fatal )?(error|warning|note)(?:\[\w++\])?: \S.*)"
+    _PATH + r":(\d++:\d++): ((?:fatal )?(error|warning|note)(?:\[\w++\])?: ++\S.*)"
 )
 _SCOPE = re.compile(
     _PATH + r": (?:In (?:(?:static )?(?:member |lambda )?function|(?:con|de)structor)\b.*"
@@ -50,6 +51,7 @@ def _read(lines: list[str], index: int) -> Reading:
     if not found or found[4] == "note":
         return (NOISE, start) if found and start > index and not lead_in else None
     diagnostic = Diagnostic(found[1], found[2], found[3], found[4] == "error")
+    diagnostic.like_a_hit = True
     source, end = _source(lines, start + 1, found[1])
     diagnostic.excerpt = [*source, *lead_in]
     while True:
@@ -62,7 +64,7 @@ def _read(lines: list[str], index: int) -> Reading:
         diagnostic.excerpt += [*lead_in, (tier, lines[start]), *source]
 
 
-def _lead_in(lines: list[str], index: int) -> tuple[list[tuple[int, str]], int]:
+def _lead_in(lines: list[str], index: int) -> tuple[Excerpt, int]:
     """How the compiler got there. The user's own step in a template chain is the one to fix."""
     excerpt = []
     for line in lines[index : index + _LONGEST_LEAD_IN]:
@@ -78,7 +80,7 @@ def _lead_in(lines: list[str], index: int) -> tuple[list[tuple[int, str]], int]:
     return excerpt, index
 
 
-def _source(lines: list[str], index: int, path: str) -> tuple[list[tuple[int, str]], int]:
+def _source(lines: list[str], index: int, path: str) -> tuple[Excerpt, int]:
     excerpt, end = excerpts.frame(lines, index)
     if end == index:
         excerpt, end = excerpts.underlined(lines, index, has_column=True)

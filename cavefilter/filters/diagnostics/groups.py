@@ -19,8 +19,8 @@ class Group:
 
     __slots__ = ("detail", "fails", "members", "message", "name", "values")
 
-    def __init__(self, name: str, members: list[Diagnostic]) -> None:
-        self.name = name
+    def __init__(self, members: list[Diagnostic]) -> None:
+        self.name = _name(members[0])
         self.members = members
         self.fails = members[0].fails
         self.detail = members[0].detail
@@ -34,6 +34,13 @@ class Group:
             )
             self.values = [" ".join(own[at] for at in varying) for own in pieces]
 
+    def splits_hits(self) -> bool:
+        """Whether what follows `file:12:` in some line would no longer stand in one piece."""
+        return len(self.members) > 1 and any(
+            one.like_a_hit and (":" in one.position or one.message != self.message)
+            for one in self.members
+        )
+
 
 def without_repeats(diagnostics: list[Diagnostic]) -> list[Diagnostic]:
     """MSBuild lists everything twice, and a C header warns once for each file that includes it."""
@@ -46,14 +53,17 @@ def without_repeats(diagnostics: list[Diagnostic]) -> list[Diagnostic]:
     return list(unique.values())
 
 
+def _wording(one: Diagnostic) -> tuple[str, ...]:
+    return (one.message,) if one.fails else tuple(_QUOTED.split(one.message)[::2])
+
+
+def _name(one: Diagnostic) -> str:
+    return " ".join([BLANK.join(_wording(one)), *map(str.strip, one.detail)])
+
+
 def grouped(diagnostics: list[Diagnostic]) -> list[Group]:
     """Errors first, and otherwise in the tool's order: the first error often causes the rest."""
-    members: dict[tuple[bool, tuple[str, ...], tuple[str, ...]], list[Diagnostic]] = {}
+    members: dict[tuple[object, ...], list[Diagnostic]] = {}
     for one in diagnostics:
-        wording = (one.message,) if one.fails else tuple(_QUOTED.split(one.message)[::2])
-        members.setdefault((one.fails, wording, tuple(one.detail)), []).append(one)
-    groups = [
-        Group(" ".join([BLANK.join(wording), *map(str.strip, detail)]), same)
-        for (_, wording, detail), same in members.items()
-    ]
-    return sorted(groups, key=lambda group: not group.fails)
+        members.setdefault((one.fails, _wording(one), *one.detail), []).append(one)
+    return sorted(map(Group, members.values()), key=lambda group: not group.fails)

@@ -19,7 +19,13 @@ _COUNT = re.compile(r"\d+ (?:error|warning)s?")
 def compact(output: Output) -> list[Span]:
     if may_be_search_hits(output, ("javac", "mvn", "mvnw", "gradle", "gradlew")):
         return []
-    return report(output, _read, replays_warnings=False)
+    spans = report(output, _read, replays_warnings=False)
+    # Maven lists the errors again below its own report of the failure.
+    for at, span in enumerate(spans):
+        repeated = at > 0 and span.lines == spans[at - 1].lines
+        if repeated and "Compilation failure" in output.lines[span.start - 1]:
+            span.lines, span.findings = [], ()
+    return spans
 
 
 def _read(lines: list[str], index: int) -> Reading:

@@ -10,6 +10,8 @@ _STEP = r"\[(?: *\d+%|\d+/\d+)\] "
 _RULES = (
     _DIRECTORY,
     Rule(_STEP + r"Building \w+ object \S+", "Building {} objects"),
+    Rule(_STEP + r"Linking \w+ (?:executable|(?:static|shared) (?:library|module)) \S+"),
+    Rule(_STEP + r"Built target \S+", "Built {} targets"),
     Rule(r"(?:Scanning|Consolidate compiler generated) dependencies of target \S+"),
     Rule(r"-- Detecting \w+ (?:compiler ABI info|compile features)(?: - done)?"),
     Rule(r"-- Check for working \w+ compiler: \S+(?: - skipped| -+ works)?"),

@@ -21,4 +21,6 @@ def _read(lines: list[str], index: int) -> Reading:
     found = _LINE.fullmatch(lines[index])
     if not found:
         return None
-    return Diagnostic(found[1], found[2], found[3], not found[3].startswith("warning")), index + 1
+    diagnostic = Diagnostic(found[1], found[2], found[3], not found[3].startswith("warning"))
+    diagnostic.joint = " "
+    return diagnostic, index + 1

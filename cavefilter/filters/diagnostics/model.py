@@ -7,11 +7,23 @@ REMARK = 0  # labels, notes and advice: never
 SOURCE = 1  # the source line that is pointed at
 CONTEXT = 2  # its neighbours, include chains, previews of a fix
 
+Excerpt = list[tuple[int, str]]
+
 
 class Diagnostic:
     """One message at one place."""
 
-    __slots__ = ("detail", "excerpt", "fails", "message", "path", "position", "tag")
+    __slots__ = (
+        "detail",
+        "excerpt",
+        "fails",
+        "joint",
+        "like_a_hit",
+        "message",
+        "path",
+        "position",
+        "tag",
+    )
 
     def __init__(self, path: str, position: str, message: str, fails: bool, tag: str = "") -> None:
         self.path = path
@@ -23,10 +35,14 @@ class Diagnostic:
         self.fails = fails
         # What else tells this place from another, such as a target framework.
         self.tag = tag
+        # What the tool puts between the position and the message.
+        self.joint = ": "
+        # Its line starts with `file:12:`, as a search hit does.
+        self.like_a_hit = False
         # Further lines of the message.
         self.detail: list[str] = []
         # Lines that belong to this place, each with REMARK, SOURCE or CONTEXT.
-        self.excerpt: list[tuple[int, str]] = []
+        self.excerpt: Excerpt = []
 
 
 class Verdict:

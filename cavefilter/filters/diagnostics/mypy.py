@@ -17,7 +17,6 @@ _FOUND = re.compile(
     r"Found (\d{1,9}) errors? in \d+ files? \((?:checked (\d{1,9}) source|errors).*"
 )
 _SUCCESS = re.compile(r"Success: no issues found in (\d{1,9}) source files?")
-_MANUAL = re.compile(r"note: See https://mypy\.r[\w.]+/\S+(?: for more info)?")
 _MOST_WRAPPED_LINES = 6
 
 
@@ -43,8 +42,7 @@ def _read(lines: list[str], index: int) -> Reading:
     while index < len(lines) and (note := _LINE.fullmatch(lines[index])):
         if note[4] != "note" or note.group(1, 2) != found.group(1, 2) or "Revealed type" in note[3]:
             break
-        if not _MANUAL.fullmatch(note[3]):
-            diagnostic.excerpt.append((REMARK, f"    {note[3]}"))
+        diagnostic.excerpt.append((REMARK, note[3]))
         index += 1
     return diagnostic, index
 
@@ -55,7 +53,9 @@ def _read_pretty(lines: list[str], index: int, diagnostic: Diagnostic) -> int:
         if not lines[source] or _LINE.fullmatch(lines[source]):
             break
         if excerpts.is_underline(lines, source + 1):
-            diagnostic.detail = lines[index:source]
+            diagnostic.message = " ".join(
+                map(str.strip, [diagnostic.message, *lines[index:source]])
+            )
             diagnostic.excerpt, end = excerpts.underlined(lines, source, ":" in diagnostic.position)
             return end
     return index

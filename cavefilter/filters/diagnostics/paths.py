@@ -27,4 +27,8 @@ def shared_folder(paths: list[str]) -> str:
         counts = {folder: count for folder, count in counts.items() if count == len(paths)}
     savings = {folder: len(folder) * (count - 1) for folder, count in counts.items()}
     best = max(savings, key=savings.__getitem__, default="")
+    # Paths that all read the same way are worth a few characters.
+    whole = max((folder for folder in counts if counts[folder] == len(paths)), key=len, default="")
+    if whole and savings[whole] * 1.5 >= savings[best]:
+        best = whole
     return best if len(best) > 8 and savings[best] >= worth else ""

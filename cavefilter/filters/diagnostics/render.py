@@ -12,8 +12,9 @@ warning CS0169: The field … is never used
 from __future__ import annotations
 
 from cavefilter.filters.base import CHARS_PER_TOKEN, Finding, Output, counted, left_out
+from cavefilter.filters.diagnostics.excerpts import in_frame
 from cavefilter.filters.diagnostics.groups import Group, grouped
-from cavefilter.filters.diagnostics.model import CONTEXT, REMARK, SOURCE, Diagnostic
+from cavefilter.filters.diagnostics.model import CONTEXT, REMARK, SOURCE, Diagnostic, Excerpt
 from cavefilter.filters.diagnostics.paths import shared_folder
 
 # Source that nothing points at is the cheapest thing to lose, so it goes well before the budget.
@@ -26,11 +27,13 @@ _PLACES_IN_OVERVIEW = 8
 class Page:
     """One way of printing the groups, with excerpts down to the given tiers."""
 
-    __slots__ = ("cut", "findings", "folder", "hidden", "lines", "tiers")
+    __slots__ = ("complete", "cut", "findings", "folder", "hidden", "lines", "tiers")
 
     def __init__(self, groups: list[Group], error_tier: int, warning_tier: int) -> None:
         self.lines: list[str] = []
-        self.findings: list[Finding] = []
+        self.findings: list[tuple[Group, Finding]] = []
+        # Every diagnostic is among the findings.
+        self.complete = True
         self.hidden = 0
         self.tiers = (warning_tier, error_tier)
         runs = _runs(groups)
@@ -41,9 +44,10 @@ class Page:
             self.lines.append(f"Under {self.folder}:")
         for run in runs:
             self._add_run(run)
-        self.cut = self.hidden > 0
-        if self.cut:
+        if self.hidden:
             self.lines.append(left_out(f"{counted(self.hidden, 'line')} of excerpts"))
+        # A line that could be a search hit is only taken apart if the original can be recalled.
+        self.cut = self.hidden > 0 or any(group.splits_hits() for group in groups)
 
     def _add_run(self, run: list[Group]) -> None:
         if len(run) > 1:
@@ -52,24 +56,25 @@ class Page:
             start = len(self.lines)
             if len(group.members) > 1:
                 self._add_shared(group)
+                brief = [group.message, *group.detail[:1], *self._places(group)]
             else:
                 one = group.members[0]
-                place = f"  {one.position}" if len(run) > 1 else self._place(one)
-                self.lines.append(f"{place}: {one.message} {one.tag}".rstrip())
-                self.lines += [*one.detail, *self._excerpt(one)]
-            brief = [group.message, *group.detail[:1], *self._places(group)]
-            if len(group.members) == 1:
-                brief = [f"{self._place(group.members[0])}: {group.message}", *group.detail[:1]]
-            self.findings.append(Finding(group.name, start, len(self.lines), brief))
+                text = _joined(one.joint + one.message, one.tag)
+                brief = [self._place(one) + text, *one.detail[:1]]
+                self.lines.append(f"  {one.position}{text}" if len(run) > 1 else brief[0])
+                self.lines += [*one.detail, *self._indented(self._excerpt(one))]
+            self.findings.append((group, Finding(group.name, start, len(self.lines), brief)))
 
     def _add_shared(self, group: Group) -> None:
-        self.lines += [group.message, *group.detail]
         excerpts = [self._excerpt(one) for one in group.members]
+        advice = _take_shared_advice(excerpts)
+        self.lines += [group.message, *group.detail, *self._indented(advice)]
         if all(excerpt == excerpts[0] for excerpt in excerpts):
-            self.lines += [*self._places(group), *excerpts[0]]
+            self.lines += [*self._places(group), *self._indented(excerpts[0])]
             return
         for one, value, excerpt in zip(group.members, group.values, excerpts, strict=True):
-            self.lines += ["  " + _joined(self._place(one), value, one.tag), *excerpt]
+            self.lines.append("  " + _joined(self._place(one), value, one.tag))
+            self.lines += self._indented(excerpt)
 
     def _places(self, group: Group) -> list[str]:
         files: dict[tuple[str, bool], list[str]] = {}
@@ -79,10 +84,24 @@ class Page:
             places.append(_joined(place, value, one.tag))
         return ["  " + ", ".join(places) for places in files.values()]
 
-    def _excerpt(self, one: Diagnostic) -> list[str]:
-        shown = [text for tier, text in one.excerpt if tier <= self.tiers[one.fails]]
+    def _excerpt(self, one: Diagnostic) -> Excerpt:
+        shown = [entry for entry in one.excerpt if entry[0] <= self.tiers[one.fails]]
         self.hidden += len(one.excerpt) - len(shown)
         return shown
+
+    def _indented(self, excerpt: Excerpt) -> list[str]:
+        """Below its place, so that a note about another file is not taken for a heading.
+
+        Source that has no frame around it stays exact, since an edit may anchor on it.
+        """
+        lines = []
+        for tier, text in excerpt:
+            if tier == REMARK or ": note: " in text:
+                text = "    " + text.removeprefix(self.folder)
+            elif in_frame(text):
+                text = "    " + text
+            lines.append(text)
+        return lines
 
     def _path(self, one: Diagnostic) -> str:
         return one.path.removeprefix(self.folder)
@@ -93,6 +112,19 @@ class Page:
 
 def _joined(*parts: str) -> str:
     return " ".join(filter(None, parts))
+
+
+def _take_shared_advice(excerpts: list[Excerpt]) -> Excerpt:
+    """Removes the remarks that every excerpt ends in. A label in a frame stays with its source."""
+    advice: Excerpt = []
+    while all(excerpts) and all(excerpt[-1] == excerpts[0][-1] for excerpt in excerpts):
+        tier, text = excerpts[0][-1]
+        if tier != REMARK or in_frame(text):
+            break
+        advice.append((tier, text))
+        for excerpt in excerpts:
+            excerpt.pop()
+    return advice[::-1]
 
 
 def _runs(groups: list[Group]) -> list[list[Group]]:
@@ -140,7 +172,8 @@ def render(diagnostics: list[Diagnostic], output: Output) -> Page:
     groups = grouped(diagnostics)
     page = Page(groups, CONTEXT, CONTEXT)
     if not output.may_cut:
-        return page
+        apart = [Group([one]) for one in diagnostics]
+        return Page(apart, CONTEXT, CONTEXT) if page.cut else page
     room = output.budget * CHARS_PER_TOKEN
     for limit, error_tier in ((room * _CONTEXT_SHARE, SOURCE), (room, REMARK)):
         if _size(page.lines) > limit:
@@ -152,7 +185,7 @@ def render(diagnostics: list[Diagnostic], output: Output) -> Page:
         if _size(short.lines) > room:
             short = Page(errors, REMARK, REMARK)
         short.lines += _overview(warnings)
-        short.cut = True
+        short.cut, short.complete = True, False
         page = _if_worth_it(short, page)
     return page
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from cavefilter.filters.base import Output, Span
-from cavefilter.filters.diagnostics.groups import grouped, without_repeats
+from cavefilter.filters.diagnostics.groups import without_repeats
 from cavefilter.filters.diagnostics.intent import mentions, sought_words
 from cavefilter.filters.diagnostics.model import (
     NOISE,
@@ -16,7 +16,7 @@ from cavefilter.filters.diagnostics.model import (
     Step,
     Verdict,
 )
-from cavefilter.filters.diagnostics.render import render
+from cavefilter.filters.diagnostics.render import Page, render
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 LONGEST_LINE = 4000
 _FEWEST_STEPS = 3
+_FEWEST_CUT_STEPS = 8
+_HIT = re.compile(r"[^\s:]++:\d++:")
 # After one of these a checker skips the rest of the file, so what it no longer says is not fixed.
 _HALTING = re.compile(r"TS1\d{3}:|[Ss]yntax|\(typecheck\)|Parsing error|^parse\b")
 
@@ -41,12 +43,10 @@ def report(output: Output, read: Reader, replays_warnings: bool = True) -> list[
     all_shown = True
     for start, end, items in _runs(output, read):
         diagnostics = without_repeats([item for item in items if isinstance(item, Diagnostic)])
-        span = _span(start, end, items, diagnostics, output)
-        groups = grouped(diagnostics)
-        if replays_warnings:
-            all_shown = all_shown and len(span.findings) == len(groups)
-        else:
-            span.findings = span.findings[: sum(group.fails for group in groups)]
+        page = render(diagnostics, output)
+        span = _span(start, end, items, page, output)
+        span.findings = [found for group, found in page.findings if group.fails or replays_warnings]
+        all_shown = all_shown and (page.complete or not replays_warnings)
         since_verdict += diagnostics
         if isinstance(items[-1], Verdict):
             if all_shown and _accounts_for(items[-1], since_verdict, output):
@@ -73,6 +73,8 @@ def _runs(output: Output, read: Reader) -> Iterator[tuple[int, int, list[Item]]]
             item, after = reading
             if (item is NOISE or isinstance(item, Step)) and mentions(line, sought):
                 item = Aside(*lines[index:after])
+            elif isinstance(item, Diagnostic) and _HIT.match(line):
+                item.like_a_hit = True
             if not items:
                 start = index
             items.append(item)
@@ -82,23 +84,19 @@ def _runs(output: Output, read: Reader) -> Iterator[tuple[int, int, list[Item]]]
             items = []
     if items:
         # A run that was killed ends on the step that it hung in.
-        if not isinstance(items[-1], Diagnostic) and all(item is NOISE for item in items):
+        if all(item is NOISE for item in items):
             items[-1] = Aside(lines[end - 1])
         yield start, end, items
 
 
-def _span(
-    start: int, end: int, items: list[Item], diagnostics: list[Diagnostic], output: Output
-) -> Span:
+def _span(start: int, end: int, items: list[Item], page: Page, output: Output) -> Span:
     first = next((at for at, item in enumerate(items) if isinstance(item, Diagnostic)), 0)
     steps, cut = _steps([item for item in items if isinstance(item, Step)], output)
-    before = [*_kept(items[:first]), *steps]
-    page = render(diagnostics, output)
-    for finding in page.findings:
+    before = [*steps, *_kept(items[:first])]
+    for _, finding in page.findings:
         finding.start += len(before)
         finding.end += len(before)
-    lines = [*before, *page.lines, *_kept(items[first:])]
-    return Span(start, end, lines, cut or page.cut, page.findings)
+    return Span(start, end, [*before, *page.lines, *_kept(items[first:])], cut or page.cut)
 
 
 def _kept(items: list[Item]) -> list[str]:
@@ -113,7 +111,8 @@ def _steps(steps: list[Step], output: Output) -> tuple[list[str], bool]:
     for summary, same in kinds.items():
         whole = [step.line for step in same]
         lossy = same[0].cut
-        if len(same) < _FEWEST_STEPS or (lossy and (not output.may_cut or output.fits(whole * 8))):
+        fewest = _FEWEST_CUT_STEPS if lossy else _FEWEST_STEPS
+        if len(same) < fewest or (lossy and not output.may_cut):
             lines += whole
         else:
             lines.append(summary.format(len(same)))

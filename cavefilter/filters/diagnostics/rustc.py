@@ -21,6 +21,7 @@ from cavefilter.filters.diagnostics.report import report
 _MESSAGE = re.compile(r"(error|warning)(?:\[[\w-]+\])?: \S.*")
 _ARROW = re.compile(r" *+--> (.+?):(\d++:\d++)")
 _REMARK = re.compile(r"(?: ++= )?(?:note|help)(?::|$)| *+(?:-->|:::) \S")
+_REMOVED = re.compile(r" *+\d++ ++-")
 _DEFAULT_LEVEL = re.compile(r" += note: `#\[(?:warn|deny)\((?!clippy).* on by default")
 _LINT_LINK = re.compile(r" += help: for further information visit \S+#(\w+)")
 _LINT_LEVEL = re.compile(r" += note: `#\[(?:warn|deny)\(clippy::.* on by default")
@@ -57,13 +58,19 @@ def _read(lines: list[str], index: int) -> Reading:
 
 
 def _read_body(lines: list[str], index: int, diagnostic: Diagnostic) -> int:
+    suggests = False
     while index < len(lines):
         line = lines[index]
-        if excerpts.in_frame(line):
-            # rustc shows only the lines that matter, and its suggestions are worth reading.
-            excerpt, index = excerpts.frame(lines, index)
-            diagnostic.excerpt += excerpts.at_most(SOURCE, excerpt)
+        excerpt, end = excerpts.frame(lines, index)
+        if end > index:
+            # rustc shows only the lines that matter, and "change this to" needs what follows.
+            diagnostic.excerpt += [
+                (REMARK if suggests and not _REMOVED.match(text) else min(tier, SOURCE), text)
+                for tier, text in excerpt
+            ]
+            index = end
             continue
+        suggests = line.startswith("help")
         if link := _LINT_LINK.fullmatch(line):
             diagnostic.message += f" [clippy::{link[1]}]"
         elif _DEFAULT_LEVEL.fullmatch(line) or _LINT_LEVEL.fullmatch(line):

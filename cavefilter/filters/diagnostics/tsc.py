@@ -30,6 +30,7 @@ def _read(lines: list[str], index: int) -> Reading:
         return _verdict(lines, index)
     position = ":".join(filter(None, found.group(2, 3, 4, 5)))
     diagnostic = Diagnostic(found[1], position, found[6], True)
+    diagnostic.joint = " - " if found[4] else ": "
     end = excerpts.indented(lines, index + 1, "  ")
     diagnostic.detail = lines[index + 1 : end]
     if found[4] and lines[end : end + 1] == [""]:
@@ -57,7 +58,7 @@ def _read_related(lines: list[str], index: int, diagnostic: Diagnostic) -> int:
         start = index + (lines[index : index + 1] == [""])
         if start >= len(lines) or not _RELATED.fullmatch(lines[start]):
             return index
-        diagnostic.excerpt.append((REMARK, "  " + lines[start]))
+        diagnostic.excerpt.append((REMARK, lines[start]))
         sentence = _read_source(lines, start + 1, diagnostic)
         index = excerpts.indented(lines, sentence, "    ")
         diagnostic.excerpt += [(REMARK, line) for line in lines[sentence:index]]

@@ -52,7 +52,7 @@ def quieten(output: Output, rules: Sequence[Rule]) -> list[Span]:
 def _matches(output: Output, rules: list[Rule]) -> list[Rule | None]:
     sought = sought_words(output)
     matched = [
-        next((rule for rule in rules if rule.pattern.fullmatch(line)), None)
+        next((rule for rule in rules if rule.pattern.fullmatch(line.rstrip("\r"))), None)
         if len(line) <= _LONGEST_LINE and not mentions(line, sought)
         else None
         for line in output.lines

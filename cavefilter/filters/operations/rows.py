@@ -25,11 +25,11 @@ ROWS: tuple[Row, ...] = (
         ),
     ),
     Row(
-        "commit-hooks",
-        "operations.commit_hooks",
-        "lint-staged and pre-commit: the hooks that passed share a line",
-        programs=("lint-staged", "pre-commit run", "prek run"),
-        needles=("[COMPLETED] ", "[STARTED] ", "...Passed", ")Skipped"),
+        "pre-commit",
+        "operations.pre_commit",
+        "pre-commit: the hooks that passed share a line",
+        programs=("pre-commit run", "prek run"),
+        needles=("...Passed", ")Skipped"),
     ),
     Row(
         "pip",

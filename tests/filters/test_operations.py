@@ -1,0 +1,88 @@
+"""Installs, containers, task runners and Terraform."""
+
+from tests.filters.test_diagnostics import captured
+from tests.filters.test_diagnostics import shown as shown_by
+
+
+def shown(module, lines, **options):
+    return shown_by(f"operations.{module}", lines, **options)
+
+
+def test_a_run_that_hung_ends_on_its_last_step():
+    lines = ["Collecting numpy", "  Downloading numpy-2.0.tar.gz (18 MB)"]
+    assert shown("pip", lines) == lines
+
+
+def test_what_a_flag_or_a_grep_asked_for_stays():
+    lines = captured("pip-install")
+    assert shown("pip", lines, commands=[("pip", "install", "-v", "flask")]) == lines
+    kept = shown("pip", lines, commands=[("pip", "install", "flask"), ("grep", "-i", "download")])
+    assert [line for line in lines if "Downloading" in line] == kept[:-1]
+
+
+def test_a_failed_install_names_the_package_it_was_at():
+    lines = ["Unpacking a (1) ...", *(f"Setting up p{n} (1) ..." for n in range(5)), "E: failed"]
+    assert shown("apt", lines) == lines
+
+
+def test_counts_are_true():
+    lines = captured("apt-install")
+    unpacked = sum(line.startswith("Unpacking ") for line in lines)
+    assert f"Unpacking {unpacked} packages" in shown("apt", lines)
+
+
+def test_interleaved_tasks_keep_their_own_lines_in_order():
+    lines = ["web:build: cache miss, executing 1a", "api:build: cache miss, executing 2b"]
+    lines += [f"{task}:build: {task} says {word}" for word in "abcd" for task in ("web", "api")]
+    assert shown("task_runners", lines) == [
+        "web:build:",
+        *(f"  web says {word}" for word in "abcd"),
+        "api:build:",
+        *(f"  api says {word}" for word in "abcd"),
+    ]
+
+
+def test_a_log_level_is_not_a_task():
+    lines = [f"[INFO] line {n}" for n in range(9)]
+    assert shown("task_runners", lines) == lines
+
+
+def test_a_failed_build_step_is_never_cut():
+    said = [f"#2 0.{n} line {n}" for n in range(50)]
+    lines = ["#1 [1/2] FROM a", "#1 DONE 0.1s", "#2 [2/2] RUN x", *said, "#2 ERROR: exit code: 1"]
+    result = shown("docker_build", lines, budget=0)
+    assert all(f"  line {n}" in result for n in range(50))
+
+
+def test_numbered_issues_are_not_build_steps():
+    lines = ["#12 fix the cart", "#13 add a test", "#12 again"]
+    assert shown("docker_build", lines) == lines
+
+
+def resource(address, *body):
+    head = [f"  # {address} will be created", '  + resource "aws_eip" "a" {']
+    return [*head, *body, "    }"]
+
+
+def test_a_resource_like_an_earlier_one_points_to_it():
+    body = ['      + a   = "1"', '      + bb  = "2"', '      + ccc = "3"']
+    result = shown("terraform", resource("aws_eip.a[0]", *body) + resource("aws_eip.a[1]", *body))
+    assert result[2] == '      + a = "1"'
+    assert result[-2] == "      # the same 3 lines as aws_eip.a[0]"
+
+
+def test_a_here_document_in_a_plan_stays_exact():
+    lines = resource("aws_eip.a", "      + text = <<-EOT", "            a    = 1", "        EOT")
+    assert shown("terraform", lines) == lines
+
+
+def test_a_resource_that_never_finished_is_still_shown():
+    lines = ["a.x: Creating...", "a.y: Creating...", "a.x: Creation complete after 1s [id=1]"]
+    assert shown("terraform", lines) == lines[1:]
+
+
+def test_managed_fields_stay_when_asked_for():
+    lines = ["metadata:", "  managedFields:", "  - manager: a", "    time: b", "  name: api"]
+    get = ("kubectl", "get", "pod", "-o", "yaml")
+    assert shown("kubectl", lines, commands=[get])[2:] == ["    [2 lines left out]", "  name: api"]
+    assert shown("kubectl", lines, commands=[(*get, "--show-managed-fields")]) == lines
