@@ -67,7 +67,7 @@ class Compaction:
 
     def of_text(self, text: str) -> Result:
         unchanged = Result(text, self._name)
-        if self._excluded or _is_binary(text[:8192]):
+        if self._excluded or not text or _is_binary(text[:8192]):
             return unchanged
         if len(text) > FILTERED_BYTES:
             pieces = range(0, len(text), _CHUNK)
@@ -197,7 +197,7 @@ class Compaction:
                 return False
             if not outcome.cut_by and size > client_limits.PREVIEW_CHARS * 1.2 and not call.failed:
                 return False
-        elif size > len(text) + 1:
+        elif size > len(text):
             return False
         if outcome.cut_by:
             data = encode(text)

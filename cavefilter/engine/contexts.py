@@ -42,13 +42,13 @@ def note_request(context: Context, call_id: str, tool: str, key: str) -> dict[st
     events   which events have been handled, and by which installation
     """
     requests: list[dict[str, Any]] = context.state["requests"]
-    for entry in reversed(requests):
-        if call_id and entry["id"] == call_id:
-            return entry
+    for earlier in reversed(requests):
+        if call_id and earlier["id"] == call_id:
+            return earlier
     undoes = _cut_before(requests, tool, key)
     context.state["calls"] += 1
     context.state["ran_bash"] |= tool == "Bash"
-    entry = {
+    entry: dict[str, Any] = {
         "id": call_id,
         "number": context.state["calls"],
         "tool": tool,

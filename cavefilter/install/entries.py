@@ -27,7 +27,7 @@ def hook_entries(command: str) -> Json:
             group(f"^(?!({_AWAITED_TOOLS})$).*", record_only=True),
         ],
         "PostToolUse": [group("^(Bash|Read|Grep|Glob|mcp__.*)$")],
-        "PostToolUseFailure": [group("Bash", record_only=True)],
+        "PostToolUseFailure": [group("Bash")],
         "SessionStart": [group()],
         "PreCompact": [group()],
         "UserPromptSubmit": [group()],

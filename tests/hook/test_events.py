@@ -23,7 +23,7 @@ def event(cwd, name="PreToolUse", **fields):
         b"[" * 100_000,
         b'{"hook_event_name": "PreToolUse"}',
         b'{"hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_input": 3}',
-        b'{"hook_event_name": "PostToolUse", "tool_name": "Read", "tool_input": {}, "tool_response": {}}',
+        b'{"hook_event_name":"PostToolUse","tool_name":"Read","tool_input":{},"tool_response":{}}',
         b'{"hook_event_name": "SomethingNew"}',
     ],
     ids=lambda stdin: repr(stdin[:60]),

@@ -55,7 +55,7 @@ class Conversation:
         return output.get("updatedToolOutput", response)["stdout"]
 
     def read(self, lines, path="/project/a.py", offset=1, limit=None):
-        """The lines that the model is shown by number, from the window and the note; and the note."""
+        """The lines shown in the window and the note, by number; and the note."""
         window = lines[offset - 1 :][:limit]
         file = {"filePath": path, "content": "\n".join(window), "numLines": len(window)}
         response = {"type": "text", "file": {**file, "startLine": offset, "totalLines": len(lines)}}
