@@ -191,3 +191,9 @@ def test_a_submodule_is_named_as_one():
 def test_a_viewed_patch_stays_exact(tmp_path):
     raw = git_diff(tmp_path, {"f": "a\n"}, {"f": "b\n"})
     assert run(diff, raw, "cat fix.patch", "git diff")[0] == raw.split("\n")
+
+
+def test_the_only_file_may_go_somewhat_over_the_budget(tmp_path):
+    raw = git_diff(tmp_path, {"f": ""}, {"f": text(numbered(50))})
+    assert not run(diff, raw, "git diff", budget=300)[1]
+    assert run(diff, raw, "git diff", budget=100)[0][1] == "[1 hunk left out]"

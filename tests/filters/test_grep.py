@@ -118,3 +118,17 @@ def test_a_huge_search_gives_counts_for_each_folder():
     assert cut
     assert "[3594 hits in 1797 more files left out]" in shown
     assert "app/… [900 entries left out]" in shown[-1]
+
+
+def test_the_budget_holds_for_hits_that_messages_keep_apart():
+    raw = []
+    for name in "abcdefghij":
+        raw += [*(f"{name}.py:{at}:value = {at}" for at in range(90)), "grep: x: Is a directory"]
+    shown, _ = run(grep, raw, "grep -n value *", budget=1000)
+    assert shown.count("grep: x: Is a directory") == 10
+    assert len("\n".join(shown)) < 4000
+
+
+def test_binary_files_that_match_are_listed():
+    raw = ["Binary file a.o matches", *(f"grep: {name}.o: binary file matches" for name in "bc")]
+    assert run(grep, raw, "grep -r k .")[0] == ["Binary files that match: a.o b.o c.o"]

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cavefilter.filters import paths
-from cavefilter.filters.files import ls, path_list, tree
+from cavefilter.filters.files import ls, ls_recursive, path_list, tree
 from tests.filters.spans import paths_in, run
 
 FOLDERS = st.lists(
@@ -158,3 +158,30 @@ def test_a_fragment_of_a_tree_keeps_its_depths():
 def test_a_dependency_tree_is_not_a_folder_tree():
     raw = ["app v1", "├── serde v1", "│   └── derive v1"]
     assert run(tree, raw, "cargo tree")[0] == raw
+
+
+@pytest.mark.parametrize("first", [["app:"], []], ids=["gnu", "bsd"])
+def test_a_recursive_listing_is_one_tree(first):
+    raw = [*first, "a b.txt", "empty", "lib", "", "app/empty:", "", "app/lib:", "c.py", ""]
+    shown, _ = run(ls_recursive, raw, "ls -R app")
+    assert paths_in(shown[:-1]) == ["app/a b.txt", "app/empty/", "app/lib/c.py"]
+
+
+@pytest.mark.parametrize(("flags", "line"), [("-R", str), ("-lR", long_line)])
+def test_the_budget_holds_for_a_whole_recursive_listing(flags, line):
+    raw = [text for n in range(900) for text in (f"lib/p{n}:", line("a.js"), line("b.js"), "")]
+    shown, cut = run(ls_recursive, raw, f"ls {flags} lib", budget=300)
+    counts = re.findall(r"\[(\d+) entries left out\]", "\n".join(shown))
+    assert cut
+    assert sum(map(int, counts)) == 1800
+    assert len("\n".join(shown)) < 1200
+
+
+def test_a_recursive_listing_with_an_error_is_not_made_a_tree():
+    raw = ["app:", "a", "b", "ls: cannot open directory 'app/b': Permission denied"]
+    assert run(ls_recursive, raw, "ls -R app")[0] == raw
+
+
+def test_odd_names_do_not_break_up_what_find_printed():
+    raw = [f"share/manual-pages/{name}" for name in ("a.1", "File::Spec.3", "x=y;z", "b.1")]
+    assert paths_in(run(path_list, raw, "find share -type f")[0]) == raw

@@ -7,10 +7,11 @@ from itertools import groupby
 
 from cavefilter.filters.base import Output, Span, counted, left_out
 from cavefilter.filters.files.hits import GAP, Hit, Search, parse
-from cavefilter.filters.files.listing import shows_text
-from cavefilter.filters.paths import folder_of, overview
+from cavefilter.filters.files.listing import sharing_budget, shows_text
+from cavefilter.filters.paths import folder_of, labelled_within_budget, overview
 
 _SEARCHERS = {"grep", "egrep", "fgrep", "zgrep", "ggrep", "ugrep", "rg", "ag", "ack"}
+_BINARY = re.compile(r"Binary file (.{1,999}) matches|grep: (.{1,999}): binary file matches")
 _LONG_LINE = 500
 _LONG_BARE_LINE = 2000
 _AROUND_MATCH = 120
@@ -22,6 +23,11 @@ _SHORTEST_SHARED_TEXT = 12
 
 
 def compact(output: Output) -> list[Span]:
+    spans = sharing_budget(_compact, output)
+    return [span for span in spans if span.lines != output.lines[span.start : span.end]]
+
+
+def _compact(output: Output) -> list[Span]:
     searches = [argv for argv in output.commands if _SEARCHERS.intersection(argv)]
     if output.commands and not searches:
         return []
@@ -31,11 +37,24 @@ def compact(output: Output) -> list[Span]:
     for is_hit, run in groupby(parse(output.lines, search), key=bool):
         items = list(run)
         if is_hit:
-            span = _span(output, start, [hit for hit in items if hit], words)
-            if span.lines != output.lines[span.start : span.end]:
-                spans.append(span)
-        elif output.may_cut and words and _only_searches(output):
-            # One file searched without -n: the lines are hits, though nothing marks them.
+            spans.append(_span(output, start, [hit for hit in items if hit], words))
+        elif words:
+            spans += _between_hits(output, start, start + len(items), words)
+        start += len(items)
+    return spans
+
+
+def _between_hits(output: Output, start: int, end: int, words: set[str]) -> list[Span]:
+    """Notices of binary files, and very long lines of one file that was searched without -n."""
+    spans = []
+    may_clip = output.may_cut and _only_searches(output)
+    for is_notice, run in groupby(map(_BINARY.fullmatch, output.lines[start:end]), key=bool):
+        items = list(run)
+        if is_notice and len(items) > 2:
+            spans.append(Span(start, start + len(items), []))
+            paths = [match[1] or match[2] for match in items if match]
+            labelled_within_budget("Binary files that match:", paths, output, spans[-1])
+        elif may_clip:
             spans += [
                 Span(index, index + 1, [_clipped(output.lines[index], words)], cut=True)
                 for index in range(start, start + len(items))

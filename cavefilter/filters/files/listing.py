@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import sys
+
 from cavefilter.filters.base import Output, Span
 from cavefilter.filters.paths import overview, tree
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
 
     from cavefilter.filters.paths import Entry
 
 _VIEWERS = ("cat", "head", "tail", "sed", "awk", "jq", "nl", "tac", "bat", "less", "more")
+_SMALLEST_SHARE = 60
 _ORDER_LETTERS = {"ls": "tSrXvUcuf", "tree": "tcrvU", "sort": "nrkhgVtM"}
 
 
@@ -25,6 +28,26 @@ def shows_text(output: Output) -> bool:
         if [name, *words[:1]] == ["git", "show"] and any(":" in word for word in operands):
             return True
     return False
+
+
+def sharing_budget(compact: Callable[[Output], list[Span]], output: Output) -> list[Span]:
+    """Run a filter so that the budget holds for all its spans together, not for each."""
+
+    def run(start: int, end: int, budget: int) -> list[Span]:
+        part = Output(output.lines[start:end], output.commands, None, output.may_cut, budget)
+        spans = compact(part)
+        return [Span(start + s.start, start + s.end, s.lines, s.cut) for s in spans]
+
+    whole = run(0, len(output.lines), sys.maxsize)
+    if not output.may_cut or output.fits([line for span in whole for line in span.lines]):
+        return whole
+    sizes = [sum(map(len, span.lines)) + 1 for span in whole]
+    total = sum(sizes)
+    shared = []
+    for span, size in zip(whole, sizes, strict=True):
+        share = max(output.budget * size // total, min(output.budget, _SMALLEST_SHARE))
+        shared += run(span.start, span.end, share) or [span]
+    return shared
 
 
 def order_was_asked(output: Output) -> bool:

@@ -6,7 +6,7 @@ import re
 from itertools import groupby
 
 from cavefilter.filters.base import Output, Span
-from cavefilter.filters.files.listing import order_was_asked
+from cavefilter.filters.files.listing import order_was_asked, sharing_budget
 from cavefilter.filters.paths import common_folder, overview, quoted
 
 _DAY, _MONTH = r"\d\d?[.日일]?", r"(?:[^\s\d]{2,12}|\d\d?[月월])"
@@ -24,6 +24,7 @@ _DIFFERS = {"diff", "show", "-p", "--patch", "format-patch"}
 _KINDS = {"-": "files", "d": "folders", "l": "links"}
 # A listing of a few files is often a check of their exact sizes.
 _EXACT_UP_TO = 4
+_LONGEST_LINE = 2000
 
 
 class _Entry:
@@ -42,21 +43,40 @@ class _Entry:
 
 
 def compact(output: Output) -> list[Span]:
+    return sharing_budget(_compact, output)
+
+
+def _compact(output: Output) -> list[Span]:
     # Beside a diff, a line that starts with a minus sign may be a removed one.
     if any(_DIFFERS.intersection(argv) for argv in output.commands if argv[:1] != ("ls",)):
         return []
-    matches = (_ENTRY.fullmatch(line) if len(line) < 2000 else None for line in output.lines)
+    matches = (
+        _ENTRY.fullmatch(line) if len(line) < _LONGEST_LINE else None for line in output.lines
+    )
     spans, start = [], 0
     for is_entry, run in groupby(matches, key=bool):
         items = list(run)
         if is_entry and len(items) > 1:
             span = Span(start, start + len(items), [])
-            if start and _TOTAL.fullmatch(output.lines[start - 1]):
+            if start and is_total(output.lines[start - 1]):
                 span.start -= 1
             _fill(span, [_Entry(match) for match in items if match], output)
-            spans.append(span)
+            # Entries with nothing in common would only gain a heading.
+            if sum(map(len, span.lines)) < sum(map(len, output.lines[span.start : span.end])) * 0.9:
+                spans.append(span)
         start += len(items)
     return spans
+
+
+def is_total(line: str) -> bool:
+    return bool(_TOTAL.fullmatch(line))
+
+
+def name_and_size(line: str) -> tuple[str, str] | None:
+    if len(line) >= _LONGEST_LINE or not (match := _ENTRY.fullmatch(line)):
+        return None
+    entry = _Entry(match)
+    return entry.name, f"-> {quoted(entry.target)}" if entry.target else _human(entry.size)
 
 
 def _commonest(values: list[str]) -> str:

@@ -6,7 +6,7 @@ import re
 from itertools import groupby
 
 from cavefilter.filters.base import Output, Span
-from cavefilter.filters.files.listing import listed, order_was_asked, shows_text
+from cavefilter.filters.files.listing import listed, order_was_asked, sharing_budget, shows_text
 from cavefilter.filters.paths import common_folder, folder_of, quoted
 
 _PATH = re.compile(r"(?![-+#*=]|//)[^\s:\"'`<>|;\\]{1,1000}")
@@ -20,13 +20,23 @@ _PLUMBING = {"cd", "head", "tail", "sort", "uniq", "grep"}
 
 
 def compact(output: Output) -> list[Span]:
+    return sharing_budget(_compact, output)
+
+
+def _compact(output: Output) -> list[Span]:
     printing = [argv for argv in output.commands if argv and argv[0] not in _PLUMBING]
     listers = [argv for argv in printing if _LISTERS.intersection(argv)]
     names = bool(listers) and not shows_text(output)
     alone = len(printing) == 1 and names and not _prints_more(listers[0])
     measures = not output.commands or bool(output.ran("wc") or output.ran("du"))
     kinds = _kinds(output.lines, names, alone, measures)
-    if shows_text(output):
+    if alone:
+        # Whatever starts with the folder that was searched is a path, however odd its name.
+        roots = _roots(listers)
+        for index, line in enumerate(output.lines):
+            if line.startswith(roots) and len(line) < 1000 and not line.endswith(":"):
+                kinds[index] = "path"
+    elif shows_text(output):
         roots = _roots(listers + output.ran("grep") + output.ran("rg") + output.ran("wc"))
         kinds = [
             kind if line.lstrip(" \t0123456789").startswith(roots) else ""

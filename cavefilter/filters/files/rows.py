@@ -6,6 +6,13 @@ _SOURCE_SUFFIXES = ("c", "cpp", "cs", "go", "h", "java", "js", "md", "py", "rb",
 
 ROWS: tuple[Row, ...] = (
     Row(
+        "ls-recursive",
+        "files.ls_recursive",
+        "ls -R: one tree in place of a section for each folder",
+        programs=("ls",),
+        budget="listing",
+    ),
+    Row(
         "ls",
         "files.ls",
         "ls -l: shared owners, modes and dates said once",

@@ -40,8 +40,8 @@ def compact(output: Output) -> list[Span]:
     writer = _Writer(trim, dropped, output.may_cut)
     spans = [writer.span(file, _may_go_on(file, files, output)) for file in files]
     if summary := writer.summary():
-        last = [span for span in spans if span.cut][-1]
-        last.lines.append(left_out(summary, output.rerun))
+        spans[-1].lines.append(left_out(summary, output.rerun))
+        spans[-1].cut = True
     return spans
 
 
@@ -69,7 +69,11 @@ def _is_bulk(file: File, words: list[str]) -> bool:
 def _hunks_to_drop(files: list[File], output: Output, trim: bool, words: list[str]) -> set[Hunk]:
     sizes = {hunk: _size(hunk, trim) for file in files for hunk in file.hunks if hunk.complete}
     room = output.budget * CHARS_PER_TOKEN - sum(len(file.path) + 16 for file in files)
-    over = sum(sizes.values()) > room
+    total = sum(sizes.values())
+    if len(files) == 1 and total <= 2 * room:
+        # One file's diff is asked for to be read, so a cut would only cost another request.
+        return set()
+    over = total > room
     dropped: set[Hunk] = set()
     wanted = []
     for file in files:
