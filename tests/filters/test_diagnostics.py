@@ -8,7 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cavefilter.engine.call import Call
 from cavefilter.engine.cleaning import clean_lines
+from cavefilter.engine.core import Engine
 from cavefilter.filters.base import Output
 from cavefilter.filters.table import TABLE
 
@@ -173,6 +175,17 @@ def test_names_of_findings_survive_moved_lines_and_either_layout():
         return {f.name for s in spans_of("go", lines, may_cut=may_cut) for f in s.findings}
 
     assert names(1, True) == names(50, False) == {"undefined: x"}
+
+
+def test_the_engine_names_what_a_second_run_fixed(tmp_path):
+    engine = Engine(root=str(tmp_path))
+    before = captured("mypy-errors")
+    after = [line for line in before[:-1] if "[name-defined]" not in line]
+    after.append("Found 21 errors in 3 files (checked 6 source files)")
+    for lines in (before, after):
+        call = Call("hook", command="mypy src", exit_code=1, context="one")
+        result = engine.compact("\n".join(lines), call)
+    assert '1 fixed: error: Name "undefined_name" is not defined' in result.text
 
 
 def test_lines_that_could_be_search_hits_are_only_taken_apart_by_a_cut():
