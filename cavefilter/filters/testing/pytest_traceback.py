@@ -27,6 +27,7 @@ _PLACE = re.compile(r"(<[^>]{1,80}>|(?:[A-Z]:)?[^\s:>][^:]{0,400}+):\d+:(?: (in 
 _ARGUMENT = re.compile(r"\w+ = ")
 _NOISE = re.compile(r"self = <[\w.]+ object at 0x[0-9a-f]+>$|\[gw\d+\] \w+ -- Python \d")
 _SAME_ITEMS = re.compile(r"Omitting \d+ identical items, use -vv to show$")
+_COMPARISON = re.compile(r"E ++(?:AssertionError: )?assert ")
 _DIFFERENCE = ("At index ", "Differing items:", "Left contains ", "Right contains ", "Extra items ")
 _HINTS = (
     "Use -v to get more diff",
@@ -43,10 +44,11 @@ def _explanation(lines: list[str]) -> Detail:
     margin = min((indent_of(line[1:]) for line in lines if line[1:].strip()), default=0)
     detail: Detail = []
     compared, in_full_diff = False, False
-    for line in lines:
+    for at, line in enumerate(lines):
         text = line[1 + margin :]
         said = text.strip()
-        if said in _HINTS:
+        # pytest leaves a gap between a comparison and its explanation.
+        if said in _HINTS or (at == 1 and not said and _COMPARISON.match(lines[0])):
             continue
         compared |= said.startswith(_DIFFERENCE)
         in_full_diff |= compared and said.startswith("Full diff:")
@@ -101,7 +103,8 @@ def _roles(lines: list[str]) -> list[int]:
 def _place(line: str, raised: str) -> str:
     """The last location names the exception again."""
     place, _, exception = line.rpartition(": ")
-    is_repeat = exception.isidentifier() and f"{exception}: " in raised
+    asserted = exception == "AssertionError" and _COMPARISON.match(raised)
+    is_repeat = asserted or (exception.isidentifier() and f"{exception}: " in raised)
     return place if is_repeat else line.rstrip()
 
 
