@@ -71,6 +71,15 @@ def test_every_distinct_failure_and_status_stays():
     assert {*lines[100:130], *lines[200:230], lines[500]} <= set(shown(logs, lines, budget=100))
 
 
+def test_a_flood_of_failures_shares_a_line_that_lists_each():
+    lines = [f"{clock(n)} ERROR order {n} timed out after 30s" for n in range(100)]
+    orders = ", ".join(map(str, range(1, 95)))
+    assert shown(logs, lines, budget=100)[:-1] == [
+        f"{lines[0]} [+94 similar, the last at 10:01:34; for 0 read {orders}]",
+        *lines[95:],
+    ]
+
+
 def test_a_varied_log_stays_long_and_a_short_one_whole():
     words = ("cache", "index", "queue", "mail", "login", "disk", "route", "token", "pool", "cron")
     varied = [f"10:00:00 INFO {a} {b} is ready" for a in words for b in words]
@@ -135,6 +144,15 @@ def test_aligned_tables_keep_empty_cells_and_headings_of_two_words():
         "9b1e03aa41c2||5m|night job",
         "Shell done",
     ]
+
+
+def test_numbers_aligned_to_the_right_stay_under_their_heading():
+    lines = [
+        "Filesystem      Size  Used Avail Use% Mounted on",
+        "/dev/sda1       252G  1.5G  230G   1% /",
+        "tmpfs            64M     0   64M   0% /mnt/old disk",
+    ]
+    assert shown(tables, lines) == [" ".join(line.split()) for line in lines]
 
 
 def test_sql_tables_lose_their_borders():

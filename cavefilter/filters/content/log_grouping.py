@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 _PADDED_LEVEL = re.compile(r"^(\]?) ++([A-Z]{3,8}) ++")
 _END = 5
 _FEWEST_ALIKE = 6
+# From this many on, failures that differ only in numbers share a line, which lists the numbers.
+_FLOOD = 40
 _MOST_EXAMPLES = 5
 _SHORTEST_PREFIX = 10
 
@@ -56,14 +58,17 @@ def _repeats(records: list[Record]) -> dict[int, int]:
 def _alike(records: list[Record], repeats: dict[int, int], room: int) -> dict[int, int]:
     """Adds the records that differ from an earlier one only in numbers and ids."""
     groups: dict[str, list[int]] = {}
+    failures: dict[str, list[int]] = {}
     for at, record in enumerate(_foldable(records)):
-        if at not in repeats and not record.followers and not record.is_failure():
-            groups.setdefault(variety.template(record.message), []).append(at)
+        if at not in repeats and not record.followers:
+            kind = failures if record.is_failure() else groups
+            kind.setdefault(variety.template(record.message), []).append(at)
     groups = _merged(groups)
     # Each kind of line is shown at least once. What room is left goes to further examples.
     one_of_each = sum(len(records[members[0]].line) for members in groups.values())
     examples = max(1, min(_MOST_EXAMPLES, room // (2 * one_of_each + 1)))
-    stand_ins = {}
+    floods = (members for members in failures.values() if len(members) >= _FLOOD)
+    stand_ins = {at: members[0] for members in floods for at in members[1:]}
     for members in groups.values():
         if len(members) >= _FEWEST_ALIKE:
             keep = {*variety.spread(members, examples), *_unusual(records, members)}
@@ -111,13 +116,23 @@ def _written(records: list[Record], stand_ins: dict[int, int]) -> list[str]:
             last = others[-1]
             when = last.clock if last.date == record.date else last.date + last.clock
             until = f", the last at {when}" if when else ""
-            line += f" [+{len(others)} {'more' if same else 'similar'}{until}]"
+            values = _differences(record, others) if record.is_failure() and not same else ""
+            line += f" [+{len(others)} {'more' if same else 'similar'}{until}{values}]"
         lines += [line, *record.followers]
         fixed += [False, *protected(record.followers)]
     heading = [f"[before each time: {' '.join(shared.split())}]"] if shared else []
     count = sum(1 + len(records[at].followers) for at in stand_ins)
     marker = [left_out(f"{count} repeated or similar lines")] if count else []
     return heading + abbreviated(lines, fixed, phrases=False) + marker
+
+
+def _differences(first: Record, others: list[Record]) -> str:
+    """What each of the others has in place of the first one's numbers and ids."""
+    own = variety.variables(first.message)
+    rows = [variety.variables(other.message) for other in others]
+    places = [at for at, value in enumerate(own) if any(row[at] != value for row in rows)]
+    values = dict.fromkeys(" ".join(row[at] for at in places) for row in rows)
+    return f"; for {' '.join(own[at] for at in places)} read {', '.join(values)}"
 
 
 def _shared_start(records: list[Record]) -> str:

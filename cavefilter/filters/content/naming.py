@@ -83,7 +83,9 @@ def _phrases(lines: Sequence[str]) -> Iterator[str]:
         for at, word in enumerate(words):
             if at + 1 == len(words) or pairs[word, words[at + 1]] < 4 or not word:
                 phrase = " ".join(words[start : at + 1]).strip()
-                if " " in phrase and "$" not in phrase and _cost(phrase) >= 14:
+                # Paths get names of their own, and a line that is only a name says nothing.
+                is_part = " " in phrase and phrase != " ".join(words).strip()
+                if is_part and "$" not in phrase and phrase.count("/") < 2 and _cost(phrase) >= 14:
                     yield phrase
                 start = at + 1
 

@@ -72,9 +72,7 @@ def _aligned(lines: list[str], start: int) -> tuple[int, list[str]]:
     if "  " not in header.strip() or "\t" in header or len(header) > _WIDEST:
         return start, []
     underlined = below.lstrip().startswith("--") and not below.strip("- ")
-    words = header.split()
-    in_capitals = sum(map(str.isupper, words)) >= max(2, len(words) - 2)
-    if is_source(header) or not (underlined or in_capitals):
+    if is_source(header) or not (underlined or _is_heading(header)):
         return _padded(lines, start)
     gaps = _gaps(header)
     # Between two columns, some position is blank in every row.
@@ -96,6 +94,16 @@ def _aligned(lines: list[str], start: int) -> tuple[int, list[str]]:
     bounds = list(zip(cuts, [*cuts[1:], None], strict=True))
     cells = [[line[a:b].strip() for a, b in bounds] for line in (header, *rows)]
     return end, _written(cells, has_header=True)
+
+
+def _is_heading(line: str) -> bool:
+    words = line.split()
+    if any(word.endswith((".", ":")) or word[0].isdigit() for word in words):
+        return False
+    if sum(map(str.isupper, words)) >= max(2, len(words) - 1):
+        return True
+    # As df writes it.
+    return len(words) >= 4 and sum(not word[0].isupper() for word in words) <= 1
 
 
 def _gaps(header: str) -> list[range]:
