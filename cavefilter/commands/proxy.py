@@ -1,0 +1,144 @@
+"""`cavefilter proxy` and `cavefilter wrap`."""
+
+from __future__ import annotations
+
+import os
+import signal
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from cavefilter.proxy.service import Service
+
+_DEFAULT_PORT = 8377
+_RESUME = "Resume through the proxy any conversation that has gone through it"
+_UNTESTED = "Untested on a real model."
+_SHARED_OPTIONS = (
+    click.option(
+        "--upstream",
+        metavar="URL",
+        help="Where requests go. Default: ANTHROPIC_BASE_URL, or else Anthropic's API.",
+    ),
+    click.option(
+        "--no-cut",
+        is_flag=True,
+        help="Lossless steps only: for an agent whose shell cannot run `cavefilter recall`.",
+    ),
+    click.option(
+        "--sparse-line-numbers",
+        is_flag=True,
+        help=f"Number only the first and every tenth line of a Read. {_UNTESTED}",
+    ),
+    click.option(
+        "--clear-stale",
+        is_flag=True,
+        help=f"Ask the API to clear old tool results, in large batches. {_UNTESTED}",
+    ),
+)
+
+
+def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_SHARED_OPTIONS):
+        command = option(command)
+    return command
+
+
+@click.command("proxy")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=_DEFAULT_PORT,
+    show_default=True,
+    help="On 127.0.0.1; 0 takes a free one.",
+)
+@_shared_options
+def proxy_command(port: int, upstream: str | None, **flags: bool) -> None:
+    """Serve a local Messages API proxy that compacts new tool results.
+
+    A conversation that has gone through the proxy must be resumed through it.
+
+    \b
+    Example:
+      cavefilter proxy &
+      ANTHROPIC_BASE_URL=http://127.0.0.1:8377 python agent.py
+    """
+    service = _service(port, upstream, flags, _say)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with service:
+            click.echo(f"Listening on {service.url}, forwarding to {service.upstream.origin}")
+            click.echo(f"  export ANTHROPIC_BASE_URL={service.url} ENABLE_TOOL_SEARCH=true")
+            click.echo(f"{_RESUME}.")
+            while True:
+                time.sleep(1)
+    except KeyboardInterrupt:
+        pass
+
+
+@click.command("wrap", context_settings={"allow_interspersed_args": False})
+@_shared_options
+@click.argument("command", nargs=-1, required=True, metavar="-- CMD [ARGS]...")
+def wrap_command(command: tuple[str, ...], upstream: str | None, **flags: bool) -> None:
+    """Run a Messages API client through a proxy of its own.
+
+    A conversation that has gone through the proxy must be resumed through it.
+
+    \b
+    Examples:
+      cavefilter wrap -- claude
+      cavefilter wrap -- claude --resume
+      cavefilter wrap --no-cut -- python agent.py
+    """
+    from cavefilter.proxy import child
+    from cavefilter.wrapper.process import CannotRun, die_by
+
+    # The terminal is the child's until it ends.
+    warnings: list[str] = []
+    service = _service(0, upstream, flags, warnings.append)
+    _say(f"{_RESUME}, with `cavefilter wrap`.")
+    try:
+        status = child.run(list(command), service)
+    except CannotRun as error:
+        _say(str(error))
+        raise SystemExit(error.status) from None
+    if status == 0 and not service.requests:
+        warnings.append(
+            "no request came through the proxy. "
+            "If the client called the API, its own settings override ANTHROPIC_BASE_URL."
+        )
+    for warning in warnings:
+        _say(warning)
+    raise SystemExit(die_by(-status) if status < 0 else status)
+
+
+def _service(
+    port: int, url: str | None, flags: dict[str, bool], warn: Callable[[str], None]
+) -> Service:
+    try:
+        from cavefilter.proxy.service import CannotStart, Service
+    except ImportError as error:
+        raise click.ClickException(
+            f"the proxy needs {error.name or 'aiohttp'}, which is not installed. "
+            "Install cavefilter with its proxy extra: pip install 'cavefilter[proxy]'"
+        ) from None
+    from cavefilter.proxy.options import Options
+    from cavefilter.proxy.upstream import choose
+
+    try:
+        upstream = choose(url, os.environ, port)
+    except ValueError as error:
+        raise click.UsageError(str(error)) from None
+    try:
+        return Service(port, upstream, Options(**flags), warn)
+    except CannotStart as error:
+        raise click.ClickException(str(error)) from None
+
+
+def _say(message: str) -> None:
+    try:
+        click.echo(f"cavefilter: {message}", err=True)
+    except OSError:  # the terminal has gone, which must not change the child's status
+        pass
