@@ -47,7 +47,7 @@ def _crew_reply(event: Json, config: Config, role: str, session: Session) -> Jso
         decision = {"permissionDecision": "deny", "permissionDecisionReason": reason}
         return {"hookSpecificOutput": {"hookEventName": name, **decision}}
     if name == "SubagentStop" and (reason := crew.send_back(role, event, session)):
-        _record(reason, "crew", event, config)
+        _record(f"{reason}\n{reason}", "crew", event, config)  # the client shows it twice
         return {"decision": "block", "reason": reason}
     return None
 

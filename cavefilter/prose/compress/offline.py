@@ -23,15 +23,21 @@ _NEXT_WORD = re.compile(r"[*_]{0,3}([^\W_][\w'’-]*|⟦\d+⟧)")
 
 
 def _phrase(*choices: str, then: str = r" (?=\S)") -> re.Pattern[str]:
-    start = r"(?:(?<![^\s(|])|(?<=[\s(|][*_])|(?<=[\s(|]\*\*)|(?<=^[*_])|(?<=^\*\*))"
-    return re.compile(rf"{start}({'|'.join(choices)}){then}", re.I | re.A)
+    """Matches a phrase that starts a word, also just inside a bracket or emphasis."""
+    openings = ("", r"\(", r"\*", r"\*\*")
+    start = "|".join(rf"(?<=[\s|]{opening})|(?<=^{opening})" for opening in openings)
+    return re.compile(rf"\b(?:{start})({'|'.join(choices)}){then}", re.I | re.A)
 
 
 _OPENER = _phrase(*phrases.OPENERS)
 _FILLER = _phrase(*phrases.FILLER)
 _ARTICLE = _phrase("the", "an?", then=r"(?: (?=\S)|(?<=\w the)$|(?<=\w an)$|(?<=\w a)$)")
 _WORDY = _phrase(*sorted(phrases.WORDY, key=len, reverse=True), then=r"(?= \S|[.,;:]?$|[.,;:] )")
-_PLEASANTRY = re.compile(rf"(?<=[.!?]) (?:{'|'.join(phrases.PLEASANTRIES)})[.!](?= |$)", re.I)
+_POLITE = f"(?:{'|'.join(phrases.PLEASANTRIES)})[.!]"
+_PLEASANTRY = re.compile(
+    rf"(?<=[.!?]) {_POLITE}(?= |$)|^(?=(?-i:[A-Z])){_POLITE} (?=[a-z])|, please(?=[.!?](?: |$))",
+    re.I,
+)
 
 
 @dataclass(frozen=True)
@@ -137,7 +143,7 @@ def _is_opener(place: _Place) -> bool:
 
 
 def _is_filler(place: _Place) -> bool:
-    is_content = place.previous in ("to", "you", "as", "it", "more") or place.next in ("and", "or")
+    is_content = place.previous in phrases.FILLER_NOT_AFTER or place.next in ("and", "or")
     return not place.negated and not is_content
 
 

@@ -17,12 +17,11 @@ OPENERS = (
     r"as a matter of fact,",
     r"at the end of the day,(?= (?:it|this|what) )",
     r"(?:basically|essentially|obviously|actually|honestly|of course|in fact|in essence),",
-    r"(?:just|simply)(?= (?:run|use|add|call|set|open|copy|edit|type|follow|ask|install) )",
 )
 
 # Whole sentences that say nothing. Dropped unless they are all that their line holds.
 PLEASANTRIES = (
-    r"thanks?(?: you)?(?: so much| very much| a lot| in advance)?",
+    r"thanks?(?: you)?(?: so much| very much| a lot)?(?: in advance| for reading| for your help)?",
     r"(?:i )?hope (?:this|that) helps",
     r"happy (?:coding|hacking)",
     r"good luck",
@@ -38,7 +37,11 @@ FILLER = (
     "obviously",
     "simply",
     "definitely",
+    # Elsewhere "just" means "only" or "a moment ago".
+    r"just(?= (?:use|add|call|open|copy|edit|follow|ask|install|make|keep|remember|run the) )",
 )
+# After these the word carries meaning: "as you please", "almost definitely", "I have just run".
+FILLER_NOT_AFTER = _words("to you as it more most almost quite so very have has had i've we've")
 
 # Replaced anywhere.
 WORDY = {

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from markdown_it.token import Token
 
+from cavefilter.engine.estimate import tokens
 from cavefilter.prose.compress import facts
 from cavefilter.prose.compress.markdown import Document
 from cavefilter.prose.compress.masks import exact_words
@@ -33,13 +34,13 @@ class _Section:
 
 
 def problems(original: str, candidate: str) -> list[str]:
-    """Why `candidate` cannot replace `original`. No message quotes protected text."""
+    """Why `candidate` cannot replace `original`. No message quotes code, a URL or a path."""
     if not candidate.strip():
         return ["the result is empty"]
     chatty_lines = re.findall(rf"(?im)^[^\w\n]{{0,8}}{_CHATTER}", candidate)
     if len(chatty_lines) > len(re.findall(f"(?i){_CHATTER}", original)):
         return ["the result has chatter around the text"]
-    if len(candidate) > len(original):
+    if len(candidate) > len(original) or tokens(candidate) > tokens(original):
         return ["the result is longer than the original"]
     before, after = _sections(original), _sections(candidate)
     for index, old in enumerate(before):

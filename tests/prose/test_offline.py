@@ -1,0 +1,149 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from cavefilter.prose.compress import facts, phrases
+from cavefilter.prose.compress.actions import shortened
+from cavefilter.prose.compress.masks import mask
+from tests.prose.sample import COMPRESSED, ORIGINAL
+
+ENGLISH = "\n\nYou should always run tests before you push.\n"
+
+
+def short(text, suffix=".md"):
+    return shortened(text.encode(), suffix).decode()
+
+
+def test_the_sample():
+    assert short(ORIGINAL) == COMPRESSED
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("Please do not edit the lock file.", "Do not edit lock file."),
+        ("The npm script builds the site.", "npm script builds site."),
+        ("It fails due to the fact that the port is busy.", "It fails because port is busy."),
+        ("Run the linter. Thanks so much!", "Run linter."),
+        ("Make sure that the server is up.", "Ensure server is up."),
+        ("Start with the\nlinter, then run\nthe tests.", "Start with\nlinter, then run\ntests."),
+        ("> - **The build** needs a network.", "> - **build** needs network."),
+        ("Add a test", "Add test"),
+        ("Thanks for reading! You can just use tabs, please.", "You can use tabs."),
+        ("Fix the bug. TypeError: the value is a list", "Fix bug. TypeError: the value is a list"),
+    ],
+)
+def test_shortens(before, after):
+    assert short(before + ENGLISH) == after + ENGLISH
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Never push to main.",
+        "It has a few bugs, and runs twice a day.",
+        "Not a single test may fail.",
+        "If a is null, choose option a instead of plan B.",
+        "Type A records point to The Hague.",
+        "It is not really safe, and isn't\nactually tested.",
+        "Do not feel free to deploy.",
+        "Migrations run in order to avoid conflicts.",
+        "Explain it simply and clearly.",
+        "Use THE main branch.",
+        "It is almost definitely just one file, so do as you please.",
+        "It prints 'the end' or “a start” or \"the middle\".",
+        "It is in ~/My Documents/for the team/notes.md now.",
+        "It is in C:\\Users\\me\\Notes of the day\\x.md now.",
+        "for a in items:",
+        "Call _the helper or describe(the thing) here.",
+        "Use ``the ` tick`` and `a span\nover the line`.",
+        "| x | y |\n|---|---|\n| ` | `the cell` |",
+        "<!-- the comment -->",
+        "The title\n=========",
+        "- item\n\n      the indented code\n\n  ~~~\n  the fenced code\n  ~~~",
+        "> ```\n> the quoted code\n> ```",
+        "The 1. item",
+        "The <div> element",
+        "Our own ⟦0⟧ and ⟦ marks.",
+        "+++\ntitle = the name\n+++",
+        "Bitte denke an die Tests, also nie an main pushen.",
+        "Il a une clé et il a accès à la base.",
+        "Execute a suite antes de enviar a branch.",
+        "Vamos a ejecutar las pruebas.",
+        "A teszteket mindig futtasd, ha a kód változik.",
+        "提交前运行 the tests 和 a linter。",
+    ],
+)
+def test_leaves_alone(text):
+    assert short(text + ENGLISH) == text + ENGLISH
+
+
+def test_a_short_line_follows_the_language_of_the_file():
+    text = "Antes de tudo, execute os testes.\n\n- Abra a porta\n"
+    assert short(text) == text
+
+
+@pytest.mark.parametrize(
+    ("suffix", "code"),
+    [
+        (".rst", "The title\n^^^^^^^^^\n\n.. code:: sh\n\n   echo the end"),
+        (".tex", "\\begin{verbatim}\necho the end\n\\end{verbatim}\n% the comment"),
+        (".typ", "= The title\n#let f(x) = the value"),
+        (".mdx", "import the from 'x'\nexport default the thing"),
+    ],
+)
+def test_other_formats_keep_their_own_code(suffix, code):
+    assert short(f"{code}\n\nRun the tests.\n", suffix) == f"{code}\n\nRun tests.\n"
+
+
+def test_no_replacement_changes_a_number_or_a_negation():
+    for wordy, plain in phrases.WORDY.items():
+        for found in (facts.numbers, facts.limits, facts.negated_clauses):
+            assert found(wordy) == found(plain) == []
+        assert len(plain) < len(wordy)
+
+
+WORDS = ["the", "a", "an", "The", "please", "in order to", "really", "not", "never", "run", "and"]
+WORDS += ["tests", "you", "3", "1.", "-", "**bold**", "Note that", "it.", "(the", "end)", "→"]
+PROTECTED = ["`the a`", "https://example.com/the", "src/a/the.py", "@the/a.md", "[the a](x.md)"]
+BLOCKS = ["```\nthe code\n```", "    a the code", "# The a title", "<pre>\nthe a\n</pre>"]
+sentences = st.lists(st.sampled_from(WORDS + PROTECTED), min_size=1, max_size=12).map(" ".join)
+prose = st.tuples(st.sampled_from(["", "- ", "> ", "1. ", "  - "]), sentences).map("".join)
+tables = st.tuples(sentences, sentences).map("| x | y |\n|---|---|\n| %s | %s |".__mod__)
+documents = st.builds(
+    lambda blocks, gap, end: gap.join(blocks).replace("\n", end) + end,
+    st.lists(prose | tables | st.sampled_from(BLOCKS), min_size=1, max_size=8),
+    st.sampled_from(["\n", "\n\n"]),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+)
+
+
+def code_and_headings(text):
+    tokens = MarkdownIt().enable("table").parse(text)
+    blocks = [token.content for token in tokens if token.type in ("fence", "code_block")]
+    headings = [tokens[at + 1].content for at, t in enumerate(tokens) if t.type == "heading_open"]
+    return blocks, headings, [token.type for token in tokens]
+
+
+@given(documents)
+def test_protected_spans_are_identical(text):
+    result = short(text)
+    assert code_and_headings(result) == code_and_headings(text)
+    for span in [*PROTECTED, "not", "ever", "3", "\r", "\n"]:
+        assert result.count(span) == text.count(span)
+    assert short(result) == result
+
+
+noise = st.lists(
+    st.sampled_from(
+        [*"`*_[]()<>|\\\"'#-~ \t\n\r⟦⟧0é", "\n\n", "```", "---", " the ", " a ", "run"]
+    ),
+    max_size=40,
+).map("".join)
+
+
+@given(noise | documents | st.text(max_size=40), st.sampled_from([".md", ".rst", ".tex"]))
+def test_masking_loses_nothing(text, suffix):
+    masked = mask(text, suffix)
+    assert masked.restore(masked.text) == text
