@@ -93,10 +93,11 @@ def in_a_skill():
     return {"prepare": prepare, "first": [Call("Skill", {"skill": "careful"})]}
 
 
+# Plan mode would hand prompts to auto mode, whose check needs a real model.
 SOURCES = {
     "none": {},
     "allow": in_settings(allow=ALLOW),
-    "settings": in_settings(allow=ALLOW, deny=DENY, ask=ASK),
+    "settings": in_settings(allow=ALLOW, deny=DENY, ask=ASK, disableAutoMode="disable"),
     "flags": {"args": ["--allowedTools", *ALLOW, "--disallowedTools", ",".join(DENY)]},
     "skill": in_a_skill(),
 }
