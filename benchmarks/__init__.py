@@ -1,0 +1,1 @@
+"""Compares raw output, rtk and cavefilter. Start it with `benchmarks/run`."""

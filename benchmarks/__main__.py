@@ -1,0 +1,81 @@
+"""Compares raw output, rtk and cavefilter, and prints the results as Markdown."""
+
+import argparse
+import os
+import platform
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import cavefilter
+from benchmarks import client_speed, scaling, volume
+from benchmarks.downloads import BenchmarkError, rtk_folder
+from benchmarks.setups import environment
+
+# How often each part measures: in full, and with --quick.
+_ROUNDS = {"client": (12, 3), "volume": (3, 1), "scaling": (25, 7)}
+_EXAMPLES = """parts:
+  client    added time under the real Claude Code client
+  volume    time and memory for up to 200 MB of grep output
+  scaling   time with a long history and in a long conversation
+
+examples:
+  benchmarks/run
+  benchmarks/run client --quick
+"""
+
+
+def _arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="benchmarks/run",
+        description=__doc__,
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("parts", nargs="*", metavar="PART", help="default: all of them")
+    parser.add_argument("--quick", action="store_true", help="few rounds, and at most 20 MB")
+    parser.add_argument("--rounds", type=int, metavar="N", help="how often to measure")
+    arguments = parser.parse_args()
+    if unknown := [part for part in arguments.parts if part not in _ROUNDS]:
+        parser.error(f"no part is called {unknown[0]}; choose from {', '.join(_ROUNDS)}")
+    if arguments.rounds is not None and arguments.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    return arguments
+
+
+def _describe_machine(scratch: Path) -> None:
+    command = [str(rtk_folder() / "rtk"), "--version"]
+    rival = subprocess.check_output(command, env=environment(scratch), text=True).strip()
+    print(
+        f"cavefilter {cavefilter.__version__} on Python {platform.python_version()}, {rival}; "
+        f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, "
+        f"load average {os.getloadavg()[0]:.1f} at the start.\n",
+        flush=True,
+    )
+
+
+def _run(part: str, scratch: Path, arguments: argparse.Namespace) -> None:
+    rounds = arguments.rounds or _ROUNDS[part][arguments.quick]
+    if part == "client":
+        client_speed.report(scratch, rounds)
+    elif part == "volume":
+        volume.report(scratch, rounds, largest_mb=20 if arguments.quick else 200)
+    else:
+        scaling.report(scratch, rounds)
+
+
+def main() -> None:
+    arguments = _arguments()
+    with tempfile.TemporaryDirectory(prefix="bench-") as folder:
+        scratch = Path(folder).resolve()
+        try:
+            _describe_machine(scratch)
+            for part in dict.fromkeys(arguments.parts or _ROUNDS):
+                _run(part, scratch, arguments)
+        except BenchmarkError as error:
+            sys.exit(f"benchmarks/run: {error}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,141 @@
+"""Plays the client's part in a tool call: the installed hooks, the shell and the size limits.
+
+It stands in for the client where each call needs a new context, or its peak memory measured.
+"""
+
+import json
+import re
+import subprocess
+import sys
+import time
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.setups import Json, Setup
+from cavefilter.engine import client_limits
+
+# The client reports status 1 as success when one of these ends the command.
+_STATUS_1_IS_FINE = re.compile(
+    r"(?:^|[|;&] *)(?:grep|rg|diff|find|test|git (?:diff|grep))\b[^|;&]*$"
+)
+# A child inherits its parent's peak memory, so a small process has to stand in between.
+_METER = """import os, sys
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
+print(usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024), file=open(sys.argv[1], "a"))
+sys.exit(os.waitstatus_to_exitcode(status))"""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    ran: str  # the command after any rewrite
+    status: int
+    printed: str  # before hooks and size limits
+    shown: str
+    seconds: float
+
+
+class Session:
+    def __init__(self, setup: Setup, cwd: Path, metered: bool = False) -> None:
+        self._setup = setup
+        self._cwd = cwd
+        self._id = str(uuid.uuid4())
+        self._env = {**setup.env, "CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": self._id}
+        self._peaks = setup.home / f"peaks-{self._id}" if metered else None
+        # The time for which the client would have waited.
+        self.seconds = 0.0
+
+    def peak_bytes(self) -> int:
+        """Of the largest single process so far, in a metered session."""
+        assert self._peaks
+        return max(map(int, self._peaks.read_text().split()))
+
+    def bash(self, command: str) -> Outcome:
+        before = self.seconds
+        call = _call("Bash", {"command": command})
+        call["tool_input"] = self._send("PreToolUse", call).get("updatedInput", call["tool_input"])
+        ran = call["tool_input"]["command"]
+        path = self._setup.home / "output.txt"
+        path.unlink(missing_ok=True)
+        with path.open("ab") as file:
+            status = self._run(["bash", "-c", ran], output=file.fileno()).returncode
+        with path.open("rb") as file:
+            printed = file.read(10_000_000).decode("utf-8", "replace").lstrip("\n").rstrip()
+        if status > 1 or (status and not _STATUS_1_IS_FINE.search(ran)):
+            shown = client_limits.as_shown(f"Exit code {status}\n{printed}", failed=True)
+            reply = self._send("PostToolUseFailure", {**call, "error": shown})
+        else:
+            response = _bash_response(printed, path)
+            reply = self._send("PostToolUse", {**call, "tool_response": response})
+            replaced = reply.get("updatedToolOutput", {}).get("stdout", printed)
+            shown = client_limits.as_shown(replaced, failed=False)
+        shown = shown or "(Bash completed with no output)"
+        if context := reply.get("additionalContext"):
+            shown += f"\n{context}"
+        return Outcome(ran, status, printed, shown, self.seconds - before)
+
+    def read(self, path: Path) -> float:
+        """The seconds that the hooks added to a Read."""
+        before = self.seconds
+        call = _call("Read", {"file_path": str(path)})
+        self._send("PreToolUse", call)
+        content = path.read_text()
+        count = content.count("\n") + 1
+        file = {"filePath": str(path), "content": content, "startLine": 1}
+        response = {"type": "text", "file": {**file, "numLines": count, "totalLines": count}}
+        self._send("PostToolUse", {**call, "tool_response": response})
+        return self.seconds - before
+
+    def _send(self, name: str, call: Json) -> Json:
+        event = {"hook_event_name": name, "session_id": self._id, "permission_mode": "default"}
+        event |= {"cwd": str(self._cwd), **call}
+        reply: Json = {}
+        for group in self._setup.hooks.get(name, ()):
+            if re.fullmatch(group.get("matcher", ".*"), call["tool_name"]):
+                for handler in group["hooks"]:
+                    reply |= self._handle(handler, event).get("hookSpecificOutput", {})
+        return reply
+
+    def _handle(self, handler: Json, event: Json) -> Json:
+        before = self.seconds
+        argv = ["sh", "-c", handler["command"]]
+        if "args" in handler:
+            argv = [handler["command"], *handler["args"]]
+        done = self._run(argv, json.dumps(event).encode())
+        if handler.get("async"):
+            self.seconds = before
+            return {}
+        return dict(json.loads(done.stdout or "{}"))
+
+    def _run(
+        self, argv: list[str], stdin: bytes | None = None, output: int = subprocess.PIPE
+    ) -> subprocess.CompletedProcess[bytes]:
+        """A hook gets `stdin`. A command gets none, and one file for both of its streams."""
+        if self._peaks:
+            argv = [sys.executable, "-IS", "-c", _METER, str(self._peaks), *argv]
+        started = time.perf_counter()
+        done = subprocess.run(
+            argv,
+            cwd=self._cwd,
+            env={**self._env, "CLAUDE_PROJECT_DIR": str(self._cwd)} if stdin else self._env,
+            input=stdin,
+            stdin=None if stdin else subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            check=False,
+        )
+        self.seconds += time.perf_counter() - started
+        return done
+
+
+def _call(tool: str, tool_input: Json) -> Json:
+    return {"tool_name": tool, "tool_input": tool_input, "tool_use_id": f"toolu_{uuid.uuid4().hex}"}
+
+
+def _bash_response(printed: str, path: Path) -> Json:
+    response = {"stdout": printed[: client_limits.SUCCESS_CHARS], "stderr": ""}
+    flags = {"interrupted": False, "isImage": False, "noOutputExpected": False}
+    if not client_limits.truncates(printed, failed=False):
+        return {**response, **flags}
+    saved = {"persistedOutputPath": str(path), "persistedOutputSize": path.stat().st_size}
+    return {**response, **flags, **saved}

@@ -1,0 +1,118 @@
+"""Time and peak memory for 200 MB of grep output, and the steps of 10x that lead up to it."""
+
+import itertools
+import shutil
+import statistics
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from benchmarks.downloads import BenchmarkError
+from benchmarks.figures import in_turn, print_table, spread, verdict
+from benchmarks.session import Session
+from benchmarks.setups import OURS, RAW, RTK, Setup, all_setups
+
+MEMORY_TARGET_MB = 100
+_SIZES_MB = (0.02, 0.2, 2, 20, 200)
+_COMMAND = "grep -rn lookup src"
+# The hooks never wrap grep, so its output reaches us afterwards. A terminal user types the prefix.
+_HOOKED, _TYPED = "cavefilter's hooks", "`cavefilter grep`"
+
+
+@dataclass
+class _Runs:
+    seconds: list[float] = field(default_factory=list)
+    peak_mb: float = 0.0
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.seconds)
+
+
+def report(scratch: Path, rounds: int, largest_mb: float) -> None:
+    raw, rtk, ours = all_setups(scratch, allowed=["grep"])
+    ways = [(RAW, raw, _COMMAND), (RTK, rtk, _COMMAND), (_HOOKED, ours, _COMMAND)]
+    ways.append((_TYPED, raw, f"{OURS} {_COMMAND}"))
+    results: dict[float, dict[str, _Runs]] = {}
+    for size in (size for size in _SIZES_MB if size <= largest_mb):
+        project = scratch / "haystack"
+        _write_hits(project, int(size * 1e6))
+        runs = results[size] = {name: _Runs() for name, _, _ in ways}
+        for number in range(rounds):
+            for name, setup, command in in_turn(ways, number):
+                runs[name].seconds.append(_grep(name, Session(setup, project), command))
+        for name, setup, command in ways:
+            runs[name].peak_mb = _peak_mb(name, setup, project, command)
+        shutil.rmtree(project)
+    names = [name for name, _, _ in ways]
+    print(f"## Large output\n\n`{_COMMAND}`, hooks included. Milliseconds: median (quartiles) of")
+    print(f"{rounds} interleaved runs. Then the peak memory of the largest process.\n")
+    rows = (
+        [f"{size:g} MB", *(_cell(runs[name]) for name in names)] for size, runs in results.items()
+    )
+    print_table(["Output", *names], rows)
+    targets = [row for name in (_HOOKED, _TYPED) for row in _targets(name, results)]
+    print_table(["Case", "Measured", "Target", "Result"], targets)
+
+
+def _write_hits(project: Path, size: int) -> None:
+    """Files in which every line is a hit, until grep would print `size` bytes."""
+    lines_a_file = max(20, int(size**0.5) // 14)
+    for number in itertools.count():
+        name = f"src/package_{number // 50}/module_{number}.py"
+        lines = [
+            f"    value_{number}_{line} = lookup(table, {(number * 7919 + line * 31) % 99991})\n"
+            for line in range(1, lines_a_file + 1)
+        ]
+        (project / name).parent.mkdir(parents=True, exist_ok=True)
+        (project / name).write_text("".join(lines))
+        size -= sum(len(f"{name}:{line}:{text}") for line, text in enumerate(lines, 1))
+        if size <= 0:
+            return
+
+
+def _grep(name: str, session: Session, command: str) -> float:
+    outcome = session.bash(command)
+    if outcome.status or "src/" not in outcome.shown:
+        raise BenchmarkError(f"grep failed with {name}: {outcome.shown[:300]}")
+    is_untouched = outcome.shown == outcome.printed or "<persisted-output>" in outcome.shown
+    if (name == RTK and outcome.ran == command) or (name == _HOOKED and is_untouched):
+        raise BenchmarkError(f"{name} left the output of grep alone, so its time means nothing")
+    return outcome.seconds
+
+
+def _peak_mb(name: str, setup: Setup, project: Path, command: str) -> float:
+    """In a run of its own, because the meter takes time."""
+    session = Session(setup, project, metered=True)
+    _grep(name, session, command)
+    return session.peak_bytes() / 1e6
+
+
+def _cell(runs: _Runs) -> str:
+    return f"{spread(runs.seconds, digits=0)}, {runs.peak_mb:,.0f} MB"
+
+
+def _targets(name: str, results: dict[float, dict[str, _Runs]]) -> list[list[str]]:
+    size = max(results)
+    ours, theirs = results[size][name], results[size][RTK]
+    steps = itertools.pairwise(runs[name].median for runs in results.values())
+    growth = max(larger / smaller for smaller, larger in steps)
+    return [
+        [
+            f"{size:g} MB through {name}: time",
+            f"{ours.median:.2f} s",
+            f"under rtk's {theirs.median:.2f} s",
+            verdict(ours.median < theirs.median),
+        ],
+        [
+            f"{size:g} MB through {name}: memory",
+            f"{ours.peak_mb:.0f} MB",
+            f"under {MEMORY_TARGET_MB} MB",
+            verdict(ours.peak_mb < MEMORY_TARGET_MB),
+        ],
+        [
+            f"10x the output through {name}: worst step",
+            f"{growth:.1f}x the time",
+            "at most 10x",
+            verdict(growth <= 10),
+        ],
+    ]
