@@ -22,12 +22,22 @@ _BARE_REPOSITORY_SIGNS = ("HEAD", "objects", "refs")
 def suspect_text(words: list[str]) -> str:
     """Even in quotes, these can make the client give up its analysis and ask."""
     for word in words:
-        if not word.isprintable() or word[:1] == "=" or " =" in word:
+        # In zsh, `=name` at the start of a word is a program's path.
+        has_loose_equals = not all(before[-1:].isalnum() for before in word.split("=")[:-1])
+        if not word.isprintable() or has_loose_equals:
             return f"the client may find {word!r} suspect"
         for sign in _SUSPECT_TEXT:
             if sign in word:
                 return f"the client may find {sign} suspect"
     return ""
+
+
+def is_plainly_written(word: str) -> bool:
+    """After a cd, the client wants all but the commonest punctuation to be in quotes."""
+    bare = word.partition("'")[0].partition('"')[0]
+    quoted = word[len(bare) :]
+    is_one_string = not quoted or quoted.find(quoted[0], 1) == len(quoted) - 1
+    return is_one_string and all(char.isalnum() or char in "_./:=,@+-" for char in bare)
 
 
 def unknown_variable(assignments: list[str]) -> str:

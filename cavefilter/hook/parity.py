@@ -55,7 +55,7 @@ class Proof:
         words = [word for part in parts for word in part.argv]
         decline_if(client_checks.guarded_worktree(words, self._cwd, self._folder, self._project))
         commands = [part for part in parts if part.argv[0] != "cd"]
-        grounds = [self._grounds_for(part) for part in commands]
+        grounds = [self._grounds_for(part, parts) for part in commands]
         self._check_status(commands)
         self._check_restrictions(parts, live_commands)
         _check_names(["true", *(part.argv[0] for part in commands)], session_id)
@@ -68,9 +68,14 @@ class Proof:
             raise DeclinedError("the client may ask about a line break or a closing `;`")
         if parts[0].argv[0] == "cd":
             is_direct = parts[1].joiner == "&&" and ".." not in parts[0].argv[1].split("/")
-            is_plain = self._text.isascii() and all(map(_is_plain_after_cd, parts))
+            is_plain = self._text.isascii() and all(map(self._is_plain_after_cd, parts))
             if not (is_direct and is_plain):
                 raise DeclinedError("the client may ask about this use of cd")
+
+    def _is_plain_after_cd(self, part: Part) -> bool:
+        written = (self._text[word.start : word.end] for word in part.words)
+        is_plain = all(map(client_checks.is_plainly_written, written))
+        return is_plain and not part.assignments and part.joiner != ";"
 
     def _follow_cd(self, part: Part) -> None:
         target = part.argv[1]
@@ -83,7 +88,7 @@ class Proof:
                 raise DeclinedError(f"`cd {target}` goes through a link")
         self._folder = os.path.realpath(folder)
 
-    def _grounds_for(self, part: Part) -> str:
+    def _grounds_for(self, part: Part, parts: list[Part]) -> str:
         argv = part.argv
         program = _program_of(argv)
         if os.path.basename(program[0]) in _INSPECTED:
@@ -93,7 +98,7 @@ class Proof:
         assignments = [self._text[word.start : word.end] for word in part.assignments]
         decline_if(client_checks.unknown_variable(assignments))
         decline_if(client_checks.doubtful_path(argv[1:], self._folder, self._project))
-        self._check_place(part, program)
+        self._check_place(part, program, parts)
         if not assignments and self._is_read_only(part):
             return "it is read-only"
         words = part.words[len(argv) - len(program) :]
@@ -105,12 +110,13 @@ class Proof:
                 return f"{rule} allows it"
         raise DeclinedError(f"the client may ask before it runs `{written}`")
 
-    def _check_place(self, part: Part, program: list[str]) -> None:
+    def _check_place(self, part: Part, program: list[str], parts: list[Part]) -> None:
         """Programs whose paths the client follows must run where, and on what, it expects."""
         name = os.path.basename(program[0])
         if name not in ("git", "gh", "hg", "jj", "svn", "ls", "tree"):
             return
-        if self._folder != self._cwd:
+        is_harmless = self._folder == self._cwd and all(map(self._is_read_only, parts[1:]))
+        if parts[0].argv[0] == "cd" and not is_harmless:
             raise DeclinedError(f"the client may ask about {name} after a cd")
         if not all(word.is_literal for word in part.words):
             raise DeclinedError(f"a pattern could lead {name} anywhere")
@@ -156,11 +162,6 @@ class Proof:
                 or any(rules.restricts(rule, command) for command in live_commands)
             ):
                 raise DeclinedError(f"the rule {rule} might apply")
-
-
-def _is_plain_after_cd(part: Part) -> bool:
-    is_literal = all(word.is_literal for word in part.words)
-    return is_literal and not part.assignments and part.joiner != ";"
 
 
 def _program_of(argv: list[str]) -> list[str]:

@@ -16,6 +16,7 @@ _GIT_FLAGS = {
     "branch": "-a -r -v -vv --all --remotes --list --show-current",
 }
 _GIT_WITHOUT_OPERANDS = ("branch",)
+_NAMED_FORMATS = ("full", "fuller", "medium", "oneline", "short")
 _COUNT_FOLLOWS = ("-n", "-L")
 _LS_LETTERS = frozenset("1AFRSadhilrt")
 _TREE_FLAGS = "-a -d -f -F -h -L# --dirsfirst --noreport"
@@ -55,7 +56,8 @@ def _fits(arguments: list[str], listed: str) -> bool:
         elif stem != argument and f"{stem}#" in flags:
             fits = stem not in _COUNT_FOLLOWS
         elif equals:
-            fits = f"{name}=" in flags and _is_value(value)
+            is_format = name in ("--format", "--pretty")
+            fits = f"{name}=" in flags and _is_value(value) and (not is_format or _is_format(value))
         else:
             fits = (argument in flags and argument[-1] != "#") or _is_operand(argument)
         if not fits:
@@ -77,6 +79,11 @@ def _is_operand(text: str) -> bool:
 
 
 def _is_value(text: str) -> bool:
-    # A format with %G checks signatures, which runs a program.
     is_plain = all(char.isalnum() or char in _VALUE_PUNCTUATION for char in text)
-    return is_plain and text[:1] not in ("", "-") and "G" not in text.partition("%")[2]
+    return is_plain and text[:1] not in ("", "-")
+
+
+def _is_format(text: str) -> bool:
+    """%G runs a program to check signatures, and an unknown name could stand for %G."""
+    _, percent, rest = text.partition("%")
+    return "G" not in rest if percent else text in _NAMED_FORMATS

@@ -137,3 +137,10 @@ def test_verdicts_are_the_clients_own(tmp_path, mode, source):
     assert wrapped(outcomes) == meant_to_be_wrapped(mode, source)
     if source in ("settings", "flags", "skill"):
         assert {outcomes[command].verdict for command in DENIED} == {"denied"}
+
+
+def test_read_only_forms_run_unchecked_in_auto_mode(tmp_path):
+    """Auto mode's own check needs a real model, so only what never reaches it can be compared."""
+    outcomes = compare(tmp_path, sorted(READ_ONLY), mode="auto")
+
+    assert wrapped(outcomes) == READ_ONLY

@@ -28,7 +28,8 @@ OPERANDS = [
     *("fail", "@", "a,b", "+x", "日本", ".env", "...", "http://x/y", "link", "..", "*.txt"),
 ]
 VALUES = {
-    "--format=": ["%h", '"%h %s"', "'%H|%an'", "'%C(auto)%h'", "%G?", "format:%n"],
+    "--format=": ["%h", '"%h %s"', "'%H|%an'", "'%C(auto)%h'", "%G?", "format:%n", "oneline", "x"],
+    "--pretty=": ["full", "fuller", "medium", "short", "tformat:%h", "'a|b'", "'a %h'"],
     "--date=": ["short", "format:%Y"],
     "--diff-filter=": ["A", "ACMR"],
     "--untracked-files=": ["all", "no"],

@@ -103,6 +103,7 @@ def test_left_alone_even_where_permissions_are_bypassed(world, command, reason):
         *("git log --output=f", "git log -n2", "git log --format=%GS", "git branch new"),
         *("git -C sub status", "cd sub && git status", "cd sub; pytest", "cd link && pytest"),
         *("CI=1 git status", "FOO=1 pytest", "CI='1' pytest", "cd sub && CI=1 pytest"),
+        *("git log --pretty=mine", "pytest '&=x'", "cd . && pytest && ls", "cd sub && pytest a!"),
         *("git status;", "git status\n", "pytest --rootdir=..", "make test"),
     ],
 )

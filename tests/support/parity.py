@@ -115,10 +115,13 @@ def compare(root, commands, prepare=lambda world: None, **options):
     with _as_ordinary_user(root), ThreadPoolExecutor() as pool:
         pending = pool.submit(bare.run, list(dict.fromkeys(plain.values())), **options)
         actual, expected = ours.run(commands, **options), pending.result()
-    assert {command: (each.verdict, each.is_error) for command, each in actual.items()} == {
-        command: (expected[text].verdict, expected[text].is_error)
+    differences = [
+        f"{command!r}: {actual[command]}, but without cavefilter {expected[text]}"
         for command, text in plain.items()
-    }
+        if (actual[command].verdict, actual[command].is_error)
+        != (expected[text].verdict, expected[text].is_error)
+    ]
+    assert not differences, "\n".join(differences)
     return actual
 
 
