@@ -1,0 +1,112 @@
+"""A JSON request body that is edited in place, so that every other byte stays as it came."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from cavefilter.store.files import decode, encode
+
+Path = Sequence[str | int]
+
+_SPACE = re.compile(r"[ \t\n\r]*")
+
+
+class Document:
+    def __init__(self, body: bytes) -> None:
+        """Raises ValueError unless `body` is one JSON object."""
+        self._text = decode(body)
+        # Numbers are never written back, and int() refuses very long ones.
+        self._decoder = json.JSONDecoder(parse_int=float)
+        # For the offset of an array or object: the offsets of its members.
+        self._members: dict[int, dict[str | int, int]] = {}
+        self._edits: list[tuple[int, int, str]] = []
+        self._root = self._skip_space(0)
+        if not self._text.startswith("{", self._root):
+            raise ValueError("not a JSON object")
+        try:
+            values, end = self._walk(self._root, self._top_level_value)
+        except RecursionError:
+            raise ValueError("nested too deeply") from None
+        if self._skip_space(end) != len(self._text):
+            raise ValueError("text after the object")
+        self.value: dict[Any, Any] = values
+
+    def replace(self, path: Path, literal: str) -> None:
+        start = self._find(path)
+        self._edits.append((start, self._decoder.raw_decode(self._text, start)[1], literal))
+
+    def insert(self, path: Path, member: str, index: int = 0) -> None:
+        """Add to the array at `path` before `index`, or to the start of the object there."""
+        start = self._find(path)
+        offsets = list(self._members_of(start).values())
+        if index:
+            at = self._decoder.raw_decode(self._text, offsets[index - 1])[1]
+            self._edits.append((at, at, f",{member}"))
+        else:
+            self._edits.append((start + 1, start + 1, f"{member}," if offsets else member))
+
+    def edited(self) -> bytes | None:
+        """None if nothing was edited."""
+        if not self._edits:
+            return None
+        pieces, at = [], 0
+        for start, end, literal in sorted(self._edits):
+            pieces += [self._text[at:start], literal]
+            at = end
+        return b"".join(map(encode, [*pieces, self._text[at:]]))
+
+    def _find(self, path: Path) -> int:
+        at = self._root
+        for step in path:
+            at = self._members_of(at)[step]
+        return at
+
+    def _members_of(self, start: int) -> dict[str | int, int]:
+        if start not in self._members:
+            self._walk(start, self._plain_value)
+        return self._members[start]
+
+    def _plain_value(self, key: str | int, at: int) -> tuple[Any, int]:
+        return self._decoder.raw_decode(self._text, at)
+
+    def _top_level_value(self, key: str | int, at: int) -> tuple[Any, int]:
+        if key != "messages" or not self._text.startswith("[", at):
+            return self._plain_value(key, at)
+        # Noting where each message starts spares a second pass over the whole history.
+        values, end = self._walk(at, self._plain_value)
+        return list(values.values()), end
+
+    def _walk(
+        self, start: int, read: Callable[[str | int, int], tuple[Any, int]]
+    ) -> tuple[dict[str | int, Any], int]:
+        """The members of the array or object at `start`, by index or name, and where it ends."""
+        text = self._text
+        closer = "}" if text[start] == "{" else "]"
+        values: dict[str | int, Any] = {}
+        offsets = self._members[start] = {}
+        at = self._skip_space(start + 1)
+        while not text.startswith(closer, at):
+            if values:
+                at = self._past(",", at)
+            key: str | int = len(values)
+            if closer == "}":
+                key, at = self._decoder.raw_decode(text, at)
+                if not isinstance(key, str):
+                    raise ValueError("a name is not a string")
+                at = self._past(":", self._skip_space(at))
+            offsets[key] = at
+            values[key], at = read(key, at)
+            at = self._skip_space(at)
+        return values, at + 1
+
+    def _past(self, mark: str, at: int) -> int:
+        if not self._text.startswith(mark, at):
+            raise ValueError(f"expected {mark}")
+        return self._skip_space(at + 1)
+
+    def _skip_space(self, at: int) -> int:
+        if self._text[at : at + 1] not in " \t\n\r":
+            return at
+        space = _SPACE.match(self._text, at)
+        return space.end() if space else at

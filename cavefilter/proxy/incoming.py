@@ -1,0 +1,72 @@
+"""Which requests the proxy accepts, and how it says no: in the shape of the API's own errors."""
+
+import zlib
+from urllib.parse import urlsplit
+
+from aiohttp import web
+
+from cavefilter.proxy.upstream import LOOPBACK_NAMES
+from cavefilter.proxy.usage import EITHER_HEADER
+
+MOST_BYTES = 64 << 20
+_KINDS = {400: "invalid_request_error", 403: "permission_error", 413: "request_too_large"}
+
+
+class Refusal(Exception):
+    def __init__(self, status: int, message: str, retry: bool = False) -> None:
+        super().__init__(message)
+        self._status = status
+        self._retry = retry
+
+    def response(self) -> web.Response:
+        error = {"type": _KINDS.get(self._status, "api_error"), "message": f"cavefilter: {self}"}
+        return web.json_response(
+            {"type": "error", "error": error},
+            status=self._status,
+            headers={"x-should-retry": str(self._retry).lower()},
+        )
+
+
+def check_sender(request: web.BaseRequest) -> None:
+    """A web page can reach loopback too, but not without a foreign Host or Origin."""
+    host = request.headers.get("Host", "")
+    try:
+        is_local = "@" not in host and urlsplit(f"//{host}").hostname in LOOPBACK_NAMES
+    except ValueError:
+        is_local = False
+    if not is_local:
+        raise Refusal(403, "the proxy answers only to the host names 127.0.0.1 and localhost")
+    if any(origin != f"http://{host}" for origin in request.headers.getall("Origin", ())):
+        raise Refusal(403, "the proxy does not answer requests from web pages")
+    if not request.raw_path.startswith("/"):
+        raise Refusal(400, "the proxy is a base URL, not an HTTP proxy; it has one upstream")
+
+
+async def read_body(request: web.BaseRequest) -> bytes:
+    _check_size(request.content_length or 0)
+    if request.headers.get("Expect", "").lower() == "100-continue" and request.transport:
+        request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+    chunks, size = [], 0
+    async for chunk in request.content.iter_any():
+        size += len(chunk)
+        _check_size(size)
+        chunks.append(chunk)
+    return b"".join(chunks)
+
+
+def unpacked(body: bytes, encoding: str) -> bytes:
+    """A client may compress only its larger requests, which need the same edits as the rest."""
+    if encoding not in ("gzip", "deflate"):
+        return body
+    unpacker = zlib.decompressobj(EITHER_HEADER)
+    try:
+        plain = unpacker.decompress(body, MOST_BYTES + 1)
+    except zlib.error:
+        return body
+    _check_size(len(plain))
+    return plain if unpacker.eof and not unpacker.unused_data else body
+
+
+def _check_size(size: int) -> None:
+    if size > MOST_BYTES:
+        raise Refusal(413, f"the request is larger than {MOST_BYTES >> 20} MB")

@@ -1,0 +1,192 @@
+"""Forwards one request, and passes the response back as it arrives."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from concurrent.futures import Executor
+
+import aiohttp
+from aiohttp import web
+from multidict import CIMultiDict, CIMultiDictProxy
+from yarl import URL
+
+from cavefilter.engine.contexts import context_key
+from cavefilter.proxy import clear_stale, incoming
+from cavefilter.proxy.decisions import Unreadable
+from cavefilter.proxy.editor import Edited, Editor
+from cavefilter.proxy.incoming import Refusal
+from cavefilter.proxy.upstream import Upstream
+from cavefilter.proxy.usage import READABLE_ENCODINGS, Meter
+
+_MESSAGES = "/v1/messages"
+_COUNT_TOKENS = "/v1/messages/count_tokens"
+_HOP_BY_HOP = (
+    "Connection",
+    "Keep-Alive",
+    "Proxy-Authenticate",
+    "Proxy-Authorization",
+    "Proxy-Connection",
+    "TE",
+    "Trailer",
+    "Transfer-Encoding",
+    "Upgrade",
+)
+_CONNECT_SECONDS = 30
+HEADER_BYTES = 1 << 16
+
+
+class Relay:
+    """Create it inside the event loop."""
+
+    def __init__(
+        self,
+        upstream: Upstream,
+        editor: Editor,
+        root: str,
+        workers: Executor,
+        warn: Callable[[str], None],
+    ) -> None:
+        self.requests = 0
+        self._upstream = upstream
+        self._editor = editor
+        self._root = root
+        self._workers = workers
+        self._warn = warn
+        self._hook_memory = clear_stale.HookMemory(root)
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0),
+            # How long an answer may take is the client's business.
+            timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_SECONDS),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            auto_decompress=False,
+            skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
+            max_field_size=HEADER_BYTES,
+        )
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        try:
+            incoming.check_sender(request)
+            self.requests += 1
+            return await self._forward(request)
+        except Refusal as refusal:
+            return refusal.response()
+
+    async def _forward(self, request: web.BaseRequest) -> web.StreamResponse:
+        answer, folder = await self._send(request)
+        meter = None
+        if _route(request) == _MESSAGES and answer.status == 200:
+            meter = Meter(answer.content_type == "text/event-stream", _encoding(answer.headers))
+        try:
+            return await _pass_back(request, answer, meter)
+        finally:
+            # An answer that was read to its end has given its connection back already.
+            answer.close()
+            if meter:
+                self._workers.submit(self._account, meter, folder, _context(request))
+
+    async def _send(self, request: web.BaseRequest) -> tuple[aiohttp.ClientResponse, str]:
+        body, folder = await incoming.read_body(request), self._editor.folder
+        headers = _end_to_end(request.headers, "Host", "Content-Length", "Expect")
+        if _route(request):
+            loop = asyncio.get_running_loop()
+            edited = await loop.run_in_executor(self._workers, self._edit, request, body)
+            _adjust(headers, edited)
+            body, folder = edited.body or body, edited.folder
+        upstream = self._upstream
+        try:
+            answer = await self._session.request(
+                request.method,
+                URL(upstream.origin + upstream.path + request.raw_path, encoded=True),
+                headers=headers,
+                data=body or None,
+                allow_redirects=False,
+                proxy=upstream.via,
+            )
+        except (aiohttp.ClientError, OSError, ValueError) as error:
+            message = f"no answer from {upstream.origin}: {_cause(error)}"
+            raise Refusal(502, message, retry=True) from None
+        return answer, folder
+
+    def _edit(self, request: web.BaseRequest, body: bytes) -> Edited:
+        plain = incoming.unpacked(body, _encoding(request.headers))
+        try:
+            return self._editor.edit(plain, _context(request), _route(request) == _COUNT_TOKENS)
+        except Unreadable as error:
+            # The client's own text would differ from what the model has answered.
+            self._warn(str(error))
+            raise Refusal(503 if error.passing else 500, str(error), error.passing) from None
+
+    def _account(self, meter: Meter, folder: str, context: str | None) -> None:
+        meter.finish()
+        if context and meter.cleared_results:
+            self._hook_memory.note_cleared(context, meter.cleared_results)
+        meter.record(self._root, folder)
+
+
+async def _pass_back(
+    request: web.BaseRequest, answer: aiohttp.ClientResponse, meter: Meter | None
+) -> web.StreamResponse:
+    response = web.StreamResponse(
+        status=answer.status, reason=answer.reason, headers=_end_to_end(answer.headers)
+    )
+    try:
+        await response.prepare(request)
+        async for chunk in answer.content.iter_any():
+            if meter:
+                meter.feed(chunk)
+            await response.write(chunk)
+        await response.write_eof()
+    except (aiohttp.ClientError, OSError):
+        # A proper end would make half an answer look whole.
+        if request.transport:
+            request.transport.close()
+    return response
+
+
+def _adjust(headers: CIMultiDict[str], edited: Edited) -> None:
+    if edited.body is not None:
+        headers.popall("Content-Encoding", None)
+    if edited.clears_stale:
+        headers["anthropic-beta"] = clear_stale.with_beta(headers.getall("anthropic-beta", []))
+    if accepted := headers.get("Accept-Encoding"):
+        offers = (offer.strip() for offer in accepted.split(","))
+        readable = [offer for offer in offers if offer.partition(";")[0] in READABLE_ENCODINGS]
+        headers["Accept-Encoding"] = ", ".join(readable) or "identity"
+
+
+def _route(request: web.BaseRequest) -> str | None:
+    """Which of the two routes that hold a conversation this is, under any prefix."""
+    routes = (_MESSAGES, _COUNT_TOKENS) if request.method == "POST" else ()
+    return next((route for route in routes if request.path.endswith(route)), None)
+
+
+def _context(request: web.BaseRequest) -> str | None:
+    session = request.headers.get("x-claude-code-session-id")
+    agent = request.headers.get("x-claude-code-agent-id", "")
+    return context_key(session, agent) if session else None
+
+
+def _encoding(headers: CIMultiDictProxy[str]) -> str:
+    return headers.get("Content-Encoding", "identity").lower()
+
+
+def _end_to_end(headers: CIMultiDictProxy[str], *also_dropped: str) -> CIMultiDict[str]:
+    kept = headers.copy()
+    named = ",".join(headers.getall("Connection", ())).split(",")
+    for name in (*_HOP_BY_HOP, *also_dropped, *named):
+        kept.popall(name.strip(), None)
+    return kept
+
+
+def _cause(error: Exception) -> str:
+    """The library's own messages can quote the URL or a header."""
+    if isinstance(error, aiohttp.ClientConnectorCertificateError):
+        return "its certificate is not trusted (SSL_CERT_FILE names further authorities)"
+    if isinstance(error, aiohttp.ClientSSLError):
+        return "the TLS handshake failed"
+    if isinstance(error, OSError) and error.errno:
+        return os.strerror(error.errno) if error.errno > 0 else str(error.strerror)
+    return type(error).__name__

@@ -1,0 +1,40 @@
+"""The one server that requests are forwarded to."""
+
+import urllib.request
+from collections.abc import Mapping
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+DEFAULT = "https://api.anthropic.com"
+LOOPBACK_NAMES = ("127.0.0.1", "localhost", "::1")
+
+
+class Upstream(NamedTuple):
+    # Only this part is ever printed: some gateways keep a token in the path.
+    origin: str
+    path: str
+    # The HTTP proxy that the environment names for it.
+    via: str | None = None
+
+
+def choose(given: str | None, environment: Mapping[str, str], own_port: int) -> Upstream:
+    """Raises ValueError, whose message does not repeat the URL."""
+    source = "ANTHROPIC_BASE_URL" if given is None else "--upstream"
+    url = (environment.get("ANTHROPIC_BASE_URL") or DEFAULT) if given is None else given
+    try:
+        parts = urlsplit(url.strip())
+        port = parts.port or {"http": 80, "https": 443}.get(parts.scheme)
+    except ValueError:
+        raise ValueError(f"{source} has a malformed host or port") from None
+    if parts.scheme not in ("http", "https") or not parts.hostname or " " in url.strip():
+        raise ValueError(f"{source} must be an http:// or https:// URL")
+    if "@" in parts.netloc or parts.query or parts.fragment:
+        raise ValueError(f"{source} must not hold a user name, a query or a fragment")
+    is_local = parts.hostname in LOOPBACK_NAMES
+    if is_local and port == own_port:
+        raise ValueError(f"{source} is this proxy's own address; give the API's with --upstream")
+    is_direct = is_local or urllib.request.proxy_bypass(parts.netloc)
+    via = None if is_direct else urllib.request.getproxies().get(parts.scheme)
+    if via and "://" not in via:
+        via = f"http://{via}"
+    return Upstream(f"{parts.scheme}://{parts.netloc}", parts.path.rstrip("/"), via)
