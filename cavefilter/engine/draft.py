@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 # One more request costs about 2,000 tokens, so a small cut is not worth the risk of causing one.
 WORTH_A_CUT = 150
+# A fold hides nothing new, so it has less to repay.
+WORTH_A_FOLD = 30
 MARKER_TOKENS = 15
 
 

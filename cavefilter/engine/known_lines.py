@@ -13,9 +13,9 @@ if TYPE_CHECKING:
 
 # A likeness to another file is worth a cross-reference when it is long, or when it is the opening
 # (a licence, the imports), or when the two files are twins and the differences are what matters.
-_LONG_LINES = 20
-_OPENING_LINES = 10
-_TWIN_SHARE = 0.5
+_LONG_LINES = 16
+_OPENING_LINES = 8
+_TWIN_SHARE = 0.4
 
 
 def known_runs(window: Window, lines: list[str], seen: Sequence[Seen]) -> list[Run]:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from cavefilter.store.contexts import Context
 
 # Nothing shorter could save enough to be worth folding.
-SMALLEST_CHARS = 400
+SMALLEST_CHARS = 300
 _RUNS_KEPT = 12
 _PENDING_KEPT = 8
 _SHELL_STATE = ("_", "OLDPWD", "SHLVL", "CAVEFILTER_CALL")

@@ -7,6 +7,7 @@ carries any further ones with their numbers.
 from __future__ import annotations
 
 from cavefilter.engine.call import Window
+from cavefilter.engine.draft import WORTH_A_FOLD
 from cavefilter.engine.estimate import tokens
 from cavefilter.engine.known_lines import known_runs
 from cavefilter.engine.matching import Run, whence
@@ -17,12 +18,9 @@ if TYPE_CHECKING:
 
     from cavefilter.store.contexts import Seen
 
-# Lines kept around a change, and where a new range merely adjoins an old one.
-_CONTEXT_LINES = 2
-_OVERLAP_LINES = 1
-_SMALLEST_GAP_CHARS = 200
-# A fold hides nothing new, so it has less to repay than a cut.
-_WORTH_A_FOLD = 60
+# Lines kept around a change. Where a new range merely adjoins an old one, the numbers suffice.
+_CONTEXT_LINES = 1
+_SMALLEST_GAP_CHARS = 120
 # The client moves a note of over 10,000 characters to a file.
 _NOTE_CHARS = 9_000
 
@@ -38,7 +36,7 @@ def fold_read(window: Window, seen: Sequence[Seen], call: int) -> Window | None:
     gaps = [gap for gap in gaps if gap.end <= start or gap.start >= end]
     if not gaps:
         return None
-    note = [f"[Left out: {_describe(gaps, window, call)}. Repeat this Read for all.]"]
+    note = [f"[Left out {_describe(gaps, window, call)}. Read again for all]"]
     further = [(a, b) for a, b in parts if b <= start or a >= end]
     if further:
         blocks = (
@@ -48,7 +46,7 @@ def fold_read(window: Window, seen: Sequence[Seen], call: int) -> Window | None:
     folded = Window(window.path, window.start + start, "\n".join(lines[start:end]), "\n".join(note))
     saved = tokens(window.numbered()) - tokens(folded.as_shown())
     is_sound = folded.content.strip() and len(folded.note) <= _NOTE_CHARS
-    return folded if is_sound and saved >= _WORTH_A_FOLD else None
+    return folded if is_sound and saved >= WORTH_A_FOLD else None
 
 
 def _gaps(lines: list[str], runs: list[Run], window: Window) -> list[Run]:
@@ -60,13 +58,13 @@ def _gaps(lines: list[str], runs: list[Run], window: Window) -> list[Run]:
         else:
             joined.append(run)
     gaps = []
+    starts, ends = {run.start for run in joined}, {run.end for run in joined}
     for run in joined:
         start, end = run.start, run.end
-        if start > 0:
-            start += _CONTEXT_LINES if run.offset > 0 else _OVERLAP_LINES
-        if end < len(lines):
-            is_change = run.offset + run.end - run.start < run.source.length
-            end -= _CONTEXT_LINES if is_change else _OVERLAP_LINES
+        if start > 0 and (run.offset > 0 or start in ends):
+            start += _CONTEXT_LINES
+        if end < len(lines) and (run.offset + end - run.start < run.source.length or end in starts):
+            end -= _CONTEXT_LINES
         if (start, end) == (0, len(lines)):  # the client would call an empty window an empty file
             start = 1 + next(at for at, line in enumerate(lines) if line.strip())
         if start < end and sum(len(line) + 6 for line in lines[start:end]) >= _SMALLEST_GAP_CHARS:
@@ -108,14 +106,10 @@ def _describe(gaps: list[Run], window: Window, call: int) -> str:
         text = _range(number, length)
         if source.path and _old_number(gap) != number:
             text += f" ({'then' if is_same_file else 'there'} {_range(_old_number(gap), length)})"
-        where = (
-            "your earlier Read of this file" if is_same_file else whence(source, call, window.path)
-        )
+        same = "unchanged since your last Read"
+        where = same if is_same_file else f"as in {whence(source, call, window.path)}"
         by_source.setdefault(where, []).append(text)
-    described = (
-        f"lines {', '.join(texts)}, same as in {where}" for where, texts in by_source.items()
-    )
-    return "; ".join(described)
+    return "; ".join(f"lines {', '.join(texts)}, {where}" for where, texts in by_source.items())
 
 
 def _range(first: int, length: int) -> str:

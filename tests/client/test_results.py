@@ -53,7 +53,7 @@ def test_reads_fold_and_edit_still_works(project, home):
     )
     first, second, third, _, _, after_edit, _ = (result.text for result in done.results)
     assert len(second) < len(first) / 5
-    assert "lines 2-301, same as in your earlier Read" in json.dumps(done.requests[-1])
+    assert "lines 2-301, unchanged since your last Read" in json.dumps(done.requests[-1])
     assert source(300)[200] in third
     assert not done.results[4].is_error
     assert "151\t    renamed =" in after_edit

@@ -22,7 +22,7 @@ def test_second_read_folds_and_a_third_straight_after_is_whole(talk):
     assert len(talk.read(FILE)[0]) == 300
     shown, note = talk.read(FILE)
     assert shown == {1: FILE[0]}
-    assert "lines 2-300, same as in your earlier Read of this file" in note
+    assert "lines 2-300, unchanged since your last Read" in note
     assert talk.read(FILE) == (dict(enumerate(FILE, 1)), "")
 
 
@@ -44,17 +44,17 @@ def test_reads_that_folded_together_can_be_asked_for_again_together(talk):
 def test_overlapping_range_shows_only_the_new_lines(talk):
     talk.read(FILE, limit=150)
     shown, note = talk.read(FILE, offset=100, limit=100)
-    assert list(shown) == list(range(150, 200))
-    assert "lines 100-149" in note
+    assert list(shown) == list(range(151, 200))
+    assert "lines 100-150" in note
 
 
 def test_after_edits_the_changes_come_with_true_numbers(talk):
     talk.read(FILE)
     edited = [*FILE[:50], "    inserted = 1", *FILE[50:200], *FILE[210:]]
     shown, note = talk.read(edited)
-    assert set(shown) == {49, 50, 51, 52, 53, 200, 201, 202, 203}
+    assert set(shown) == {50, 51, 52, 201, 202}
     assert all(edited[number - 1] == text for number, text in shown.items())
-    assert "54-199 (then 53-198)" in note
+    assert "53-200 (then 52-199)" in note
 
 
 def test_a_change_back_is_shown(talk):

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cavefilter import api
 from cavefilter.filters.base import Output
 from cavefilter.filters.content import json_render, json_text
 from cavefilter.filters.content.json_tree import Parser
@@ -183,3 +184,14 @@ def test_distinct_items_are_sampled_later_than_repetitive_ones():
     names = [{"name": "".join("ghijklmnop"[int(d)] for d in str(n * 7919)) * 3} for n in range(800)]
     assert "left out" not in shown(json.dumps(names), budget=4000)
     assert "800 items in all" in shown(json.dumps(names), budget=1000)
+
+
+def test_a_date_that_every_row_shares_is_said_once():
+    def events(days):
+        rows = [{"at": f"2026-03-{d}T10:00:{n:02}.5+01:00", "n": n} for n, d in enumerate(days)]
+        return api.compact("\n".join(map(json.dumps, rows)), may_cut=False)
+
+    shown = events(["04"] * 12)
+    assert 'each at in full is "2026-03-04T…+01:00"' in shown
+    assert '\n"10:00:07.5",7\n' in shown
+    assert '"2026-03-04T10:00:07.5+01:00",7' in events(["04"] * 11 + ["05"])

@@ -20,7 +20,7 @@ from cavefilter.filters.content import (
     tables,
     web_page,
 )
-from cavefilter.filters.content.rows import ROWS
+from cavefilter.filters.table import TABLE
 
 FOLDER = "/home/dev/shop/packages/storefront/public/assets"
 BLOB = base64.b64encode(random.Random(1).randbytes(3000)).decode()
@@ -53,7 +53,7 @@ def clock(second):
 )
 def test_logs_are_grouped_with_true_counts(layout):
     lines = [layout.format(t=clock(n), n=n) for n in range(600)]
-    (row,) = (row for row in ROWS if row.name == "logs")
+    (row,) = (row for row in TABLE if row.name == "logs")
     assert any(needle in "\n".join(lines) for needle in row.needles)
     result = shown(logs, lines)
     kept = [line for line in result if "job" in line]
@@ -273,7 +273,7 @@ def test_our_own_source_is_never_altered(module):
 
 
 def test_filters_that_see_every_output_refuse_a_plain_one_without_re():
-    modules = [row.module for row in ROWS if "\n" in row.needles or row.name in ("json", "tables")]
+    modules = [row.module for row in TABLE if "\n" in row.needles or row.name in ("json", "tables")]
     script = f"""
 import sys
 sys.path.append(sys.argv[1])

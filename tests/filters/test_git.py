@@ -7,9 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cavefilter.filters.files.rows import ROWS as FILES
+from cavefilter.filters.table import TABLE
 from cavefilter.filters.vcs import branch, chatter, lint_staged, log, stat, status
-from cavefilter.filters.vcs.rows import ROWS as VCS
 from tests.filters.spans import run
 
 TESTS = Path(__file__).parent.parent
@@ -24,7 +23,11 @@ CAPTURED = sorted(
 DAMAGED = st.builds(lambda line, end: line[:end], st.sampled_from(CAPTURED), st.integers(0, 150))
 
 
-@pytest.mark.parametrize("row", VCS + FILES, ids=lambda row: row.name)
+@pytest.mark.parametrize(
+    "row",
+    [row for row in TABLE if row.module.startswith(("vcs.", "files."))],
+    ids=lambda row: row.name,
+)
 @given(
     st.lists(DAMAGED | st.text(max_size=8), max_size=30), st.booleans(), st.sampled_from([1, 900])
 )

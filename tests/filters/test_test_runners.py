@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 from cavefilter.engine.cleaning import clean_lines
 from cavefilter.engine.guard import lost_line
 from cavefilter.filters.base import Output
-from cavefilter.filters.testing.rows import ROWS
+from cavefilter.filters.table import TABLE
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "testing"
+ROWS = [row for row in TABLE if row.module.startswith(("testing.", "frames"))]
 FILTERS = {row.name: importlib.import_module(f"cavefilter.filters.{row.module}") for row in ROWS}
 CASES = {path.stem: tomllib.loads(path.read_text("utf-8")) for path in FIXTURES.glob("*.toml")}
 FILTERED = sorted(case for case in CASES if CASES[case]["filters"])

@@ -20,6 +20,8 @@ BLOCK = '"""'
 _ESCAPE = re.compile(r"\\(?:u[dD][89abAB]..\\u[dD][c-fC-F]..|u....|.)")
 _PLAIN_KEY = re.compile(r'"[A-Za-z_@$][\w@$-]*"')
 _BLOCK_ESCAPES = {"\\n", "\\t", '\\"', "\\\\"}
+_TIMESTAMP = re.compile(r'("\d{4}-\d\d-\d\d[T ])(\d\d:\d\d:[\d.]{2,12})((?:Z|[+-]\d\d:?\d\d)?")')
+_FEWEST_TIMESTAMPS = 8
 _FEWEST_ROWS = 3
 _SHORTEST_BLOCK = 80
 
@@ -124,10 +126,23 @@ def table(items: Sequence[Node], plain: str) -> list[str]:
     heading = f"{total} objects as rows of {','.join(name for name, _ in columns)}"
     if fixed:
         heading += "; all with " + ",".join(f"{c[0]}:{rows[0][c]}" for c in fixed)
+    heading += "".join(_share_timestamp(rows, column) for column in columns)
     named = set(usual)
     written = (_row(row, columns, named) for row in rows)
     lines = [heading, *(item if isinstance(item, Gap) else next(written) for item in items)]
     return lines if sum(map(len, lines)) + len(lines) < 0.88 * len(plain) else []
+
+
+def _share_timestamp(rows: list[dict[Column, str]], column: Column) -> str:
+    """Takes a date and zone that all the column's timestamps share out of it, and says so."""
+    stamps = [_TIMESTAMP.fullmatch(row[column]) for row in rows if column in row]
+    frames = {(stamp[1], stamp[3]) if stamp else None for stamp in stamps}
+    if len(stamps) < _FEWEST_TIMESTAMPS or len(frames) > 1 or not (frame := frames.pop()):
+        return ""
+    for row in rows:
+        if column in row:
+            row[column] = f'"{row[column].removeprefix(frame[0]).removesuffix(frame[1])}"'
+    return f"; each {column[0]} in full is {frame[0]}…{frame[1]}"
 
 
 def _row(row: dict[Column, str], columns: Sequence[Column], named: set[Column]) -> str:

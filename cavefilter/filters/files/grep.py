@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from cavefilter.filters.base import Output, Span, counted, left_out
 from cavefilter.filters.files.hits import GAP, Hit, Search, parse
@@ -11,7 +11,9 @@ from cavefilter.filters.files.listing import sharing_budget, shows_text
 from cavefilter.filters.paths import folder_of, labelled_within_budget, overview
 
 _SEARCHERS = {"grep", "egrep", "fgrep", "zgrep", "ggrep", "ugrep", "rg", "ag", "ack"}
+_PASS_LINES_ON = {"head", "tail", "sort", "uniq", "echo"}
 _BINARY = re.compile(r"Binary file (.{1,999}) matches|grep: (.{1,999}): binary file matches")
+_NUMBERED = re.compile(r"\d{1,9}:")
 _LONG_LINE = 500
 _LONG_BARE_LINE = 2000
 _AROUND_MATCH = 120
@@ -29,12 +31,13 @@ def compact(output: Output) -> list[Span]:
 
 def _compact(output: Output) -> list[Span]:
     searches = [argv for argv in output.commands if _SEARCHERS.intersection(argv)]
-    if output.commands and not searches:
-        return []
     search = Search(searches, shows_text(output))
     words = search.words
     spans, start = [], 0
-    for is_hit, run in groupby(parse(output.lines, search), key=bool):
+    hits = parse(output.lines, search)
+    if output.commands and not searches:
+        hits = [hit if hit and _is_unmistakable(hit) else None for hit in hits]
+    for is_hit, run in groupby(hits, key=bool):
         items = list(run)
         if is_hit:
             spans.append(_span(output, start, [hit for hit in items if hit], words))
@@ -42,6 +45,12 @@ def _compact(output: Output) -> list[Span]:
             spans += _between_hits(output, start, start + len(items), words)
         start += len(items)
     return spans
+
+
+def _is_unmistakable(hit: Hit) -> bool:
+    """Among another program's lines: not a log's `time file:7:`, nor a `file:7: message`."""
+    is_message = hit.text[:1] == " " != hit.text[1:2] or _NUMBERED.match(hit.text)
+    return bool(hit.number) and " " not in hit.path and not is_message
 
 
 def _between_hits(output: Output, start: int, end: int, words: set[str]) -> list[Span]:
@@ -65,9 +74,9 @@ def _between_hits(output: Output, start: int, end: int, words: set[str]) -> list
 
 
 def _only_searches(output: Output) -> bool:
-    return all(
-        _SEARCHERS.intersection(argv[:1]) or argv[:1] == ("head",) for argv in output.commands
-    )
+    """Whether a long line can only be a hit: no file is shown, and the last command searches."""
+    printing = [argv for argv in output.commands if argv[0] not in _PASS_LINES_ON]
+    return bool(printing) and printing[-1][0] in _SEARCHERS and not shows_text(output)
 
 
 def _span(output: Output, start: int, hits: list[Hit], words: set[str]) -> Span:
@@ -200,7 +209,9 @@ def _first_hits(file: list[Hit], limit: int) -> list[Hit]:
 
 def _body(hits: list[Hit]) -> list[str]:
     """A file's lines. Hits with the same text are said once, with all their line numbers."""
-    if not all(hit.path and hit.number and hit.mark == ":" for hit in hits):
+    is_plain = all(hit.number and hit.mark == ":" for hit in hits)
+    # Without a name, numbers that start again are another file's.
+    if not is_plain or any(int(a.number) >= int(b.number) for a, b in pairwise(hits) if not a.path):
         return [hit.number + hit.mark + hit.text for hit in hits]
     numbers: dict[tuple[str, int], list[str]] = {}
     for index, hit in enumerate(hits):

@@ -3,27 +3,38 @@
 from __future__ import annotations
 
 import re
+from os.path import commonprefix
 
 from cavefilter.filters.testing.report import Report
 
 PACKAGE = re.compile(r"(ok|FAIL|\?) *+\t(\S+)[\t ]((?:[\d.]+s|\(cached\)|\[[a-z ]+\]).*)$")
-_FEWEST_TO_CUT = 4
+_SLOW_OR_MEASURED = re.compile(r"\t(?:[3-9]\d|\d{3,9})\.\d+s|coverage:")
+_FEWEST_TO_COUNT = 4
 _FEWEST_TO_REGROUP = 3
 
 
-def _cut(report: Report, rows: list[int]) -> None:
-    """Keeps coverage, which was asked for, and the last `ok`, which is the verdict."""
-    plain = [at for at in rows if "coverage:" not in report.lines[at]]
-    idle = [at for at in plain if report.lines[at].endswith("[no tests to run]")]
-    passing = [at for at in plain if report.lines[at][0] == "o" and "[" not in report.lines[at]]
-    empty = [at for at in plain if report.lines[at][0] == "?"]
-    for noun, group in (
-        ("other passing package", passing[:-1]),
-        ('other "no tests to run" package', idle[:-1]),
-        ('"no test files" package', empty if passing or idle else []),
-    ):
+def _count(report: Report, rows: list[int]) -> None:
+    """In a run of many packages, their `ok` lines are progress, like another runner's dots.
+
+    Coverage stays, as it was asked for, and so does a package that took long.
+    """
+    routine = [at for at in rows if not _SLOW_OR_MEASURED.search(report.lines[at])]
+    groups: dict[str, list[int]] = {}
+    for at in routine:
+        _, bracket, note = report.lines[at].partition("[")
+        groups.setdefault(bracket + note, []).append(at)
+    for note, group in groups.items():
+        if len(group) < _FEWEST_TO_COUNT:
+            continue
+        cached = sum("\t(cached)" in report.lines[at] for at in group)
+        outcome = report.lines[group[0]].split()[0]
         for at in group:
-            report.cut(noun, at)
+            report.drop(at)
+        paths = [report.lines[at].split()[1].split("/") for at in group]
+        folder = "/".join(commonprefix(paths))
+        words = [outcome, f"{len(group)} packages", f"in {folder}" if folder else ""]
+        words += [f"({cached} cached)" if cached else "", note]
+        report.replace(group[-1], " ".join(filter(None, words)))
 
 
 def _best_folder(packages: list[str]) -> str:
@@ -69,11 +80,10 @@ def read_packages(report: Report, rows: list[int]) -> None:
         if not report.lines[at].startswith("FAIL")
         and not any(report.shown.get(row) for row in range(previous + 1, at))
     ]
-    if len(rows) >= _FEWEST_TO_CUT:
-        _cut(report, rows)
+    _count(report, rows)
     neighbours: list[list[int]] = []
     for at in rows:
-        if not report.shown[at]:
+        if report.shown[at] != [report.lines[at]]:
             continue
         if neighbours and neighbours[-1][-1] == at - 1:
             neighbours[-1].append(at)
