@@ -1,6 +1,7 @@
 """Plays the client's part in a tool call: the installed hooks, the shell and the size limits.
 
 It stands in for the client where each call needs a new context, or its peak memory measured.
+Unlike the client, it takes grep and find from PATH.
 """
 
 import json

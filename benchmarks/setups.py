@@ -20,9 +20,9 @@ RAW, RTK, OURS = NAMES = ("raw", "rtk", "cavefilter")
 _INIT = {RTK: ["rtk", "init", "--global", "--auto-patch"], OURS: ["cavefilter", "init"]}
 
 
-def environment(home: Path, programs: Sequence[Path] = ()) -> dict[str, str]:
+def environment(home: Path) -> dict[str, str]:
     """Nothing of the user's own comes along but PATH and the place of the Rust toolchains."""
-    folders = [rtk_folder(), Path(sys.executable).parent, *programs, os.environ["PATH"]]
+    folders = [rtk_folder(), Path(sys.executable).parent, os.environ["PATH"]]
     return {
         "HOME": str(home),
         "PATH": os.pathsep.join(map(str, folders)),
@@ -34,20 +34,22 @@ def environment(home: Path, programs: Sequence[Path] = ()) -> dict[str, str]:
         "CAVEFILTER_VOCABULARY_URL": "",
         "CARGO_NET_OFFLINE": "true",
         "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+        "npm_config_offline": "true",
         "npm_config_update_notifier": "false",
         "GIT_CONFIG_NOSYSTEM": "1",
+        # So that a commit has the same hash in every run.
+        "GIT_AUTHOR_DATE": "2025-03-01T10:00:00Z",
+        "GIT_COMMITTER_DATE": "2025-03-01T10:00:00Z",
     }
 
 
 class Setup:
     """A new home where the tool's own `init` has run, and `allowed` programs need no prompt."""
 
-    def __init__(
-        self, name: str, scratch: Path, allowed: Sequence[str], programs: Sequence[Path] = ()
-    ) -> None:
+    def __init__(self, name: str, scratch: Path, allowed: Sequence[str]) -> None:
         self.name = name
         self.home = Path(tempfile.mkdtemp(prefix="home-", dir=scratch))
-        self.env = environment(self.home, programs)
+        self.env = environment(self.home)
         self.store = self.home / ".local" / "share" / "cavefilter"
         path = self.home / ".claude" / "settings.json"
         path.parent.mkdir()
@@ -75,5 +77,5 @@ class Setup:
         return sum(1 for row in rows if row and row.get("door") == "wrapper")
 
 
-def all_setups(scratch: Path, allowed: Sequence[str], programs: Sequence[Path] = ()) -> list[Setup]:
-    return [Setup(name, scratch, allowed, programs) for name in NAMES]
+def all_setups(scratch: Path, allowed: Sequence[str]) -> list[Setup]:
+    return [Setup(name, scratch, allowed) for name in NAMES]

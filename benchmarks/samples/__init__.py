@@ -1,0 +1,1 @@
+"""Builds the sample projects, and the states in which the cases need them."""

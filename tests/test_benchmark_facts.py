@@ -1,0 +1,46 @@
+"""The benchmarks' judge must accept any layout, and still notice a loss."""
+
+import pytest
+
+from benchmarks.cases.case import each
+from benchmarks.facts import count, exact, line, path, place, says, together
+
+UNDEFINED_AT_17 = together(line(17), says("name is not defined"))
+
+
+@pytest.mark.parametrize(
+    ("fact", "text"),
+    [
+        (count(2, "fail"), "=== 2 failed, 68 passed ==="),
+        (count(2, "fail"), "PASS (30) FAIL (2)"),
+        (count(2, "fail"), "# fail 2"),
+        (path("vendor/json/tool.py"), "vendor/\n  json/: scanner.py tool.py"),
+        (place("cart.py", 19), 'File "src/cart.py", line 19'),
+        (exact("return a + b"), "+    return a+b"),
+        (UNDEFINED_AT_17, "a.py\n  L17: Name is not defined"),
+        (UNDEFINED_AT_17, "name is not defined\n  a.py:1\n  b.py:2\n  c.py:3\n  d.py:17"),
+    ],
+)
+def test_a_fact_is_found_in_another_layout(fact, text):
+    assert fact.is_in(text)
+
+
+@pytest.mark.parametrize(
+    ("fact", "text"),
+    [
+        (count(2, "fail"), "12 failed"),
+        (count(2, "fail"), "2 passed, 1 failed"),
+        (count(2, "fail"), "exit code 2\nfailed"),
+        (path("vendor/json/tool.py"), "vendor/json/: scanner.py and 1 more"),
+        (place("cart.py", 19), "cart.py:190"),
+        (exact("return a + b"), "return a - b"),
+        (UNDEFINED_AT_17, "name is not defined\n  a.py:1\nunused\n  c.py:3\n  d.py:17"),
+    ],
+)
+def test_a_lost_fact_is_noticed(fact, text):
+    assert not fact.is_in(text)
+
+
+def test_a_pattern_that_finds_no_facts_cannot_pass():
+    (fact,) = each(r"^error: (.+)")("all is well")
+    assert not fact.is_in("all is well")
