@@ -47,7 +47,7 @@ class OtherDoors:
             return len(shown) >= _TELLING_CHARS and shown in output
         # A report has counted the texts and dropped them.
         names = (hints.name_of([argv]) for argv in hints.commands_in(call.command))
-        return str(row.get("name")) in names
+        return row["door"] != "hook" and str(row.get("name")) in names
 
     @cached_property
     def _hooked_requests(self) -> dict[str, Any]:

@@ -1,0 +1,139 @@
+"""`proxy` and `wrap`, as installed."""
+
+import json
+import os
+import pty
+import signal
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from cavefilter.proxy.child import pointed_at
+from cavefilter.proxy.upstream import choose
+from tests.proxy.scripted import hits, proxy_process, request, results, search
+from tests.support import product
+
+CLIENT = """
+import os, sys, urllib.request
+url = os.environ["ANTHROPIC_BASE_URL"]
+urllib.request.urlopen(url + "/v1/messages", sys.stdin.buffer.read()).read()
+print(url, os.environ["ENABLE_TOOL_SEARCH"], *sys.argv[1:])
+sys.exit(7)
+"""
+
+
+def wrapped(script):
+    return [product.CAVEFILTER, "wrap", "--", sys.executable, "-c", script]
+
+
+def test_wrap_serves_its_child_and_then_stops(api):
+    body = json.dumps(request(search(1))).encode()
+    done = product.run(*wrapped(CLIENT)[1:], "--help", "--", stdin=body)
+    url, *rest = done.stdout.decode().split()
+    assert (done.returncode, rest) == (7, ["true", "--help", "--"])
+    assert b"Resume through the proxy" in done.stderr
+    assert results(api.received[0].json) != [hits()]
+    with socket.create_server(("127.0.0.1", int(url.rpartition(":")[2]))):
+        assert url != api.url
+
+
+def test_wrap_says_when_the_client_went_past_it():
+    assert b"no request came through" in product.run("wrap", "true").stderr
+
+
+def test_wrap_reports_a_missing_program():
+    done = product.run("wrap", "--", "no-such-client")
+    assert done.returncode == 127
+    assert b"no-such-client: command not found" in done.stderr
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT])
+def test_wrap_passes_signals_on_and_ends_as_the_child_did(number):
+    script = f"import signal as s; s.signal({number:d}, s.SIG_DFL); print(flush=True); s.pause()"
+    with subprocess.Popen(wrapped(script), stdout=subprocess.PIPE, start_new_session=True) as wrap:
+        wrap.stdout.readline()
+        wrap.send_signal(number)
+        assert wrap.wait(30) == -number
+
+
+def test_the_child_has_the_terminal_and_the_proxy_outlives_ctrl_c(api):
+    script = """
+import os, signal, urllib.request
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+print("ready", os.isatty(0) and os.tcgetpgrp(0) == os.getpgrp(), flush=True)
+signal.sigwait([signal.SIGINT])
+urllib.request.urlopen(os.environ["ANTHROPIC_BASE_URL"]).read()
+print("again", bool(signal.sigpending()), flush=True)
+"""
+    ours, theirs = pty.openpty()
+    login = "import os, sys; os.login_tty(0); os.execv(sys.argv[1], sys.argv[1:])"
+    argv = [sys.executable, "-c", login, *wrapped(script)]
+    with subprocess.Popen(argv, stdin=theirs) as wrap, open(ours, "rb") as screen:
+        os.close(theirs)
+        assert b"True" in next(line for line in screen if b"ready" in line)
+        os.write(ours, b"\x03")
+        assert b"False" in next(line for line in screen if b"again" in line)
+        assert (wrap.wait(30), len(api.received)) == (0, 1)
+
+
+def test_wrap_stops_and_goes_on_with_a_child_that_suspends_itself():
+    ours, theirs = pty.openpty()
+    argv = wrapped("import signal; signal.raise_signal(signal.SIGSTOP); raise SystemExit(3)")
+    with subprocess.Popen(argv, stdin=theirs, process_group=0) as wrap:
+        assert os.WIFSTOPPED(os.waitpid(wrap.pid, os.WUNTRACED)[1])
+        wrap.send_signal(signal.SIGCONT)
+        assert wrap.wait(30) == 3
+    os.close(ours)
+    os.close(theirs)
+
+
+def test_the_childs_own_settings_hold_and_no_http_proxy_gets_between():
+    given = {"ENABLE_TOOL_SEARCH": "false", "HTTP_PROXY": "http://proxy", "no_proxy": "intranet"}
+    exempt = dict.fromkeys(("NO_PROXY", "no_proxy"), "intranet,127.0.0.1")
+    assert pointed_at("URL", given) == {**given, **exempt, "ANTHROPIC_BASE_URL": "URL"}
+
+
+def test_the_upstream_is_the_flag_then_the_variable_then_the_default(api, monkeypatch):
+    variables = {"ANTHROPIC_BASE_URL": f"{api.url}/variable"}
+    monkeypatch.setenv("http_proxy", api.url)
+    assert choose(f"{api.url}/flag/", variables, 0) == (api.url, "/flag", None)
+    assert choose(None, variables, 0) == (api.url, "/variable", None)
+    assert choose(None, {"ANTHROPIC_BASE_URL": ""}, 0) == (api.url, "", None)
+    assert choose("http://gateway.invalid", {}, 0).via == api.url
+
+
+@pytest.mark.parametrize(
+    ("url", "message"),
+    [
+        ("secret", "must be an http"),
+        ("http://127.0.0.1:secret", "malformed"),
+        ("http://me:secret@127.0.0.1:{port}", "must not hold a user name"),
+        ("http://localhost:{port}/secret", "own address"),
+    ],
+)
+def test_a_bad_upstream_is_named_but_not_repeated(api, url, message):
+    port = str(api.server_port)
+    done = product.run("proxy", "--port", port, "--upstream", url.format(port=port))
+    assert done.returncode == 2
+    assert message.encode() in done.stderr
+    assert b"secret" not in done.stderr
+
+
+def test_a_port_in_use_is_reported_and_sigterm_is_a_clean_stop(api):
+    with proxy_process(api.url) as proxy:
+        done = product.run("proxy", "--port", str(proxy.port))
+    assert (done.returncode, proxy.returncode) == (1, 0)
+    assert f"cannot listen on port {proxy.port}: Address already in use".encode() in done.stderr
+
+
+@pytest.mark.parametrize("args", [["proxy"], ["wrap", "true"], ["--help"]])
+def test_without_the_extra_help_works_and_use_says_what_to_install(args):
+    script = "import sys; sys.modules['aiohttp'] = None; from cavefilter.cli import cli; cli()"
+    done = subprocess.run([sys.executable, "-c", script, *args], capture_output=True, text=True)
+    if args == ["--help"]:
+        assert "Messages API" in done.stdout
+    else:
+        assert done.returncode == 1
+        assert "pip install 'cavefilter[proxy]'" in done.stderr

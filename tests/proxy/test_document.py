@@ -1,0 +1,53 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cavefilter.proxy.document import Document
+
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers(-99, 99) | st.text(max_size=6),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner),
+    max_leaves=8,
+)
+
+
+@given(VALUES, VALUES, st.text(), st.booleans(), st.sampled_from([None, 0, 2]))
+def test_an_edit_changes_its_own_bytes_only(before, after, text, ascii_only, indent):
+    def body(content):
+        value = {"a": before, "messages": [before, {"z": after, "content": content}, after]}
+        return json.dumps(value, ensure_ascii=ascii_only, indent=indent).encode()
+
+    document = Document(body(text))
+    assert document.value == json.loads(body(text))
+    assert document.edited() is None
+    document.replace(("messages", 1, "content"), '"new"')
+    assert document.edited() == body("new")
+
+
+@given(st.text('{}[]",: \n1a', max_size=12))
+def test_it_accepts_exactly_what_json_does(text):
+    for body in ("{" + text, '{"messages":[' + text):
+        try:
+            expected = json.loads(body)
+        except ValueError:
+            with pytest.raises(ValueError):
+                Document(body.encode())
+        else:
+            assert Document(body.encode()).value == expected
+
+
+def test_odd_but_readable_bytes_survive():
+    odd = b' {"n":1.50e0, "big":' + b"9" * 5000 + b', "s":"\xff\\ud83d\\/", "t":"x", "t":%b}\n'
+    document = Document(odd % b'"old"')
+    document.replace(("t",), '"new"')
+    assert document.edited() == odd % b'"new"'
+
+
+@pytest.mark.parametrize(
+    "body", [b"", b"[]", b'{"a":1,}', b'{"messages":[1,]}', b"{} x", b'{"a":' + b"[" * 100_000]
+)
+def test_anything_else_is_refused(body):
+    with pytest.raises(ValueError):
+        Document(body)
