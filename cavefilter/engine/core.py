@@ -7,11 +7,9 @@ import time
 
 from cavefilter import config as configuration
 from cavefilter import places
-from cavefilter.engine import contexts, estimate
+from cavefilter.engine import contexts
 from cavefilter.engine.call import Result
 from cavefilter.store import contexts as stored_contexts
-from cavefilter.store import expiry
-from cavefilter.store.backoff import Backoff
 from cavefilter.store.contexts import Context
 from cavefilter.store.history import History
 from cavefilter.store.originals import Originals
@@ -23,6 +21,7 @@ if TYPE_CHECKING:
 
     from cavefilter.config import Config
     from cavefilter.engine.call import Call, Window
+    from cavefilter.store.backoff import Backoff
 
 # Filters hold several copies of a text. Above this size only the streaming overview runs.
 FILTERED_BYTES = 4 << 20
@@ -35,7 +34,12 @@ class Engine:
         self.max_bytes = int(self.config.number("store.max_mb") * 1e6)
         self.history = History(self.root)
         self.originals = Originals(self.root, self.max_bytes)
-        self.backoff = Backoff(self.root)
+
+    @property
+    def backoff(self) -> Backoff:
+        from cavefilter.store.backoff import Backoff
+
+        return Backoff(self.root)
 
     def compact(self, text: str, call: Call) -> Result:
         try:
@@ -70,13 +74,11 @@ class Engine:
     def record(self, text: str, call: Call) -> None:
         """Note a Bash result that reached the model without passing `compact` in this process."""
         try:
-            from cavefilter.engine import hints, memory
+            from cavefilter.engine import memory
 
             if call.context:
-                hint = hints.hint_for(call)
                 with self.context(call.context, call.time) as context:
-                    name = hints.name_of(hint.commands)
-                    memory.confirm(context, call, name, text, exact=hint.only_views)
+                    memory.confirm(context, call, text)
         except Exception:
             _raise_when_debugging()
 
@@ -98,12 +100,9 @@ class Engine:
 
     def forget(self, session_id: str, agent_id: str | None = None) -> None:
         """Forget what one context of a session has seen, or with no `agent_id` all of them."""
-        whole = agent_id is None
-        prefix = (
-            contexts.session_key(session_id)
-            if whole
-            else contexts.context_key(session_id, agent_id or "")
-        )
+        prefix = contexts.session_key(session_id)
+        if agent_id is not None:
+            prefix = contexts.context_key(session_id, agent_id)
         try:
             stored_contexts.forget(self.root, prefix)
         except OSError:
@@ -134,6 +133,8 @@ class Engine:
         cut_by: Sequence[str] = (),
     ) -> None:
         """Enter one result in the history, and keep the store within its limits."""
+        from cavefilter.engine import estimate
+
         project = places.project_of(call.cwd)
         changed = shown != baseline
         if self.config.flag("history.enabled"):
@@ -159,6 +160,8 @@ class Engine:
         self.note_growth(len(baseline) + len(shown) if changed else 0)
 
     def note_growth(self, size: int) -> None:
+        from cavefilter.store import expiry
+
         max_days = self.config.number("store.max_days")
         expiry.note_growth(self.root, size, time.time(), max_days, self.max_bytes)
 

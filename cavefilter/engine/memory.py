@@ -48,6 +48,7 @@ def remember(
         waiting = (
             hash_lines(_trimmed(shown)),
             hash_lines(_trimmed(known)),
+            name,
             cut_by,
             run_key(call),
             summary,
@@ -60,20 +61,28 @@ def remember(
     _add(context, call, name, hash_lines(known), exact, sum(map(len, known)))
 
 
-def confirm(context: Context, call: Call, name: str, text: str, *, exact: bool) -> None:
+def confirm(context: Context, call: Call, text: str) -> None:
     """Record text that reached the model, and with it whatever the wrapper left waiting."""
     hashes = hash_lines(_trimmed(text.split("\n")))
-    size, still_waiting = len(text), []
+    size, still_waiting, names = len(text), [], []
     for waiting in context.state["pending"]:
-        shown, known, cut_by, key, summary = waiting
+        shown, known, name, cut_by, key, summary = waiting
         if not shown or shown not in hashes:
             still_waiting.append(waiting)
             continue
-        hashes, size = hashes.replace(shown, known, 1), size + len(known) * 4
+        hashes = hashes.replace(shown, known, 1)
+        size += SMALLEST_CHARS if known != shown else 0
+        names.append(name)
         current_request(context, call.id)["cut_by"] += cut_by
         _keep_summary(context, key, summary)
     context.state["pending"] = still_waiting
     _keep_summary(context, run_key(call), {})
+    name, exact = names[0] if names else call.tool, False
+    if not names and size >= SMALLEST_CHARS:
+        from cavefilter.engine import hints
+
+        hint = hints.hint_for(call)
+        name, exact = hints.name_of(hint.commands), hint.only_views
     _add(context, call, name, hashes, exact, size)
 
 

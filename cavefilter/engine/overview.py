@@ -22,68 +22,84 @@ _LINE_CHARS = 200
 _FAILURES_KEPT = 2_000
 _GROUPS_KEPT = 50_000
 _SIGNS = (
-    b"FAIL",
-    b"ERROR",
-    b"rror",
-    b"FATAL",
-    b"fatal:",
-    b"panic:",
-    b"Exception",
-    b"not ok",
-    b"Failed",
-)
-_SIGNS_TRIED_PER_CHUNK = 3_000
+    b"FAIL", b"ERROR", b"FATAL", b"CRITICAL", b" error", b"rror:", b"error[", b"fatal:", b"panic:",
+    b"ception:", b"not ok ", b"Failed ",
+)  # fmt: skip
+# A sign that is common, but is not a failure, is soon tried only a few times in each chunk.
+_FALSE_ALARMS = 10_000
+_FALSE_ALARMS_PER_CHUNK = 30
 # What the lines can be counted by: its name in the overview, its pattern, and the share of the
 # first lines that must match.
 _SHAPES = (
-    ("lines by file", re.compile(rb"(?m)^((?=[^\s:]*?[./])[A-Za-z_./@~][^\s:]{0,250}+):"), 0.6),
+    ("lines by file", re.compile(rb"(?m)^([A-Za-z_./@~][^\s:]{0,250}+):.*+\n?"), 0.6),
     ("lines by folder", re.compile(rb"(?m)^([^\s:]{0,250}/)[^\n/:]{1,250}+$"), 0.8),
 )
-_DIFF_FILE = re.compile(rb"(?m)^diff --git a/.{1,500} b/(.{1,500})$")
+_DIFF_FILE = re.compile(rb'diff --git "?a/.{1,500} "?b/(.{1,500})')
+_DIFF = ("changed lines by file", _DIFF_FILE)
 
 
 class _Survey:
     def __init__(self) -> None:
         self.head = self.tail = b""
         self.lines = self.size = 0
-        self.failures: dict[str, int] = {}
+        self.failures: Counter[str] = Counter()
+        # There were too many to look at, so the counts are lower bounds.
+        self.missed_failures = False
         self.shape: tuple[str, re.Pattern[bytes]] | None = None
         self.groups: Counter[bytes] = Counter()
         self.ungrouped = 0
         self.samples: list[tuple[int, bytes]] = []
         self._sample_gap = 1024
+        self._patience = dict.fromkeys(_SIGNS, _FALSE_ALARMS)
+        self._file, self._in_hunks = b"", False
 
     def add(self, chunk: bytes) -> None:
         if not self.size:
             self.head, self.shape = chunk[:_EDGE_BYTES], _shape_of(chunk)
         self.tail = (self.tail + chunk[-_EDGE_BYTES:])[-_EDGE_BYTES:]
         self._find_failures(chunk)
-        if self.shape:
-            found = self.shape[1].findall(chunk)
-            known = found
-            if len(self.groups) >= _GROUPS_KEPT:
-                known = [name for name in found if name in self.groups]
-            self.groups.update(known)
-            self.ungrouped += len(found) - len(known)
+        if self.shape is _DIFF:
+            self._count_changes(chunk)
+        elif self.shape:
+            self._count(self.shape[1].findall(chunk))
         else:
             self._sample(chunk)
         self.lines += chunk.count(b"\n")
         self.size += len(chunk)
 
+    def _count(self, found: list[bytes]) -> None:
+        known = found
+        if len(self.groups) >= _GROUPS_KEPT:
+            known = [name for name in found if name in self.groups]
+        self.groups.update(known)
+        self.ungrouped += len(found) - len(known)
+
+    def _count_changes(self, chunk: bytes) -> None:
+        for part in (b"\n" + chunk).split(b"\ndiff --git "):
+            if header := _DIFF_FILE.match(b"diff --git " + part[:1100]):
+                self._file, self._in_hunks = header[1].removesuffix(b'"'), False
+            if not self._in_hunks:
+                _, hunk, part = part.partition(b"\n@@")
+                self._in_hunks = bool(hunk)
+            if self._file and (self._file in self.groups or len(self.groups) < _GROUPS_KEPT):
+                self.groups[self._file] += part.count(b"\n+") + part.count(b"\n-")
+
     def _find_failures(self, chunk: bytes) -> None:
-        starts: set[int] = set()
+        found: dict[int, str] = {}
         for sign in _SIGNS if len(self.failures) < _FAILURES_KEPT else ():
+            self._patience[sign] += _FALSE_ALARMS_PER_CHUNK
             at = chunk.find(sign)
-            for _ in range(_SIGNS_TRIED_PER_CHUNK):
-                if at < 0:
-                    break
-                starts.add(chunk.rfind(b"\n", 0, at) + 1)
-                end = chunk.find(b"\n", at)
+            while at >= 0 and self._patience[sign] and len(found) < 2 * _FAILURES_KEPT:
+                start, end = chunk.rfind(b"\n", 0, at) + 1, chunk.find(b"\n", at)
+                line = _line_at(chunk, start)
+                if line in self.failures or ((fact := fact_of(line)) and fact.is_failure):
+                    found[start] = line
+                else:
+                    self._patience[sign] -= 1
                 at = chunk.find(sign, end) if end >= 0 else -1
-        for start in sorted(starts):
-            line = _line_at(chunk, start)
-            if line in self.failures or ((fact := fact_of(line)) and fact.is_failure):
-                self.failures[line] = self.failures.get(line, 0) + 1
+            self.missed_failures |= at >= 0 and self._patience[sign] > 0
+        self.missed_failures |= len(self.failures) >= _FAILURES_KEPT
+        self.failures.update(found[start] for start in sorted(found))
 
     def _sample(self, chunk: bytes) -> None:
         """Evenly spaced lines; the spacing doubles as the output grows."""
@@ -130,9 +146,10 @@ def _whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
 def _shape_of(chunk: bytes) -> tuple[str, re.Pattern[bytes]] | None:
     first = chunk[: 4 * _EDGE_BYTES]
     for title, pattern, share in _SHAPES:
-        if len(pattern.findall(first)) >= share * (first.count(b"\n") + 1):
+        paths = [name for name in pattern.findall(first) if b"." in name or b"/" in name]
+        if len(paths) >= share * (first.count(b"\n") + 1):
             return title, pattern
-    return ("diffs by file", _DIFF_FILE) if _DIFF_FILE.search(first) else None
+    return _DIFF if _DIFF_FILE.search(first) else None
 
 
 def _line_at(chunk: bytes, start: int) -> str:
@@ -161,8 +178,9 @@ def _take(lines: Iterable[str], room: int, from_end: bool = False) -> list[str]:
 
 
 def _failures(survey: _Survey, shown: set[str], room: int) -> list[str]:
+    at_least = "at least " if survey.missed_failures else ""
     found = [
-        line + (f" [{times} times]" if times > 1 else "")
+        line + (f" [{at_least}{times} times]" if times > 1 else "")
         for line, times in survey.failures.items()
         if _clip(line) not in shown
     ]
@@ -178,7 +196,6 @@ def _failures(survey: _Survey, shown: set[str], room: int) -> list[str]:
     kept = set(_take(sorted(found, key=ranks.__getitem__), room - 80))
     lines = [_clip(line) for line in found if _clip(line) in kept]
     more = len(found) - len(lines)
-    at_least = "at least " if len(survey.failures) >= _FAILURES_KEPT else ""
     return ["[failures among them:]", *lines, *([f"[and {at_least}{more} more]"] if more else [])]
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from cavefilter.engine import client_limits
+from cavefilter.engine import client_limits, memory
 from cavefilter.engine.call import Window
 from cavefilter.engine.core import Engine
 from cavefilter.engine.ticket import VARIABLE
@@ -75,7 +75,7 @@ def _bash(engine: Engine, call: ToolCall, response: Json) -> Json | None:
 
 def _record(engine: Engine, call: ToolCall, text: str, failed: bool = False) -> None:
     command = str(call.input.get("command", ""))
-    if VARIABLE in command:
+    if VARIABLE in command and len(text) >= memory.SMALLEST_CHARS:
         from cavefilter.hook.prefix import original_of
 
         command = original_of(command) or command

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from cavefilter.engine.core import Engine
+from cavefilter.engine.overview import overview
 from tests.support.conversation import Conversation, recall_id, search_hits, source
 from tests.support.product import git, run, write_config
 
@@ -256,3 +257,14 @@ class TestDeltas:
         shown = self.run_tests(talk, tmp_path, {1})
         assert "fixed" not in shown
         assert "state [1, 2" in shown
+
+
+def test_the_overview_of_a_vast_diff_counts_changes_by_folder():
+    files = (
+        f"diff --git a/{path} b/{path}\n--- a/{path}\n+++ b/{path}\n@@ -1 +1,2 @@\n-a\n+b\n+c\n"
+        for path in (f"pkg{n % 5}/file_{n}.py" for n in range(2000))
+    )
+    text = "".join(files).encode()
+    lines = overview((text[at : at + 7001] for at in range(0, len(text), 7001)), 2000, 9000)
+    assert "[changed lines by file, 2,000 in all:]" in lines
+    assert "pkg3/ 1200" in lines
