@@ -31,3 +31,8 @@ def as_shown(text: str, failed: bool) -> str:
     read, half = text[:SUCCESS_CHARS], FAILURE_CHARS // 2
     gap = f"\n\n... [{len(read) - FAILURE_CHARS} characters truncated] ...\n\n"
     return read[:half] + gap + read[-half:]
+
+
+def overview_room(failed: bool) -> int:
+    """The characters that we may use instead, less the recall marker and the "Exit code" line."""
+    return (FAILURE_CHARS if failed else PREVIEW_CHARS) - 200

@@ -110,7 +110,8 @@ class Compaction:
         raw = _Outcome(text.split("\n"))
         outcome = _Outcome(draft.result(), draft)
         has_run = any(span.findings or span.checked is not None for _, span in draft.claims)
-        if context and has_run:
+        # With the detail of some failures cut, the rest would make those seem fixed.
+        if context and has_run and not draft.is_abridged:
             from cavefilter.engine import deltas
 
             raw.summary = outcome.summary = deltas.summarise(draft)
@@ -192,10 +193,9 @@ class Compaction:
             return False
         size = sum(len(line) + 1 for line in with_marker)
         if call.client and client_limits.truncates(text, call.failed):
-            # The client's own cut would be smaller, or would cut ours as well.
-            if size > client_limits.FAILURE_CHARS and not call.failed:
-                return False
-            if not outcome.cut_by and size > client_limits.PREVIEW_CHARS * 1.2 and not call.failed:
+            # Unless it was made to fit, a long result costs more than the client's preview.
+            limit = client_limits.FAILURE_CHARS if call.may_cut else client_limits.PREVIEW_CHARS
+            if size > limit and not call.failed:
                 return False
         elif size > len(text):
             return False
@@ -238,8 +238,8 @@ class Compaction:
             return None
         from cavefilter.engine.overview import overview
 
-        most = client_limits.FAILURE_CHARS - 200
-        room = client_limits.PREVIEW_CHARS - 200 if call.client and not call.failed else most
+        most = client_limits.overview_room(failed=True)
+        room = client_limits.overview_room(call.failed) if call.client else most
         try:
             key = engine.originals.save_large(
                 chunks(), Origin(self._name, ["overview"], self._project)

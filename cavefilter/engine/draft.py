@@ -26,6 +26,8 @@ class Draft:
         self.lines = lines
         # In order, with the name of the filter; "" holds lines that must stay as they are.
         self.claims: list[tuple[str, Span]] = []
+        # Some failures are only named, for want of room.
+        self.is_abridged = False
         # Why a filter's result was not used.
         self.rejections: list[str] = []
 

@@ -16,7 +16,7 @@ _NAME = "read-repeats"
 
 def read(engine: Engine, window: Window, call: Call) -> Window | None:
     folded = None
-    if call.context and engine.config.flag("repeats.fold"):
+    if call.context and engine.config.flag("repeats.fold") and not engine.config.excludes(["Read"]):
         may_fold = not call.again and _NAME not in engine.paused(
             places.project_of(call.cwd), call.time
         )

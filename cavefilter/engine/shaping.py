@@ -6,7 +6,7 @@ from cavefilter import places
 from cavefilter.engine import choice, client_limits
 from cavefilter.engine.cleaning import clean_lines
 from cavefilter.engine.draft import Draft
-from cavefilter.filters.base import CHARS_PER_TOKEN, Output, Span
+from cavefilter.filters.base import CHARS_PER_TOKEN, Output, Span, counted, left_out
 from cavefilter.store.files import encode
 
 TYPE_CHECKING = False
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from cavefilter.engine.call import Call
     from cavefilter.engine.hints import Hint
 
-# Room for the recall marker, and for the client's own "Exit code" line.
-_MARGIN_CHARS = 200
+_OVER_PREVIEW = 1.4
+_NOTE_CHARS = 60
 _DIFFS = (("git", "diff"), ("git", "show"), ("git", "log"), ("diff",))
 
 
@@ -30,6 +30,7 @@ def shape(
     while len(lines) > 1 and not lines[-1]:
         lines.pop()
     candidates = choice.candidates("\n".join(lines), hint, project)
+    rerun = _rerun(call, hint)
 
     def filtered(room: int | None) -> Draft:
         draft = Draft(lines)
@@ -40,37 +41,57 @@ def shape(
                 draft.keep(start, end)
         for candidate in candidates:
             budget = config.number(f"budgets.{candidate.budget}")
-            budget = min(budget, room / CHARS_PER_TOKEN) if room else budget
+            budget = int(min(budget, room / CHARS_PER_TOKEN) if room else budget)
             may_cut = uncut is not None and candidate.name not in uncut
-            template = Output(
-                [], hint.commands, call.exit_code, may_cut, int(budget), _rerun(call, hint)
+            draft.offer(
+                candidate, Output([], hint.commands, call.exit_code, may_cut, budget, rerun)
             )
-            draft.offer(candidate, template)
         return draft
 
     is_truncated = call.client and client_limits.truncates(text, call.failed)
-    if not is_truncated or uncut is None or hint.viewed is not None:
+    if not is_truncated or uncut is None or "overview" in uncut or hint.only_views:
         return filtered(None)
-    room = client_limits.FAILURE_CHARS if call.failed else client_limits.PREVIEW_CHARS
-    draft = filtered(room - _MARGIN_CHARS)
-    size = sum(len(line) + 1 for line in draft.result())
-    # Failures, and a filter's account of the whole, are worth a little more than the preview.
+    room = client_limits.overview_room(call.failed)
+    draft = filtered(room)
+    # Failures, and a filter's account of the whole, are worth more room than a preview.
     has_findings = any(span.findings for _, span in draft.claims)
-    limit = (
-        client_limits.FAILURE_CHARS - _MARGIN_CHARS if has_findings or call.failed else room * 1.2
-    )
-    if size <= limit or "overview" in uncut:
-        return draft
-    return _overview(lines, text, room - _MARGIN_CHARS)
+    most = client_limits.overview_room(failed=True)
+    limit = most if has_findings or call.failed else room * _OVER_PREVIEW
+    if _size(draft) > limit and has_findings:
+        _keep_names_only(draft, excess=_size(draft) - limit)
+    if _size(draft) > limit:
+        from cavefilter.engine.overview import overview
 
-
-def _overview(lines: list[str], text: str, room: int) -> Draft:
-    from cavefilter.engine.overview import overview
-
-    summary = overview([encode(text)], room, client_limits.FAILURE_CHARS - _MARGIN_CHARS)
-    draft = Draft(lines)
-    draft.claims = [("overview", Span(0, len(lines), summary, cut=True))]
+        summary = overview([encode(text)], room, most)
+        draft.claims = [("overview", Span(0, len(lines), summary, cut=True))]
     return draft
+
+
+def _size(draft: Draft) -> int:
+    return sum(len(line) + 1 for line in draft.result())
+
+
+def _keep_names_only(draft: Draft, excess: float) -> None:
+    """From the last failure back, swap detail for name and location until the rest fits."""
+    for index in reversed(range(len(draft.claims))):
+        name, span = draft.claims[index]
+        briefs: dict[tuple[int, int], list[str]] = {}
+        for finding in span.findings:
+            briefs.setdefault((finding.start, finding.end), []).extend(finding.brief)
+        lines, first, count = list(span.lines), len(span.lines), 0
+        for (start, end), brief in sorted(briefs.items(), reverse=True):
+            brief = list(dict.fromkeys(brief))
+            saved = sum(len(line) + 1 for line in lines[start:end]) - len("\n".join(brief)) - 1
+            if excess + _NOTE_CHARS > 0 and brief and saved > 0 and end <= first:
+                lines[start:end] = brief
+                first, count, excess = start, count + 1, excess - saved
+        if count:
+            lines.insert(
+                first, left_out(f"from here on, the detail of {counted(count, 'failure')}")
+            )
+            excess += len(lines[first]) + 1
+            draft.is_abridged = True
+            draft.claims[index] = (name, Span(span.start, span.end, lines, cut=True))
 
 
 def _rerun(call: Call, hint: Hint) -> str | None:

@@ -114,3 +114,9 @@ def test_failing_runs_get_deltas_through_the_wrapper(project, home):
     assert "state [1, 2" not in second
     assert "state [1, 2" in third
     assert "test session starts" not in third
+
+
+def test_memory_is_forgotten_on_resume(project, home):
+    read = Call("Read", {"file_path": str(project / "big.py")})
+    (first,) = texts(project, home, [read])
+    assert texts(project, home, [read], args=["--continue"]) == [first]

@@ -117,7 +117,9 @@ def test_memory_is_forgotten_after_an_hour_idle(talk, monkeypatch):
     assert len(talk.read(FILE)[0]) == 300
 
 
-@pytest.mark.parametrize("setting", ["[repeats]\nfold = false", "[hook]\nreplace_output = false"])
+@pytest.mark.parametrize(
+    "setting", ["[repeats]\nfold = false", "exclude = ['Read']", "[hook]\nreplace_output = false"]
+)
 def test_folding_can_be_turned_off(talk, setting):
     write_config(setting)
     talk.read(FILE)

@@ -1,11 +1,13 @@
 """What the hook does with the results of Bash, Grep, Glob and MCP calls."""
 
 import json
+import re
 import subprocess
 import sys
 
 import pytest
 
+from cavefilter.engine.call import Call
 from cavefilter.engine.core import Engine
 from cavefilter.engine.overview import overview
 from tests.support.conversation import Conversation, recall_id, search_hits, source
@@ -268,3 +270,21 @@ def test_the_overview_of_a_vast_diff_counts_changes_by_folder():
     lines = overview((text[at : at + 7001] for at in range(0, len(text), 7001)), 2000, 9000)
     assert "[changed lines by file, 2,000 in all:]" in lines
     assert "pkg3/ 1200" in lines
+
+
+def test_when_failures_overflow_the_clients_limit_all_are_still_named(tmp_path):
+    (tmp_path / "test_many.py").write_text(
+        "".join(
+            f"def test_case_{n}():\n    assert list(range({n}, {n} + 9)) == [{n}], 'case {n}'\n"
+            for n in range(120)
+        )
+    )
+    argv = [sys.executable, "-B", "-m", "pytest", "-v", "-p", "no:cacheprovider"]
+    env = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    raw = subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True, env=env).stdout
+    shown = Engine().compact(raw, Call("wrapper", argv=argv, exit_code=1, client=True)).text
+    assert len(shown) < 10_000
+    assert set(re.findall(r"test_case_(\d+)", shown)) == set(map(str, range(120)))
+    assert "AssertionError: case 0" in shown
+    assert "120 failed" in shown
+    assert "from here on, the detail of" in shown
