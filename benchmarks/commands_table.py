@@ -90,7 +90,7 @@ def _print_totals(comparisons: list[Comparison]) -> None:
             verdict(ours < theirs),
         ],
     ]
-    print_table(["Target", "Measured", "Result"], targets)
+    print_table(["Target", "Measured", "Result"], targets if fair else targets[:1])
 
 
 def _print_losses(comparisons: list[Comparison]) -> None:
