@@ -15,6 +15,11 @@ def config_command(as_json: bool) -> None:
 
     The output is valid TOML, so it can be the start of a config file. The exit status is 1 if the
     file has a problem.
+
+    \b
+    Examples:
+      cavefilter config
+      cavefilter config --json
     """
     loaded, path = config.load(), config.config_path()
     if as_json:

@@ -27,7 +27,13 @@ _IGNORED = {
 @click.option("--markdown", is_flag=True, help="Print the built-in filters as a Markdown table.")
 @click.pass_context
 def filters_command(context: click.Context, markdown: bool) -> None:
-    """List the filters, in the order in which they are tried."""
+    """List the filters, in the order in which they are tried.
+
+    \b
+    Examples:
+      cavefilter filters
+      cavefilter filters test
+    """
     if context.invoked_subcommand:
         return
     if markdown:
@@ -83,6 +89,11 @@ def trust_command(folder: str, dry_run: bool, revoke: bool) -> None:
     """Let the filters of the project at FOLDER apply, until they next change.
 
     A filter decides what your agent sees, so read .cavefilter/filters.toml first.
+
+    \b
+    Examples:
+      cavefilter trust
+      cavefilter trust --revoke
     """
     path = user_filters.project_path(places.project_of(os.path.abspath(folder)))
     if revoke and dry_run:

@@ -26,6 +26,10 @@ def outline_command(files: tuple[str, ...], language: str | None, depth: int | N
 
     Shows signatures, types and first doc lines for Python, JavaScript, TypeScript, Go, Rust, Java,
     C#, C and C++.
+
+    \b
+    Example:
+      cavefilter outline src/app.py
     """
     failed, separator = False, ""
     for path in files:

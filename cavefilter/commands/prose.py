@@ -33,6 +33,11 @@ def terse_command(level: str | None, show: bool) -> None:
     ultra   the fewest words that stay unambiguous
     wenyan  classical Chinese
     off     normal answers, and nothing injected
+
+    \b
+    Examples:
+      cavefilter terse lite
+      cavefilter terse full --show
     """
     if level and not show:
         with _clear_errors():
@@ -63,6 +68,12 @@ def compress_command(
     """Shorten CLAUDE.md and other prose files.
 
     Code, paths, numbers and negations stay, and the original is kept outside the project.
+
+    \b
+    Examples:
+      cavefilter compress --dry-run CLAUDE.md
+      cavefilter compress CLAUDE.md
+      cavefilter compress --restore CLAUDE.md
     """
     chosen = [name for name, given in modes.items() if given]
     if len(chosen) > 1:
@@ -168,6 +179,10 @@ def crew_command(context: click.Context) -> None:
     """Install three subagents whose replies are short.
 
     With no command, show where they are installed and which model each one is set to.
+
+    \b
+    Example:
+      cavefilter crew install
     """
     if context.invoked_subcommand:
         return

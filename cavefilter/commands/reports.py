@@ -78,6 +78,13 @@ def gain_command(
     """Show the tokens saved, by command, day and project.
 
     Recalls and injected text count against the saving, so it can be negative.
+
+    \b
+    Examples:
+      cavefilter gain
+      cavefilter gain --since 7d --project .
+      cavefilter gain --by day --csv
+      cavefilter gain --html gain.html
     """
     _one_of(json=as_json, csv=as_csv, html=html, status_line=status_line)
     if status_line:
@@ -140,6 +147,11 @@ def replay_command(
 
     Plays Claude Code's transcripts, or the files and folders in PATHS, through the engine. No
     recorded command is run, and nothing is added to the history.
+
+    \b
+    Examples:
+      cavefilter replay --since 2w
+      cavefilter replay --project . --html replay.html
     """
     from cavefilter.report import terminal, tokens
     from cavefilter.report.replay.player import Player

@@ -94,6 +94,10 @@ def purge_command(keep_history: bool) -> None:
     """Delete stored outputs, history, and what each conversation has seen.
 
     Settings, trust, backups of your own files and the proxy's decisions stay.
+
+    \b
+    Example:
+      cavefilter purge --keep-history
     """
     root = Path(places.data_dir())
     patterns = _OUTPUT_DATA if keep_history else _OUTPUT_DATA + _HISTORY_DATA

@@ -41,10 +41,9 @@ def note_request(context: Context, call_id: str, tool: str, key: str) -> dict[st
     cut_by   the filters that cut or folded this call's result
     events   which events have been handled, and by which installation
     """
-    requests: list[dict[str, Any]] = context.state["requests"]
-    for earlier in reversed(requests):
-        if call_id and earlier["id"] == call_id:
-            return earlier
+    requests = context.state["requests"]
+    if call_id and (earlier := _find(requests, call_id)):
+        return earlier
     undoes = _cut_before(requests, tool, key)
     context.state["calls"] += 1
     context.state["ran_bash"] |= tool == "Bash"
@@ -65,11 +64,12 @@ def note_request(context: Context, call_id: str, tool: str, key: str) -> dict[st
 
 def current_request(context: Context, call_id: str) -> dict[str, Any]:
     """The entry for `call_id`, or the latest where the door has no id."""
-    requests: list[dict[str, Any]] = context.state["requests"]
-    for entry in reversed(requests):
-        if not call_id or entry["id"] == call_id:
-            return entry
-    return {"number": context.state["calls"], "key": "", "cut_by": []}
+    unknown = {"number": context.state["calls"], "key": "", "cut_by": []}
+    return _find(context.state["requests"], call_id) or unknown
+
+
+def _find(requests: list[dict[str, Any]], call_id: str) -> dict[str, Any] | None:
+    return next((entry for entry in reversed(requests) if call_id in ("", entry["id"])), None)
 
 
 def _cut_before(requests: list[dict[str, Any]], tool: str, key: str) -> list[str]:
