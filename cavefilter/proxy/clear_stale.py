@@ -4,8 +4,8 @@ import json
 import threading
 
 from cavefilter.engine import clearing
-from cavefilter.proxy.conversation import as_object, objects
 from cavefilter.proxy.document import Document
+from cavefilter.proxy.messages import as_object, objects
 from cavefilter.store import contexts
 
 BETA = "context-management-2025-06-27"

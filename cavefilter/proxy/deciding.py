@@ -11,8 +11,9 @@ from cavefilter.engine.call import Call
 from cavefilter.engine.contexts import request_key
 from cavefilter.engine.core import Engine
 from cavefilter.proxy import envelope, tools
-from cavefilter.proxy.conversation import Conversation, Json, ResultText, as_object
+from cavefilter.proxy.conversation import Conversation, ResultText
 from cavefilter.proxy.decisions import Decision, Recall
+from cavefilter.proxy.messages import Json, as_object
 from cavefilter.proxy.options import Options
 from cavefilter.proxy.other_doors import RECALL_ID, OtherDoors
 from cavefilter.store.history import History

@@ -2,20 +2,23 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
-from cavefilter.store.files import decode, encode
-
-Path = Sequence[str | int]
+from cavefilter.proxy.messages import Message, Path, RecentMessages
+from cavefilter.store.files import decode
 
 _SPACE = re.compile(r"[ \t\n\r]*")
 
 
 class Document:
-    def __init__(self, body: bytes) -> None:
+    def __init__(self, body: bytes, recent: RecentMessages) -> None:
         """Raises ValueError unless `body` is one JSON object."""
-        self._text = decode(body)
+        self._body = body
+        # One character for each byte: JSON's structure is ASCII, and offsets stay the body's.
+        self._text = body.decode("latin-1")
+        self._recent = recent
+        self.messages: list[Message] = []
         # Numbers are never written back, and int() refuses very long ones.
         self._decoder = json.JSONDecoder(parse_int=float)
         # For the offset of an array or object: the offsets of its members.
@@ -33,15 +36,23 @@ class Document:
         self.value: dict[Any, Any] = values
 
     def replace(self, path: Path, literal: str) -> None:
+        """`literal`, like a `member` below, is ASCII JSON."""
         start = self._find(path)
-        self._edits.append((start, self._decoder.raw_decode(self._text, start)[1], literal))
+        self._edits.append((start, self._end_of(start), literal))
+
+    def replace_in_message(self, index: int, path: Path, literal: str) -> None:
+        spans, base = self.messages[index].spans, self._find(("messages", index))
+        if path not in spans:
+            start = self._find(("messages", index, *path))
+            spans[path] = start - base, self._end_of(start) - base
+        self._edits.append((base + spans[path][0], base + spans[path][1], literal))
 
     def insert(self, path: Path, member: str, index: int = 0) -> None:
         """Add to the array at `path` before `index`, or to the start of the object there."""
         start = self._find(path)
         offsets = list(self._members_of(start).values())
         if index:
-            at = self._decoder.raw_decode(self._text, offsets[index - 1])[1]
+            at = self._end_of(offsets[index - 1])
             self._edits.append((at, at, f",{member}"))
         else:
             self._edits.append((start + 1, start + 1, f"{member}," if offsets else member))
@@ -50,11 +61,12 @@ class Document:
         """None if nothing was edited."""
         if not self._edits:
             return None
-        pieces, at = [], 0
+        pieces: list[bytes | memoryview] = []
+        body, at = memoryview(self._body), 0
         for start, end, literal in sorted(self._edits):
-            pieces += [self._text[at:start], literal]
+            pieces += [body[at:start], literal.encode("ascii")]
             at = end
-        return b"".join(map(encode, [*pieces, self._text[at:]]))
+        return b"".join([*pieces, body[at:]])
 
     def _find(self, path: Path) -> int:
         at = self._root
@@ -64,18 +76,35 @@ class Document:
 
     def _members_of(self, start: int) -> dict[str | int, int]:
         if start not in self._members:
-            self._walk(start, self._plain_value)
+            self._walk(start, lambda key, at: (None, self._end_of(at)))
         return self._members[start]
 
-    def _plain_value(self, key: str | int, at: int) -> tuple[Any, int]:
-        return self._decoder.raw_decode(self._text, at)
+    def _end_of(self, start: int) -> int:
+        return self._decoder.raw_decode(self._text, start)[1]
+
+    def _value(self, at: int) -> tuple[Any, int]:
+        value, end = self._decoder.raw_decode(self._text, at)
+        source = self._body[at:end]
+        return value if source.isascii() else self._decoder.decode(decode(source)), end
 
     def _top_level_value(self, key: str | int, at: int) -> tuple[Any, int]:
-        if key != "messages" or not self._text.startswith("[", at):
-            return self._plain_value(key, at)
-        # Noting where each message starts spares a second pass over the whole history.
-        values, end = self._walk(at, self._plain_value)
+        if key != "messages":
+            return self._value(at)
+        self.messages = []
+        if not self._text.startswith("[", at):
+            return self._value(at)
+        values, end = self._walk(at, self._message)
         return list(values.values()), end
+
+    def _message(self, index: str | int, at: int) -> tuple[Any, int]:
+        previous = self.messages[-1] if self.messages else None
+        message = self._recent.find(self._text, at, previous)
+        if message is None:
+            value, end = self._value(at)
+            message = Message(self._text[at:end], value)
+            self._recent.add(self._text, at, previous, message)
+        self.messages.append(message)
+        return message.value, at + len(message.source)
 
     def _walk(
         self, start: int, read: Callable[[str | int, int], tuple[Any, int]]
@@ -91,7 +120,7 @@ class Document:
                 at = self._past(",", at)
             key: str | int = len(values)
             if closer == "}":
-                key, at = self._decoder.raw_decode(text, at)
+                key, at = self._value(at)
                 if not isinstance(key, str):
                     raise ValueError("a name is not a string")
                 at = self._past(":", self._skip_space(at))

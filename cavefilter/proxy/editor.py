@@ -10,10 +10,11 @@ from typing import NamedTuple
 from cavefilter import config, places
 from cavefilter.engine.core import Engine
 from cavefilter.proxy import clear_stale
-from cavefilter.proxy.conversation import Conversation, ResultText, key_of
+from cavefilter.proxy.conversation import Conversation, ResultText
 from cavefilter.proxy.deciding import Decider, Proposal, Row
 from cavefilter.proxy.decisions import Decision, Decisions, Recall, Unwritable, today
 from cavefilter.proxy.document import Document
+from cavefilter.proxy.messages import RecentMessages, key_of
 from cavefilter.proxy.options import Options
 from cavefilter.store.files import encode
 from cavefilter.store.history import History
@@ -35,6 +36,8 @@ class Editor:
         self._root = root
         self._options = options
         self._warn = warn
+        self._recent = RecentMessages()
+        self._originals = Originals(root, max_bytes=0)  # only asked for paths
         self.folder = _own_folder()
         # Results that went out as they were while the store could not be written.
         self._unsaved: set[bytes] = set()
@@ -44,17 +47,17 @@ class Editor:
     def edit(self, body: bytes, context: str | None = None, counting: bool = False) -> Edited:
         """`context` is Claude Code's; `counting` marks a token count. Raises Unreadable."""
         try:
-            document = Document(body)
+            document = Document(body, self._recent)
         except ValueError:
             return Edited(None, self.folder)
-        conversation = Conversation(document.value)
+        conversation = Conversation(document.value, document.messages)
         folder = conversation.folder() or self.folder
         if conversation.results:
             decisions = self._decide(conversation, folder, context, counting)
             for result in conversation.results:
                 decision = decisions[result.key]
                 if decision.literal is not None:
-                    document.replace(result.path, decision.literal)
+                    document.replace_in_message(result.message, result.path, decision.literal)
                 if decision.recall:
                     self._keep_recallable(result, decision.recall, folder)
         clears = self._options.clear_stale and not config.disabled() and clear_stale.ask(document)
@@ -147,7 +150,7 @@ class Editor:
         """Eviction takes the oldest originals. If it has taken ours, the request has a copy."""
         for key in recall.ids:
             try:
-                os.utime(Originals(self._root, 0).path(key))
+                os.utime(self._originals.path(key))
             except FileNotFoundError:
                 if recall.span:
                     self._store_again(result.text[slice(*recall.span)], recall, folder)

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterable
 
 from cavefilter.engine.clearing import EXCLUDED_TOOLS
-from cavefilter.proxy.conversation import Json, as_object
+from cavefilter.proxy.messages import Json, as_object
 
 _SHELL = re.compile(
     r"(?:run|exec|execute|local)?_?(?:bash|shell|terminal)_?(?:command|cmd|exec|tool)?"

@@ -6,7 +6,7 @@ import zlib
 
 from cavefilter import config, places
 from cavefilter.proxy.clear_stale import CLEARS_TOOL_USES
-from cavefilter.proxy.conversation import as_object, objects
+from cavefilter.proxy.messages import as_object, objects
 from cavefilter.store.history import History
 
 READABLE_ENCODINGS = ("gzip", "deflate", "identity")

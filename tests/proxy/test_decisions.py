@@ -14,8 +14,8 @@ from cavefilter import places
 from cavefilter.engine.call import Result
 from cavefilter.engine.core import Engine
 from cavefilter.proxy import decisions, editor
-from cavefilter.proxy.conversation import key_of
 from cavefilter.proxy.decisions import Decisions, Unreadable
+from cavefilter.proxy.messages import key_of
 from cavefilter.store import expiry
 from tests.proxy.scripted import hits, request, search, turn
 from tests.support import product
