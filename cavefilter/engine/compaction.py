@@ -146,9 +146,7 @@ class Compaction:
         from cavefilter.engine import deltas
 
         claims = list(draft.claims)
-        shortened = deltas.apply(
-            draft, outcome.summary, context.runs().get(memory.run_key(self._call), {})
-        )
+        shortened = deltas.apply(draft, outcome.summary, memory.last_run(context, self._call))
         lines = draft.result()
         is_sound = guard.lost_line(draft.lines, lines, with_messages=False) is None
         if (

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from cavefilter.store.contexts import Context
 
 _REQUESTS_KEPT = 24
+_KEYS_KEPT = 100
 _NOT_PART_OF_A_REQUEST = ("description", "timeout", "run_in_background")
 
 
@@ -39,6 +40,7 @@ def note_request(context: Context, call_id: str, tool: str, key: str) -> dict[st
     again    the same request came straight before, and its result was cut or folded
     undoes   the filters that did so
     cut_by   the filters that cut or folded this call's result
+    previous the number of the last call that made the same request, or 0
     events   which events have been handled, and by which installation
     """
     requests = context.state["requests"]
@@ -52,6 +54,7 @@ def note_request(context: Context, call_id: str, tool: str, key: str) -> dict[st
         "number": context.state["calls"],
         "tool": tool,
         "key": key,
+        "previous": _ask(context, key) if tool == "Bash" else 0,
         "again": bool(undoes),
         "undoes": undoes,
         "cut_by": [],
@@ -64,8 +67,17 @@ def note_request(context: Context, call_id: str, tool: str, key: str) -> dict[st
 
 def current_request(context: Context, call_id: str) -> dict[str, Any]:
     """The entry for `call_id`, or the latest where the door has no id."""
-    unknown = {"number": context.state["calls"], "key": "", "cut_by": []}
+    unknown = {"number": context.state["calls"], "previous": 0, "key": "", "cut_by": []}
     return _find(context.state["requests"], call_id) or unknown
+
+
+def _ask(context: Context, key: str) -> int:
+    asked: dict[str, int] = context.state["asked"]
+    previous = asked.pop(key, 0)
+    asked[key] = context.state["calls"]
+    if len(asked) > _KEYS_KEPT:
+        del asked[next(iter(asked))]
+    return previous
 
 
 def _find(requests: list[dict[str, Any]], call_id: str) -> dict[str, Any] | None:

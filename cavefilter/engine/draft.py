@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 # One more request costs about 2,000 tokens, so a small cut is not worth the risk of causing one.
 WORTH_A_CUT = 150
+# With a saving this large, a second run of the filter for comparison is not worth its time.
+_SURELY_WORTH_A_CUT = 50_000
 # A fold hides nothing new, so it has less to repay.
 WORTH_A_FOLD = 30
 MARKER_TOKENS = 15
@@ -54,18 +56,27 @@ class Draft:
 
     def offer(self, candidate: Candidate, template: Output) -> None:
         """Try a filter on the unclaimed lines. `template` holds everything but the lines."""
-        offered = self._attempt(candidate, template, template.may_cut)
-        options = [offered]
-        if any(span.cut for span in offered):
-            whole = self._attempt(candidate, template, False)
-            worth_it = self._saving(offered) - self._saving(whole) >= WORTH_A_CUT + MARKER_TOKENS
-            options = [offered, whole] if worth_it else [whole]
-        for spans in options:
+        spans: list[Span] = []
+        for spans in self._options(candidate, template):
             if spans and self._is_acceptable(candidate.name, spans):
                 self._claim(candidate.name, spans)
                 return
         # Recognised lines are no business of the more general filters that follow.
-        self._claim("", [Span(s.start, s.end, self.lines[s.start : s.end]) for s in options[-1]])
+        self._claim("", [Span(s.start, s.end, self.lines[s.start : s.end]) for s in spans])
+
+    def _options(self, candidate: Candidate, template: Output) -> Iterator[list[Span]]:
+        """The filter's results, best first."""
+        offered = self._attempt(candidate, template, template.may_cut)
+        if not any(span.cut for span in offered):
+            yield offered
+        elif self._saving(offered) > _SURELY_WORTH_A_CUT:
+            yield offered
+            yield self._attempt(candidate, template, False)
+        else:
+            whole = self._attempt(candidate, template, False)
+            if self._saving(offered) - self._saving(whole) >= WORTH_A_CUT + MARKER_TOKENS:
+                yield offered
+            yield whole
 
     def _claim(self, name: str, spans: Sequence[Span]) -> None:
         self.claims += [(name, span) for span in spans]

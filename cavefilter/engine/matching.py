@@ -64,9 +64,11 @@ class Matcher:
     def _index(self, sources: Sequence[Seen]) -> dict[int, list[tuple[Seen, list[int], int]]]:
         places: dict[int, list[tuple[Seen, list[int], int]]] = {}
         for source in sources:
+            if self._telling.isdisjoint(memoryview(source.hashes).cast("Q")):
+                continue
             old = _as_numbers(source.hashes)
             uses = dict.fromkeys(self._telling.intersection(old), 0)
-            for offset, key in enumerate(old) if uses else ():
+            for offset, key in enumerate(old):
                 if uses.get(key, _PLACES_PER_SOURCE) < _PLACES_PER_SOURCE:
                     uses[key] += 1
                     known = places.setdefault(key, [])

@@ -23,12 +23,18 @@ _PENDING_KEPT = 8
 _SHELL_STATE = ("_", "OLDPWD", "SHLVL", "CAVEFILTER_CALL")
 
 
-def run_key(call: Call) -> str:
+def _run_key(call: Call) -> str:
     """Two runs are compared only if the command, the folder and what it was given are the same."""
     environment = []
     if call.door == "wrapper":
         environment = sorted(item for item in os.environ.items() if item[0] not in _SHELL_STATE)
     return digest(encode(repr((call.argv or call.command.strip(), call.cwd, environment))))
+
+
+def last_run(context: Context, call: Call) -> dict[str, Any]:
+    """The findings of this command's last run. None are known if a later one left no summary."""
+    number, summary = context.runs().get(_run_key(call), (0, {}))
+    return summary if number >= current_request(context, call.id)["previous"] else {}
 
 
 def remember(
@@ -43,47 +49,45 @@ def remember(
     summary: dict[str, Any],
 ) -> None:
     """`known` is what the model can tell from `shown`: the same lines before any fold."""
-    if call.door == "wrapper":
+    is_long = sum(map(len, known)) >= SMALLEST_CHARS
+    if call.door != "wrapper":
+        current_request(context, call.id)["cut_by"] = list(cut_by)
+        _keep_summary(context, call, _run_key(call), summary)
+        if is_long:
+            _add(context, call, name, hash_lines(known), exact)
+    elif is_long or cut_by or summary:
+        # The same run may have been typed another way, which `last_run` could not tell.
+        runs = context.runs()
+        if runs.pop(_run_key(call), None):
+            context.save_runs(runs)
         # The client may yet cut this, or never deliver it. `confirm` sees what the model got.
-        waiting = (
-            hash_lines(_trimmed(shown)),
-            hash_lines(_trimmed(known)),
-            name,
-            cut_by,
-            run_key(call),
-            summary,
-        )
+        hashes = hash_lines(_trimmed(shown)), hash_lines(_trimmed(known))
+        waiting = (*hashes, name, cut_by, _run_key(call), summary)
         context.state["pending"] = [*context.state["pending"], waiting][-_PENDING_KEPT:]
-        _keep_summary(context, run_key(call), {})
-        return
-    current_request(context, call.id)["cut_by"] = list(cut_by)
-    _keep_summary(context, run_key(call), summary)
-    _add(context, call, name, hash_lines(known), exact, sum(map(len, known)))
 
 
 def confirm(context: Context, call: Call, text: str) -> None:
     """Record text that reached the model, and with it whatever the wrapper left waiting."""
     hashes = hash_lines(_trimmed(text.split("\n")))
-    size, still_waiting, names = len(text), [], []
-    for waiting in context.state["pending"]:
+    still_waiting: list[Any] = []
+    names: list[str] = []
+    for waiting in reversed(context.state["pending"]):
         shown, known, name, cut_by, key, summary = waiting
         if not shown or shown not in hashes:
-            still_waiting.append(waiting)
+            still_waiting.insert(0, waiting)
             continue
         hashes = hashes.replace(shown, known, 1)
-        size += SMALLEST_CHARS if known != shown else 0
-        names.append(name)
+        names.insert(0, name)
         current_request(context, call.id)["cut_by"] += cut_by
-        _keep_summary(context, key, summary)
+        _keep_summary(context, call, key, summary)
     context.state["pending"] = still_waiting
-    _keep_summary(context, run_key(call), {})
-    name, exact = names[0] if names else call.tool, False
-    if not names and size >= SMALLEST_CHARS:
+    if names:
+        _add(context, call, names[0], hashes, exact=False)
+    elif len(text) >= SMALLEST_CHARS:
         from cavefilter.engine import hints
 
         hint = hints.hint_for(call)
-        name, exact = hints.name_of(hint.commands), hint.only_views
-    _add(context, call, name, hashes, exact, size)
+        _add(context, call, hints.name_of(hint.commands), hashes, hint.only_views)
 
 
 def _trimmed(lines: list[str]) -> list[str]:
@@ -92,16 +96,14 @@ def _trimmed(lines: list[str]) -> list[str]:
     return text.lstrip("\n").split("\n") if text else []
 
 
-def _add(context: Context, call: Call, name: str, hashes: bytes, exact: bool, size: int) -> None:
+def _add(context: Context, call: Call, name: str, hashes: bytes, exact: bool) -> None:
     request = current_request(context, call.id)
-    # A short result is kept only as an empty one, which stands in for its request's earlier ones.
-    kept = hashes if size >= SMALLEST_CHARS else b""
-    context.add_seen(Seen(request["number"], name, request["key"], exact, "", 1, kept))
+    context.add_seen(Seen(request["number"], name, request["key"], exact, "", 1, hashes))
 
 
-def _keep_summary(context: Context, key: str, summary: dict[str, Any]) -> None:
-    runs = context.runs()
-    # Also without a summary: the run before an unrecognised one is no longer "the last run".
-    if runs.pop(key, None) is not None or summary:
-        newest = list(runs.items())[1 - _RUNS_KEPT :]
-        context.save_runs(dict([*newest, (key, summary)] if summary else newest))
+def _keep_summary(context: Context, call: Call, key: str, summary: dict[str, Any]) -> None:
+    if summary:
+        runs = [run for run in context.runs().items() if run[0] != key][1 - _RUNS_KEPT :]
+        context.save_runs(
+            dict([*runs, (key, (current_request(context, call.id)["number"], summary))])
+        )

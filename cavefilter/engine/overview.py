@@ -35,6 +35,7 @@ _SHAPES = (
     ("lines by folder", re.compile(rb"(?m)^([^\s:]{0,250}/)[^\n/:]{1,250}+$"), 0.8),
 )
 _DIFF_FILE = re.compile(rb'diff --git "?a/.{1,500} "?b/(.{1,500})')
+_TELLING_LINE = re.compile(rb"\n[^\w\n]*+\w")
 _DIFF = ("changed lines by file", _DIFF_FILE)
 
 
@@ -107,7 +108,8 @@ class _Survey:
             self._sample_gap *= 2
             self.samples = self.samples[1::2]
         for at in range(-self.size % self._sample_gap, len(chunk), self._sample_gap):
-            if start := chunk.find(b"\n", at) + 1:
+            if telling := _TELLING_LINE.search(chunk, at, at + 1000):
+                start = telling.start() + 1
                 number = self.lines + chunk.count(b"\n", 0, start) + 1
                 self.samples.append((number, chunk[start : start + 4 * _LINE_CHARS]))
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _HASH_BYTES = 8
 # The client may drop old results once its prompt cache has expired.
 _IDLE_SECONDS = 3600
-_SEEN_BYTES = 1 << 20
+_SEEN_BYTES = 1 << 19
 
 
 def hash_lines(lines: Iterable[str]) -> bytes:
@@ -67,7 +67,7 @@ class Context:
         self._lock.__enter__()
         self.state = records.load(f"{self._stem}.state")
         if self._now - self.state.get("time", 0) > _IDLE_SECONDS:
-            self.state = {"calls": 0, "requests": [], "pending": [], "ran_bash": False}
+            self.state = {"calls": 0, "requests": [], "asked": {}, "pending": [], "ran_bash": False}
             _remove_memory(self._stem)
         self.state["time"] = max(self._now, self.state.get("time", 0))
         return self

@@ -146,7 +146,7 @@ def test_damaged_memory_counts_as_none_and_recovers(talk, home, suffix, damage):
 def test_memory_is_bounded_and_keeps_the_newest(talk, home):
     for n in range(80):
         talk.read([f"line {n} number {m}" for m in range(2000)], f"/project/{n}.py")
-    assert next(home.rglob("*.seen")).stat().st_size <= 1 << 20
+    assert next(home.rglob("*.seen")).stat().st_size <= 1 << 19
     assert len(talk.read([f"line 78 number {m}" for m in range(2000)], "/project/78.py")[0]) == 1
 
 

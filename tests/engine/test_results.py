@@ -253,6 +253,12 @@ class TestDeltas:
         talk.edit()
         assert "fixed" not in self.run_tests(talk, tmp_path, {0, 4, 5}, "-x")
 
+    def test_a_run_that_left_no_record_is_still_the_last_run(self, talk, tmp_path):
+        self.run_tests(talk, tmp_path, {0, 1})
+        talk.call("Bash", {"command": "pytest | cat"})
+        talk.edit()
+        assert "since the last run" not in self.run_tests(talk, tmp_path, {0, 1})
+
     def test_with_no_context_there_is_no_delta(self, tmp_path):
         talk = Conversation(tmp_path, session="")
         self.run_tests(talk, tmp_path, {0, 1})
