@@ -12,7 +12,14 @@ from cavefilter.hook import parity, rewrite
 
 @click.command("hook")
 def hook_command() -> None:
-    """Handle one Claude Code hook event from stdin."""
+    """Handle one Claude Code hook event from stdin.
+
+    Claude Code calls this once `init` has installed it. It always exits with 0.
+
+    \b
+    Example:
+      cavefilter hook < event.json
+    """
     from cavefilter.hook.events import serve
 
     sys.exit(serve())
@@ -30,7 +37,12 @@ def hook_command() -> None:
 def rewrite_command(command: str, mode: str) -> None:
     """Say what the hook would do with COMMAND in this folder, and why.
 
-    Nothing is run. Quote the whole command: cavefilter rewrite 'git status'
+    Nothing is run. Quote the whole command.
+
+    \b
+    Examples:
+      cavefilter rewrite 'git status'
+      cavefilter rewrite --mode bypassPermissions 'cd app && npm test'
     """
     if config.disabled():
         click.echo("left alone: CAVEFILTER_DISABLE is set")

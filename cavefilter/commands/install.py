@@ -85,6 +85,10 @@ def doctor_command() -> None:
 
     Runs a real command through the installed hook in a scratch folder, so history is not
     affected. The exit status is 1 if a check fails.
+
+    \b
+    Example:
+      cavefilter doctor
     """
     failures = 0
     colour = False if os.environ.get("NO_COLOR") else None

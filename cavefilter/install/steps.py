@@ -42,7 +42,7 @@ def install(scope: Scope, dry_run: bool) -> Iterator[str]:
 def _add_hooks(current: Settings, text: str) -> Iterator[str]:
     backup = None if current.text is None else record.back_up(current)
     settings.write(current, text)
-    change = record.Change(backup and str(backup), record.checksum(text))
+    change = record.Change(str(backup) if backup else None, record.checksum(text))
     if entries.own_handlers(current.values):  # an upgrade: what counts is the first backup
         first = record.changes().get(str(current.path), record.Change(change.backup, ""))
         untouched = first.checksum == record.checksum(current.text)

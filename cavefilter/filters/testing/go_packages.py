@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from os.path import commonprefix
+from posixpath import commonpath
 
 from cavefilter.filters.testing.report import Report
 
@@ -30,8 +30,7 @@ def _count(report: Report, rows: list[int]) -> None:
         outcome = report.lines[group[0]].split()[0]
         for at in group:
             report.drop(at)
-        paths = [report.lines[at].split()[1].split("/") for at in group]
-        folder = "/".join(commonprefix(paths))
+        folder = commonpath([report.lines[at].split()[1].lstrip("/") for at in group])
         words = [outcome, f"{len(group)} packages", f"in {folder}" if folder else ""]
         words += [f"({cached} cached)" if cached else "", note]
         report.replace(group[-1], " ".join(filter(None, words)))
