@@ -57,13 +57,14 @@ def remember(
             _add(context, call, name, hash_lines(known), exact)
     elif is_long or cut_by or summary:
         # The same run may have been typed another way, which `last_run` could not tell.
-        runs = context.runs()
-        if runs.pop(_run_key(call), None):
+        key, runs = _run_key(call), context.runs()
+        if runs.pop(key, None):
             context.save_runs(runs)
         # The client may yet cut this, or never deliver it. `confirm` sees what the model got.
         hashes = hash_lines(_trimmed(shown)), hash_lines(_trimmed(known))
-        waiting = (*hashes, name, cut_by, _run_key(call), summary)
-        context.state["pending"] = [*context.state["pending"], waiting][-_PENDING_KEPT:]
+        others = [waiting for waiting in context.state["pending"] if waiting[-2] != key]
+        waiting = (*hashes, name, cut_by, key, summary)
+        context.state["pending"] = [*others, waiting][-_PENDING_KEPT:]
 
 
 def confirm(context: Context, call: Call, text: str) -> None:

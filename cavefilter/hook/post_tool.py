@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from cavefilter.fastjson import Json
 
 # No filter gets three tokens out of less, so such a result is not worth loading the filters for.
-_SMALLEST_CHARS = 48
+SMALLEST_CHARS = 48
 
 
 def reply(event: Json, config: Config) -> Json | None:
@@ -59,7 +59,7 @@ def _bash(engine: Engine, call: ToolCall, response: Json) -> Json | None:
         or response.get("isImage")
         or call.request.get("no_compact")
         or not engine.config.flag("hook.replace_output")
-        or len(text) < _SMALLEST_CHARS
+        or len(text) < SMALLEST_CHARS
         or (saved and not os.path.isfile(saved))
     ):
         _record(engine, call, text[:2_000] if saved else client_limits.as_shown(text, False))
@@ -118,7 +118,7 @@ def _mcp(engine: Engine, call: ToolCall, response: Any) -> Any:
 
 
 def _compacted(engine: Engine, call: ToolCall, text: str) -> str | None:
-    if len(text) < _SMALLEST_CHARS:
+    if len(text) < SMALLEST_CHARS:
         return None
     result = engine.compact(text, call.for_engine())
     return result.text if result.changed else None

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from cavefilter import config, places
+from cavefilter.engine import user_filters
 from cavefilter.install import entries, launcher, rivals, round_trip, scopes, settings
 from cavefilter.install.settings import Settings, SettingsError
 
@@ -35,9 +36,9 @@ def examine() -> Iterator[Finding]:
     yield from _rivals(files)
     yield from _config()
     yield _store()
-    for command in _hook_commands(files):
+    for commands in _bash_hooks(files):
         try:
-            for step in round_trip.steps(command):
+            for step in round_trip.steps(commands):
                 yield Finding("ok", f"Round trip: {step}.")
         except (round_trip.Failed, OSError) as error:
             yield Finding("fail", f"Round trip: {error}")
@@ -51,9 +52,18 @@ def _settings_paths() -> list[Path]:
     return list(dict.fromkeys(paths))
 
 
-def _hook_commands(files: list[Settings]) -> list[str]:
-    handlers = (handler for file in files for *_, handler in entries.own_handlers(file.values))
-    return list(dict.fromkeys(" ".join(map(places.quote, entries.words_of(h))) for h in handlers))
+def _bash_hooks(files: list[Settings]) -> list[dict[str, str]]:
+    """For each distinct installation, the shell text that each event of a Bash call starts."""
+    found = []
+    for file in files:
+        commands = {
+            event: " ".join(map(places.quote, entries.words_of(handler)))
+            for event, matcher, handler in entries.own_handlers(file.values)
+            if "Bash" in matcher.split("|")
+        }
+        if commands and commands not in found:
+            found.append(commands)
+    return found
 
 
 def _plugins(files: list[Settings]) -> list[str]:
@@ -76,7 +86,7 @@ def _hooks(files: list[Settings]) -> Iterator[Finding]:
         yield Finding("fail", "The hooks are not installed. Run `cavefilter init`.")
     for file in installed:
         init = "init --project" if file.path.name == scopes.LOCAL_SETTINGS else "init"
-        if entries.is_current(file.values, launcher.command()):
+        if entries.is_current(file.values, launcher.hooks()):
             yield Finding("ok", f"The hooks are in {file.path}.")
         else:
             text = f"The hooks in {file.path} are incomplete or outdated. Run `cavefilter {init}`."
@@ -130,6 +140,8 @@ def _config() -> Iterator[Finding]:
         yield Finding("fail", problem)
     if not loaded.problems:
         yield Finding("ok", "The configuration has no problems.")
+    for problem in user_filters.problems(places.project_of(os.getcwd())):
+        yield Finding("note", problem)
     for key in ("hook.rewrite", "hook.replace_output"):
         if not loaded.flag(key):
             yield Finding("note", f"{key} is off in {config.config_path()}.")

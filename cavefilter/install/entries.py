@@ -10,12 +10,15 @@ _AWAITED_TOOLS = "Bash|Edit|Write|MultiEdit|NotebookEdit"
 _TIMEOUT_SECONDS = 30
 
 
-def hook_entries(command: str) -> Json:
-    """The "hooks" object for `command`, the shell text that starts cavefilter."""
+def hook_entries(command: str, screen: str = "") -> Json:
+    """The "hooks" object for `command`, the shell text that starts cavefilter.
 
-    def group(matcher: str = "", *, record_only: bool = False) -> Json:
+    `screen` takes its place for Bash results.
+    """
+
+    def group(matcher: str = "", start: str = command, *, record_only: bool = False) -> Json:
         # The shell form: a client that does not know "args" would run us without `hook`.
-        handler: Json = {"type": "command", "command": f"{command} hook"}
+        handler: Json = {"type": "command", "command": f"{start} hook"}
         handler["timeout"] = _TIMEOUT_SECONDS
         if record_only:
             handler["async"] = True
@@ -26,7 +29,7 @@ def hook_entries(command: str) -> Json:
             group(_AWAITED_TOOLS),
             group(f"^(?!({_AWAITED_TOOLS})$).*", record_only=True),
         ],
-        "PostToolUse": [group("^(Bash|Read|Grep|Glob|mcp__.*)$")],
+        "PostToolUse": [group("Bash", screen or command), group("^(Read|Grep|Glob|mcp__.*)$")],
         "PostToolUseFailure": [group("Bash")],
         "SessionStart": [group()],
         "PreCompact": [group()],
@@ -71,21 +74,21 @@ def own_handlers(settings: Json) -> list[tuple[str, str, Json]]:
     return [entry for entry in handlers(settings) if is_ours(entry[2])]
 
 
-def is_current(settings: Json, command: str) -> bool:
-    """Whether `settings` holds exactly the handlers that this release installs."""
-    found, wanted = own_handlers(settings), own_handlers({"hooks": hook_entries(command)})
+def is_current(settings: Json, ours: Json) -> bool:
+    """Whether our handlers in `settings` are exactly those of the "hooks" object `ours`."""
+    found, wanted = own_handlers(settings), own_handlers({"hooks": ours})
     return len(found) == len(wanted) and all(entry in found for entry in wanted)
 
 
-def with_ours(settings: Json, command: str) -> Json:
+def with_ours(settings: Json, ours: Json) -> Json:
     """Raises ValueError if "hooks" has a shape that cannot be added to."""
-    if is_current(settings, command):
+    if is_current(settings, ours):
         return settings
     hooks = without_ours(settings).get("hooks")
     if not isinstance(hooks, dict | None):
         raise ValueError('"hooks" must be an object')
     hooks = dict(hooks or {})
-    for event, groups in hook_entries(command).items():
+    for event, groups in ours.items():
         if not isinstance(hooks.get(event), list | None):
             raise ValueError(f'"hooks.{event}" must be a list')
         hooks[event] = [*(hooks.get(event) or ()), *groups]

@@ -2,12 +2,14 @@
 
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import click
 
 import cavefilter
 from cavefilter import places
+from cavefilter.install import entries, screen
 from cavefilter.install.settings import replace_file
 
 # Older Linux kernels cut the `#!` line here.
@@ -35,19 +37,32 @@ def path() -> Path:
     return Path(places.data_dir(), "bin", "cavefilter")
 
 
+def screen_path() -> Path:
+    """It has the launcher's name, by which our handlers are recognised."""
+    return path().parent / "screen" / path().name
+
+
 def is_used() -> bool:
     """Windows has no `#!`, and `python FILE` would exit 2, blocking Bash, if the file went."""
     return os.name != "nt"
 
 
-def command() -> str:
-    """The shell text that hooks start us with."""
+def hooks() -> entries.Json:
+    """The "hooks" object that starts this installation."""
     if is_used():
-        return f"{places.quote(str(path().parent))}/{path().name}"
-    return f"{places.quote(Path(sys.executable).as_posix())} -P -m cavefilter"
+        return entries.hook_entries(_command(path()), _command(screen_path()))
+    return entries.hook_entries(f"{places.quote(Path(sys.executable).as_posix())} -P -m cavefilter")
 
 
-def source() -> bytes:
+def _command(script: Path) -> str:
+    return f"{places.quote(str(script.parent))}/{script.name}"
+
+
+def _scripts() -> dict[Path, bytes]:
+    return {path(): _source(), screen_path(): screen.SOURCE}
+
+
+def _source() -> bytes:
     # Click's folder too, because -I hides a `pip install --user` from `site`.
     folders = dict.fromkeys(str(Path(module.__path__[0]).parent) for module in (cavefilter, click))
     python = _interpreter()
@@ -57,13 +72,24 @@ def source() -> bytes:
 
 def is_current() -> bool:
     try:
-        return path().read_bytes() == source() and os.access(path(), os.X_OK)
+        return all(
+            script.read_bytes() == source and os.access(script, os.X_OK)
+            for script, source in _scripts().items()
+        )
     except OSError:
         return False
 
 
 def write() -> None:
-    replace_file(path(), source(), 0o700)
+    for script, source in _scripts().items():
+        replace_file(script, source, 0o700)
+
+
+def remove() -> None:
+    for script in (screen_path(), path()):
+        script.unlink(missing_ok=True)
+        with suppress(OSError):
+            script.parent.rmdir()
 
 
 def _interpreter() -> str:

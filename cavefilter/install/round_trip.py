@@ -23,18 +23,18 @@ class Failed(Exception):
     """The message says which step went wrong, and how."""
 
 
-def steps(hook_command: str) -> Iterator[str]:
-    """Describes each step once it has worked. Raises Failed."""
+def steps(hooks: dict[str, str]) -> Iterator[str]:
+    """Describes each step once it has worked. `hooks` has each event's command. Raises Failed."""
     with tempfile.TemporaryDirectory(prefix="cavefilter-doctor-") as scratch:
-        client = _Client(hook_command, Path(scratch).resolve())
+        client = _Client(hooks, Path(scratch).resolve())
         if os.name != "nt":
             yield _rewrite_and_run(client)
         yield _replace_and_recall(client)
 
 
 class _Client:
-    def __init__(self, hook_command: str, scratch: Path) -> None:
-        self._hook_command = hook_command
+    def __init__(self, hooks: dict[str, str], scratch: Path) -> None:
+        self._hooks = hooks
         self.project = scratch / "project"
         self.project.mkdir()
         self._environment = {
@@ -77,7 +77,9 @@ class _Client:
             "tool_use_id": f"toolu_{event}",
             **fields,
         }
-        reply = self.shell(self._hook_command, json.dumps(message))
+        if event not in self._hooks:
+            raise Failed(f"no hook handles {event} for Bash")
+        reply = self.shell(self._hooks[event], json.dumps(message))
         try:
             return dict(json.loads(reply or "{}").get("hookSpecificOutput", {}))
         except (AttributeError, TypeError, ValueError):

@@ -14,7 +14,7 @@ from cavefilter.store.files import decode, read_bytes
 def install(scope: Scope, dry_run: bool) -> Iterator[str]:
     current = settings.read(scope.settings_path)
     try:
-        values = entries.with_ours(current.values, launcher.command())
+        values = entries.with_ours(current.values, launcher.hooks())
     except ValueError as error:
         raise SettingsError(f"{current.path}: {error}.") from None
     if scope.is_project and scopes.is_tracked(scope, scopes.LOCAL_SETTINGS):
@@ -95,9 +95,7 @@ def remove_launcher(done: list[Scope], dry_run: bool) -> Iterator[str]:
     users = [path for path in others if b"cavefilter" in read_bytes(str(path))]
     for path in users:
         yield f"The hooks remain in {path}"
-    if not users and launcher.path().exists():
+    if not users and (launcher.path().exists() or launcher.screen_path().exists()):
         if not dry_run:
-            launcher.path().unlink()
-            with suppress(OSError):
-                launcher.path().parent.rmdir()
+            launcher.remove()
         yield f"{'Would remove' if dry_run else 'Removed'} the launcher {launcher.path()}"

@@ -108,3 +108,18 @@ def test_broken_files_are_named_with_their_line(settings):
     settings.write_text("{\n\n// mine\n}")
     status, text = doctor()
     assert (status, f"{config}:2" in text, f"{settings}:3" in text) == (1, True, True)
+
+
+def test_a_filter_that_is_not_in_force_gets_a_note(installed):
+    path = write_config("version = 1\n").with_name("filters.toml")
+    path.write_text('version = 1\n[[filter]]\nname = "a"\ncommands = ["a"]\ndrop = ["("]\n')
+    status, text = doctor()
+    assert (status, text.startswith(f"note {path}:5")) == (0, True)
+
+
+def test_a_missing_screen_fails_until_init_runs_again(installed, launcher):
+    (launcher.parent / "screen" / "cavefilter").unlink()
+    status, text = doctor()
+    assert (status, "is stale" in text, "Round trip" in text) == (1, True, True)
+    run("init")
+    assert doctor() == (0, "")

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cavefilter.install import entries, splice
+from cavefilter.install.launcher import hooks
 from tests.support.product import git, run
 
 FOREIGN = {"type": "command", "command": "audit.sh"}
@@ -45,10 +46,10 @@ def files_in(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def test_init_twice_and_uninstall_in_an_empty_home(home, launcher):
+def test_init_twice_and_uninstall_in_an_empty_home(home):
     succeed("init")
     installed = files_in(home)
-    assert values(home / ".claude/settings.json") == {"hooks": entries.hook_entries(str(launcher))}
+    assert values(home / ".claude/settings.json") == {"hooks": hooks()}
     assert (home / ".claude/commands/cavefilter-terse.md").exists()
     assert "already" in succeed("init")
     assert files_in(home) == installed
@@ -58,14 +59,14 @@ def test_init_twice_and_uninstall_in_an_empty_home(home, launcher):
 
 
 @pytest.mark.parametrize("form", AS_SAVED)
-def test_settings_as_people_save_them_come_back_byte_for_byte(settings, launcher, form):
+def test_settings_as_people_save_them_come_back_byte_for_byte(settings, form):
     original = AS_SAVED[form].encode()
     settings.write_bytes(original)
     settings.chmod(0o640)
     backup = re.search("content as (.*)", succeed("init"))[1]
     with open(backup, "rb") as file:
         assert file.read() == original
-    assert entries.is_current(values(settings), str(launcher))
+    assert entries.is_current(values(settings), hooks())
     written = settings.read_bytes()
     assert written.count(b"\r\n") == (written.count(b"\n") if form == "crlf" else 0)
     assert written.startswith(b"\xef\xbb\xbf") == (form == "bom")
@@ -84,11 +85,11 @@ def test_edits_made_after_init_survive_uninstall_and_so_does_the_layout(settings
     assert after == AS_SAVED[form].replace("{", '{"new":1,', 1).encode() + b"\n"
 
 
-def test_an_old_handler_is_replaced_and_a_foreign_one_in_its_group_survives(settings, launcher):
+def test_an_old_handler_is_replaced_and_a_foreign_one_in_its_group_survives(settings):
     old = {"type": "command", "command": "'/old place'/cavefilter hook"}
     settings.write_text(json.dumps({"hooks": {"Stop": [{"hooks": [old, FOREIGN]}]}}))
     succeed("init")
-    assert entries.is_current(values(settings), str(launcher))
+    assert entries.is_current(values(settings), hooks())
     assert values(settings)["hooks"]["Stop"] == [{"hooks": [FOREIGN]}]
     succeed("uninstall")
     assert values(settings) == {"hooks": {"Stop": [{"hooks": [FOREIGN]}]}}
@@ -180,7 +181,7 @@ def test_a_project_keeps_its_own_ignore_rules_and_the_users_install(home, projec
     assert git(project, "status", "--porcelain", "-uall") == b"?? .claude/.gitignore\n"
     succeed("uninstall", "--project")
     assert files_in(project / ".claude") == {project / ".claude/.gitignore": b"scratch"}
-    assert entries.is_current(values(home / ".claude/settings.json"), str(launcher))
+    assert entries.is_current(values(home / ".claude/settings.json"), hooks())
     assert launcher.exists()
 
 

@@ -95,7 +95,8 @@ def test_the_hook_never_blocks_once_something_is_removed(
 
     def hook():
         stdin = event("PreToolUse", "git status", project)
-        return subprocess.run(f"{module.command()} hook", shell=True, input=stdin, stdout=-1)
+        command = module.hooks()["PreToolUse"][0]["hooks"][0]["command"]
+        return subprocess.run(command, shell=True, input=stdin, stdout=-1)
 
     assert b"updatedInput" in hook().stdout
     if gone == "package":
