@@ -8,6 +8,7 @@ import os
 import sqlite3
 import threading
 import time
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -18,7 +19,8 @@ from cavefilter.store.files import open_private
 VERSION = 1
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS decisions (
-    key BLOB PRIMARY KEY, used INTEGER NOT NULL, sent INTEGER NOT NULL, recall TEXT, literal TEXT
+    key BLOB PRIMARY KEY, used INTEGER NOT NULL, sent INTEGER NOT NULL, recall TEXT, literal TEXT,
+    checksum INTEGER NOT NULL
 )"""
 _BUSY_SECONDS = 10
 _KEYS_A_QUERY = 500
@@ -97,9 +99,10 @@ class Decisions:
                 if held and (held.sent or decision.literal is not None or not decision.sent):
                     decision = winners[key] = held._replace(sent=held.sent or decision.sent)
                 recall = json.dumps(decision.recall) if decision.recall else None
+                row = (key, today(), int(decision.sent), recall, decision.literal)
                 database.execute(
-                    "INSERT OR REPLACE INTO decisions VALUES (?, ?, ?, ?, ?)",
-                    (key, today(), decision.sent, recall, decision.literal),
+                    "INSERT OR REPLACE INTO decisions VALUES (?, ?, ?, ?, ?, ?)",
+                    (*row, _checksum(row)),
                 )
         return winners
 
@@ -149,7 +152,15 @@ def _select(database: sqlite3.Connection, keys: Sequence[bytes]) -> dict[bytes, 
         batch = keys[at : at + _KEYS_A_QUERY]
         marks = ",".join("?" * len(batch))
         rows = database.execute(f"SELECT * FROM decisions WHERE key IN ({marks})", batch)
-        for key, used, sent, recall, literal in rows:
+        for *row, checksum in rows:
+            if checksum != _checksum(row):
+                raise ValueError("a decision in it is damaged")
+            key, used, sent, recall, literal = row
             markers = Recall(*json.loads(recall)) if recall else None
             found[key] = Decision(literal, markers, bool(sent), used)
     return found
+
+
+def _checksum(row: Sequence[object]) -> int:
+    """SQLite notices damage to its own structure, but not to the values that it holds."""
+    return zlib.crc32("\n".join(map(str, row)).encode())

@@ -49,6 +49,10 @@ class Editor:
         try:
             document = Document(body, self._recent)
         except ValueError:
+            self._warn(
+                "a request went as it came, without earlier decisions: "
+                "its body is not JSON, or is compressed with neither gzip nor deflate."
+            )
             return Edited(None, self.folder)
         conversation = Conversation(document.value, document.messages)
         folder = conversation.folder() or self.folder
@@ -141,10 +145,14 @@ class Editor:
         return {**known, **dict.fromkeys(undecided, Decision()), **stored}
 
     def _expire_daily(self) -> None:
-        if self._expired_on != today():
-            self._expired_on = today()
+        if self._expired_on == today():
+            return
+        self._expired_on = today()
+        settings = config.load()
+        # A broken config reads as the defaults, which may be shorter than what the user chose.
+        if not settings.problems:
             with suppress(Unwritable):
-                self.decisions.expire(config.load().number("proxy.keep_days"))
+                self.decisions.expire(settings.number("proxy.keep_days"))
 
     def _keep_recallable(self, result: ResultText, recall: Recall, folder: str) -> None:
         """Eviction takes the oldest originals. If it has taken ours, the request has a copy."""

@@ -24,7 +24,7 @@ class Envelope(NamedTuple):
 
     def keeps_notices(self, compacted: str) -> bool:
         """Whether the client's remarks amid the output, such as where it cut, are still there."""
-        return all(notice in compacted for notice in _NOTICE.findall(self.output))
+        return set(_NOTICE.findall(self.output)) <= set(_NOTICE.findall(compacted))
 
 
 def open_up(text: str) -> Envelope:

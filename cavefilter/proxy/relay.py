@@ -118,6 +118,10 @@ class Relay:
             # The client's own text would differ from what the model has answered.
             self._warn(str(error))
             raise Refusal(503 if error.passing else 500, str(error), error.passing) from None
+        except Exception as error:
+            message = f"a request was not sent after a fault: {type(error).__name__}"
+            self._warn(message)
+            raise Refusal(500, message) from None
 
     def _account(self, meter: Meter, folder: str, context: str | None) -> None:
         meter.finish()
@@ -174,7 +178,9 @@ def _encoding(headers: CIMultiDictProxy[str]) -> str:
 
 
 def _end_to_end(headers: CIMultiDictProxy[str], *also_dropped: str) -> CIMultiDict[str]:
-    kept = headers.copy()
+    # Of a name that is repeated in two spellings, aiohttp would send only the last.
+    spellings = {name.lower(): name for name in headers}
+    kept = CIMultiDict((spellings[name.lower()], value) for name, value in headers.items())
     named = ",".join(headers.getall("Connection", ())).split(",")
     for name in (*_HOP_BY_HOP, *also_dropped, *named):
         kept.popall(name.strip(), None)

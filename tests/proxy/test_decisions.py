@@ -139,6 +139,14 @@ def test_a_damaged_store_is_an_error_and_is_left_for_repair(start, cut, store):
     assert store.read_bytes() == damaged
 
 
+@pytest.mark.parametrize("place", [b"value_0_1", b'"grep"'], ids=["text", "recall"])
+def test_damage_that_sqlite_cannot_see_is_never_sent(start, cut, store, place):
+    store.write_bytes(store.read_bytes().replace(place, place.upper()))
+    with pytest.raises(Unreadable, match="a decision in it is damaged"):
+        start().results(request(FIRST, SECOND))
+    assert start().results(request(THIRD)) != [hits("third")]
+
+
 def test_a_newer_format_is_not_guessed_at(start, cut, store):
     with closing(sqlite3.connect(store)) as database:
         database.execute("PRAGMA user_version = 2")
@@ -167,6 +175,15 @@ def test_only_idle_conversations_expire(start, monkeypatch):
         set_day(monkeypatch, day)
         assert start().results(request(FIRST, turn(9, "ok")))[0] == live != hits()
     assert start().results(request(SECOND, turn(9, "ok")))[0] == hits("second") != idle
+
+
+def test_nothing_expires_while_the_config_is_broken(start, monkeypatch):
+    set_day(monkeypatch, 1000)
+    idle = start().results(request(FIRST))
+    product.write_config("[proxy]\nkeep_days = 365\nbroken\n")
+    set_day(monkeypatch, 1200)
+    start().results(request(SECOND))
+    assert start().results(request(FIRST, THIRD))[:1] == idle != [hits()]
 
 
 def test_an_original_stays_recallable_while_its_conversation_is_used(start):

@@ -112,6 +112,19 @@ def test_other_routes_and_unreadable_bodies_pass(api, door, method, path, body):
     ]
 
 
+def test_a_repeated_header_keeps_every_value(api, door):
+    door.ask(headers={"anthropic-beta": "a", "Anthropic-Beta": "b"})
+    assert api.received[0].headers.get_all("anthropic-beta") == ["a", "b"]
+
+
+def test_a_body_that_cannot_be_edited_is_reported_once(api, door):
+    for _ in range(2):
+        assert door.ask(b"(\xb5/\xfd", headers={"Content-Encoding": "zstd"}).status == 200
+    assert api.received[0].headers["Content-Encoding"] == "zstd"
+    (warning,) = door.warnings
+    assert "without earlier decisions" in warning
+
+
 def test_counted_compressed_and_chunked_requests_get_the_same_edits(api, door):
     body = json.dumps(request(search(1))).encode()
     door.ask(body, "/v1/messages/count_tokens")
@@ -242,6 +255,12 @@ def test_a_store_that_goes_bad_sends_nothing_upstream(api, door):
     response = door.ask(request(search(1), search(2)))
     assert error_of(response) == (500, "api_error")
     assert (response.getheader("x-should-retry"), len(api.received)) == ("false", 1)
+
+
+def test_a_fault_while_applying_decisions_sends_nothing_upstream(api, door, monkeypatch):
+    monkeypatch.setattr(Decisions, "load", None)
+    assert error_of(door.ask(request(search(1)))) == (500, "api_error")
+    assert (api.received, len(door.warnings)) == ([], 1)
 
 
 def test_no_credential_is_stored_or_printed(api, home, capfd, caplog):
