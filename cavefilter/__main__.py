@@ -3,16 +3,19 @@
 import os
 import sys
 
+from cavefilter import quick_import
 from cavefilter.subcommands import SUBCOMMANDS
 
 
 def main() -> int:
     args = sys.argv[1:]
     if args == ["hook"]:
+        quick_import.install()
         from cavefilter.hook.events import serve
 
         return serve()
     if _is_wrapped_command(args):
+        quick_import.install()
         from cavefilter.wrapper.main import wrap
 
         return wrap(args)
