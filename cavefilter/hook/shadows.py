@@ -8,11 +8,8 @@ from cavefilter import places
 from cavefilter.hook import launch, settings_files
 from cavefilter.store.files import decode, read_bytes
 
-_USER_FILES = (".bashrc", ".bash_aliases", ".bash_profile", ".bash_login", ".profile")
-_USER_ZSH_FILES = (".zshenv", ".zprofile", ".zshrc", ".zlogin")
 _SYSTEM_FILES = ("profile", "bashrc", "bash.bashrc", "zshrc", "zprofile", "zsh/zshrc")
 _SYSTEM_FOLDER = "/etc"
-_LOADERS = frozenset({".", "source", "eval", "autoload"})
 _MOST_SNAPSHOTS = 8
 
 
@@ -25,12 +22,17 @@ class Shell:
 
     def __init__(self, session_id: str) -> None:
         pid = launch.client_pid()
-        snapshots = _snapshots(pid)
-        session = _session_scripts(session_id)
-        start_up = [] if snapshots else _user_scripts()
-        self._scripts = [*snapshots, *session, *start_up, *([] if snapshots else _system_scripts())]
-        # Without a client nothing is about to run, and the answer is for a session under way.
-        self.is_known = pid is None or not any(map(_loads_more, [*session, *start_up]))
+        self._scripts = snapshots = _snapshots(pid)
+        self.is_known = True
+        session = _session_files(session_id)
+        if session or not snapshots:
+            from cavefilter.hook import start_up
+
+            loaded = start_up.Scripts([*session, *([] if snapshots else start_up.user_files())])
+            system = [] if snapshots else map(start_up.read, _system_files())
+            self._scripts = [*snapshots, *loaded.texts, *system]
+            # Without a client nothing is about to run, and the answer is for a session under way.
+            self.is_known = pid is None or loaded.is_complete
 
     def shadows(self, name: str) -> bool:
         exported = f"BASH_FUNC_{name}%%" in os.environ
@@ -53,30 +55,22 @@ def _snapshots(pid: int | None) -> list[str]:
         except OSError:  # its client has just ended
             continue
     paths = [path for written, path in sorted(dated) if written >= started]
-    scripts = [_read(path) for path in paths[-_MOST_SNAPSHOTS:]]
+    scripts = [decode(read_bytes(path)) for path in paths[-_MOST_SNAPSHOTS:]]
     # PATH comes last, so a snapshot without it is still being written.
     return [script for script in scripts if "\nexport PATH=" in script]
 
 
-def _session_scripts(session_id: str) -> list[str]:
+def _session_files(session_id: str) -> list[str]:
     """What is run before every command, after the snapshot."""
     paths = [os.environ.get(name, "") for name in ("CLAUDE_ENV_FILE", "BASH_ENV")]
     if session_id:
         paths += _paths_in(os.path.join(places.claude_dir(), "session-env", session_id))
-    return [_read(path) for path in paths if path]
+    return [path for path in paths if path]
 
 
-def _user_scripts() -> list[str]:
-    home = os.path.expanduser("~")
-    paths = [os.path.join(home, name) for name in _USER_FILES]
-    paths += [os.path.join(os.environ.get("ZDOTDIR") or home, name) for name in _USER_ZSH_FILES]
-    return [_without_comments(_read(path)) for path in paths]
-
-
-def _system_scripts() -> list[str]:
+def _system_files() -> list[str]:
     paths = [os.path.join(_SYSTEM_FOLDER, name) for name in _SYSTEM_FILES]
-    paths += _paths_in(os.path.join(_SYSTEM_FOLDER, "profile.d"))
-    return [_without_comments(_read(path)) for path in paths]
+    return paths + _paths_in(os.path.join(_SYSTEM_FOLDER, "profile.d"))
 
 
 def _defines(script: str, name: str) -> bool:
@@ -90,20 +84,8 @@ def _defines(script: str, name: str) -> bool:
     return any(f"function {name}{after}" in script for after in (" ", "\n", "{"))
 
 
-def _loads_more(script: str) -> bool:
-    return not _LOADERS.isdisjoint(script.replace(";", " ").replace("\\", " ").split())
-
-
-def _without_comments(script: str) -> str:
-    return "\n".join(line for line in script.split("\n") if not line.lstrip().startswith("#"))
-
-
 def _paths_in(folder: str) -> list[str]:
     try:
         return [os.path.join(folder, name) for name in os.listdir(folder)]
     except (OSError, ValueError):
         return []
-
-
-def _read(path: str) -> str:
-    return decode(read_bytes(path)) if os.path.isfile(path) else ""

@@ -64,6 +64,17 @@ def test_aliases_and_functions_still_run(tmp_path, loaded_indirectly):
     assert wrapped(outcomes) == {"git status"}
 
 
+def test_what_only_interactive_shells_define_does_not_hold_back_the_first_call(tmp_path):
+    def prepare(world):
+        guard = "case $- in\n    *i*) ;;\n      *) return;;\nesac\n"
+        world.write("home/.bashrc", f"{guard}alias ls='echo aliased' tree='echo aliased'\n")
+
+    outcomes = compare(tmp_path, ["ls", "tree | cat"], prepare)
+
+    assert wrapped(outcomes) == {"ls"}
+    assert "aliased" not in outcomes["tree | cat"].text
+
+
 def test_a_function_from_a_session_start_hook_still_runs(tmp_path):
     def prepare(world):
         command = "echo 'function tree { echo mine; }' >> \"$CLAUDE_ENV_FILE\""

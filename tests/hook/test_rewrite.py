@@ -237,13 +237,46 @@ def test_the_clients_snapshot_tells_aliases_and_functions(world, definition, is_
 
 def test_a_snapshot_from_before_the_client_started_says_nothing(world, monkeypatch):
     monkeypatch.setenv("CLAUDE_PID", str(os.getpid()))
-    world.write("home/.zshrc", "source ~/.oh-my-zsh/oh-my-zsh.sh\n")
+    monkeypatch.setenv("SHELL", "/bin/zsh")
+    world.write("home/.zshrc", "source $ZSH/oh-my-zsh.sh\n")
     world.write(f"home/.claude/sessions/{os.getpid()}.json", {"startedAt": 2_000_000})
     snapshot = world.write("home/.claude/shell-snapshots/snapshot.sh", "\nexport PATH=/bin\n")
     assert decide(world, "git status").wrapped
 
     os.utime(snapshot, (1000, 1000))
     assert "not known" in decide(world, "git status").reason
+
+
+_INTERACTIVE_ONLY = "case $- in\n    *i*) ;;\n      *) return;;\nesac\n"
+
+
+@pytest.mark.parametrize(
+    ("bashrc", "reason"),
+    [
+        ("export EDITOR=vi", "read-only"),
+        ('. "$HOME/.cargo/env"\n[ -f ~/.missing ] && . ~/.missing', "read-only"),
+        (f'{_INTERACTIVE_ONLY}eval "$(dircolors -b)"\nalias git=hub', "read-only"),
+        ("# source $ELSEWHERE", "read-only"),
+        ("if [ -f ~/.aliases ]; then\n  . ~/.aliases\nfi", "is an alias"),
+        ("source ~/.includes", "is an alias"),
+        (f"if false; then\n{_INTERACTIVE_ONLY}fi\nalias git=hub", "is an alias"),
+        ('eval "$(hub alias -s)"', "not known"),
+        ("for file in ~/.bashrc.d/*; do . $file; done", "not known"),
+        ('load() { source "$1"; }', "not known"),
+        ("test -s ~/.x && \\. $NVM_DIR/nvm.sh", "not known"),
+    ],
+)
+def test_before_the_first_snapshot_the_start_up_files_are_followed(
+    world, monkeypatch, bashrc, reason
+):
+    monkeypatch.setenv("CLAUDE_PID", str(os.getpid()))
+    monkeypatch.setenv("SHELL", "/bin/bash")
+    world.write("home/.bashrc", f"{bashrc}\n")
+    world.write("home/.cargo/env", "export PATH=~/.cargo/bin:$PATH\n")
+    world.write("home/.includes", ". ~/.includes\n. ${HOME}/.aliases\n")
+    world.write("home/.aliases", "alias git=hub\n")
+    world.write("home/.zshrc", "alias git=hub\n")
+    assert reason in decide(world, "git status").reason
 
 
 @given(st.lists(st.sampled_from([*" ;|'\"\n\0\ud800=/", "cavefilter ", "recall ", "ls ", "cd "])))
