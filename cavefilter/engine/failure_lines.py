@@ -4,52 +4,79 @@ from __future__ import annotations
 
 import re
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator, Sequence
+
 _LONGEST = 600
 _WORD = re.compile(r"\w+")
+_NODE_ID = r"(?:[^\s/:]*+/)*+([^\s/:]++::\S++)"
 _FAILED_TEST = re.compile(
     r"\s*+(?:--- FAIL: (\S+)"
-    r"|(?:FAILED|ERROR) \S*?([^\s/:]++::\S+)"
-    r"|(?:\[gw\d+\] \[[ \d]+%\] (?:FAILED|ERROR) )\S*?([^\s/:]++::\S+)"
-    r"|\S*?([^\s/:]++::\S++) (?:FAILED|ERROR)\b"
+    rf"|(?:\[gw\d+\] \[[ \d]+%\] )?(?:FAILED|ERROR|SUBFAILED[\[(].*?) {_NODE_ID}"
+    rf"|{_NODE_ID} (?:FAILED|ERROR)\b"
     r"|(?:FAIL|ERROR): (\w+) \("
     r"|test (\S+) \.\.\. FAILED"
-    r"|not ok \d+ - ([^#]+)$"
+    r"|not ok \d+ - ([^#]++)$"
     r"|Failed (\w+\.\S+)"
-    r"|FAIL +\S+ > (.+)"
-    r"|● (.+ › .+)"
-    r"|[✕×] (.+)"
+    r"|FAIL ++\S++ > (.+)"
+    r"|FAIL \[[ \d.]++s\] (?:\([ \d/─]++\) )?(.+)"
+    r"|FAIL\t(\S+)"
+    r"|(?<=^  )● (?!Console$)(.+)|● (.+ › .+)"
+    r"|(?:[✕×]|✖(?! \d+ problem)|✘(?: ++\d++)?) (.+)"
     r"|rspec \S+ # (.+)"
     r"|\d+ - (\S+) \(Failed\)"
     r"|(\w+ > .+) FAILED$)"
 )
 _DURATION = re.compile(r"[ (\[]{1,3}[\d.]{1,12} ?m?s[)\]]?$")
+_FILE = r"(?<![\w.-])(?P<file>[\w-]*+\.[\w.-]++)"
+_POSITION = r"(?P<line>\d++):(?P<column>\d++)"
+_RULE = r"[A-Z]{1,5}\d{3,4}\b"
 _ERROR_AT = re.compile(
-    r"(?<![\w.-])([\w.-]{1,120}\.\w{1,6})[:(](\d++)[\d:,)]*+:? (?:- )?(?:fatal )?error\b(.*)"
+    _FILE + r"[:(](?P<line>\d++)(?:[:,](?P<column>\d++))?[\d:,)]*+ (?:- )?(?:fatal )?error\b"
+    r"(?:.*?: )?(?P<message>.*)"
 )
+# Go's tools and Python's linters give no severity.
+_GO_ISSUE = re.compile(rf"{_FILE}(?<=\.go):{_POSITION}: (?P<message>\S.*)")
+_LINT = re.compile(rf"{_FILE}:{_POSITION}: (?P<message>{_RULE}.*)")
+_PLACE = re.compile(rf"{_FILE}:{_POSITION}:?$")
+# ESLint names the file once, above its rows.
+_ROW = re.compile(rf" *+{_POSITION} ++(?:(?P<fails>error|Error:)|warning|Warning:) (?P<message>.*)")
+_ABOVE_AN_ARROW = re.compile(rf"error\b|{_RULE}|invalid-syntax: ")
 _ERROR = re.compile(
     r"(?:error(?:\[\w+\])?|Error|fatal|panic|npm (?:ERR!|error)|CONFLICT \([\w/ ]+\)"
-    r"|(?:E +)?(?:\w+\.)*+\w*(?:Error|Exception)): (.+)"
-    r"|E {1,12}(assert .+)| ! \[((?:remote )?rejected.+)"
+    r"|(?:E +)?(?:\w++\.)*+\w*(?:Error|Exception)): (.+)"
+    r"|E {1,12}(assert .+)| ! \[((?:remote )?rejected.+)|g?make(?:\[\d+\])?: \*\*\* (.+)"
 )
 _LOGGED_ERROR = re.compile(r"(?:[\d\[][-\d\[\]/:.,+TZ ]{0,40})?\b(?:ERROR|FATAL|CRITICAL)\b(.*)")
+# Maven logs its stock advice as errors.
+_ADVICE = re.compile(
+    r"\[ERROR\](?:$| (?:(?:-> )?\[Help \d\]|To see the full stack trace |Re-run Maven using "
+    r"|For more information about the errors |Please refer to dump files ))"
+)
 _COUNT = re.compile(r"(?<![\w.])([1-9]\d{0,8}) (failed|passed|errors?|failures?)\b")
-_VERDICT = re.compile(r"[=\s]*+(?:\d+ |Tests?:? |Found \d|test result: |✖ \d)")
+# An indented `test result:` is nextest quoting the harness of one test.
+_VERDICT = re.compile(r"test result: |[=\s]*+(?:\d++ |Tests?:? |Found \d|✖ \d)")
 _MARKER = re.compile(r"cavefilter recall ([0-9a-f]{8,64})")
 # Filters may shorten paths and drop a project or rule suffix without harming the message.
 _DECORATION = re.compile(r"(?<!\S)(?=\S*?[/\\])\S++|\[[^\[\]]*+\]$")
+_OPENING_WORDS = 4
 
 
 class Fact:
-    __slots__ = ("identity", "is_failure", "message", "phrase")
+    """Each part is a list of phrases: words that must still stand side by side."""
+
+    __slots__ = ("identity", "is_failure", "message")
 
     def __init__(
-        self, identity: list[str], message: list[str], phrase: str = "", is_failure: bool = True
+        self,
+        identity: Sequence[tuple[str, ...]],
+        message: Sequence[tuple[str, ...]] = (),
+        is_failure: bool = True,
     ) -> None:
-        # Words of the test's name, the location or the counts.
+        # The test's name, the location or the counts.
         self.identity = identity
         self.message = message
-        # Words of the message that must still stand side by side.
-        self.phrase = phrase
         self.is_failure = is_failure
 
 
@@ -59,29 +86,61 @@ def words_of(text: str) -> list[str]:
 
 def fact_of(line: str) -> Fact | None:
     if ids := _MARKER.findall(line):
-        return Fact(ids, [], is_failure=False)
-    clipped = len(line) > _LONGEST
-    line = line[:_LONGEST].rpartition(" ")[0] if clipped else line.rstrip()
+        return Fact(_apart(ids), is_failure=False)
+    line = _clipped(line)
     if test := _FAILED_TEST.match(line):
-        return Fact(words_of(_DURATION.sub("", _only_group(test))), [])
-    if error := _ERROR_AT.search(line):
-        return _with_message([*words_of(error[1]), error[2]], error[3].partition(": ")[2])
+        return Fact(_apart(words_of(_DURATION.sub("", _only_group(test)))))
+    if error := _ERROR_AT.search(line) or _GO_ISSUE.search(line) or _LINT.search(line):
+        return Fact(_location(error), _message(error["message"]))
+    if (row := _ROW.match(line)) and row["fails"]:
+        return Fact([row.group("line", "column")], _message(row["message"]))
+    if " panicked at " in line and (place := _PLACE.search(line)):
+        return Fact(_location(place))
     if error := _ERROR.match(line):
-        return _with_message([], _only_group(error))
-    if error := _LOGGED_ERROR.match(line):
+        return Fact([], _message(_only_group(error)))
+    if (error := _LOGGED_ERROR.match(line)) and not _ADVICE.match(line):
         # Lines that differ only in numbers and ids may be grouped.
-        return Fact([], [word for word in _DECORATION.sub(" ", error[1]).split() if word.isalpha()])
+        return Fact([], _apart(filter(str.isalpha, _DECORATION.sub(" ", error[1]).split())))
     if _VERDICT.match(line) and (counts := _COUNT.findall(line)):
         failed = any(word != "passed" for _, word in counts)
         if failed or not line.startswith("test result"):  # a run may add up its passing suites
-            return Fact([word for count in counts for word in count], [], is_failure=failed)
+            return Fact(_apart(word for count in counts for word in count), is_failure=failed)
     return None
+
+
+def facts_across(lines: Sequence[str]) -> Iterator[tuple[str, Fact]]:
+    """Lines that are part of an error only by their neighbours: `--> a.rs:1:2`, ESLint's file."""
+    above = ""
+    for line in lines:
+        start = line.lstrip()[:4]
+        if start[:1].isdigit() and (row := _ROW.match(line)):
+            if row["fails"] and above[:1].strip():
+                yield above, Fact(_apart(words_of(above.replace("\\", "/").rpartition("/")[2])))
+                above = ""
+            continue
+        if start == "--> " and _ABOVE_AN_ARROW.match(above) and (place := _PLACE.search(line)):
+            yield line, Fact(_location(place))
+            yield above, fact_of(above) or Fact([], _message(_clipped(above)))
+        above = line
+
+
+def _clipped(line: str) -> str:
+    return line[:_LONGEST].rpartition(" ")[0] if len(line) > _LONGEST else line.rstrip()
 
 
 def _only_group(match: re.Match[str]) -> str:
     return next(group for group in match.groups() if group)
 
 
-def _with_message(identity: list[str], message: str) -> Fact:
-    parts = _DECORATION.split(message)
-    return Fact(identity, words_of(" ".join(parts)), " ".join(words_of(parts[0])[:4]))
+def _apart(words: Iterable[str]) -> list[tuple[str, ...]]:
+    return [(word,) for word in words]
+
+
+def _location(place: re.Match[str]) -> list[tuple[str, ...]]:
+    return [*_apart(words_of(place["file"])), tuple(filter(None, place.group("line", "column")))]
+
+
+def _message(text: str) -> list[tuple[str, ...]]:
+    parts = _DECORATION.split(text)
+    opening = tuple(words_of(parts[0])[:_OPENING_WORDS])
+    return [*_apart(words_of(" ".join(parts))), *([opening] if opening else [])]
