@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 
@@ -85,14 +86,20 @@ def compress_command(
     with _clear_errors():
         shortener = _model_engine(model_name) if engine == "claude" else actions.OFFLINE
     run = _MODES[chosen[0]] if chosen else _compress
+    colour = False if os.environ.get("NO_COLOR") else bool(os.environ.get("FORCE_COLOR")) or None
     failed = False
     for path in files:
         try:
-            failed |= not run(path, shortener)
+            outcome = run(path, shortener)
         except (Refused, OSError) as error:
             reason = _reason(error, path) if isinstance(error, OSError) else error
             click.echo(diff.printable(f"{path}: refused, not changed: {reason}"), err=True)
             failed = True
+            continue
+        for line in outcome.diff:
+            click.echo(line, color=colour)
+        _say(f"{path}: {outcome.summary}")
+        failed |= outcome.failed
     if failed:
         raise SystemExit(1)
 
@@ -105,45 +112,42 @@ def _model_engine(name: str | None) -> actions.Shortener:
     return actions.Shortener("claude", partial(model.shorten, ask=ask))
 
 
-def _compress(path: Path, engine: actions.Shortener) -> bool:
-    _report(path, actions.compress(path, engine))
-    return True
+class _Outcome(NamedTuple):
+    """Printed only afterwards, so that a failure to print cannot pass for a refusal."""
+
+    summary: str
+    diff: Sequence[str] = ()
+    failed: bool = False
 
 
-def _dry_run(path: Path, engine: actions.Shortener) -> bool:
+def _compress(path: Path, engine: actions.Shortener) -> _Outcome:
+    return _Outcome(_saving(actions.compress(path, engine)))
+
+
+def _dry_run(path: Path, engine: actions.Shortener) -> _Outcome:
     change = actions.preview(path, engine)
-    if change.after != change.before:
-        colour = (
-            False if os.environ.get("NO_COLOR") else bool(os.environ.get("FORCE_COLOR")) or None
-        )
-        for line in diff.coloured(diff.printable(str(path)), change.before, change.after):
-            click.echo(line, color=colour)
-    _report(path, change, "; nothing written")
-    return True
+    lines = diff.coloured(diff.printable(str(path)), change.before, change.after)
+    return _Outcome(_saving(change, "; nothing written"), list(lines) if change.shortens else [])
 
 
-def _check(path: Path, engine: actions.Shortener) -> bool:
+def _check(path: Path, engine: actions.Shortener) -> _Outcome:
     change = actions.preview(path, engine)
-    _report(path, change, "; not compressed yet")
-    return change.after == change.before
+    return _Outcome(_saving(change, "; not compressed yet"), failed=change.shortens)
 
 
-def _restore(path: Path, engine: actions.Shortener) -> bool:
+def _restore(path: Path, engine: actions.Shortener) -> _Outcome:
     later = actions.restore(path)
-    _say(f"{path}: restored" + (f"; your later edits are saved as {later}" if later else ""))
-    return True
+    return _Outcome("restored" + (f"; your later edits are saved as {later}" if later else ""))
 
 
-def _edit(path: Path, engine: actions.Shortener) -> bool:
+def _edit(path: Path, engine: actions.Shortener) -> _Outcome:
     change = actions.edit(path, engine, lambda draft: click.edit(filename=str(draft)))
-    if change and change.after != change.before:
-        _report(path, change)
-    else:
-        _say(f"{path}: " + ("saved; nothing to shorten" if change else "not edited"))
-    return True
+    if change and change.shortens:
+        return _Outcome(_saving(change))
+    return _Outcome("saved; nothing to shorten" if change else "not edited")
 
 
-_MODES: dict[str, Callable[[Path, actions.Shortener], bool]] = {
+_MODES: dict[str, Callable[[Path, actions.Shortener], _Outcome]] = {
     "dry_run": _dry_run,
     "check": _check,
     "restore": _restore,
@@ -151,17 +155,15 @@ _MODES: dict[str, Callable[[Path, actions.Shortener], bool]] = {
 }
 
 
-def _report(path: Path, change: actions.Change, remark: str = "") -> None:
-    if change.after == change.before:
-        _say(f"{path}: nothing to shorten")
-        return
+def _saving(change: actions.Change, remark: str = "") -> str:
+    if not change.shortens:
+        return "nothing to shorten"
     counter = tokens.counter()
     before, after = (counter.count(text.decode()) for text in (change.before, change.after))
     unit = "estimated tokens" if counter.estimated else f"{tokens.ENCODING} tokens"
     saved = (before - after) / max(before, 1)
-    _say(f"{path}: {before:,} -> {after:,} {unit}, {saved:.1%} saved{remark}")
-    if change.backup:
-        _say(f"  original: {change.backup}")
+    backup = f"\n  original: {change.backup}" if change.backup else ""
+    return f"{before:,} -> {after:,} {unit}, {saved:.1%} saved{remark}{backup}"
 
 
 def _say(text: str) -> None:

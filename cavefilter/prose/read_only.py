@@ -62,12 +62,11 @@ def only_reads(command: str) -> bool:
 
 def _is_reader(argv: list[str]) -> bool:
     program, *rest = argv
-    if program == "cavefilter" and rest:
+    if program.rpartition("/")[2] == "cavefilter":
         # Markers name `recall` and `--no-compact`, and the reviewer must be able to follow them.
-        rest = [word for word in rest if word not in ("--no-compact", "--")]
-        return bool(rest) and (rest[0] == "recall" or _is_reader(rest))
-    if program.endswith("/cavefilter"):
-        return _is_reader(["cavefilter", *rest])
+        program, *rest = [word for word in rest if word not in ("--no-compact", "--")] or [""]
+        if program == "recall":
+            return True
     if program != "git":
         return program in _READERS
     while rest[:1] in (["--no-pager"], ["-C"]):

@@ -211,6 +211,14 @@ def test_one_bad_file_does_not_stop_the_others(notes, tmp_path):
     assert notes.read_bytes() == COMPRESSED.encode()
 
 
+def test_a_closed_pipe_is_not_reported_as_a_refusal(notes):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = run("compress", notes, stdout=writer)
+    os.close(writer)
+    assert (done.stderr, notes.read_bytes()) == (b"", COMPRESSED.encode())
+
+
 def test_no_backup_means_no_write(notes, home):
     (home / ".local").write_text("in the way")
     assert compress(notes).exit_code == 1

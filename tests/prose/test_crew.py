@@ -51,6 +51,8 @@ def test_other_agents_are_not_our_concern():
         ("cavefilter recall 3f9a1c07 --lines 1-9", True),
         ("/home/dev/bin/cavefilter git diff --no-compact", True),
         ("cavefilter compress CLAUDE.md", False),
+        ("cavefilter --", False),
+        pytest.param("cavefilter " * 2000 + "ls", False, id="nested"),
         ("git checkout main", False),
         ("git -c core.pager=less log", False),
         ("git diff --output=x", False),

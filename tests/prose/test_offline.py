@@ -28,7 +28,9 @@ def test_the_sample():
         ("Run the linter. Thanks so much!", "Run linter."),
         ("Make sure that the server is up.", "Ensure server is up."),
         ("Start with the\nlinter, then run\nthe tests.", "Start with\nlinter, then run\ntests."),
-        ("> - **The build** needs a network.", "> - **build** needs network."),
+        ("- **The build** needs a network.", "- **build** needs network."),
+        ("Take a lock in order to be safe.", "Take lock to be safe."),
+        ("Feel free to ask. You can simply retry.", "You may ask. You can retry."),
         ("Add a test", "Add test"),
         ("Thanks for reading! You can just use tabs, please.", "You can use tabs."),
         ("Fix the bug. TypeError: the value is a list", "Fix bug. TypeError: the value is a list"),
@@ -50,6 +52,26 @@ def test_shortens(before, after):
         "Do not feel free to deploy.",
         "Migrations run in order to avoid conflicts.",
         "Explain it simply and clearly.",
+        "Explain things simply when asked, and treat users kindly at all times.",
+        "Nothing is required to be sorted.",
+        "Run all migrations in order to avoid conflicts.",
+        "Packets go in order to each peer.",
+        "Users should feel free to ask, and are able to not answer.",
+        "We don't think it is important that you test.",
+        "Make sure to not push.",
+        "Just keep three. Only fix what is obviously wrong.",
+        "Keep it to a sentence, and under a megabyte.",
+        "Replace utilize with use.",
+        "Do not say please in messages.",
+        "Banned words: basically really actually simply",
+        "- in order to\n- so as to, prior to",
+        "| Bad | Good |\n|---|---|\n| in order to | to |",
+        "> The file could not be opened.",
+        "Error: the file was not found",
+        "**Message:** Please try the other one",
+        "$ echo the end",
+        "git commit -m fix the bug",
+        "The only user is root. The commit message names it.",
         "Use THE main branch.",
         "It is almost definitely just one file, so do as you please.",
         "It prints 'the end' or “a start” or \"the middle\".",
@@ -95,6 +117,11 @@ def test_a_short_line_follows_the_language_of_the_file():
 )
 def test_other_formats_keep_their_own_code(suffix, code):
     assert short(f"{code}\n\nRun the tests.\n", suffix) == f"{code}\n\nRun tests.\n"
+
+
+def test_tex_that_is_never_closed_is_kept_to_the_end():
+    text = "Run %stests.\\\\[2mm] Add %sbox.\n\nIt is \\( the sum\n\nof the parts.\n"
+    assert short(text % ("the ", "the "), ".tex") == text % ("", "")
 
 
 def test_no_replacement_changes_a_number_or_a_negation():

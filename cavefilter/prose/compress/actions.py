@@ -29,6 +29,10 @@ class Change:
     after: bytes
     backup: Path | None = None
 
+    @property
+    def shortens(self) -> bool:
+        return self.after != self.before
+
 
 def shortened(content: bytes, suffix: str, engine: Shortener = OFFLINE) -> bytes:
     """`content` after the engine and every check. It is the same if nothing could be dropped."""

@@ -26,13 +26,14 @@ _EXACT_PHRASE = re.compile(
 )
 _CELL = re.compile(r"(?:\\.|[^|])+")
 _INDENTED = r"^[ \t]+\S[^\r\n]*"
-# What these formats treat as code or as headings, and CommonMark does not.
+# What these formats treat as code or as headings, and CommonMark does not. What is never closed
+# runs to the end, so that no search is made twice.
 _FORMAT_CODE = {
     ".rst": rf"{_INDENTED}|^(?:\.\. |:\w|>>> )[^\r\n]*|^[^\r\n]+\r?\n([^\w\s])\1{{2,}}(?=\s)",
     ".tex": (
         rf"{_INDENTED}|^\\begin\{{(?!document|abstract|itemize|enumerate)([\w*]+)\}}(?s:.*?)"
-        r"\\end\{\1\}|^\\(?!item)[^\r\n]*|%[^\r\n]*|\\\((?s:.*?)\\\)|\\\[(?s:.*?)\\\]"
-        r"|\\verb(\S).*?\2|\$[^$]+\$"
+        r"(?:\\end\{\1\}|\Z)|^\\(?!item)[^\r\n]*|%[^\r\n]*|\\\\|\\\((?s:.*?)(?:\\\)|\Z)"
+        r"|\\\[(?s:.*?)(?:\\\]|\Z)|\\verb(\S).*?(?:\2|$)|\$[^$]+\$"
     ),
     ".typ": rf"{_INDENTED}|(?:^=|#|//)[^\r\n]*|\$[^$]+\$",
     ".mdx": r"^(?:import|export) [^\r\n]*(?:\r?\n[^\r\n]+)*",

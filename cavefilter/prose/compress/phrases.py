@@ -34,14 +34,15 @@ FILLER = (
     "basically",
     "really",
     "actually",
-    "obviously",
     "simply",
-    "definitely",
     # Elsewhere "just" means "only" or "a moment ago".
-    r"just(?= (?:use|add|call|open|copy|edit|follow|ask|install|make|keep|remember|run the) )",
+    r"just(?= (?:use|call|open|follow|ask|make|remember|run the) )",
 )
-# After these the word carries meaning: "as you please", "almost definitely", "I have just run".
+# After these the word carries meaning: "as you please", "more simply", "I have just run".
 FILLER_NOT_AFTER = _words("to you as it more most almost quite so very have has had i've we've")
+# These say how a thing is done ("explain things simply"), unless they come before the verb.
+MANNER = _words("simply kindly")
+BEFORE_A_VERB = _words("can could may should will would is are then we please")
 
 # Replaced anywhere.
 WORDY = {
@@ -76,9 +77,6 @@ WORDY = {
     "on a weekly basis": "weekly",
     "a large number of": "many",
     "a wide variety of": "many",
-    "a wide range of": "many",
-    "a lot of the time": "often",
-    "most of the time": "usually",
     "each and every": "every",
     "first and foremost": "first",
     "all of the": "all",
@@ -87,7 +85,6 @@ WORDY = {
     "have the ability to": "can",
     "is able to": "can",
     "are able to": "can",
-    "is required to be": "must be",
     "make use of": "use",
     "makes use of": "uses",
     "take a look at": "see",
@@ -99,7 +96,6 @@ WORDY = {
     "utilize": "use",
     "utilizes": "uses",
     "utilizing": "using",
-    "at all times": "always",
     "feel free to": "you may",
     "it is recommended that you": "you should",
     "it is a good idea to": "you should",
@@ -107,20 +103,27 @@ WORDY = {
     "you will need to": "you must",
     "you'll need to": "you must",
 }
-# A wordy phrase means something else beside these: "make sure to", "put in order to".
+# Replaced only where they open a sentence: "users should feel free to".
+WORDY_OPENERS = ("feel free to", "it is ")
+# A wordy phrase means something else beside these: "make sure to", "a prior to".
 WORDY_NOT_BEFORE = {
-    "make sure": _words("to not never of you're"),
+    "in order to": _words("the a an each every all its their"),
+    "make sure": _words("to never of you're"),
     "make sure that": _words("is was"),
     "ensure that": _words("is was"),
     "all of the": _words("above below"),
-    "at all times": _words("of when"),
-    "most of the time": _words("is was goes spent"),
 }
-WORDY_NOT_AFTER = {
-    "in order to": _words("run runs ran executed applied listed them put kept sorted processed"),
-    "prior to": _words("a the"),
-    "most of the time": _words("spend spends spent takes took"),
-}
+WORDY_NOT_AFTER = {"prior to": _words("a the")}
+# After these verbs, "in order" may be the instruction: "run the migrations in order to be safe".
+ORDERING = (
+    r"\b(?:r[au]n|execut|appl[iy]|keep|kept|put|list|sort|process|sen[dt]|writ|read|call|follow"
+    r"|load|complet|perform|merg|step|them)[^.!?]*$"
+)
+# Text about words must keep the words that it is about: "replace utilize with use".
+ABOUT_WORDS = (
+    r"\b(?:say(?:s|ing)?|word(?:s|ing)?|phras(?:es?|ing)|filler|hedging|pleasantries|articles"
+    r"|replace|prefer|instead of|rather than)\b"
+)
 
 NEGATIONS = _words("not no never nor cannot without")
 
@@ -129,12 +132,18 @@ ARTICLE_NOT_BEFORE = _words(
     """few little lot bit while couple number half quarter third dozen hundred thousand million
     second minute hour day week month year time single most least more less fewer sooner one ones
     other others former latter rest above below way is was are has and or nor to in into of on by
-    as if for from with then than when must should can will equals becomes the a an no not"""
+    as if for from with then than when must should can will equals becomes the a an no not only"""
+)
+# "a" means "one" before these: "keep it to a sentence".
+UNITS = _words(
+    """word sentence line paragraph page screen screenful byte kilobyte megabyte gigabyte
+    millisecond sec night"""
 )
 # "a" and "an" stay after these, where they are labels or measures: "option a", "such a".
 INDEFINITE_NOT_AFTER = _words(
     """option plan step case variable parameter argument flag key letter column item part section
-    appendix point version choice tag element press such what quite rather many half once twice"""
+    appendix point version choice tag element press such what quite rather many half once twice
+    times under within than least most let"""
 )
 
 # Given a capital when they come to open a sentence. Any other word might be a name, such as npm.
