@@ -6,6 +6,7 @@ import contextlib
 import io
 import sys
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from rich.cells import cell_len
 from rich.console import Console
@@ -13,9 +14,9 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemaining
 from rich.text import Text
 
 from cavefilter.report.figures import printable
-from cavefilter.report.view import Figure, Table, View, extent
+from cavefilter.report.view import Figure, Row, Table, View, extent
 
-_WIDEST = 100
+_NARROWEST, _WIDEST = 20, 100
 _GAP = "  "
 _SHORTEST_BAR, _LONGEST_BAR = 8, 30
 _SHORTEST_NAME = 12
@@ -25,7 +26,7 @@ def draw(view: View) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     console = Console(highlight=False)
-    console.width = min(console.width, _WIDEST)
+    console.width = min(max(console.width, _NARROWEST), _WIDEST)
     console.print(Text(view.title, "bold"))
     _paragraph(console, view.subtitle, "")
     if view.figures:
@@ -35,7 +36,8 @@ def draw(view: View) -> None:
     for table in view.tables:
         console.line()
         console.print(Text(table.title, "bold cyan"))
-        for line in _table_lines(table, console.width, console.options.ascii_only):
+        narrowed = _narrowed(table, console.width)
+        for line in _table_lines(narrowed, console.width, console.options.ascii_only):
             line.rstrip()
             console.print(line, soft_wrap=True)
         _paragraph(console, table.note, "dim")
@@ -75,10 +77,33 @@ def _figure_style(figure: Figure, is_headline: bool) -> str:
     return "bold red" if figure.is_loss else "bold green" if is_headline else "bold"
 
 
+def _grid(table: Table) -> tuple[list[list[str]], list[int]]:
+    """The cells, headings first, and the width of each column."""
+    grid = [list(table.columns), *([*map(printable, row.cells)] for row in table.rows)]
+    return grid, [max(map(cell_len, column)) for column in zip(*grid, strict=True)]
+
+
+def _narrowed(table: Table, width: int) -> Table:
+    """Without the middle columns that would make its lines wrap."""
+    widths = _grid(table)[1]
+    if table.text_columns:
+        widths[0] = min(widths[0], _SHORTEST_NAME)
+    kept = list(range(len(widths)))
+    for index in kept[1:-1]:
+        is_too_wide = sum(widths[at] + len(_GAP) for at in kept) - len(_GAP) > width
+        if is_too_wide and table.columns[index] != table.measure:
+            kept.remove(index)
+    return replace(
+        table,
+        columns=[table.columns[at] for at in kept],
+        rows=[Row([row.cells[at] for at in kept], row.value) for row in table.rows],
+        text_columns=sum(at < table.text_columns for at in kept),
+    )
+
+
 def _table_lines(table: Table, width: int, ascii_only: bool) -> Iterator[Text]:
     """Numbers are never shortened. In a narrow terminal the bars go first, and then the names."""
-    grid = [list(table.columns), *([*map(printable, row.cells)] for row in table.rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*grid, strict=True)]
+    grid, widths = _grid(table)
     room = width - sum(widths[1:]) - len(_GAP) * (len(widths) - 1)
     bar = 0
     if table.measure and room - len(_GAP) - _SHORTEST_BAR >= min(widths[0], _SHORTEST_NAME + 6):

@@ -220,6 +220,21 @@ def test_colour_and_encoding_follow_the_environment():
     assert b"####" in run("gain", env={"PYTHONIOENCODING": "ascii"}).stdout
 
 
+@pytest.mark.parametrize(
+    ("width", "cells"),
+    [
+        (60, ["git", "status", "1", "900", "100", "0", "800", "88.9%"]),
+        (40, ["git", "status", "0", "800", "88.9%"]),
+        (0, ["git", "status", "800", "88.9%"]),
+    ],
+)
+def test_a_narrow_terminal_loses_middle_columns(report, monkeypatch, width, cells):
+    add(name="git status", before=900, after=100)
+    monkeypatch.setenv("COLUMNS", str(width))
+    (row,) = (line for line in report("gain").splitlines() if line.startswith("git status"))
+    assert row.split() == cells
+
+
 def test_the_status_line_follows_the_history(words, report):
     def line():
         return report("gain", "--status-line")
