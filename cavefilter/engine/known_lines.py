@@ -25,6 +25,8 @@ def known_runs(window: Window, lines: list[str], seen: Sequence[Seen]) -> list[R
     settled = [False] * len(lines)
     for source in (each for each in seen if each.path == window.path):
         runs = matcher.runs([source])
+        if not _is_same_part(source, runs, len(lines)):
+            runs = [run for run in runs if _is_no_coincidence(run, window.start, len(lines))]
         for run in runs:
             for at in range(run.start, run.end):
                 if not settled[at]:
@@ -41,10 +43,24 @@ def known_runs(window: Window, lines: list[str], seen: Sequence[Seen]) -> list[R
     return _merged(owner)
 
 
+def _is_same_part(source: Seen, runs: list[Run], length: int) -> bool:
+    return 2 * sum(run.end - run.start for run in runs) >= min(source.length, length)
+
+
+def _is_no_coincidence(run: Run, first_number: int, length: int) -> bool:
+    """A file repeats itself, and a few familiar lines must not leave holes in a part that is new."""
+    size = run.end - run.start
+    has_not_moved = run.source.start + run.offset == first_number + run.start
+    is_overlap = (run.start == 0 and run.offset + size == run.source.length) or (
+        run.end == length and run.offset == 0
+    )
+    return has_not_moved or is_overlap or size >= _LONG_LINES
+
+
 def _extent(source: Seen, runs: list[Run], first_number: int, length: int) -> range:
     """Where in the new window the lines of `source` would be."""
     start, size = source.start - first_number, source.length
-    if runs and 2 * sum(run.end - run.start for run in runs) >= min(size, length):
+    if runs and _is_same_part(source, runs, length):
         start = runs[0].start - runs[0].offset
         size = runs[-1].start - runs[-1].offset + size - start
     return range(max(start, 0), min(start + size, length))

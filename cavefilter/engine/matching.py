@@ -77,14 +77,28 @@ class Matcher:
         return places
 
 
-def whence(source: Seen, call: int, beside: str = "") -> str:
-    """Names an earlier result for the model. A file in the folder of `beside` needs no path."""
-    if source.path:
-        folder, name = os.path.split(source.path)
-        is_sibling = beside and folder == os.path.dirname(beside)
-        return f"your Read of {f'{name} beside it' if is_sibling else source.path}"
-    ago = call - source.call
-    return f"`{source.name}` {f'{ago} calls ago' if ago > 1 else 'just before'}"
+class Names:
+    """Names earlier results for the model, at its call number `call`, which reads `path`."""
+
+    def __init__(self, seen: Sequence[Seen], call: int, path: str = "") -> None:
+        self._paths = {path, *(each.path for each in seen)}
+        self._call = call
+
+    def of(self, source: Seen) -> str:
+        if source.path:
+            return f"your Read of {self._shortest(source.path)}"
+        ago = self._call - source.call
+        return f"`{source.name}` {f'{ago} calls ago' if ago > 1 else 'just before'}"
+
+    def _shortest(self, path: str) -> str:
+        """As much of its end as no other file that was read has."""
+        others = self._paths - {path}
+        at = len(path)
+        while (at := path.rfind(os.sep, 0, at)) > 0:
+            others = {other for other in others if other.endswith(path[at:])}
+            if not others:
+                return path[at + 1 :]
+        return path
 
 
 def _as_numbers(hashes: bytes) -> list[int]:

@@ -10,7 +10,7 @@ from cavefilter.engine.call import Window
 from cavefilter.engine.draft import WORTH_A_FOLD
 from cavefilter.engine.estimate import tokens
 from cavefilter.engine.known_lines import known_runs
-from cavefilter.engine.matching import Run, whence
+from cavefilter.engine.matching import Names, Run
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,7 +36,8 @@ def fold_read(window: Window, seen: Sequence[Seen], call: int) -> Window | None:
     gaps = [gap for gap in gaps if gap.end <= start or gap.start >= end]
     if not gaps:
         return None
-    note = [f"[Left out {_describe(gaps, window, call)}. Read again for all]"]
+    left_out = _describe(gaps, window, Names(seen, call, window.path))
+    note = [f"[Left out {left_out}. Read again for all]"]
     further = [(a, b) for a, b in parts if b <= start or a >= end]
     if further:
         blocks = (
@@ -98,7 +99,7 @@ def _choose_window(parts: list[tuple[int, int]], lines: list[str], room: int) ->
     return parts[first][0], parts[last][1]
 
 
-def _describe(gaps: list[Run], window: Window, call: int) -> str:
+def _describe(gaps: list[Run], window: Window, names: Names) -> str:
     by_source: dict[str, list[str]] = {}
     for gap in gaps:
         source, number, length = gap.source, gap.start + window.start, gap.end - gap.start
@@ -107,7 +108,7 @@ def _describe(gaps: list[Run], window: Window, call: int) -> str:
         if source.path and _old_number(gap) != number:
             text += f" ({'then' if is_same_file else 'there'} {_range(_old_number(gap), length)})"
         same = "unchanged since your last Read"
-        where = same if is_same_file else f"as in {whence(source, call, window.path)}"
+        where = same if is_same_file else f"as in {names.of(source)}"
         by_source.setdefault(where, []).append(text)
     return "; ".join(f"lines {', '.join(texts)}, {where}" for where, texts in by_source.items())
 

@@ -17,31 +17,28 @@ _NAME = "read-repeats"
 def read(engine: Engine, window: Window, call: Call) -> Window | None:
     folded = None
     if call.context and engine.config.flag("repeats.fold") and not engine.config.excludes(["Read"]):
-        may_fold = not call.again and _NAME not in engine.paused(
-            places.project_of(call.cwd), call.time
-        )
+        is_paused = _NAME in engine.paused(places.project_of(call.cwd), call.time)
+        hashes = hash_lines(window.content.split("\n"))
         with engine.context(call.context, call.time) as context:
             request = current_request(context, call.id)
-            if may_fold and (seen := context.seen()):
+            number, key = request["number"], request["key"]
+            this = Seen(number, "Read", key, True, window.path, window.start, hashes)
+            seen = [] if is_paused else context.seen()
+            if seen and not (call.again and _is_second_try(this, seen)):
                 from cavefilter.engine.read_repeats import fold_read
 
-                folded = fold_read(window, seen, request["number"])
+                folded = fold_read(window, seen, number)
             request["cut_by"] = [_NAME] if folded else []
-            hashes = hash_lines(window.content.split("\n"))
-            context.add_seen(
-                Seen(
-                    request["number"],
-                    "Read",
-                    request["key"],
-                    True,
-                    window.path,
-                    window.start,
-                    hashes,
-                )
-            )
+            context.add_seen(this)
     baseline = window.numbered()
     if folded:
         engine.account(call, "Read", baseline, folded.as_shown(), [_NAME], [_NAME])
     else:
         engine.account(call, "Read", baseline, baseline)
     return folded
+
+
+def _is_second_try(this: Seen, seen: list[Seen]) -> bool:
+    """With other Reads in between, a file that has changed is being read for its changes."""
+    last = next((each for each in seen if each.request == this.request), None)
+    return not last or last.call >= this.call - 1 or last.hashes == this.hashes

@@ -5,7 +5,7 @@ from __future__ import annotations
 from cavefilter.engine import guard
 from cavefilter.engine.draft import MARKER_TOKENS, WORTH_A_FOLD
 from cavefilter.engine.estimate import line_tokens
-from cavefilter.engine.matching import Matcher, Run, whence
+from cavefilter.engine.matching import Matcher, Names, Run
 from cavefilter.filters.base import counted
 
 TYPE_CHECKING = False
@@ -32,11 +32,11 @@ def fold_repeats(
     lines: list[str], seen: Sequence[Seen], call: int, *, exact: bool, pinned: Collection[int] = ()
 ) -> list[str] | None:
     """`exact` lines are a viewed file's. `pinned` lines stay whatever was seen."""
-    sources = _sources(seen, exact)
-    folds = list(_same_lines(lines, sources, call, exact, pinned))
+    sources, names = _sources(seen, exact), Names(seen, call)
+    folds = list(_same_lines(lines, sources, names, exact, pinned))
     if not exact:
         taken = {at for fold in folds for at in range(fold.start - 1, fold.end + 1)}
-        folds += _quoted_lines(lines, [s for s in sources if s.path], call, taken.union(pinned))
+        folds += _quoted_lines(lines, [s for s in sources if s.path], names, taken.union(pinned))
     folded: list[str] = []
     at = 0
     for fold in sorted(folds, key=lambda fold: fold.start):
@@ -59,7 +59,7 @@ def _sources(seen: Sequence[Seen], exact: bool) -> list[Seen]:
 
 
 def _same_lines(
-    lines: list[str], sources: Sequence[Seen], call: int, exact: bool, pinned: Collection[int]
+    lines: list[str], sources: Sequence[Seen], names: Names, exact: bool, pinned: Collection[int]
 ) -> Iterator[_Fold]:
     for run in Matcher(lines).runs(sources):
         is_whole = run.end - run.start == len(lines) == run.source.length
@@ -68,15 +68,15 @@ def _same_lines(
             stays.update(_headings(run, lines))
         for start, end in _stretches(run, stays):
             where = (
-                "same output as " + whence(run.source, call)
+                "same output as " + names.of(run.source)
                 if is_whole
-                else _where(run, start, end, call)
+                else _where(run, start, end, names)
             )
             yield _Fold(start, end, f"[{counted(end - start, 'line')} left out: {where}]")
 
 
 def _quoted_lines(
-    lines: list[str], reads: Sequence[Seen], call: int, pinned: Collection[int]
+    lines: list[str], reads: Sequence[Seen], names: Names, pinned: Collection[int]
 ) -> Iterator[_Fold]:
     """Passages of a file that was Read, behind a diff's signs or a search's line numbers."""
     if not reads:
@@ -93,7 +93,7 @@ def _quoted_lines(
                 stays.update((at - 1, at))
         for start, end in _stretches(run, stays):
             size = counted(end - start, _KINDS.get(marks[start], "line") if is_diff else "line")
-            yield _Fold(start, end, f"[{size} left out: {_where(run, start, end, call)}]")
+            yield _Fold(start, end, f"[{size} left out: {_where(run, start, end, names)}]")
 
 
 def _unquoted(line: str, is_diff: bool) -> tuple[str, str]:
@@ -148,8 +148,8 @@ def _stretches(run: Run, stays: set[int]) -> Iterator[tuple[int, int]]:
         start = end + 1
 
 
-def _where(run: Run, start: int, end: int, call: int) -> str:
+def _where(run: Run, start: int, end: int, names: Names) -> str:
     if not run.source.path:
-        return f"as in {whence(run.source, call)}"
+        return f"as in {names.of(run.source)}"
     first = run.source.start + run.offset + start - run.start
-    return f"lines {first}-{first + end - start - 1} in {whence(run.source, call)}"
+    return f"lines {first}-{first + end - start - 1} in {names.of(run.source)}"

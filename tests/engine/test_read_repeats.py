@@ -41,6 +41,27 @@ def test_reads_that_folded_together_can_be_asked_for_again_together(talk):
     assert sizes == [300, 300, 1, 1, 300, 300]
 
 
+def test_a_file_that_changed_is_whole_only_straight_after_its_fold(talk):
+    other = source(300, "other")
+    for _ in range(2):
+        talk.read(FILE)
+        talk.read(other, "/project/b.py")
+    assert len(talk.read([*FILE, "one = 1"])[0]) == 1
+    assert len(talk.read([*FILE, "one = 1", "two = 2"])[0]) == 302
+
+
+def test_a_few_lines_that_a_file_repeats_do_not_break_up_a_new_part_of_it(talk):
+    lines = [*FILE[:250], *FILE[20:32], *FILE[250:]]
+    talk.read(lines, limit=100)
+    assert talk.read(lines, offset=200, limit=100)[1] == ""
+
+
+def test_an_overlap_is_folded_after_lines_were_added_above(talk):
+    talk.read(FILE, limit=100)
+    shown, note = talk.read([*source(10, "new"), *FILE], offset=99, limit=100)
+    assert (min(shown), "lines 99-110 (then 89-100)" in note) == (111, True)
+
+
 def test_overlapping_range_shows_only_the_new_lines(talk):
     talk.read(FILE, limit=150)
     shown, note = talk.read(FILE, offset=100, limit=100)
@@ -81,7 +102,13 @@ def test_a_twin_file_shows_its_differences(talk):
     talk.read(FILE)
     shown, note = talk.read([*FILE[:100], "    different = 2", *FILE[101:]], path="/project/b.py")
     assert shown[101] == "    different = 2"
-    assert "your Read of a.py beside it" in note
+    assert "as in your Read of a.py." in note
+
+
+def test_a_file_is_named_by_enough_of_its_path_to_tell_it_from_the_others(talk):
+    talk.read(FILE, path="/project/old/lib/a.py")
+    talk.read(source(50, "other"), path="/project/new/lib/a.py")
+    assert "as in your Read of old/lib/a.py." in talk.read(FILE, path="/project/a.py")[1]
 
 
 def test_a_few_common_lines_do_not_break_up_a_new_file(talk):

@@ -119,7 +119,7 @@ def test_a_view_folds_against_a_read_and_a_read_against_a_view(talk):
     lines = source(200)
     talk.read(lines, limit=100)
     shown = talk.bash("sed -n 51,200p a.py", "\n".join(lines[50:]))
-    assert "lines 52-99 in your Read of /project/a.py" in shown
+    assert "lines 52-99 in your Read of a.py" in shown
     assert "\n".join(lines[99:]) in shown
     assert len(talk.read(lines, offset=120)[0]) == 1
 
