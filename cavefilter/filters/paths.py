@@ -29,20 +29,34 @@ _MAX_NESTING = 12
 # Stands for the names that are left out of a folder.
 _MORE = "…"
 # Ever shorter overviews: how deep folders are opened, and how many names each shows.
-_THINNING = ((99, 100), (99, 30), (99, 10), (4, 10), (3, 10), (2, 10), (1, 30), (1, 5))
+_THINNING = ((99, 300), (99, 100), (99, 30), (99, 10), (4, 10), (3, 10), (2, 10), (1, 30), (1, 5))
+# So few names cost no more than their marker.
+_NOT_WORTH_A_MARKER = 2
+_MOST_NAMES = 2000
 
 
 def folder_of(path: str) -> str:
     """Up to and including the last slash, not counting one that ends the path."""
-    return "" if path.startswith('"') else path[: path.rfind("/", 0, len(path) - 1) + 1]
+    return "" if _is_quoted(path) else path[: path.rfind("/", 0, len(path) - 1) + 1]
 
 
 def common_folder(paths: Sequence[str]) -> str:
     folders = [folder_of(path) for path in paths]
     first, last = min(folders), max(folders)
-    while not last.startswith(first):
-        first = folder_of(first)
-    return first
+    if last.startswith(first):
+        return first
+    differs = next(at for at, char in enumerate(first) if char != last[at])
+    return first[: first.rfind("/", 0, differs) + 1]
+
+
+def shared_tail(old: list[str], new: list[str]) -> int:
+    """How many last parts two paths have in common. Each keeps at least one of its own."""
+    most = min(len(old), len(new)) - 1
+    return next((count for count in range(most) if old[-1 - count] != new[-1 - count]), most)
+
+
+def _is_quoted(path: str) -> bool:
+    return len(path) > 1 and path[0] == path[-1] and path[0] in "\"'"
 
 
 def unquoted(path: str) -> str:
@@ -50,7 +64,7 @@ def unquoted(path: str) -> str:
     if len(path) < 2 or path[0] != '"' or path[-1] != '"':
         return path
     plain, *escaped = path[1:-1].split("\\")
-    raw = plain.encode("utf-8", "surrogateescape")
+    raw = bytearray(plain, "utf-8", "surrogateescape")
     try:
         for part in escaped:
             raw += bytes([int(part[:3], 8)]) + part[3:].encode("utf-8", "surrogateescape")
@@ -62,9 +76,10 @@ def unquoted(path: str) -> str:
 
 def quoted(name: str) -> str:
     """A name as one word of a list."""
-    if name.startswith('"') or not (" " in name or "\t" in name or name.endswith((",", ":"))):
+    is_plain = not (" " in name or "\t" in name or name.endswith((",", ":")) or name[:1] == '"')
+    if is_plain or _is_quoted(name):
         return name
-    return f"'{name}'" if '"' in name else f'"{name}"'
+    return f"'{name}'" if '"' in name and "'" not in name else '"' + name.replace('"', '\\"') + '"'
 
 
 def tree(entries: Sequence[Entry], keep_order: bool = False) -> list[str]:
@@ -154,7 +169,7 @@ def overview(
                 return lines
         if len(folders) > 1:
             return _first(_top_level(entries, root), fits)
-    return _first([(entry, 1) for entry in entries], fits, keep_order)
+    return _ends(entries, fits)
 
 
 def _marker(number: int) -> str:
@@ -166,7 +181,8 @@ def _thinned(folders: dict[str, list[Entry]], root: str, depth: int, names: int)
     missing: dict[str, int] = {}
     for folder, held in folders.items():
         parts = folder[len(root) :].split("/")[:-1]
-        shown = held[:names] if len(parts) <= depth else []
+        shown = held if len(held) <= names + _NOT_WORTH_A_MARKER else held[:names]
+        shown = shown if len(parts) <= depth else []
         kept += shown
         if len(shown) < len(held):
             anchor = root + "".join(part + "/" for part in parts[:depth])
@@ -189,13 +205,32 @@ def _top_level(entries: Sequence[Entry], root: str) -> list[tuple[Entry, int]]:
     ] + files
 
 
-def _first(
-    weighed: list[tuple[Entry, int]], fits: Callable[[list[str]], bool], keep_order: bool = False
+def _first(weighed: list[tuple[Entry, int]], fits: Callable[[list[str]], bool]) -> list[str]:
+    def shown(number: int) -> list[str]:
+        rest = sum(weight for _, weight in weighed[number:])
+        return tree([entry for entry, _ in weighed[:number]]) + [_marker(rest)] * bool(rest)
+
+    return _most_that_fit(shown, len(weighed), fits)
+
+
+def _ends(entries: Sequence[Entry], fits: Callable[[list[str]], bool]) -> list[str]:
+    """What a sorted list is read for may be at either end, as with `ls -ltr` or `du | sort -h`."""
+
+    def shown(number: int) -> list[str]:
+        last = number // 3
+        return [
+            *tree(entries[: number - last], keep_order=True),
+            _marker(len(entries) - number),
+            *tree(entries[len(entries) - last :], keep_order=True),
+        ]
+
+    return _most_that_fit(shown, len(entries) - 1, fits)
+
+
+def _most_that_fit(
+    shown: Callable[[int], list[str]], total: int, fits: Callable[[list[str]], bool]
 ) -> list[str]:
-    number = min(len(weighed), 2000)
-    while True:
-        lines = tree([entry for entry, _ in weighed[:number]], keep_order)
-        if number <= 1 or fits(lines):
-            rest = sum(weight for _, weight in weighed[number:])
-            return [*lines, _marker(rest)] if rest else lines
+    number = min(total, _MOST_NAMES)
+    while not fits(lines := shown(number)) and number > 1:
         number = number * 4 // 5
+    return lines

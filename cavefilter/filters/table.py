@@ -33,6 +33,13 @@ TABLE = (
         ),
         budget="listing",
     ),
+    # Before git-log, to which its lines would look like `--oneline`.
+    Row(
+        "git-blame",
+        "vcs.blame",
+        "git blame: each commit described once",
+        programs=("git blame",),
+    ),
     Row(
         "git-log",
         "vcs.log",
@@ -50,12 +57,6 @@ TABLE = (
         budget="listing",
     ),
     Row(
-        "git-blame",
-        "vcs.blame",
-        "git blame: each commit described once",
-        programs=("git blame",),
-    ),
-    Row(
         "git-branch",
         "vcs.branch",
         "git branch and git worktree list: names side by side",
@@ -65,9 +66,12 @@ TABLE = (
     Row(
         "git-chatter",
         "vcs.chatter",
-        "git push, pull, fetch, clone and rebase, without progress and advice",
+        "git push, pull, fetch, commit, stash and rebase, without progress and advice",
         # Not merge, rebase or cherry-pick: captured, they could not open an editor.
-        programs=("git push", "git pull", "git fetch", "git clone", "git checkout", "git switch"),
+        programs=(
+            *("git push", "git pull", "git fetch", "git clone", "git checkout", "git switch"),
+            *("git commit", "git stash"),
+        ),
         needles=(
             *("\nremote: ", "\nEnumerating objects: ", "\nhint: ", "\n * [new "),
             "\nwarning: in the working copy of ",

@@ -197,3 +197,42 @@ def test_the_only_file_may_go_somewhat_over_the_budget(tmp_path):
     raw = git_diff(tmp_path, {"f": ""}, {"f": text(numbered(50))})
     assert not run(diff, raw, "git diff", budget=300)[1]
     assert run(diff, raw, "git diff", budget=100)[0][1] == "[1 hunk left out]"
+
+
+@pytest.mark.parametrize(
+    ("flags", "header"),
+    [
+        (["--src-prefix=a/", "--dst-prefix=b/"], "diff old -> new +1 -1"),
+        (["--src-prefix=1/", "--dst-prefix=2/"], "diff old -> new +1 -1"),
+        (["--no-prefix"], "diff old -> new +1 -1"),
+        (["--src-prefix=was/", "--dst-prefix=is/"], "diff was/old -> is/new +1 -1"),
+    ],
+)
+def test_two_names_for_a_file_still_give_its_counts(tmp_path, flags, header):
+    for name in ("old", "new"):
+        (tmp_path / name).write_text(name + "\n")
+    argv = ["git", "diff", "--no-index", *flags, "old", "new"]
+    raw = subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True).stdout
+    assert run(diff, raw, "git diff")[0][0] == header
+
+
+def test_no_count_is_given_for_a_file_that_sed_may_have_cut(tmp_path):
+    raw = git_diff(tmp_path, {"f": text(numbered(30))}, {"f": text(edited(numbered(30), 3, 20))})
+    assert run(diff, raw.splitlines()[:13], "git diff", "sed -n 1,13p")[0][0] == "diff f"
+
+
+def test_too_many_files_for_a_header_each_are_still_named_with_their_counts():
+    names = [f"module{number}.py" for number in range(60)]
+    raw = [
+        line
+        for path in (f"source/library/{name}" for name in names)
+        for line in (f"--- {path}", f"+++ {path}", "@@ -1 +1,2 @@", "-a", "+b", "+c")
+    ]
+    assert run(diff, raw, "git diff", budget=400) == (
+        [
+            "[60 hunks of the next 60 files left out]",
+            "source/library/: " + ", ".join(f"{name} +2 -1" for name in names),
+            "[60 hunks in 60 files left out]",
+        ],
+        True,
+    )

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cavefilter.api import compact
 from cavefilter.filters.table import TABLE
-from cavefilter.filters.vcs import branch, chatter, lint_staged, log, stat, status
+from cavefilter.filters.vcs import blame, branch, chatter, lint_staged, log, stat, status
 from tests.filters.spans import run
 
 TESTS = Path(__file__).parent.parent
@@ -135,3 +136,114 @@ def test_worktrees_keep_their_commit_and_branch():
     assert run(branch, raw, "git worktree list")[0] == [
         "/home/dev/worktrees/: a 1a2b3c4 [fix-a], b 1a2b3c4 [fix-b], c 1a2b3c4 [fix-c]"
     ]
+
+
+def test_status_keeps_a_leading_space_in_a_name():
+    raw = ["Changes to be committed:", "\tnew file:    lead.txt"]
+    assert run(status, raw)[0][1] == 'new file: " lead.txt"'
+
+
+def test_untracked_files_in_columns_are_not_one_name():
+    raw = ["Untracked files:", "\ta.txt  longer.txt c.txt"]
+    assert run(status, raw, "git status")[0] == raw
+
+
+def test_a_rename_deep_in_folders():
+    deep = "a/" * 200_000
+    raw = ["Changes to be committed:", f"\trenamed:    {deep}x/{deep}f -> {deep}y/{deep}f"]
+    assert run(status, raw)[0][1] == f"renamed: {deep}{{x => y}}/{deep}f"
+
+
+def test_a_graph_is_no_part_of_a_name():
+    raw = ["|  a.py | 2 +-", "|  b.py | 1 +"]
+    assert run(stat, raw, "git log --graph --stat")[0] == raw
+
+
+def test_numbers_in_a_format_of_the_users_own_are_no_line_counts():
+    raw = ["1700000000\t1700000005\tFix it"]
+    assert run(stat, raw, "git log --format=%at%x09%ct%x09%s")[0] == raw
+    assert run(stat, ["3\t1\ta.py"], "git log --numstat")[0] == ["a.py +3 -1"]
+
+
+def test_a_pull_names_each_file_once():
+    raw = [
+        *(" .../new.py | 2 ++", " old.sh | 1 -", " {a => b}/c.py | 0", " 3 files changed"),
+        *(" create mode 100644 lib/new.py", " delete mode 100755 old.sh"),
+        " rename {a => b}/c.py (100%)",
+    ]
+    assert run(stat, raw, "git pull")[0] == [
+        "lib/new.py +2 (new), old.sh -1 (deleted mode 100755)",
+        "{a => b}/c.py 0 (100%)",
+        " 3 files changed",
+    ]
+
+
+def test_a_shortened_name_that_two_files_share_is_not_guessed():
+    raw = [" .../x.py | 1 +", " .../x.py | 2 ++", " 2 files changed", " create mode 100644 a/x.py"]
+    assert run(stat, raw, "git pull")[0] == [".../x.py +1, .../x.py +2", raw[2], "create: a/x.py"]
+
+
+def test_a_reversed_log_loses_its_oldest_commits():
+    shown, _ = run(log, commits(100), "git log --reverse", budget=500)
+    kept = sum(line.startswith("commit ") for line in shown)
+    assert shown[0] == f"[{100 - kept} more commits left out]"
+    assert " Subject 99" in shown
+
+
+def test_the_fuller_format_keeps_both_people_and_dates():
+    raw = [
+        *("commit " + "a" * 40, "Author:     Ada <a@x>", "AuthorDate: Sun Mar 3 2024"),
+        *("Commit:     Bo <b@x>", "CommitDate: Mon Mar 4 2024", "", "    Subject"),
+    ]
+    assert run(log, raw, "git log")[0] == [
+        "commit aaaaaaaaaaaa Ada <a@x>, Mar 3 2024; committed by Bo <b@x>, Mar 4 2024",
+        " Subject",
+    ]
+
+
+def test_trailers_keep_their_order():
+    trailers = [f"Acked-by: {number}" for number in range(5)]
+    raw = commits(1)[:-1] + [f"    {trailer}" for trailer in trailers]
+    assert run(log, raw, "git show")[0][-5:] == [f" {trailer}" for trailer in trailers]
+
+
+@pytest.mark.parametrize(
+    ("printed", "about"),
+    [
+        ("(Ada (v 2) 2024-03-03 09:14:00 +0100 ", " Ada (v 2) 2024-03-03 09:14:00 +0100"),
+        ("old.py (<ada@x> 2024-03-03  ", " old.py <ada@x> 2024-03-03"),
+        ("(Ada 2 hours ago   ", " Ada 2 hours ago"),
+        (" ", ""),
+    ],
+)
+def test_blame_describes_a_commit_once_in_any_format(printed, about):
+    raw = [f"1a2b3c4d {printed}{number})   f(a, 1) " for number in (7, 8)]
+    shown = [f"1a2b3c4d{about}", "7)   f(a, 1) ", "8)   f(a, 1) "]
+    assert run(blame, raw, "git blame", may_cut=False)[0] == shown
+
+
+def test_blame_cuts_times_of_day_unless_they_were_asked_for():
+    raw = ["1a2b3c4d (Ada 2024-03-03 09:14:00 +0100 1) x"]
+    cut = ["1a2b3c4d Ada 2024-03-03", "1) x", "[times of day of 1 commit left out]"]
+    assert run(blame, raw, "git blame") == (cut, True)
+    assert "09:14:00" in run(blame, raw, "git blame --date=iso")[0][0]
+
+
+def test_blame_beside_a_log_is_not_cut_as_commits():
+    lines = [f"{n:08x} (Ada 2024-03-03 09:14:00 +0100 {n}) value = {n}" for n in range(1, 400)]
+    shown = compact("\n".join(["1a2b3c4 Subject", *lines]), "git log --oneline f; git blame f")
+    assert "399) value = 399" in shown
+
+
+def test_refs_and_a_dropped_stash_lose_only_padding_and_spare_digits():
+    raw = [" * branch            main       -> FETCH_HEAD", f"Dropped stash@{{0}} ({'ab' * 20})"]
+    assert run(chatter, raw)[0] == [
+        " * branch main -> FETCH_HEAD",
+        "Dropped stash@{0} (abababababab)",
+    ]
+
+
+def test_advice_on_a_guessed_identity_keeps_its_first_sentence():
+    fact = "Your name and email address were configured automatically"
+    raw = [f"{fact} based", "on your username.", "", "    git commit --amend --reset-author", "x"]
+    assert run(chatter, raw)[0] == [fact, "x"]

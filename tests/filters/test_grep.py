@@ -132,3 +132,21 @@ def test_the_budget_holds_for_hits_that_messages_keep_apart():
 def test_binary_files_that_match_are_listed():
     raw = ["Binary file a.o matches", *(f"grep: {name}.o: binary file matches" for name in "bc")]
     assert run(grep, raw, "grep -r k .")[0] == ["Binary files that match: a.o b.o c.o"]
+
+
+def test_counts_over_the_budget_stay_counts():
+    raw = [f"./f{number}:{0 if number % 100 else 7}" for number in range(300)]
+    assert run(grep, raw, "grep -rc k .", budget=50) == (
+        ["./f0 (7), ./f100 (7), ./f200 (7)", "[297 files with no hit left out]"],
+        True,
+    )
+
+
+def test_a_name_with_a_comma_is_not_two_files():
+    raw = ["a, b.txt:2:needle", "c.txt:2:needle"]
+    assert run(grep, raw, "grep -rn needle")[0] == ['"a, b.txt":2, c.txt:2:needle']
+
+
+def test_a_name_that_ends_in_a_colon_is_not_split():
+    raw = ["src/lib/end:-1-x", "src/lib/end::2:k", "src/lib/end:-3-y"]
+    assert run(grep, raw, "grep -rn -C1 k src")[0][1] == raw[1]

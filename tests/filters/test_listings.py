@@ -103,7 +103,10 @@ def test_a_huge_listing_becomes_counts_for_each_folder():
     ]
     shown, cut = run(path_list, raw, "find .", budget=500)
     assert cut
-    assert shown == ["./lib/… [2700 entries left out] ./vendor/… [2700 entries left out]"]
+    assert shown == [
+        "./lib/… [2700 entries left out] ./vendor/… [2700 entries left out]",
+        "(5400 entries)",
+    ]
 
 
 def long_line(name, size=10, date="Mar  3 09:14", mode="-rw-r--r--"):
@@ -131,10 +134,84 @@ def test_long_listings_keep_an_order_that_was_asked_for():
     assert [line.split()[3] for line in run(ls, raw, "ls -lS")[0][1:]] == ["a", "b", "c"]
 
 
-def test_sizes_are_exact_for_a_few_files_and_human_for_many():
-    raw = [long_line(f"f{number}", 1_572_864) for number in range(5)]
-    assert "f0 1572864" in run(ls, raw[:2], "ls -l")[0][1]
-    assert "f0 1.5M" in run(ls, raw, "ls -l")[0][1]
+@pytest.mark.parametrize(
+    ("size", "human"), [(1023, "1023"), (1024, "1K"), (8414, "8.2K"), (1_572_864, "1.5M")]
+)
+def test_sizes_in_a_folder_are_human(size, human):
+    shown, _ = run(ls, ["total 8", long_line("a", size), long_line("b", size)], "ls -l")
+    assert shown[1].endswith(f"a {human}, b {human}")
+
+
+@pytest.mark.parametrize(
+    ("total", "command"),
+    [
+        ([], "ls -l a b"),
+        (["total 8"], "ls -l --block-size=1"),
+        (["total 8"], "ls -l --block-size=1K"),
+    ],
+)
+def test_sizes_of_named_files_and_in_chosen_units_stay_exact(total, command):
+    shown, _ = run(ls, [*total, long_line("a", 14_000), long_line("b", 14_001)], command)
+    assert shown[1].endswith("a 14000, b 14001")
+
+
+def test_dot_stays_where_it_was_asked_for():
+    raw = [long_line(name, mode="drwxr-xr-x") for name in (".", "..", "docs")]
+    assert run(ls, raw, "ls -ld . .. docs")[0][1].endswith(" ./, ../, docs/")
+
+
+def test_names_that_ls_quoted_are_not_quoted_again():
+    raw = [long_line(name) for name in ("'a b'", " c", " d")]
+    assert run(ls, raw, "ls -l")[0][1].endswith(" 'a b' 10, c 10, d 10")
+
+
+@pytest.mark.parametrize("name", ['"open', '"a b', """both ' and " inside""", 'say "a b"'])
+def test_names_with_quotes_read_back(name):
+    assert paths_in(paths.tree([(name, ""), ("z", "")])) == [name, "z"]
+
+
+def test_only_a_whole_listing_is_counted():
+    names = [f"file{number}" for number in range(25)]
+    dots = [long_line(name, mode="drwxr-xr-x") for name in (".", "..")]
+    assert run(ls, ["total 8", *dots, *map(long_line, names)], "ls -la")[0][-1] == "(25 entries)"
+    assert run(path_list, names, "ls")[0] == [" ".join(names), "(25 entries)"]
+    assert run(path_list, names, "ls", "head -25")[0] == [" ".join(names)]
+    assert run(path_list, [*names, "a: b"], "ls")[0] == [" ".join(names), "a: b"]
+
+
+def test_a_sorted_listing_over_the_budget_keeps_both_ends():
+    shown, _ = run(path_list, [f"f{number}" for number in range(900)], "ls -tr", budget=100)
+    first, last = shown[0].split(), shown[2].split()
+    assert (first[0], last[-1]) == ("f0", "f899")
+    assert shown[1] == f"[{900 - len(first) - len(last)} entries left out]"
+
+
+def test_what_echo_prints_between_listings_is_no_entry():
+    raw = [*"abcd", "DONE", *"efgh"]
+    assert run(path_list, raw, "ls x", "echo DONE", "ls y")[0] == ["a b c d", "DONE", "e f g h"]
+
+
+@pytest.mark.parametrize(("heading", "command"), [([], "grep -rl k ."), (["Found 6 files"], "rg")])
+def test_files_that_match_are_grouped_whatever_their_order(heading, command):
+    raw = [f"{top}-with-a-long-name/{name}.py" for name in "abc" for top in ("lib", "app")]
+    assert run(path_list, heading + raw, command)[0] == [
+        *heading,
+        "lib-with-a-long-name/: a.py b.py c.py",
+        "app-with-a-long-name/: a.py b.py c.py",
+    ]
+
+
+def test_the_common_folder_of_very_deep_paths():
+    deep = "a/" * 200_000
+    assert paths.common_folder([f"top/{deep}x", f"top/ab/{deep}y"]) == "top/"
+
+
+def test_a_huge_folder_name_is_not_repeated_for_each_entry():
+    names = [str(number) for number in range(20_000)]
+    raw = ["a" * 100_000 + ":", *names]
+    assert run(ls_recursive, raw, "ls -R")[0] == raw
+    drawn = ["|-- " + "a" * 100_000, *(f"|   |-- {name}" for name in names)]
+    assert run(tree, drawn, "tree")[0][1:] == [f"   {name}" for name in names]
 
 
 def test_an_empty_folder_still_shows_something():
@@ -147,7 +224,8 @@ def test_a_long_listing_over_the_budget_names_its_folders_and_counts_the_rest():
     shown, cut = run(ls, raw, "ls -l", budget=200)
     assert cut
     assert shown[1].startswith("zz/")
-    assert shown[-1] == f"[{901 - shown[1].count('Mar 3')} entries left out]"
+    assert shown[2] == f"[{901 - ' '.join(shown).count('Mar 3')} entries left out]"
+    assert shown[-1] == "(901 entries)"
 
 
 def test_a_fragment_of_a_tree_keeps_its_depths():

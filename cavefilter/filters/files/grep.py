@@ -7,8 +7,8 @@ from itertools import groupby, pairwise
 
 from cavefilter.filters.base import Output, Span, counted, left_out
 from cavefilter.filters.files.hits import GAP, Hit, Search, parse
-from cavefilter.filters.files.listing import sharing_budget, shows_text
-from cavefilter.filters.paths import folder_of, labelled_within_budget, overview
+from cavefilter.filters.files.listing import listed, sharing_budget, shows_text
+from cavefilter.filters.paths import folder_of, labelled_within_budget, overview, quoted
 
 _SEARCHERS = {"grep", "egrep", "fgrep", "zgrep", "ggrep", "ugrep", "rg", "ag", "ack"}
 _PASS_LINES_ON = {"head", "tail", "sort", "uniq", "echo"}
@@ -19,6 +19,8 @@ _LONG_BARE_LINE = 2000
 _AROUND_MATCH = 120
 # Characters that a folder must save to get a line of its own.
 _FOLDER_COST = 24
+# How far above a file that folder may be.
+_FOLDERS_TRIED = 12
 # Fewer hits than this are counted at a glance.
 _COUNT_FROM = 5
 _SHORTEST_SHARED_TEXT = 12
@@ -40,7 +42,7 @@ def _compact(output: Output) -> list[Span]:
     for is_hit, run in groupby(hits, key=bool):
         items = list(run)
         if is_hit:
-            spans.append(_span(output, start, [hit for hit in items if hit], words))
+            spans.append(_span(output, start, [hit for hit in items if hit], search))
         elif words:
             spans += _between_hits(output, start, start + len(items), words)
         start += len(items)
@@ -79,14 +81,14 @@ def _only_searches(output: Output) -> bool:
     return bool(printing) and printing[-1][0] in _SEARCHERS and not shows_text(output)
 
 
-def _span(output: Output, start: int, hits: list[Hit], words: set[str]) -> Span:
+def _span(output: Output, start: int, hits: list[Hit], search: Search) -> Span:
     span = Span(start, start + len(hits), [])
     # Without a search command these may be a compiler's messages.
-    may_cut = output.may_cut and bool(words)
+    may_cut = output.may_cut and bool(search.words)
     if may_cut:
         for hit in hits:
             if len(hit.text) > _LONG_LINE:
-                hit.text, span.cut = _clipped(hit.text, words), True
+                hit.text, span.cut = _clipped(hit.text, search.words), True
     files = [list(group) for _, group in groupby(hits, key=lambda hit: hit.path)]
     for file in files:
         if file[-1].mark == GAP:
@@ -97,9 +99,25 @@ def _span(output: Output, start: int, hits: list[Hit], words: set[str]) -> Span:
             file[0].path = "(file not named)"
     span.lines = _render(files, len(hits))
     if may_cut and not output.fits(span.lines):
+        if (search.counts or search.words == {"rg"}) and all(map(_is_count, hits)):
+            return _counts(output, span, hits)
         shorter = _within_budget(output, files)
         if shorter != span.lines:
             span.lines, span.cut = shorter, True
+    return span
+
+
+def _is_count(hit: Hit) -> bool:
+    return bool(hit.path) and not hit.number and hit.text.isdecimal()
+
+
+def _counts(output: Output, span: Span, hits: list[Hit]) -> Span:
+    """With -c a line is a file and not a hit, and the files that have none matter least."""
+    entries = [(hit.path, f"({hit.text})") for hit in hits if hit.text != "0"]
+    span = listed(output, span.start, span.end, entries, keep_order=False)
+    if len(entries) < len(hits):
+        span.lines.append(left_out(f"{counted(len(hits) - len(entries), 'file')} with no hit"))
+        span.cut = True
     return span
 
 
@@ -172,7 +190,8 @@ def _render_folder(files: list[list[Hit]], folder: str, limit: int) -> list[str]
     places: dict[str, list[str]] = {}
     for file in filter(_is_lone_hit, files):
         hit = file[0]
-        place = hit.path[len(folder) :] + (f":{hit.number}" if hit.number else "")
+        name = hit.path[len(folder) :]
+        place = (quoted(name) if ", " in name else name) + (f":{hit.number}" if hit.number else "")
         places.setdefault(hit.text, []).append(place)
     lines = []
     for file in files:
@@ -232,7 +251,7 @@ def _folders(paths: list[str]) -> list[str]:
         best = min(before, key=lambda folder: before[folder][0])
         step = {"": (before[best][0] + len(path), best)}
         folder = folder_of(path)
-        while folder:
+        while folder and len(step) <= _FOLDERS_TRIED:
             choice = (before[best][0] + len(folder) + _FOLDER_COST, best)
             if folder in before and before[folder][0] <= choice[0]:
                 choice = (before[folder][0], folder)

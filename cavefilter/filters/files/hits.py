@@ -31,13 +31,14 @@ class Hit:
 class Search:
     """What the search commands say about their output. With none, anything is possible."""
 
-    __slots__ = ("bare_numbers", "beside_text", "names", "numbered", "top_level", "words")
+    __slots__ = ("bare_numbers", "beside_text", "counts", "names", "numbered", "top_level", "words")
 
     def __init__(self, commands: list[tuple[str, ...]], beside_text: bool) -> None:
         self.beside_text = beside_text
         self.words = {word for argv in commands for word in argv}
         letters = "".join(word for word in self.words if re.fullmatch(r"-[A-Za-z]+\d*", word))
         self.numbered = "n" in letters or "--line-number" in self.words
+        self.counts = "c" in letters or any(word.startswith("--count") for word in self.words)
         # The client's Grep tool comes as a bare "rg", and numbers its lines.
         self.bare_numbers = self.numbered or self.words == {"rg"}
         self.top_level = bool(set("rRH") & set(letters)) or "--recursive" in self.words
@@ -93,6 +94,9 @@ def _match(line: str, search: Search) -> Hit | None:
     rest = line[len(path) + 1 :]
     if (number := _NUMBER.match(rest)) and number[2] == ":":
         return Hit(path, number[1], ":", rest[number.end() :])
+    # Then the name itself holds a colon.
+    if search.numbered and rest.startswith(":"):
+        return None
     return Hit(path, "", ":", rest) if search.may_name(path) else None
 
 
@@ -113,7 +117,8 @@ def _path(line: str, numbered: bool) -> str:
         return ""
     if match := _UNUSUAL.match(line):
         return match[1]
-    if named or plain in _BARE_NAMES or (plain.count("/") > 1 and not plain[0].isdigit()):
+    in_folder = plain.startswith("./") or (plain.count("/") > 1 and not plain[0].isdigit())
+    if named or in_folder or plain in _BARE_NAMES:
         return plain
     return match[1] if not plain and (match := _SPACED.match(line)) else ""
 

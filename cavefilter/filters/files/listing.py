@@ -14,7 +14,11 @@ if TYPE_CHECKING:
     from cavefilter.filters.paths import Entry
 
 _VIEWERS = ("cat", "head", "tail", "sed", "awk", "jq", "nl", "tac", "bat", "less", "more")
+# Characters of whole paths that a filter may build from a listing that names each folder once.
+MOST_PATH_CHARS = 20_000_000
 _SMALLEST_SHARE = 60
+# Fewer entries than this are counted at a glance.
+_COUNT_FROM = 20
 _ORDER_LETTERS = {"ls": "tSrXvUcuf", "tree": "tcrvU", "sort": "nrkhgVtM"}
 
 
@@ -50,8 +54,18 @@ def sharing_budget(compact: Callable[[Output], list[Span]], output: Output) -> l
     return shared
 
 
+def with_count(output: Output, spans: list[Span], number: int) -> list[Span]:
+    """Adds the number of entries, if one span is all that one command listed."""
+    is_whole = [(span.start, span.end) for span in spans] == [(0, len(output.lines))]
+    if is_whole and len(output.commands) == 1 and number >= _COUNT_FROM:
+        spans[0].lines.append(f"({number} entries)")
+    return spans
+
+
 def order_was_asked(output: Output) -> bool:
     for name, *words in filter(None, output.commands):
+        if name == "tac":
+            return True
         for word in words:
             if word.startswith(("--sort", "--reverse")):
                 return True

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from itertools import groupby
 
 from cavefilter.filters.base import Output, Span
-from cavefilter.filters.files.listing import order_was_asked, sharing_budget
+from cavefilter.filters.files.listing import order_was_asked, sharing_budget, with_count
 from cavefilter.filters.paths import common_folder, overview, quoted
+from cavefilter.filters.runs import recognised
 
 _DAY, _MONTH = r"\d\d?[.日일]?", r"(?:[^\s\d]{2,12}|\d\d?[月월])"
 _ENTRY = re.compile(
@@ -18,24 +18,27 @@ _ENTRY = re.compile(
     r" (?P<name>.+)"
 )
 _TOTAL = re.compile(
-    r"(?:total|insgesamt|totale|totaal|razem|итого|合計|总计|总用量|합계) [\d.,]+[BKMGT]?"
+    r"(?:total|insgesamt|totale|totaal|razem|итого|合計|总计|总用量|합계) [\d.,]+[BkKMGT]?"
 )
+# With this, sizes are either not bytes or wanted exactly.
+_SIZE_FLAG = "--block-size"
 _DIFFERS = {"diff", "show", "-p", "--patch", "format-patch"}
+_DOT_ENDINGS = (" .", " ..", " ./", " ../")
 _KINDS = {"-": "files", "d": "folders", "l": "links"}
-# A listing of a few files is often a check of their exact sizes.
-_EXACT_UP_TO = 4
+# A few files that were named or picked out are often listed for their exact sizes.
+_EXACT_UP_TO = 10
 _LONGEST_LINE = 2000
 
 
 class _Entry:
     __slots__ = ("date", "mode", "name", "owner", "size", "target")
 
-    def __init__(self, match: re.Match[str]) -> None:
+    def __init__(self, match: re.Match[str], is_indented: bool = False) -> None:
         self.mode = match["mode"]
         self.owner = " ".join(match["owner"].split())
         self.date = " ".join(match["date"].split())
         self.size = match["size"] if self.mode[0] == "-" else ""
-        self.name, self.target = match["name"], ""
+        self.name, self.target = match["name"].removeprefix(" " * is_indented), ""
         if self.mode[0] == "l":
             self.name, _, self.target = self.name.partition(" -> ")
         elif self.mode[0] == "d":
@@ -43,29 +46,34 @@ class _Entry:
 
 
 def compact(output: Output) -> list[Span]:
-    return sharing_budget(_compact, output)
+    number = sum(not (is_total(line) or line.endswith(_DOT_ENDINGS)) for line in output.lines)
+    return with_count(output, sharing_budget(_compact, output), number)
 
 
 def _compact(output: Output) -> list[Span]:
     # Beside a diff, a line that starts with a minus sign may be a removed one.
     if any(_DIFFERS.intersection(argv) for argv in output.commands if argv[:1] != ("ls",)):
         return []
-    matches = (
-        _ENTRY.fullmatch(line) if len(line) < _LONGEST_LINE else None for line in output.lines
-    )
-    spans, start = [], 0
-    for is_entry, run in groupby(matches, key=bool):
-        items = list(run)
-        if is_entry and len(items) > 1:
-            span = Span(start, start + len(items), [])
-            if start and is_total(output.lines[start - 1]):
-                span.start -= 1
-            _fill(span, [_Entry(match) for match in items if match], output)
+    spans = []
+    for start, end, matches in recognised(map(_match, output.lines)):
+        if len(matches) > 1:
+            is_folder = start > 0 and is_total(output.lines[start - 1])
+            span = Span(start - is_folder, end, [])
+            _fill(span, _entries(matches), output, is_folder)
             # Entries with nothing in common would only gain a heading.
-            if sum(map(len, span.lines)) < sum(map(len, output.lines[span.start : span.end])) * 0.9:
+            if sum(map(len, span.lines)) < sum(map(len, output.lines[span.start : end])) * 0.9:
                 spans.append(span)
-        start += len(items)
     return spans
+
+
+def _match(line: str) -> re.Match[str] | None:
+    return _ENTRY.fullmatch(line) if len(line) < _LONGEST_LINE else None
+
+
+def _entries(matches: list[re.Match[str]]) -> list[_Entry]:
+    # Where GNU ls quotes some names, it indents the others.
+    is_indented = all(match["name"][0] in " '\"" for match in matches)
+    return [_Entry(match, is_indented) for match in matches]
 
 
 def is_total(line: str) -> bool:
@@ -73,7 +81,7 @@ def is_total(line: str) -> bool:
 
 
 def name_and_size(line: str) -> tuple[str, str] | None:
-    if len(line) >= _LONGEST_LINE or not (match := _ENTRY.fullmatch(line)):
+    if not (match := _match(line)):
         return None
     entry = _Entry(match)
     return entry.name, f"-> {quoted(entry.target)}" if entry.target else _human(entry.size)
@@ -86,10 +94,13 @@ def _commonest(values: list[str]) -> str:
     return max(counts, key=counts.__getitem__)
 
 
-def _fill(span: Span, entries: list[_Entry], output: Output) -> None:
+def _fill(span: Span, entries: list[_Entry], output: Output, is_folder: bool) -> None:
     owner = _commonest([entry.owner for entry in entries])
     real = [entry for entry in entries if entry.name not in ("./", "../")]
-    if real:
+    exact = any(word.startswith(_SIZE_FLAG) for argv in output.ran("ls") for word in argv) or (
+        len(entries) <= _EXACT_UP_TO and not is_folder
+    )
+    if real and is_folder:
         # The folder itself stays if it is unusual, which may explain a permission error.
         entries = [
             entry
@@ -107,7 +118,6 @@ def _fill(span: Span, entries: list[_Entry], output: Output) -> None:
         [*(f"{_KINDS[kind]} {mode}" for kind, mode in modes.items()), f"owner {owner}"]
     )
     head = f"{quoted(folder)} ({shared}):" if folder else f"({shared})"
-    exact = len(entries) <= _EXACT_UP_TO
     noted = [(entry.name[len(folder) :], _note(entry, modes, owner, exact)) for entry in entries]
     keep_order = order_was_asked(output)
     span.lines = [head, *_by_date([entry.date for entry in entries], noted, keep_order)]
@@ -133,14 +143,13 @@ def _note(entry: _Entry, modes: dict[str, str], owner: str, exact: bool) -> str:
 
 
 def _human(size: str) -> str:
-    """Below 10,000 the exact number is the shorter one."""
-    if not size.isdecimal() or not 4 < len(size) < 19:
+    if not size.isdecimal() or len(size) > 18 or int(size) < 1024:
         return size
     amount = float(size)
     for unit in "KMGTP":
         amount /= 1024
         if amount < 1000:
-            return f"{amount:.1f}{unit}" if amount < 9.95 else f"{amount:.0f}{unit}"
+            return f"{amount:.{int(amount < 9.95)}f}".removesuffix(".0") + unit
     return size
 
 

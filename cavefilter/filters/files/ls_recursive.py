@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from cavefilter.filters.base import Output, Span, counted, left_out
 from cavefilter.filters.files import ls
-from cavefilter.filters.files.listing import listed, order_was_asked
+from cavefilter.filters.files.listing import MOST_PATH_CHARS, listed, order_was_asked, with_count
 from cavefilter.filters.paths import folder_of
 
 # Flags with which a line is a name, or the long form of one.
@@ -29,7 +29,8 @@ def compact(output: Output) -> list[Span]:
     if is_long and (not output.may_cut or output.fits(output.lines[::3])):
         return []
     end = len(output.lines) - (output.lines[-1:] == [""])
-    entries = _entries(output.lines[:end], is_long)
+    sizes, folders = _read(output.lines[:end], is_long)
+    entries = _leaves(sizes, folders)
     if len(entries) < 2:
         return []
     span = listed(output, 0, end, entries, order_was_asked(output))
@@ -38,28 +39,34 @@ def compact(output: Output) -> list[Span]:
             left_out(f"dates, modes and owners of {counted(len(entries), 'entry', 'entries')}")
         )
         span.cut = True
-    return [span]
+    return with_count(output, [span], len(sizes))
 
 
-def _entries(lines: list[str], is_long: bool) -> list[tuple[str, str]]:
-    """Every file and empty folder. Nothing at all if a line is not understood."""
+def _read(lines: list[str], is_long: bool) -> tuple[dict[str, str], set[str]]:
+    """Each entry's size, and the folders with a heading. Nothing if a line is not understood."""
     entries: dict[str, str] = {}
     # BSD ls prints no heading above the first section.
     folder = ""
     folders = set()
+    size = 0
     for index, line in enumerate(lines):
-        if line.startswith("ls: "):
-            return []
+        size += len(folder)
+        if line.startswith("ls: ") or size > MOST_PATH_CHARS:
+            return {}, set()
         if line.endswith(":") and (index == 0 or not lines[index - 1]):
             folder = line[:-1].rstrip("/") + "/"
             folders.add(folder)
         elif line and not (is_long and ls.is_total(line)):
-            if not (entry := ls.name_and_size(line) if is_long else (line, "")):
-                return []
-            if not folder and not (folder := _first_folder(lines)):
-                return []
+            entry = ls.name_and_size(line) if is_long else (line, "")
+            if not entry or not (folder := folder or _first_folder(lines)):
+                return {}, set()
             if entry[0] not in _DOTS:
                 entries[folder + entry[0]] = entry[1]
+    return entries, folders
+
+
+def _leaves(entries: dict[str, str], folders: set[str]) -> list[tuple[str, str]]:
+    """Every file and empty folder."""
     holding = {folder_of(path) for path in entries}
     named = ((path.rstrip("/") + "/", path, size) for path, size in entries.items())
     return [

@@ -6,7 +6,13 @@ import re
 from itertools import groupby
 
 from cavefilter.filters.base import Output, Span
-from cavefilter.filters.files.listing import listed, order_was_asked, sharing_budget, shows_text
+from cavefilter.filters.files.listing import (
+    listed,
+    order_was_asked,
+    sharing_budget,
+    shows_text,
+    with_count,
+)
 from cavefilter.filters.paths import common_folder, folder_of, quoted
 
 _PATH = re.compile(r"(?![-+#*=]|//)[^\s:\"'`<>|;\\]{1,1000}")
@@ -14,18 +20,27 @@ _SPACED_PATH = re.compile(r"[^\s:\"`<>|;]++(?: {1,3}(?![/.])[^\s:\"`<>|;]++){1,1
 _EXTENSION = re.compile(r"\.[A-Za-z]\w{0,7}$")
 _NAME = re.compile(r"(?=.*[^\W\d])[\w.@~$\[][\w.@~$+,#%&=()\[\]-]{0,254}[/*]?")
 _MEASURED = re.compile(r" {0,12}(\d[\d.,]{0,14}[BKMGT]?)[ \t](\S{1,1000})")
+_NAMES_ONLY = re.compile(r"-[rRiIEFw]*l[rRiIEFw]*|--files-with(?:-matches|out-match)")
+# How the client's Grep tool starts a list of files.
+_FOUND = re.compile(r"Found \d+ files")
 _LISTERS = {"ls", "find", "fd", "fdfind", "bfs", "ls-files", "ls-tree", "--name-only", "--files"}
 # Programs that print nothing of their own, or only pass a list on.
 _PLUMBING = {"cd", "head", "tail", "sort", "uniq", "grep"}
 
 
 def compact(output: Output) -> list[Span]:
-    return sharing_budget(_compact, output)
+    spans = sharing_budget(_compact, output)
+    is_plain = not any(line.endswith(":") for line in output.lines[:1])
+    return with_count(output, spans, len(output.lines)) if is_plain else spans
 
 
 def _compact(output: Output) -> list[Span]:
-    printing = [argv for argv in output.commands if argv and argv[0] not in _PLUMBING]
-    listers = [argv for argv in printing if _LISTERS.intersection(argv)]
+    printing = [
+        argv
+        for argv in output.commands
+        if argv and (argv[0] not in _PLUMBING or _lists_matches(argv))
+    ]
+    listers = [argv for argv in printing if _LISTERS.intersection(argv) or _lists_matches(argv)]
     names = bool(listers) and not shows_text(output)
     alone = len(printing) == 1 and names and not _prints_more(listers[0])
     measures = not output.commands or bool(output.ran("wc") or output.ran("du"))
@@ -42,6 +57,9 @@ def _compact(output: Output) -> list[Span]:
             kind if line.lstrip(" \t0123456789").startswith(roots) else ""
             for kind, line in zip(kinds, output.lines, strict=True)
         ]
+    # What `echo` puts between two listings may look like a name.
+    echoed = {" ".join(argv[1:]) for argv in output.ran("echo")}
+    kinds = ["" if line in echoed else kind for kind, line in zip(kinds, output.lines, strict=True)]
     spans, start = [], 0
     for kind, run in groupby(kinds):
         end = start + len(list(run))
@@ -51,6 +69,11 @@ def _compact(output: Output) -> list[Span]:
             spans.append(span)
         start = end
     return spans
+
+
+def _lists_matches(argv: tuple[str, ...]) -> bool:
+    """As `grep -rl` does."""
+    return argv[0] in ("grep", "rg") and any(map(_NAMES_ONLY.fullmatch, argv))
 
 
 def _roots(commands: list[tuple[str, ...]]) -> tuple[str, ...]:
@@ -69,6 +92,8 @@ def _is_spaced_file(line: str) -> bool:
 
 def _prints_more(argv: tuple[str, ...]) -> bool:
     """Whether its lines may hold more than one name."""
+    if _lists_matches(argv):
+        return False
     if argv[0] == "ls":
         return any(re.match(r"-[^-]*[lgonsiCxmQbZ]|--(?!color|all$)", word) for word in argv)
     actions = ("-exec", "-ok", "-print", "-ls", "-x", "-X", "--exec", "-l", "--list")
@@ -111,6 +136,8 @@ def _paths(output: Output, start: int, end: int, by_lister: bool, alone: bool) -
         return span
     if len(paths) < 2 or (len(paths) < 4 and len(common_folder(paths)) < 30):
         return None
+    if _FOUND.match(heading):
+        by_lister = alone = True
     keep_order = order_was_asked(output) or not (alone or paths == sorted(paths))
     entries = [(path, "") for path in _without_implied_folders(paths)]
     span = listed(output, start, end, entries, keep_order)

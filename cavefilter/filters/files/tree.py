@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from itertools import groupby
 
 from cavefilter.filters.base import Output, Span
-from cavefilter.filters.files.listing import listed, order_was_asked
+from cavefilter.filters.files.listing import MOST_PATH_CHARS, listed, order_was_asked
+from cavefilter.filters.runs import recognised
 
 _BRANCH = re.compile(r"((?:[│| ][ \xa0]{2} ){0,60})(?:[├└]──|[|`]--) (.+)")
 _REPORT = re.compile(r"\d+ director(?:y|ies)(?:, \d+ files?)?")
@@ -16,14 +16,10 @@ def compact(output: Output) -> list[Span]:
     # Package managers draw their dependencies with the same lines.
     if not output.ran("tree") and not any(map(_REPORT.fullmatch, output.lines)):
         return []
-    spans, start = [], 0
-    for is_branch, run in groupby(map(_BRANCH.fullmatch, output.lines), key=bool):
-        items = list(run)
-        if is_branch:
-            nodes = [(len(match[1]) // 4, match[2]) for match in items if match]
-            spans.append(_span(output, start, nodes))
-        start += len(items)
-    return spans
+    return [
+        _span(output, start, [(len(match[1]) // 4, match[2]) for match in branches])
+        for start, _, branches in recognised(map(_BRANCH.fullmatch, output.lines))
+    ]
 
 
 def _span(output: Output, start: int, nodes: list[tuple[int, str]]) -> Span:
@@ -38,6 +34,7 @@ def _leaves(nodes: list[tuple[int, str]]) -> list[tuple[str, str]] | None:
     """Paths from the root. None for a fragment, or where lines hold more than a name."""
     entries = []
     folders: list[str] = []
+    size = 0
     for index, (depth, text) in enumerate(nodes):
         name, arrow, target = text.partition(" -> ")
         has_children = index + 1 < len(nodes) and nodes[index + 1][0] > depth
@@ -50,4 +47,6 @@ def _leaves(nodes: list[tuple[int, str]]) -> list[tuple[str, str]] | None:
             folders.append(name.removesuffix("/") + "/")
         else:
             entries.append(("".join(folders) + name, f"-> {target}" if arrow else ""))
+            if (size := size + len(entries[-1][0])) > MOST_PATH_CHARS:
+                return None
     return entries

@@ -1,4 +1,4 @@
-"""What git says while it pushes, pulls, fetches, commits and switches: progress and advice go."""
+"""What git says as it pushes, pulls, commits, stashes and switches: progress and advice go."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from itertools import groupby
 
 from cavefilter.filters.base import Output, Span
 from cavefilter.filters.paths import labelled, unquoted
+from cavefilter.filters.vcs import HASH_LENGTH
 
 _PROGRESS = re.compile(
     r"(?:remote: )?(?:"
@@ -23,11 +24,24 @@ _HINT_OPENINGS = (
     "hint: Resolve all conflicts manually",
     "hint: After resolving the conflicts, mark",
     "hint: Fix them up in the work tree",
+    "hint: You have divergent branches",
 )
-_DETACHED = "You are in 'detached HEAD' state."
-_DETACHED_END = "Turn off this advice by setting config variable advice.detachedHead to false"
+# Paragraphs of advice: the sentence that states the fact, and the last line.
+_LECTURES = {
+    "You are in 'detached HEAD' state.": (
+        "Turn off this advice by setting config variable advice.detachedHead to false"
+    ),
+    "Your name and email address were configured automatically": (
+        "    git commit --amend --reset-author"
+    ),
+}
+_LONGEST_LECTURE = 18
 _NEW_REF = re.compile(r" \* \[(new branch|new tag)\] ++(\S++) ++-> (\S++)")
-_MOVED_REF = re.compile(r" [ +] ?[0-9a-f]{7,40}\.\.\.?[0-9a-f]{7,40} ++\S++ ++-> \S.*")
+_OTHER_REF = re.compile(
+    r"(?: [ +] ?[0-9a-f]{7,40}\.\.\.?[0-9a-f]{7,40}| \* (?:branch|tag)| - \[deleted\])"
+    r" ++\S++ ++-> \S.*"
+)
+_DROPPED = re.compile(r"(Dropped \S++) \(([0-9a-f]{40,64})\)")
 _LINE_ENDINGS = re.compile(
     r"warning: in the working copy of '(.+)', (\w+ will be replaced by \w+)"
     r" the next time Git touches it"
@@ -50,8 +64,8 @@ def _kinds(lines: list[str]) -> list[str]:
     for index, line in enumerate(lines):
         if index < len(kinds):
             continue
-        if line.startswith(_DETACHED) and _DETACHED_END in lines[index : index + 18]:
-            kinds += ["detached"] * (lines.index(_DETACHED_END, index) + 1 - index)
+        if length := _lecture_length(lines, index):
+            kinds += ["lecture"] * length
         elif line.startswith(_HINT_OPENINGS) or (
             line.startswith("hint:") and kinds[-1:] == ["hint"]
         ):
@@ -59,6 +73,13 @@ def _kinds(lines: list[str]) -> list[str]:
         else:
             kinds.append(_kind(line) if len(line) < 600 else "")
     return kinds
+
+
+def _lecture_length(lines: list[str], start: int) -> int:
+    for opening, last in _LECTURES.items():
+        if lines[start].startswith(opening) and last in lines[start : start + _LONGEST_LECTURE]:
+            return lines.index(last, start) + 1 - start
+    return 0
 
 
 def _kind(line: str) -> str:
@@ -69,16 +90,25 @@ def _kind(line: str) -> str:
         return match[1] if f"/{match[3]}".endswith(f"/{match[2]}") else ""
     if match := _LINE_ENDINGS.fullmatch(line):
         return f"warning: {match[2]} in"
-    return "padded" if line.startswith("remote: ") or _MOVED_REF.fullmatch(line) else ""
+    if _DROPPED.fullmatch(line):
+        return "dropped"
+    if _OTHER_REF.fullmatch(line):
+        return "ref"
+    return "remote" if line.startswith("remote: ") else ""
 
 
 def _shown(kind: str, lines: list[str]) -> list[str]:
     if kind == "progress":
         return []
-    if kind == "detached":
-        return [_DETACHED]
-    if kind == "padded":
+    if kind == "lecture":
+        return [opening for opening in _LECTURES if any(line.startswith(opening) for line in lines)]
+    if kind == "remote":
         return [line.rstrip() for line in lines]
+    if kind == "ref":
+        return [" " + " ".join(line.split()) for line in lines]
+    if kind == "dropped":
+        drops = filter(None, map(_DROPPED.fullmatch, lines))
+        return [f"{drop[1]} ({drop[2][:HASH_LENGTH]})" for drop in drops]
     if kind == "hint":
         return [_first_sentence(lines)]
     if kind.startswith("new "):

@@ -5,9 +5,14 @@ from __future__ import annotations
 import re
 
 from cavefilter.filters.base import CHARS_PER_TOKEN, Output, Span, counted, left_out
+from cavefilter.filters.paths import tree
 from cavefilter.filters.vcs.echoes import Echoes
 from cavefilter.filters.vcs.hunks import pieces
 from cavefilter.filters.vcs.patch import File, Hunk, parse
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 _GENERATED = re.compile(
     r"(?:^|/)(?:package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|packages\.lock\.json"
@@ -16,12 +21,18 @@ _GENERATED = re.compile(
     r"|(?:\.lock|\.lockfile|\.min\.js|\.min\.css|\.js\.map|\.css\.map|\.pb\.go|_pb2\.py"
     r"|[._]gen\.go|[._]generated\.\w{1,4}|\.g\.cs|\.g\.dart|\.Designer\.cs)$"
 )
-_OTHER_FORMATS = ("--word-diff", "--color-words", "--check", "--full-index", "--binary")
+_OTHER_FORMATS = (
+    *("--word-diff", "--color-words", "--check", "--full-index", "--binary"),
+    "--output-indicator",
+)
 _CONTEXT_FLAGS = re.compile(
     r"-U\d*|--unified(?:=\d+)?|-W|--function-context|--inter-hunk-context=\d+"
 )
 # A deleted or generated file of fewer characters than this is shown like any other.
 _SMALL_FILE = 1200
+# Characters that a file costs besides its path: in its header, and in a marker for its hunks.
+_HEADER_COST = 16
+_MARKER_COST = 19
 
 
 def compact(output: Output) -> list[Span]:
@@ -38,18 +49,32 @@ def compact(output: Output) -> list[Span]:
     trim = output.may_cut and not any(map(_CONTEXT_FLAGS.fullmatch, words))
     dropped = _hunks_to_drop(files, output, trim, words) if output.may_cut else set()
     writer = _Writer(trim, dropped, output.may_cut)
-    spans = [writer.span(file, _may_go_on(file, files, output)) for file in files]
+    # These may have stopped right after a hunk, and then a file's counts would be too low.
+    is_sliced = any(map(output.ran, ("head", "sed", "awk")))
+    unsure = files[-1] if files and is_sliced else None
+    names = sum(len(file.path) + _HEADER_COST + _MARKER_COST for file in files)
+    is_crowded = bool(dropped) and names > output.budget * CHARS_PER_TOKEN
+    spans = [
+        writer.names(run) if len(run) > 1 else writer.span(run[0], run[0] is unsure)
+        for run in _runs(
+            files, lambda file: is_crowded and file is not unsure and writer.only_names(file)
+        )
+    ]
     if summary := writer.summary():
         spans[-1].lines.append(left_out(summary, output.rerun))
         spans[-1].cut = True
     return spans
 
 
-def _may_go_on(file: File, files: list[File], output: Output) -> bool:
-    """Whether `head` may have taken away some of the file's hunks."""
-    return not all(hunk.complete for hunk in file.hunks) or (
-        file is files[-1] and any(argv[:1] == ("head",) for argv in output.commands)
-    )
+def _runs(files: list[File], joins: Callable[[File], bool]) -> list[list[File]]:
+    """Each file on its own, except for neighbours that `joins` holds for."""
+    runs: list[list[File]] = []
+    for file in files:
+        if runs and runs[-1][-1].end == file.start and joins(file) and joins(runs[-1][-1]):
+            runs[-1].append(file)
+        else:
+            runs.append([file])
+    return runs
 
 
 def _size(hunk: Hunk, trim: bool) -> int:
@@ -61,14 +86,14 @@ def _size(hunk: Hunk, trim: bool) -> int:
 
 def _is_bulk(file: File, words: list[str]) -> bool:
     """Deleted, locked or generated, and not asked for by name."""
-    if any(word and f"/{file.path}".endswith(f"/{word}") for word in words[2:]):
+    if "deleted" not in file.notes and not _GENERATED.search(file.path):
         return False
-    return "deleted" in file.notes or bool(_GENERATED.search(file.path))
+    return not any(word and f"/{file.path}".endswith(f"/{word}") for word in words[2:])
 
 
 def _hunks_to_drop(files: list[File], output: Output, trim: bool, words: list[str]) -> set[Hunk]:
     sizes = {hunk: _size(hunk, trim) for file in files for hunk in file.hunks if hunk.complete}
-    room = output.budget * CHARS_PER_TOKEN - sum(len(file.path) + 16 for file in files)
+    room = output.budget * CHARS_PER_TOKEN - sum(len(file.path) + _HEADER_COST for file in files)
     total = sum(sizes.values())
     if len(files) == 1 and total <= 2 * room:
         # One file's diff is asked for to be read, so a cut would only cost another request.
@@ -104,8 +129,22 @@ class _Writer:
         self.context_lines = 0
         self.files_cut = 0
 
+    def only_names(self, file: File) -> bool:
+        is_one_path = bool(file.path) and " -> " not in file.path
+        return is_one_path and bool(file.hunks) and self.dropped.issuperset(file.hunks)
+
+    def names(self, files: list[File]) -> Span:
+        """Where even a header for each file is over the budget, they share their folders."""
+        hunks = sum(len(file.hunks) for file in files)
+        self.files_cut += len(files)
+        lines = tree([(file.path, _about(file, is_whole=True).lstrip()) for file in files])
+        marker = left_out(f"{hunks} hunks of the next {len(files)} files")
+        return Span(files[0].start, files[-1].end, [marker, *lines], cut=True)
+
     def span(self, file: File, may_go_on: bool) -> Span:
-        span = Span(file.start, file.end, _header(file, may_go_on))
+        is_whole = not may_go_on and all(hunk.complete for hunk in file.hunks)
+        header = [f"diff {file.path}{_about(file, is_whole)}"] if file.path else list(file.header)
+        span = Span(file.start, file.end, header)
         heading, gap = "", 0
         for hunk in file.hunks:
             if hunk in self.dropped:
@@ -147,10 +186,8 @@ class _Writer:
         return ", ".join(parts)
 
 
-def _header(file: File, may_go_on: bool) -> list[str]:
-    if not file.path:
-        return list(file.header)
+def _about(file: File, is_whole: bool) -> str:
     counts = [(sign, sum(hunk.count(sign) for hunk in file.hunks)) for sign in "+-"]
-    tally = "".join(f" {sign}{number}" for sign, number in counts if number and not may_go_on)
+    tally = "".join(f" {sign}{number}" for sign, number in counts if number and is_whole)
     notes = f" ({', '.join(file.notes)})" if file.notes else ""
-    return [f"diff {file.path}{tally}{notes}"]
+    return tally + notes

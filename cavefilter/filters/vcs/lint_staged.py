@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from itertools import groupby
 
 from cavefilter.filters.base import Output, Span
+from cavefilter.filters.runs import recognised
 
 _TASK = re.compile(r"\[(STARTED|COMPLETED|SUCCESS|SKIPPED|FAILED)\] (.{1,500})")
 _BOOKKEEPING = re.compile(
@@ -20,14 +20,11 @@ _CLEANED_UP = "[COMPLETED] Cleaning up temporary files..."
 
 
 def compact(output: Output) -> list[Span]:
-    spans, start = [], 0
-    for is_task, run in groupby(map(_TASK.fullmatch, output.lines), key=bool):
-        items = list(run)
-        tasks = [match for match in items if match]
-        if is_task and any(_BOOKKEEPING.fullmatch(task[2]) for task in tasks):
-            spans.append(Span(start, start + len(items), _shown(tasks)))
-        start += len(items)
-    return spans
+    return [
+        Span(start, end, _shown(tasks))
+        for start, end, tasks in recognised(map(_TASK.fullmatch, output.lines))
+        if any(_BOOKKEEPING.fullmatch(task[2]) for task in tasks)
+    ]
 
 
 def _shown(tasks: list[re.Match[str]]) -> list[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from cavefilter.filters.base import Output, Span, counted, left_out
-from cavefilter.filters.vcs import stat
+from cavefilter.filters.vcs import HASH_LENGTH, stat
 
 _COMMIT = re.compile(r"commit ([0-9a-f]{7,64})( \(.*\))?")
 _ONELINE = re.compile(r"[0-9a-f]{7,40} \S")
@@ -15,8 +15,9 @@ _TRAILER = re.compile(
 )
 # The agent said how many commits it wants.
 _LIMIT = re.compile(r"-n?\d+|-n|--max-count.*|--since.*|--after.*|.*\w\.\..*|\.\.\w.*")
-# Long enough to be unique in the largest repositories.
-_HASH_LENGTH = 12
+# Of the formats short, medium, full and fuller.
+_FIELDS = ("Merge", "Author", "Date", "AuthorDate", "Commit", "CommitDate")
+_HASH_FLAGS = ("--no-abbrev", "--abbrev=")
 # Beyond this the client shows only a preview, so even commits that were asked for are cut.
 _MOST_CHARACTERS = 28_000
 
@@ -59,23 +60,35 @@ def _full(output: Output, start: int, authors: dict[str, str]) -> _Commit | None
     lines = output.lines
     if not (match := _COMMIT.fullmatch(lines[start])):
         return None
-    fields = [line.partition(" ") for line in lines[start + 1 : start + 4]]
-    merge = f" (merge of {fields.pop(0)[2]})" if fields and fields[0][0] == "Merge:" else ""
-    if [field[0] for field in fields[:2]] != ["Author:", "Date:"]:
+    fields: dict[str, str] = {}
+    for line in lines[start + 1 : start + 1 + len(_FIELDS)]:
+        name, _, value = line.partition(": ")
+        if name not in _FIELDS or name in fields:
+            break
+        fields[name] = value.strip()
+    if "Author" not in fields:
         return None
-    author, date = (field[2].strip() for field in fields[:2])
-    name = author.partition(" <")[0]
-    # An address is given once, and again whenever the name comes with another.
-    known, authors[name] = authors.get(name), author
-    if known == author:
-        author = name
-    whole_hash = any("--no-abbrev" in word for argv in output.commands for word in argv)
-    sha = match[1] if whole_hash else match[1][:_HASH_LENGTH]
-    title = f"commit {sha}{match[2] or ''}{merge} {author}, {_WEEKDAY.sub('', date)}"
-    commit = _Commit(start, start + 3 + bool(merge), title)
+    asked = any(word.startswith(_HASH_FLAGS) for argv in output.ran("git") for word in argv)
+    title = f"commit {match[1] if asked else match[1][:HASH_LENGTH]}{match[2] or ''}"
+    if "Merge" in fields:
+        title += f" (merge of {fields['Merge']})"
+    title += (
+        f" {_signed(fields['Author'], fields.get('Date') or fields.get('AuthorDate'), authors)}"
+    )
+    if "Commit" in fields:
+        title += f"; committed by {_signed(fields['Commit'], fields.get('CommitDate'), authors)}"
+    commit = _Commit(start, start + 1 + len(fields), title)
     _read_message(lines, commit)
     _read_files(output, commit)
     return commit
+
+
+def _signed(person: str, date: str | None, known: dict[str, str]) -> str:
+    """An address is given once, and again whenever the name comes with another."""
+    name = person.partition(" <")[0]
+    who = name if known.get(name) == person else person
+    known[name] = person
+    return f"{who}, {_WEEKDAY.sub('', date)}" if date else who
 
 
 def _read_message(lines: list[str], commit: _Commit) -> None:
@@ -86,7 +99,8 @@ def _read_message(lines: list[str], commit: _Commit) -> None:
             message.append(" " + lines[index][4:])
         index += 1
     while len(message) > 1 and _TRAILER.match(message[-1], 1):
-        commit.trailers.insert(0, message.pop())
+        commit.trailers.append(message.pop())
+    commit.trailers.reverse()
     commit.body = message
     commit.end = index + (lines[index : index + 1] == [""])
 
@@ -98,7 +112,8 @@ def _read_files(output: Output, commit: _Commit) -> None:
     if end == commit.end:
         return
     commit.files = lines[commit.end : end]
-    part = Output(commit.files[:], [("git",)], may_cut=output.may_cut, budget=output.budget)
+    commands = output.ran("git") or [("git",)]
+    part = Output(commit.files[:], commands, may_cut=output.may_cut, budget=output.budget)
     for span in reversed(stat.compact(part)):
         commit.files[span.start : span.end] = span.lines
         commit.files_cut |= span.cut
@@ -113,20 +128,23 @@ def _span(output: Output, commits: list[_Commit]) -> Span:
             span.lines += [commit.title, *commit.body, *commit.trailers, *commit.files]
         return span
     blocks = [[commit.title, *commit.body, *commit.files] for commit in commits]
+    # The newest commits stay, whichever end they are at.
+    step = -1 if "--reverse" in words else 1
     kept = len(commits)
     asked = output.ran("head") or output.ran("tail") or any(map(_LIMIT.fullmatch, words))
     size = sum(len(line) + 1 for line in output.lines[span.start : span.end])
     if (not asked or size > _MOST_CHARACTERS) and not output.fits(_joined(blocks)):
         blocks = [_brief(commit) for commit in commits]
-        while kept > 1 and not output.fits(_joined(blocks[:kept])):
+        while kept > 1 and not output.fits(_joined(blocks[::step][:kept])):
             kept = kept * 9 // 10
         span.cut = True
-    span.lines = _joined(blocks[:kept])
-    if trailers := sum(len(commit.trailers) for commit in commits[:kept]):
+    span.lines = _joined(blocks[::step][:kept][::step])
+    if trailers := sum(len(commit.trailers) for commit in commits[::step][:kept]):
         span.lines.append(left_out(counted(trailers, "trailer line")))
         span.cut = True
     if kept < len(commits):
-        span.lines.append(left_out(counted(len(commits) - kept, "more commit")))
+        marker = left_out(counted(len(commits) - kept, "more commit"))
+        span.lines.insert(len(span.lines) if step > 0 else 0, marker)
     return span
 
 

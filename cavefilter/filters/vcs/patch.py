@@ -12,6 +12,9 @@ _EXTENDED = re.compile(
     r"|dissimilarity index|rename from|rename to|copy from|copy to) (.+)"
 )
 _GIT_OPENINGS = ("diff --git ", "diff --cc ", "diff --combined ")
+# All but the first two come with diff.mnemonicPrefix.
+_PREFIXES = ("a/", "b/", "c/", "i/", "o/", "w/", "1/", "2/")
+_NO_FILE = "/dev/null"
 _PLAIN_MODE = "100644"
 _MODE_NAMES = {"120000": "symlink", "160000": "submodule"}
 
@@ -91,9 +94,9 @@ def _name(line: str) -> str:
 def _read_plain_header(lines: list[str], index: int, file: File) -> None:
     old, new = _name(lines[index]), _name(lines[index + 1])
     file.end = index + 2
-    if new == "/dev/null":
+    if new == _NO_FILE:
         file.path, file.notes = old, ["deleted"]
-    elif old == "/dev/null":
+    elif old == _NO_FILE:
         file.path, file.notes = new, ["new file"]
     else:
         file.path = new if old == new else f"{old} -> {new}"
@@ -116,6 +119,7 @@ def _read_git_header(lines: list[str], file: File) -> None:
     else:
         file.path = unquoted(target) if target else _shared_path(names)
     if _names_at(lines, index):
+        file.path = file.path or _two_paths(_name(lines[index]), _name(lines[index + 1]))
         index += 2
     elif index < len(lines) and re.fullmatch(r"Binary files .*differ", lines[index]):
         file.notes.append("binary")
@@ -133,10 +137,18 @@ def _shared_path(names: str) -> str:
         return unquoted(new)
     quote = '"' if new.startswith('"') else ""
     old, new = old.removeprefix(quote), new.removeprefix(quote)
-    # With diff.mnemonicPrefix the letters are c, i, w and o.
-    if old[:2] in ("a/", "b/", "c/", "i/", "o/", "w/") and old[1:] == new[1:]:
+    if old.startswith(_PREFIXES) and old[1:] == new[1:]:
         return unquoted(quote + new[2:])
     return ""
+
+
+def _two_paths(old: str, new: str) -> str:
+    """As with --no-index, or prefixes of the user's own."""
+    if _NO_FILE in (old, new):
+        return new if old == _NO_FILE else old
+    if old.startswith(_PREFIXES) and new.startswith(_PREFIXES) and old[0] != new[0]:
+        old, new = old[2:], new[2:]
+    return f"{old} -> {new}"
 
 
 def _notes(fields: dict[str, str]) -> list[str]:

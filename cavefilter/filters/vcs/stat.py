@@ -3,36 +3,56 @@
 from __future__ import annotations
 
 import re
-from itertools import groupby
+from itertools import chain, groupby
 
 from cavefilter.filters.base import Output, Span
 from cavefilter.filters.paths import labelled_within_budget, overview, tree, unquoted
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from cavefilter.filters.paths import Entry
+
 _STAT = re.compile(
-    r" ?(\S(?:[^|]*[^| ])?) ++\| ++(?:(\d{1,9})(?: (\+*+-*+))?|(Bin(?: \d+ -> \d+ bytes)?))"
+    r" ?([^\s|](?:[^|]*[^| ])?) ++\| ++(?:(\d{1,9})(?: (\+*+-*+))?|(Bin(?: \d+ -> \d+ bytes)?))"
 )
 _NUMSTAT = re.compile(r"(\d+|-)\t(\d+|-)\t([^\t]+)")
 _NAME_STATUS = re.compile(r"([ADMTU])\t([^\t]+)")
+_COPY_STATUS = re.compile(r"[RC]\d{3}\t[^\t]+\t[^\t]+")
 _CREATED = re.compile(r" (create|delete) mode ([0-7]{6}) (.+)")
-_RENAMED = re.compile(r" rename (.+ => .+) \((\d+%)\)")
+_RENAMED = re.compile(r" rename (.+) \((\d+%)\)")
 _TOTAL = re.compile(r" ?\d+ files? changed(?:, \d+ insertions?\(\+\))?(?:, \d+ deletions?\(-\))?")
 _BAR_WIDTH = 5
 _LONGEST_LINE = 600
 
 
 def compact(output: Output) -> list[Span]:
-    spans, start = [], 0
+    spans: list[Span] = []
+    start = 0
     for kind, run in groupby(output.lines, key=_kind):
         lines = list(run)
-        end = start + len(lines)
-        # Tables of other tools have bars and tabs too.
-        by_git = output.ran("git") or any(map(_TOTAL.fullmatch, output.lines[end : end + 1]))
-        if kind == "summary" or (kind and by_git):
-            spans.append(Span(start, end, []))
-            add = _add_by_change if kind in ("summary", "status") else _add_counts
-            add(output, spans[-1], lines)
-        start = end
+        span = Span(start, start + len(lines), [])
+        start = span.end
+        if not _is_by_git(output, kind, span.end) or (spans and span.start < spans[-1].end):
+            continue
+        if kind in ("summary", "status"):
+            _add_by_change(output, span, lines)
+        elif kind == "numstat":
+            _add_counts(output, span, list(map(_numstat_entry, lines)))
+        else:
+            _add_diffstat(output, span, list(map(_stat_entry, lines)))
+        spans.append(span)
     return spans
+
+
+def _is_by_git(output: Output, kind: str, end: int) -> bool:
+    """Tables of other tools have bars and tabs too, and so may a format of the user's own."""
+    if kind == "numstat":
+        return any("--numstat" in argv for argv in output.ran("git"))
+    return kind == "summary" or bool(kind and (output.ran("git") or _has_total(output, end)))
+
+
+def _has_total(output: Output, index: int) -> bool:
+    return any(map(_TOTAL.fullmatch, output.lines[index : index + 1]))
 
 
 def is_file_line(line: str) -> bool:
@@ -49,11 +69,51 @@ def _kind(line: str) -> str:
         return "" if line.startswith(("* ", "/ ", "\\ ")) else "stat"
     if _NUMSTAT.fullmatch(line):
         return "numstat"
-    return "status" if _NAME_STATUS.fullmatch(line) else ""
+    return "status" if _NAME_STATUS.fullmatch(line) or _COPY_STATUS.fullmatch(line) else ""
 
 
-def _add_counts(output: Output, span: Span, lines: list[str]) -> None:
-    entries = list(map(_stat_entry if _kind(lines[0]) == "stat" else _numstat_entry, lines))
+def _add_diffstat(output: Output, span: Span, entries: list[Entry]) -> None:
+    """A summary below the total names files again, as after a pull. It becomes their notes."""
+    lines, total = output.lines, span.end
+    end = total + 1
+    while _has_total(output, total) and end < len(lines) and _kind(lines[end]) == "summary":
+        end += 1
+    places: dict[str, list[int]] = {}
+    for at, (path, _) in enumerate(entries):
+        places.setdefault(path, []).append(at)
+    # Git shortens a long path from its start.
+    lengths = sorted({len(path) - 3 for path in places if path.startswith("...")}, reverse=True)
+    others = []
+    for line in lines[total + 1 : end]:
+        path, change = _change(line)
+        names = chain([path], (f"...{path[-length:]}" for length in lengths if length < len(path)))
+        found = next((places[name] for name in names if name in places), [])
+        if len(found) == 1:
+            at = found.pop()
+            entries[at] = path, f"{entries[at][1]} ({change})"
+        else:
+            others.append(line)
+    _add_counts(output, span, entries)
+    if end > total + 1:
+        span.lines.append(lines[total])
+        _add_by_change(output, span, others)
+        span.end = end
+
+
+def _change(line: str) -> tuple[str, str]:
+    """The path in a line of the summary, and what became of it."""
+    if match := _CREATED.fullmatch(line):
+        return match[3], ("new" if match[1] == "create" else "deleted") + _mode(match[2])
+    if match := _RENAMED.fullmatch(line):
+        return match[1], match[2]
+    return "", ""
+
+
+def _mode(mode: str) -> str:
+    return "" if mode == "100644" else f" mode {mode}"
+
+
+def _add_counts(output: Output, span: Span, entries: list[Entry]) -> None:
     # `a/{b => c}/d` is no path, and cannot be split at its slashes.
     renames = [f"{path} {note}" for path, note in entries if " => " in path]
     entries = [(unquoted(path), note) for path, note in entries if " => " not in path]
@@ -64,7 +124,7 @@ def _add_counts(output: Output, span: Span, lines: list[str]) -> None:
     span.lines = shown + renames
 
 
-def _stat_entry(line: str) -> tuple[str, str]:
+def _stat_entry(line: str) -> Entry:
     match = _STAT.fullmatch(line)
     assert match
     path, total, bar, binary = match.groups("")
@@ -81,7 +141,7 @@ def _stat_entry(line: str) -> tuple[str, str]:
     return path, f"{total} {'+' * pluses}{'-' * (width - pluses)}"
 
 
-def _numstat_entry(line: str) -> tuple[str, str]:
+def _numstat_entry(line: str) -> Entry:
     added, removed, path = line.split("\t")
     return path, "Bin" if added == "-" else f"+{added} -{removed}"
 
@@ -93,13 +153,12 @@ def _add_by_change(output: Output, span: Span, lines: list[str]) -> None:
         if match := _NAME_STATUS.fullmatch(line):
             changes.setdefault(match[1], []).append(unquoted(match[2]))
         elif match := _CREATED.fullmatch(line):
-            mode = "" if match[2] == "100644" else f" mode {match[2]}"
-            changes.setdefault(f"{match[1]}{mode}:", []).append(unquoted(match[3]))
+            changes.setdefault(f"{match[1]}{_mode(match[2])}:", []).append(unquoted(match[3]))
         elif match := _RENAMED.fullmatch(line):
             note = "" if match[2] == "100%" else f" ({match[2]})"
             others.append(f"rename {match[1]}{note}")
         else:
-            others.append(line[1:])
+            others.append(line.removeprefix(" "))
     for label, paths in changes.items():
         labelled_within_budget(label, paths, output, span)
     span.lines += others

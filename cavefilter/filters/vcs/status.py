@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cavefilter.filters.base import Output, Span
-from cavefilter.filters.paths import labelled, labelled_within_budget, unquoted
+from cavefilter.filters.paths import labelled, labelled_within_budget, shared_tail, unquoted
 
 _UNLABELLED = ("Untracked files:", "Ignored files:")
 _UNMERGED = "Unmerged paths:"
@@ -27,6 +27,9 @@ _STATE_DETAILS = ("   pick ", "   edit ", "   reword ", "   squash ", "   fixup 
 _HINTS = ('  (use "git ', "  (fix conflicts and ", "  (commit or discard the untracked")
 _NOTHING_STAGED = ("no changes added to commit", "nothing added to commit but untracked files")
 _CONFLICT_CODES = ("DD", "AU", "UD", "UA", "DU", "AA", "UU")
+# Git pads a kind to the longest one of its section.
+_KIND_WIDTH = len("typechange: ")
+_CONFLICT_WIDTH = len("deleted by them: ")
 
 
 def compact(output: Output) -> list[Span]:
@@ -85,9 +88,13 @@ def _section(output: Output, index: int, span: Span) -> int:
     singles = []
     while index < len(lines) and lines[index].startswith(_HINTS):
         index += 1
+    if heading in _UNLABELLED and (rows := _columns(lines, index)):
+        span.lines += [heading, *rows]
+        return index + len(rows)
+    width = 1 + (_CONFLICT_WIDTH if heading == _UNMERGED else _KIND_WIDTH)
     while index < len(lines) and lines[index].startswith("\t"):
-        kind, _, path = lines[index][1:].partition(":")
-        path = path.lstrip(" ")
+        kind, _, path = lines[index][1:width].partition(":")
+        path = path.lstrip(" ") + lines[index][width:]
         if heading in _UNLABELLED:
             kinds.setdefault(heading, []).append(unquoted(lines[index][1:]))
         elif kind not in _KINDS or not path:
@@ -105,21 +112,27 @@ def _section(output: Output, index: int, span: Span) -> int:
     return index
 
 
+def _columns(lines: list[str], start: int) -> list[str]:
+    """The section's lines if they may hold several names each, as with `column.status`."""
+    end = start
+    while end < len(lines) and lines[end].startswith("\t"):
+        end += 1
+    return lines[start:end] if any("  " in line for line in lines[start:end]) else []
+
+
 def _renaming(text: str) -> str:
     """`a/{b => c}/d` as in a diffstat, where that is much shorter than both paths."""
     if text.count(" -> ") != 1 or '"' in text or "{" in text:
         return text
     old, new = (path.split("/") for path in text.split(" -> "))
-    head, tail = "", ""
-    while min(len(old), len(new)) > 1 and old[0] == new[0]:
-        head += old.pop(0) + "/"
-        del new[0]
-    while min(len(old), len(new)) > 1 and old[-1] == new[-1]:
-        tail = "/" + old.pop() + tail
-        del new[-1]
+    first = shared_tail(old[::-1], new[::-1])
+    last = shared_tail(old[first:], new[first:])
+    head = "".join(f"{part}/" for part in old[:first])
+    tail = "".join(f"/{part}" for part in old[len(old) - last :])
     if len(head + tail) < 16:
         return text
-    return f"{head}{{{'/'.join(old)} => {'/'.join(new)}}}{tail}"
+    change = " => ".join("/".join(parts[first : len(parts) - last]) for parts in (old, new))
+    return f"{head}{{{change}}}{tail}"
 
 
 def _add_paths(output: Output, span: Span, label: str, paths: list[str], whole: bool) -> None:
