@@ -144,3 +144,15 @@ def test_run_logs_keep_a_failure_of_the_set_up():
         "fatal: no such ref",
         "[2 lines of runner set-up and clean-up left out]",
     ]
+
+
+def test_a_file_viewed_beside_a_pull_request_stays_exact():
+    readme = ["[![CI](https://img.shields.io/ci.svg)](https://example.com/ci)", "<!-- toc -->"]
+    view = ("gh", "pr", "view")
+    assert github_text.compact(Output(readme, [view]))
+    assert not github_text.compact(Output(readme, [view, ("git", "show", "HEAD:README.md")]))
+
+
+def test_markup_that_is_never_closed_keeps_its_text():
+    lines = [SIGN, *["<details><summary>Tips</summary>"] * 5000, "x " + "`" * 19_000]
+    assert Cleaner(True).cleaned(lines) == [*["Tips"] * 5000, lines[-1]]

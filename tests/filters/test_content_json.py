@@ -195,3 +195,21 @@ def test_a_date_that_every_row_shares_is_said_once():
     assert 'each at in full is "2026-03-04T…+01:00"' in shown
     assert '\n"10:00:07.5",7\n' in shown
     assert '"2026-03-04T10:00:07.5+01:00",7' in events(["04"] * 11 + ["05"])
+
+
+def test_a_json_file_viewed_beside_a_fetch_stays_exact():
+    text = json.dumps({f"key{number}": number for number in range(40)}, indent=2)
+    assert api.compact(text, "gh api user -q .id > id; git show HEAD:package.json") == text
+    assert "\n" not in api.compact(text, "gh api user; cat package.json | jq .")
+
+
+def test_rows_with_very_many_columns_that_never_change():
+    rows = [{**dict.fromkeys((f"k{n}" for n in range(20_000)), 1), "z": z} for z in range(3)]
+    lines = json_render.render(Parser(json.dumps(rows), 0).document()).split("\n")
+    assert lines[0].startswith("[3 objects as rows of z; all with k0:1,k1:1,")
+    assert lines[1:] == ["0", "1", "2", "]"]
+
+
+def test_a_very_long_key_is_not_repeated_for_each_key_below_it():
+    row = Parser(json.dumps({"k" * 300: {"a": 1, "b": 2}}), 0).document()
+    assert json_render.fields(row) == {("k" * 300, 0): '{"a":1,"b":2}'}

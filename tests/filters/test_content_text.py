@@ -13,6 +13,7 @@ import cavefilter
 from cavefilter.filters.base import Output
 from cavefilter.filters.content import (
     blobs,
+    html_text,
     logs,
     long_strings,
     same_lines,
@@ -285,3 +286,32 @@ print("re" in sys.modules)
 """
     root = str(Path(cavefilter.__file__).parents[1])
     assert subprocess.check_output([sys.executable, "-IS", "-c", script, root]) == b"False\n"
+
+
+@pytest.mark.parametrize(
+    ("page", "text"),
+    [
+        ("<A title='a > b' HREF=/x?a=1&amp;b=2>go</A>", ["[go](/x?a=1&b=2)"]),
+        ("a<script>if (a<b) x('<p>')</SCRIPT>b &lt; c < d", ["ab < c < d"]),
+        ("<!doctype html>a<!-- <p>b --><svg/>c<br/>d", ["ac", "d"]),
+        ("<a href=/x>a</a>b</a>", ["[a](/x)b"]),
+    ],
+)
+def test_html_is_read_as_a_browser_reads_it(page, text):
+    assert html_text.as_text(page) == text
+
+
+@pytest.mark.parametrize("unit", ["<a ", "<a b='", "<!--x>", "</", "<![", "<?", "<script>"])
+def test_html_that_is_never_closed_hides_only_itself(unit):
+    assert html_text.as_text("<p>text</p>" + unit * 100_000) == ["text"]
+
+
+def test_escapes_that_end_in_a_word_are_no_blob():
+    line = "a " + "AAAA\\n" * 100_000 + "-"
+    assert blobs.shortened(line) == (line, False)
+    assert blobs.shortened(f"a {BLOB}.png") == (f"a {BLOB}.png", False)
+
+
+def test_a_table_of_thousands_of_columns_stays():
+    lines = ["+--+--+", *["|" + " a |" * 5000] * 7]
+    assert shown(tables, lines) == lines

@@ -16,7 +16,7 @@ _SHORTEST = 1200
 _SHORTEST_DATA_URI = 300
 _SHOWN = 24
 _ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
-_BLOB = rf"(?<![\w+/.-])(?:[A-Za-z0-9+/]|\\n|\\/){{{_SHORTEST_DATA_URI},}}+={{0,2}}(?![\w.-])"
+_BLOB = rf"(?<![\w+/.-])(?:[A-Za-z0-9+/]|\\n|\\/){{{_SHORTEST_DATA_URI},}}+={{0,2}}(?=([\w.-]?))"
 
 
 def may_cut(output: Output) -> bool:
@@ -70,7 +70,8 @@ def shortened(text: str) -> tuple[str, bool]:
 def _marker(found: re.Match[str]) -> str:
     blob = found[0]
     in_uri = found.string.endswith(";base64,", 0, found.start())
-    if not (in_uri or len(blob) >= _SHORTEST) or not _is_random(blob):
+    is_part_of_a_word = bool(found[1])
+    if is_part_of_a_word or not (in_uri or len(blob) >= _SHORTEST) or not _is_random(blob):
         return blob
     shown = blob[:_SHOWN].removesuffix("\\")
     return shown + left_out(f"{len(blob) - len(shown)} characters of base64")

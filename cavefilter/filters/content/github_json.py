@@ -94,7 +94,8 @@ class Pruner:
                     for item in node
                 ],
             )
-        names = {key[1:-1] for key, _ in node}
+        values = {key[1:-1]: value for key, value in reversed(node)}
+        names = set(values)
         whole = "node_id" in names or sum(name.endswith("url") for name in names) >= 2
         essentials = self._essentials(node, names, parent)
         members: list[tuple[str, Node]] = []
@@ -104,12 +105,12 @@ class Pruner:
                 if (whole or parent) and _is_link(name, value):
                     continue
                 is_minor = name not in essentials or (
-                    (whole or bool(parent)) and _says_nothing(name, value, node)
+                    (whole or bool(parent)) and _says_nothing(name, value, values)
                 )
                 if self._may_cut and is_minor:
                     self._fields += 1
                     continue
-            members.append(self._member(key, value, node))
+            members.append(self._member(key, value, values))
         return like(node, members)
 
     def _essentials(self, node: Members, names: set[str], parent: str | None) -> set[str]:
@@ -120,7 +121,7 @@ class Pruner:
                 return set(essentials)
         return names
 
-    def _member(self, key: str, value: Node, owner: Members) -> tuple[str, Node]:
+    def _member(self, key: str, value: Node, owner: dict[str, Node]) -> tuple[str, Node]:
         name, text = key[1:-1], text_of(value)
         if not text:
             return key, self.pruned(value, name)
@@ -140,7 +141,7 @@ class Pruner:
             return key, literal_of("\n".join(lines))
         return key, value
 
-    def _hunk(self, hunk: str, comment: Members) -> str:
+    def _hunk(self, hunk: str, comment: dict[str, Node]) -> str:
         """A comment is on the last lines of its hunk, which starts as far back as the change."""
         lines = hunk.split("\n")
         first, last = comment.get("original_start_line"), comment.get("original_line")
@@ -170,9 +171,9 @@ def _is_link(name: str, value: Node) -> bool:
     return name == "_links" or (is_url and "download" not in name and name != "logs_url")
 
 
-def _says_nothing(name: str, value: Node, owner: Members) -> bool:
+def _says_nothing(name: str, value: Node, owner: dict[str, Node]) -> bool:
     if name == "reactions":
-        return isinstance(value, Members) and value.get("total_count") == "0"
+        return isinstance(value, Members) and ('"total_count"', "0") in value
     if name in _DEFAULTS and inline(value) == _DEFAULTS[name]:
         return True
     return name in _TWINS and owner.get(_TWINS[name]) == value

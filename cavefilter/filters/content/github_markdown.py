@@ -11,7 +11,7 @@ from cavefilter.filters.base import counted, left_out
 
 _QUOTE = re.compile(r"(?:> ?)*+")
 _FENCE = re.compile(r"\s*+(`{3,}+|~{3,}+)(.*)")
-_CODE = re.compile(r"(`++[^`]*+`++)")
+_CODE = re.compile(r"((?<!`)`++[^`]*+`++)")
 _COMMENT = re.compile(r"<!--((?:[^<-]++|(?!-->|<!--).)*+)-->")
 # Comments by which a bot finds its own text again.
 _BOOKMARK = re.compile(
@@ -45,10 +45,10 @@ _ASIDE = re.compile(
     r"(?: \(\w+\))?\W*+"
 )
 _PLACE = re.compile(r"In `?@?([^\s`]++)`? (?:around|at) (lines? \d++(?: ?(?:-|to) ?\d++)?)")
-_RESTATED = re.compile(r"(?:Outside diff|Nitpick|Duplicate) comments:")
+_RESTATED_KINDS = ("Outside diff", "Nitpick", "Duplicate")
 _ADVERT = re.compile(
     r"\W*+(?:Comment `@[\w-]+ (?:help|review)`|Thanks for using \[|Configure \[here\]"
-    r"|Tip: Customize your code reviews|<a href=\"[^\"]*copilot[^\"]*\"[^<>]*>Add Copilot)"
+    r"|Tip: Customize your code reviews|<a href=\"(?=[^\"]*copilot)[^<>]*+>Add Copilot)"
 )
 _SIGNATURE = re.compile(
     r"(?:Reviewed|Written) by \[([\w ]++)\]\(\S+\) for commit (\w{7})\w*+\."
@@ -69,6 +69,9 @@ class Cleaner:
         self._hidden = 0
         self._reworded = False
         self._layout = _LAYOUT
+        # Of the comment in hand: where each folded section ends, and the kinds of finding it has.
+        self._section_ends: dict[int, int] = {}
+        self._kinds: set[str] = set()
         self.cut = False
 
     def notes(self) -> list[str]:
@@ -84,10 +87,13 @@ class Cleaner:
         self._layout = _LAYOUT if by_bot else _FOLDING
         kept: list[str] = []
         code = _fenced(lines)
+        self._section_ends, self._kinds = _section_ends(lines, code), set()
         at = 0
         after_removal = False
         while at < len(lines):
             start, line = at, lines[at]
+            if "<summary>" in line:
+                self._kinds.update(kind for kind in _RESTATED_KINDS if kind in line)
             if code[at] or len(line) > _LONGEST_LINE:
                 end = self._restated_end(lines, code, at)
                 kept.append(
@@ -95,7 +101,7 @@ class Cleaner:
                 )
                 at, after_removal = max(end, at + 1), False
                 continue
-            at, line = self._next(lines, code, at)
+            at, line = self._next(lines, at)
             is_blank = not line.strip("> ")
             after_removal = is_blank and (after_removal or line != lines[start])
             if not after_removal or (kept and kept[-1].strip("> ")):
@@ -104,16 +110,18 @@ class Cleaner:
             self.cut = self._reworded = True
         return kept
 
-    def _next(self, lines: list[str], code: list[bool], at: int) -> tuple[int, str]:
+    def _next(self, lines: list[str], at: int) -> tuple[int, str]:
         """Where to go on, and what stands for the lines before that."""
         line = lines[at]
         text = _unquoted(line)
         quote = line[: len(line) - len(text)]
-        if self._may_cut and text.startswith("<details") and (aside := _aside(lines, code, at)):
+        end = self._section_ends.get(at) if text.startswith("<details") else None
+        if self._may_cut and end and (marker := _aside(lines, at, end)):
             self.cut = True
-            return aside[0], quote + aside[1]
+            return end, quote + marker
         if text.startswith("<!--") and "-->" not in text:
-            end = next((n for n in range(at, min(at + 200, len(lines))) if "-->" in lines[n]), at)
+            later = range(at + 1, min(at + 200, len(lines)))
+            end = next((n for n in later if "-->" in lines[n] or "<!--" in lines[n]), at)
             # A review bot says in such a comment which lines it means.
             if (
                 end > at
@@ -164,10 +172,7 @@ class Cleaner:
 
     def _restated_end(self, lines: list[str], code: list[bool], at: int) -> int:
         """The end of the part of a bot's closing prompt that says earlier findings again."""
-        if not (self._may_cut and _RESTATED.fullmatch(lines[at])):
-            return at
-        kind = lines[at].split()[0]
-        if not any("<summary>" in line and kind in line for line in lines[:at]):
+        if not self._may_cut or lines[at] not in (f"{kind} comments:" for kind in self._kinds):
             return at
         end = at + 1
         while end < len(lines) and code[end] and not lines[end].startswith(("```", "---")):
@@ -198,8 +203,20 @@ def _fenced(lines: list[str]) -> list[bool]:
     return flags
 
 
-def _aside(lines: list[str], code: list[bool], start: int) -> tuple[int, str] | None:
-    """The end of the folded section at `start` and its marker, if it is one to leave out."""
+def _section_ends(lines: list[str], code: list[bool]) -> dict[int, int]:
+    """For each line that opens a folded section, the line after the one that closes it."""
+    ends = {}
+    opened: list[int] = []
+    for at, line in enumerate(lines):
+        if "details" in line and not code[at]:
+            opened += [at] * line.count("<details")
+            for _ in range(min(line.count("</details>"), len(opened))):
+                ends[opened.pop()] = at + 1
+    return ends
+
+
+def _aside(lines: list[str], start: int, end: int) -> str | None:
+    """The marker for a folded section, if it is one to leave out."""
     summary = _SUMMARY.search(" ".join(lines[start : start + 2])[:300])
     title = _LAYOUT.sub("", summary[1]).strip() if summary else ""
     if not _ASIDE.fullmatch(title):
@@ -209,13 +226,7 @@ def _aside(lines: list[str], code: list[bool], start: int) -> tuple[int, str] | 
         "```diff" in line for line in lines[max(start - 80, 0) : start]
     ):
         return None
-    depth = 0
-    for end in range(start, min(start + 2000, len(lines))):
-        if not code[end]:
-            depth += lines[end].count("<details") - lines[end].count("</details>")
-        if depth <= 0:
-            place = _PLACE.search(" ".join(map(_unquoted, lines[start:end])))
-            about = f" on {place[1]} {place[2]}" if place else ""
-            name = re.sub(r"^\W+", "", title.replace("ℹ", ""))
-            return end + 1, left_out(f'{end + 1 - start} lines of "{name}"{about}')
-    return None
+    place = _PLACE.search(" ".join(map(_unquoted, lines[start : end - 1])))
+    about = f" on {place[1]} {place[2]}" if place else ""
+    name = re.sub(r"^\W+", "", title.replace("ℹ", ""))
+    return left_out(f'{end - start} lines of "{name}"{about}')

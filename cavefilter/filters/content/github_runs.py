@@ -56,7 +56,7 @@ def compact(output: Output) -> list[Span]:
     for step in steps:
         body, folded = _without_routine(step.lines, output)
         inner = Output(body, (), None, output.may_cut, max(output.budget // len(steps), 500))
-        body, shortened = filtered(inner)
+        body, shortened = filtered(inner) if len(body) > 1 else (body, False)
         lines += [f"== {step.name}{', ' * bool(step.name)}{step.began} to {step.ended} UTC", *body]
         cut |= folded or shortened
     return [Span(start, end, lines, cut)]

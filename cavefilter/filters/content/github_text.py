@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from cavefilter.filters.base import Span
+from cavefilter.filters.files.listing import shows_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ _FILE_ENDPOINTS = ("/contents/", "/readme", "/git/blobs/", "gists/", ".patch", "
 def compact(output: Output) -> list[Span]:
     lines = output.lines
     calls = output.ran("gh")
-    if any(map(_prints_files, calls)) or output.ran("base64"):
+    if any(map(_prints_files, calls)) or output.ran("base64") or shows_text(output):
         return []
     if not any(map(_prints_comments, calls)) and not (
         not output.commands and any(line.startswith(_SIGNS) for line in lines)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from html.parser import HTMLParser
+from cavefilter.filters.content.html_tags import attributes, tags_and_text
 
 _UNSEEN = {"script", "style", "svg", "template"}
 _BLOCKS = {
@@ -17,15 +17,19 @@ _CONTROL_ATTRIBUTES = ("method", "action", "type", "name", "value", "placeholder
 
 def as_text(page: str) -> list[str]:
     reader = _Reader()
-    reader.feed(page)
-    reader.close()
+    for tag, text in tags_and_text(page):
+        if not tag:
+            reader.add_text(text)
+        elif tag[0] == "/":
+            reader.close(tag[1:])
+        else:
+            reader.open(tag, attributes(text))
     reader.end_line()
     return reader.lines
 
 
-class _Reader(HTMLParser):
+class _Reader:
     def __init__(self) -> None:
-        super().__init__()
         self.lines: list[str] = []
         self._parts: list[str] = []
         self._opening = ""
@@ -44,8 +48,7 @@ class _Reader(HTMLParser):
             self.lines.append(self._opening + text)
             self._opening = ""
 
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        values = {name: value or "" for name, value in attrs}
+    def open(self, tag: str, values: dict[str, str]) -> None:
         if self._unseen or tag in _UNSEEN:
             self._unseen = self._unseen or tag
         elif self._in_pre:
@@ -68,7 +71,7 @@ class _Reader(HTMLParser):
             )
             self._parts.append(f" <{tag}{''.join(shown)}> ")
 
-    def handle_endtag(self, tag: str) -> None:
+    def close(self, tag: str) -> None:
         if self._unseen:
             self._unseen = "" if tag == self._unseen else self._unseen
         elif tag == "pre" or (tag in _BLOCKS and not self._in_pre):
@@ -77,12 +80,12 @@ class _Reader(HTMLParser):
             self._opening = "" if tag in _OPENINGS else self._opening
         elif tag == "code" and not self._in_pre:
             self._parts.append("`")
-        elif tag == "a" and not self._in_pre:
+        elif tag == "a" and self._link and not self._in_pre:
             label = "".join(self._parts[self._link_start :]).strip()
-            if label and self._link and not self._link.startswith(("#", "javascript:", "data:")):
+            if label and not self._link.startswith(("#", "javascript:", "data:")):
                 self._parts[self._link_start :] = [f" [{label}]({self._link})"]
             self._link = ""
 
-    def handle_data(self, data: str) -> None:
+    def add_text(self, text: str) -> None:
         if not self._unseen:
-            self._parts.append(data)
+            self._parts.append(text)

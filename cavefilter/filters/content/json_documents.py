@@ -10,7 +10,7 @@ from cavefilter.filters.base import CHARS_PER_TOKEN, Span
 from cavefilter.filters.content import blobs, json_render, long_strings
 from cavefilter.filters.content.json_text import SMALLEST, is_generated
 from cavefilter.filters.content.json_tree import DEEPEST, SCALAR, STRING, Items, Parser
-from cavefilter.filters.content.source import amid_source, ran_any
+from cavefilter.filters.content.source import Surroundings, ran_any
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,11 +47,11 @@ def compact(output: Output) -> list[Span]:
     others = list(output.lines)
     for run in runs:
         others[run.start : run.end] = [""] * (run.end - run.start)
-    generated = is_generated(output)
+    generated, surroundings = is_generated(output), Surroundings(others)
     for run in runs:
         original = output.lines[run.start : run.end]
-        in_file = not generated and amid_source(others, run.start, run.end)
-        if sum(map(len, original)) >= SMALLEST and not in_file:
+        is_large = sum(map(len, original)) >= SMALLEST
+        if is_large and (generated or not surroundings.are_source(run.start, run.end)):
             span = _span(run, original, output)
             if span.lines != original:
                 spans.append(span)

@@ -23,6 +23,8 @@ _BLOCK_ESCAPES = {"\\n", "\\t", '\\"', "\\\\"}
 _TIMESTAMP = re.compile(r'("\d{4}-\d\d-\d\d[T ])(\d\d:\d\d:[\d.]{2,12})((?:Z|[+-]\d\d:?\d\d)?")')
 _FEWEST_TIMESTAMPS = 8
 _FEWEST_ROWS = 3
+# An object under a longer name stays in one cell, or each of its keys would repeat the name.
+_LONGEST_NAME = 200
 _SHORTEST_BLOCK = 80
 
 
@@ -92,7 +94,7 @@ def fields(row: Members) -> dict[Column, str]:
         unique = len({key for key, _ in members}) == len(members)
         for key, value in members:
             name = prefix + (key[1:-1] if _PLAIN_KEY.fullmatch(key) else inline(key))
-            if isinstance(value, Members) and value and unique:
+            if isinstance(value, Members) and value and unique and len(name) <= _LONGEST_NAME:
                 add(value, name + ".")
             else:
                 seen[name] = seen.get(name, -1) + 1
@@ -119,7 +121,8 @@ def table(items: Sequence[Node], plain: str) -> list[str]:
     usual = [column for column, count in counts.items() if count * 2 > len(rows)]
     # What the rows shown have in common need not be true of those left out.
     fixed = [] if gaps else [c for c in usual if len({row.get(c) for row in rows}) == 1]
-    columns = [column for column in usual if column not in fixed]
+    varying = set(usual).difference(fixed)
+    columns = [column for column in usual if column in varying]
     if not columns:
         return []
     total = len(rows) + sum(gap.count_left_out for gap in gaps)

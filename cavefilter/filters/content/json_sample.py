@@ -31,6 +31,8 @@ class Sampler:
         # Characters for the whole document.
         self._room = room
         self._only_repetitive = only_repetitive
+        # By id. Holding the node keeps that id its own.
+        self._sizes: dict[int, tuple[Node, int]] = {}
         # One line for each array that was thinned, about all of its items.
         self.summaries: list[str] = []
 
@@ -41,13 +43,22 @@ class Sampler:
         if isinstance(node, Items) and len(node) >= _FEWEST:
             node = self._sampled(node, int(self._room * share), name)
         children = [value for _, value in node] if isinstance(node, Members) else node
-        sizes = [len(inline(child)) for child in children]
+        sizes = list(map(self._size, children))
         unit = share / max(sum(sizes), 1)
         if isinstance(node, Items):
             pairs = zip(node, sizes, strict=True)
             return like(node, [self.thinned(item, unit * size, name) for item, size in pairs])
         members = zip(node, sizes, strict=True)
         return like(node, [(k, self.thinned(v, unit * size, k)) for (k, v), size in members])
+
+    def _size(self, node: Node) -> int:
+        """About its minified length, measured once however deep it lies."""
+        if isinstance(node, str):
+            return len(node) + 1
+        if id(node) not in self._sizes:
+            parts = node if isinstance(node, Items) else (part for pair in node for part in pair)
+            self._sizes[id(node)] = node, 2 + sum(map(self._size, parts))
+        return self._sizes[id(node)][1]
 
     def _sampled(self, items: Items, room: int, name: str) -> Items:
         texts = [inline(item) for item in items]

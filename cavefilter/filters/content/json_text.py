@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from cavefilter.filters.content.source import names_file, ran_any
+from cavefilter.filters.files.listing import shows_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from cavefilter.filters.base import Output, Span
 
 SMALLEST = 200
+_FORMATTERS = ("jq", "yq", "gojq", "json.tool", "json_pp")
 _PRODUCERS = (
-    *("jq", "yq", "gojq", "json.tool", "json_pp", "gh", "curl", "wget", "http", "xh", "aws", "az"),
-    *("gcloud", "kubectl", "docker", "terraform", "npm", "pnpm", "cargo"),
+    *("gh", "curl", "wget", "http", "xh", "aws", "az", "gcloud", "kubectl", "docker"),
+    *("terraform", "npm", "pnpm", "cargo"),
 )
 _STARTS = ('{"', '{ "', "[{", '["', "[[")
 
@@ -31,7 +33,9 @@ def is_generated(output: Output) -> bool:
     """Whether a command lays out JSON itself, so that no edit can be anchored on its lines."""
     words = (word for argv in output.commands for word in argv)
     in_script = any("json.dumps" in word or "JSON.stringify" in word for word in words)
-    return in_script or ran_any(output, *_PRODUCERS)
+    if in_script or ran_any(output, *_FORMATTERS):
+        return True
+    return ran_any(output, *_PRODUCERS) and not (names_file(output, ".json") and shows_text(output))
 
 
 def _may_be_json(line: str) -> bool:

@@ -25,10 +25,6 @@ class Members(list[tuple[str, "Node"]]):
 
     closed = True
 
-    def get(self, name: str) -> Node | None:
-        literal = f'"{name}"'
-        return next((value for key, value in self if key == literal), None)
-
 
 class Items(list["Node"]):
     """An array."""

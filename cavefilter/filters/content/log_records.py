@@ -37,7 +37,7 @@ _ACCESS = re.compile(r'(?:[\w.-]++ ++\| )?\S++ \S++ \S++ \[[^\]]{15,30}\] "[A-Z]
 _SYSLOG = re.compile(r" \S++ [\w./()@-]++(?:\[\d++\])?: ")
 _KLOG = re.compile(r" ++\d++ [\w.-]++:\d++\] ")
 _BAD_STATUS = re.compile(r'(?:" |status[=: ]+|status_code=| /\S*+ )5\d\d\b|^[EF]\d{4} |\bFTL\b')
-_WORDS = re.compile(r"[A-Za-z]{2}\S* +\S")
+_WORDS = re.compile(r"(?<!\S)(?=\S*?[A-Za-z]{2})\S++ ++\S")
 # A line must not stand for one under another heading, which may be from another file or run.
 _SECTION_STARTS = ("```", "==", "--", "##")
 _HEAD = 120

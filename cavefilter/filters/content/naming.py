@@ -100,4 +100,5 @@ def _name_for(string: str, taken: str) -> str:
         if words and not is_host and len(words[-1]) <= 14 and not _ID.search(string[-36:]):
             stem = words[-1].replace("-", "")
     names = (f"${stem}{f'_{number}' * (number > 1)}" for number in itertools.count(1))
-    return next(name for name in names if not re.search(re.escape(name) + r"\b", taken))
+    used = set(re.findall(rf"\${stem}\w*", taken))
+    return next(name for name in names if name not in used)

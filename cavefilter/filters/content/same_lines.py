@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cavefilter.filters.base import Span
-from cavefilter.filters.content.source import amid_source, is_source
+from cavefilter.filters.content.source import Surroundings, is_source
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,17 +20,19 @@ def compact(output: Output) -> list[Span]:
     if len(set(lines)) > len(lines) - 2:
         return []
     spans = []
+    surroundings = Surroundings(lines)
     at = 0
     while at < len(lines):
         size, times = _repetition(lines, at)
         block = lines[at : at + size]
         saved = (sum(map(len, block)) + size) * (times - 1)
         if times < 3 or saved < _LEAST_SAVED:
-            at += 1
+            # Where nothing is saved here, nothing is saved from a line further on either.
+            at += max(size * (times - 2), 1)
             continue
         is_code = sum(map(is_source, block)) * 3 >= size
         if times >= _TIMES_BEYOND_SOURCE or not (
-            is_code or amid_source(lines, at, at + size * times)
+            is_code or surroundings.are_source(at, at + size * times)
         ):
             what = "the line above" if size == 1 else f"the {size} lines above"
             spans.append(Span(at, at + size * times, [*block, f"[{what}, {times} times in all]"]))

@@ -62,14 +62,23 @@ def protected(lines: Sequence[str]) -> list[bool]:
     return flags
 
 
-def amid_source(lines: Sequence[str], start: int, end: int) -> bool:
-    """Whether lines[start:end] seem to be part of a file, as an example in a README is."""
-    before = lines[max(start - _SURROUNDINGS, 0) : start]
-    if any(line.lstrip().startswith("```") for line in before[-3:]):
-        return True
-    around = [line for line in (*before, *lines[end : end + _SURROUNDINGS]) if line.strip()]
-    source = sum(map(is_source, around))
-    return source >= 4 and source * 3 >= len(around)
+class Surroundings:
+    """Tells whether lines seem to be part of a file, as an example in a README is."""
+
+    def __init__(self, lines: Sequence[str]) -> None:
+        self._lines = lines
+        # Neighbouring questions are about much the same lines.
+        self._is_source: dict[str, bool] = {}
+
+    def are_source(self, start: int, end: int) -> bool:
+        before = self._lines[max(start - _SURROUNDINGS, 0) : start]
+        if any(line.lstrip().startswith("```") for line in before[-3:]):
+            return True
+        around = list(filter(str.strip, (*before, *self._lines[end : end + _SURROUNDINGS])))
+        for line in set(around).difference(self._is_source):
+            self._is_source[line] = is_source(line)
+        source = sum(map(self._is_source.__getitem__, around))
+        return source >= 4 and source * 3 >= len(around)
 
 
 def ran_any(output: Output, *programs: str) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cavefilter.filters.base import Span
 from cavefilter.filters.content.long_strings import abbreviated
-from cavefilter.filters.content.source import amid_source, is_source, names_file, ran_any
+from cavefilter.filters.content.source import Surroundings, is_source, names_file, ran_any
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ _BARS = "│┃║|"
 _FEWEST_ROWS = 3
 _FEWEST_TO_SHARE = 5
 _WIDEST = 1000
+_MOST_COLUMNS = 60
 
 
 def compact(output: Output) -> list[Span]:
@@ -24,12 +25,13 @@ def compact(output: Output) -> list[Span]:
     if ran_any(output, "od", "hexdump", "xxd", "cal"):
         return []
     spans = []
+    surroundings = Surroundings(lines)
     at = 0
     while at < len(lines):
         end, rows = _bordered(lines, at)
         if not rows and end == at:
             end, rows = _aligned(lines, at)
-        if rows and not amid_source(lines, at, end):
+        if rows and not surroundings.are_source(at, end):
             spans.append(Span(at, end, abbreviated(rows, phrases=False)))
         at = max(end, at + 1)
     return spans
@@ -56,7 +58,7 @@ def _bordered(lines: list[str], start: int) -> tuple[int, list[str]]:
             continue
         cells = [cell.strip() for cell in line.split(bar)] if bar else []
         cells = cells[1:-1] if boxed else cells
-        if len(cells) < 2 or (rows and len(cells) != len(rows[0])):
+        if not 2 <= len(cells) <= _MOST_COLUMNS or (rows and len(cells) != len(rows[0])):
             break
         rows.append(cells)
     inner = [at for at in rules if 1 < at < len(rows)]
@@ -75,17 +77,21 @@ def _aligned(lines: list[str], start: int) -> tuple[int, list[str]]:
     if is_source(header) or not (underlined or _is_heading(header)):
         return _padded(lines, start)
     gaps = _gaps(header)
+    if len(gaps) >= _MOST_COLUMNS:
+        return start, []
     # Between two columns, some position is blank in every row.
-    gutters = [set(gap) for gap in gaps]
+    blank = {at for gap in gaps for at in gap}
     body = end = start + 1 + underlined
     while end < len(lines) and _may_be_row(line := lines[end], gaps[0]):
-        left = [{at for at in gutter if line[at : at + 1] in " "} for gutter in gutters]
-        if any(len(gap) > 1 and not now for gap, now in zip(gaps, left, strict=True)):
+        filled = {at for at, mark in enumerate(line[:_WIDEST]) if mark != " " and at in blank}
+        if filled and any(len(gap) > 1 and blank.intersection(gap) <= filled for gap in gaps):
             break
-        gutters, end = left, end + 1
+        blank -= filled
+        end += 1
     rows = lines[body:end]
     cuts = [0]
-    for gap, gutter in zip(gaps, gutters, strict=True):
+    for gap in gaps:
+        gutter = blank.intersection(gap)
         # One space may be within a heading, as in LAST SEEN: then nothing starts under its end.
         if gutter and (len(gap) > 1 or any(row[gap.stop : gap.stop + 3].strip() for row in rows)):
             cuts.append(max(gutter))
