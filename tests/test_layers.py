@@ -8,8 +8,6 @@ from pathlib import Path
 import pytest
 
 from cavefilter.config import DEFAULTS
-from cavefilter.subcommands import SUBCOMMANDS
-from tests.support.product import run
 
 ROOT = Path(__file__).parents[1]
 LEAVES = {"__version__", "config", "config_file", "fastjson", "places", "subcommands"}
@@ -59,10 +57,3 @@ def test_links_between_pages_resolve():
             headings = re.findall(r"(?m)^#+ (.+)", (page.parent / name).read_text("utf-8"))
             anchors = {re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings}
             assert not anchor or anchor in anchors, (page.name, name, anchor)
-
-
-@pytest.mark.parametrize("name", SUBCOMMANDS)
-def test_every_command_has_help_with_an_example(name):
-    done = run(name, "--help")
-    assert done.returncode == 0
-    assert re.search(rf"(?m)^\s+(?:.*\| )?cavefilter {name}\b", done.stdout.decode())

@@ -86,7 +86,7 @@ def test_command(paths: tuple[str, ...]) -> None:
 @click.option("--dry-run", is_flag=True, help="Show what the filters do, and trust nothing.")
 @click.option("--revoke", is_flag=True, help="Stop trusting this project's filters.")
 def trust_command(folder: str, dry_run: bool, revoke: bool) -> None:
-    """Let the filters of the project at FOLDER apply, until they next change.
+    """Apply the filters of the project at FOLDER, until they change.
 
     A filter decides what your agent sees, so read .cavefilter/filters.toml first.
 

@@ -35,9 +35,9 @@ def hook_command() -> None:
     help="The client's permission mode.",
 )
 def rewrite_command(command: str, mode: str) -> None:
-    """Say what the hook would do with COMMAND in this folder, and why.
+    """Say what the hook would do with COMMAND, and why.
 
-    Nothing is run. Quote the whole command.
+    The answer is for this folder, and nothing is run. Quote the whole command.
 
     \b
     Examples:

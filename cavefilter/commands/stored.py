@@ -91,7 +91,7 @@ def recall_command(key: str, lines: tuple[int, int | None], grep: re.Pattern[str
 @click.command("purge")
 @click.option("--keep-history", is_flag=True, help="Keep the names and counts that `gain` reports.")
 def purge_command(keep_history: bool) -> None:
-    """Delete stored outputs, history, and what each conversation has seen.
+    """Delete stored outputs, history and the memory of repeats.
 
     Settings, trust, backups of your own files and the proxy's decisions stay.
 

@@ -1,0 +1,42 @@
+import re
+import subprocess
+import sys
+
+import pytest
+
+from cavefilter.subcommands import SUBCOMMANDS
+from tests.support.product import run
+
+
+@pytest.mark.parametrize("name", SUBCOMMANDS)
+def test_every_command_has_help_with_an_example(name):
+    done = run(name, "--help")
+    assert done.returncode == 0
+    assert re.search(rf"(?m)^\s+(?:.*\| )?cavefilter {name}\b", done.stdout.decode())
+
+
+def test_the_list_of_commands_cuts_no_description_short():
+    commands = run("--help", env={"COLUMNS": "80"}).stdout.decode().partition("Commands:\n")[2]
+    assert [line.split()[0] for line in commands.splitlines()] == list(SUBCOMMANDS)
+    assert "..." not in commands
+
+
+@pytest.mark.parametrize(("typed", "offered"), [("ga", "gain"), ("gain --cs", "--csv")])
+def test_completion(typed, offered):
+    words = {"COMP_WORDS": f"cavefilter {typed}", "COMP_CWORD": str(len(typed.split()))}
+    done = run(env={"_CAVEFILTER_COMPLETE": "bash_complete", **words})
+    assert done.stdout.decode() == f"plain,{offered}\n"
+
+
+def test_only_the_wrappers_terminal_needs_a_module_that_windows_lacks():
+    code = """
+import importlib, pkgutil, sys
+import aiohttp.web, anthropic, cavefilter, click, rich.console
+sys.modules.update(dict.fromkeys("fcntl grp pty pwd resource termios tty".split()))
+for module in pkgutil.walk_packages(cavefilter.__path__, "cavefilter."):
+    try:
+        importlib.import_module(module.name)
+    except ImportError:
+        print(module.name)
+"""
+    assert subprocess.check_output([sys.executable, "-c", code]) == b"cavefilter.wrapper.terminal\n"
