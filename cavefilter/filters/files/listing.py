@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 
-from cavefilter.filters.base import Output, Span
+from cavefilter.filters.base import CHARS_PER_TOKEN, Output, Span
 from cavefilter.filters.paths import overview, tree
 
 TYPE_CHECKING = False
@@ -42,8 +42,12 @@ def sharing_budget(compact: Callable[[Output], list[Span]], output: Output) -> l
         spans = compact(part)
         return [Span(start + s.start, start + s.end, s.lines, s.cut) for s in spans]
 
-    whole = run(0, len(output.lines), sys.maxsize)
-    if not output.may_cut or output.fits([line for span in whole for line in span.lines]):
+    whole = compact(output)
+    if len(whole) < 2 or not output.may_cut:
+        return whole
+    if any(span.cut for span in whole):
+        whole = run(0, len(output.lines), sys.maxsize)
+    if output.fits([line for span in whole for line in span.lines]):
         return whole
     sizes = [sum(map(len, span.lines)) + 1 for span in whole]
     total = sum(sizes)
@@ -82,7 +86,10 @@ def listed(
     output: Output, start: int, end: int, entries: Sequence[Entry], keep_order: bool
 ) -> Span:
     """The entries as a tree, or as an overview if that is over the budget."""
-    lines = tree(entries, keep_order)
-    if not output.may_cut or output.fits(lines) or len(entries) < 2:
-        return Span(start, end, lines)
+    may_cut = output.may_cut and len(entries) > 1
+    # Each entry takes two characters at least, so a huge tree need not be built to be refused.
+    if not may_cut or 2 * len(entries) <= output.budget * CHARS_PER_TOKEN:
+        lines = tree(entries, keep_order)
+        if not may_cut or output.fits(lines):
+            return Span(start, end, lines)
     return Span(start, end, overview(entries, output.fits, order_was_asked(output)), cut=True)
