@@ -9,7 +9,10 @@ if TYPE_CHECKING:
     from cavefilter.filters.base import Argv
 
 # Words that start another program -> their options that take a value.
-_UV = "--with --python -p --project --directory --package --extra --group --env-file --from"
+_UV = (
+    "--with -w --with-requirements --with-editable --python -p --project --directory --package "
+    "--extra --no-extra --group --only-group --no-group --env-file --from --index --color"
+)
 _LAUNCHERS = {
     "env": "-u -C --unset --chdir",
     "timeout": "-s -k --signal --kill-after",
@@ -29,11 +32,14 @@ _LAUNCHERS = {
     "poetry run": "",
     "pdm run": "",
     "pipenv run": "",
+    "pixi run": "-e --environment --manifest-path",
     "pipx run": "--spec",
     "conda run": "-n -p",
     "bundle exec": "",
     "mise exec": "",
     "mise x": "",
+    "cross-env": "",
+    "go tool": "",
     "npx": "-p --package -w --workspace",
     "bunx": "-p --package",
     "bun x": "-p --package",
@@ -49,6 +55,7 @@ _GLOBAL_OPTIONS = {
     "npm": "--prefix -w --workspace",
     "pnpm": "--filter -F -C --dir",
     "yarn": "--cwd",
+    "poetry": "-C --directory -P --project",
     "uv": "--project --directory",
     "cargo": "--color -C --config",
     "go": "-C",
@@ -56,6 +63,9 @@ _GLOBAL_OPTIONS = {
     "kubectl": "-n --namespace --context --kubeconfig",
     "terraform": "",
 }
+_PYTHON_FLAGS = "bBdEIOPqsSuv"
+# Coverage's too.
+_PYTHON_VALUES = ("-W", "-X", "--source", "--include", "--omit", "--rcfile", "--data-file")
 _SAME_AS = {"pip3": "pip", "py.test": "pytest", "gradlew": "gradle", "mvnw": "mvn", "gmake": "make"}
 _SCRIPT_RUNNERS = frozenset(("make", "just", "task", "tox", "nox", "rake", "turbo", "nx"))
 _PACKAGE_RUNNERS = frozenset(("npm", "pnpm", "yarn", "bun"))
@@ -64,22 +74,11 @@ _BARE_RUNNERS = frozenset(("pnpm", "yarn", "bun"))
 _PACKAGE_PROGRAMS = frozenset(
     ("jest", "vitest", "playwright", "tsc", "eslint", "biome", "prettier", "vite", "next")
 )
-_NOT_SCRIPTS = frozenset(
-    {
-        "add",
-        "adduser",
-        "config",
-        "create",
-        "help",
-        "info",
-        "init",
-        "link",
-        "list",
-        "login",
-        "logout",
-    }
-    | {"ls", "publish", "version", "view", "whoami", "why", "--help", "--version", "-h", "-v"}
-)
+_NOT_SCRIPTS = frozenset((
+    "add", "adduser", "config", "create", "help", "info", "init", "link", "list", "login", "logout",
+    "ls", "publish", "version", "view", "whoami", "why", "--help", "--version", "-h", "-v",
+))  # fmt: skip
+_DEEPEST = 16
 
 
 def program_name(word: str) -> str:
@@ -92,9 +91,8 @@ def program_name(word: str) -> str:
 def see_through(argv: Sequence[str]) -> Argv:
     """The innermost command, with a bare program name and no options before its subcommand."""
     words = list(argv)
-    while True:
-        while words and _is_assignment(words[0]):
-            del words[0]
+    for _ in range(_DEEPEST):
+        del words[: next((at for at, w in enumerate(words) if not _is_assignment(w)), len(words))]
         if not words:
             return ()
         name = words[0] = program_name(words[0])
@@ -102,8 +100,9 @@ def see_through(argv: Sequence[str]) -> Argv:
             words[1:] = rest
         inner = _launched(words)
         if not inner:
-            return tuple(words)
+            break
         words = inner
+    return tuple(words)
 
 
 def runs_scripts(argv: Argv) -> bool:
@@ -115,8 +114,7 @@ def runs_scripts(argv: Argv) -> bool:
 
 def _launched(words: list[str]) -> list[str]:
     if words[0] == "python" or words[:2] == ["coverage", "run"]:
-        rest = _after_options(words[1 if words[0] == "python" else 2 :], "-W -X", stop="-m")
-        return rest[1:] if rest[:1] == ["-m"] else []
+        return _module(words[1 if words[0] == "python" else 2 :])
     if words[0] in _BARE_RUNNERS and words[1:] and words[1] in _PACKAGE_PROGRAMS:
         return words[1:]
     for length in (1, 2, 3):
@@ -130,10 +128,23 @@ def _launched(words: list[str]) -> list[str]:
     return []
 
 
-def _after_options(words: list[str], with_values: str, stop: str = "") -> list[str]:
+def _module(words: list[str]) -> list[str]:
+    """What Python's `-m` runs, also when it is written `-Bm pytest` or `-mpytest`."""
+    at = 0
+    while at < len(words) and words[at].startswith("-"):
+        flags, found, module = words[at][1:].partition("m")
+        if found and not flags.strip(_PYTHON_FLAGS):
+            return [module, *words[at + 1 :]] if module else words[at + 1 :]
+        if words[at] == "-c":
+            break
+        at += 2 if words[at] in _PYTHON_VALUES else 1
+    return []
+
+
+def _after_options(words: list[str], with_values: str) -> list[str]:
     takes_value = with_values.split()
     at = 0
-    while at < len(words) and words[at].startswith(("-", "+")) and words[at] != stop:
+    while at < len(words) and words[at].startswith(("-", "+")):
         at += 2 if words[at] in takes_value else 1
     return words[at:]
 
