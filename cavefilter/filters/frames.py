@@ -9,6 +9,7 @@ from cavefilter.filters.base import Output, Span, counted, left_out
 _LONGEST_FRAME = 1000
 
 _PYTHON = re.compile(r'[ |]*+File "([^"]++)", line \d+')
+_FAULT = re.compile(r'", line \d++ in ')
 _AT = re.compile(r"\s++(?:at|❯) (?:async )?(\S.*)")
 _AT_ENDING = re.compile(r"(?:\)|\]|:\d+|:line \d+)(?: \{)?$")
 _RUBY = re.compile(r"\s++(?:# |from )(\S+):\d+:in [`']")
@@ -27,7 +28,7 @@ _LIBRARY_NAME = re.compile(
     r"|org\.(?:junit|testng|opentest4j|hamcrest|assertj|mockito|gradle|springframework|hibernate"
     r"|apache\.(?:maven|catalina|coyote|tomcat)|eclipse\.jetty|codehaus)"
     r"|System|Microsoft|Xunit|NUnit|FluentAssertions|Moq|Castle)\.[\w$.`<>+|\[\],]++\("
-    r"|InvokeStub_|new Promise \(<anonymous>"
+    r"|InvokeStub_|(?:new Promise|\w++\.\w++) \((?:<anonymous>|index \d++)\)"
 )
 _GO_STANDARD = re.compile(
     r"(?:created by )?(?:panic\(|(?:runtime|testing|reflect|sync|time|syscall|internal|net|os|io"
@@ -113,7 +114,9 @@ def traces_in(lines: list[str]) -> list[list[Frame]]:
             traces.append([frame])
         at = frame.end
     for trace in traces:
-        raiser = trace[-1] if trace[0].language == "python" else trace[0]
+        # Python's fault handler reverses the order, and leaves out the comma.
+        ends_on_it = trace[0].language == "python" and not _FAULT.search(lines[trace[0].place])
+        raiser = trace[-1] if ends_on_it else trace[0]
         # Go and Rust start with their own panic machinery.
         if raiser.language not in ("go", "rust") and not _MESSENGER.search(lines[raiser.place]):
             raiser.foldable = False

@@ -21,6 +21,16 @@ FAILURES = [
     "src/a.c:7:3: error: expected ';' before 'return'",
     "src/a.ts(7,3): error TS2322: Type 'string' is not assignable",
     "error[E0308]: mismatched types",
+    "SUBFAILED[case] (i=1) tests/test_a.py::test_sub - assert 1 != 1",
+    "        FAIL [   0.016s] ( 2/10) shop tests::bad",
+    "FAIL\texample.com/shop/a\t0.012s",
+    "  ● adds up",
+    "✖ adds up (1.2ms)",
+    "thread 'main' panicked at src/lib.rs:16:7:",
+    "  1:30  error  'rate' is defined but never used  no-unused-vars",
+    "src/a.py:1:8: F401 [*] `os` imported but unused",
+    "c/c.go:3:24: unreachable code",
+    "make[1]: *** [Makefile:4: bad] Error 1",
     "fatal: not a git repository",
     "E       AssertionError: totals differ",
     "E       assert 3 == 4",
@@ -54,6 +64,39 @@ def test_regrouping_passes_but_a_lost_location_or_message_does_not():
     assert lost_line(before, ["error: unknown type name", " src/a.c 7:3, 19:3"]) is None
     assert lost_line(before, ["error: unknown type name", " src/a.c 7:3"]) == before[1]
     assert lost_line(before, ["name type unknown", " src/a.c 7:3, 19:3"]) == before[0]
+
+
+def test_a_line_and_its_column_must_stay_together():
+    before = ["a.go:7:3: unreachable code", "a.go:19:5: unreachable code"]
+    assert lost_line(before, ["unreachable code", "a.go:7:5, 19:3"]) == before[0]
+
+
+@pytest.mark.parametrize("heading", ["error[E0308]: mismatched types", "F821 Undefined name `x`"])
+def test_an_arrow_is_the_location_of_the_error_above_it(heading):
+    before = [heading, "  --> src/cart.rs:5:14"]
+    assert lost_line(before, [f"src/cart.rs:5:14: {heading}"]) is None
+    assert lost_line(before, [heading]) == before[1]
+    assert lost_line(before, ["src/cart.rs:5:14"]) == heading
+
+
+def test_eslints_errors_need_their_file():
+    before = ["/app/cart.js", "  1:3  warning  Unexpected var", "  2:7  error  Unexpected debugger"]
+    assert lost_line(before, ["cart.js:2:7: error Unexpected debugger"]) is None
+    assert lost_line(before, ["2:7: error Unexpected debugger"]) == before[0]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["warning: unused variable", "  --> src/cart.rs:5:14"],
+        ["[ERROR] Re-run Maven using the -X switch to enable full debug logging."],
+        ["    test result: FAILED. 0 passed; 1 failed; 0 ignored"],
+        ["src/cart.go:12:5:return total"],
+        ["FAILED " + "a" * 590],
+    ],
+)
+def test_what_is_no_failure_may_go(lines):
+    assert lost_line(lines, []) is None
 
 
 @pytest.mark.parametrize(

@@ -157,7 +157,8 @@ def test_only_a_whole_run_is_checked(module, name, expected, may_cut):
     lines = captured(name)
     assert checked(module, lines, may_cut=may_cut) == expected
     if len(lines) > 15:
-        assert checked(module, lines[len(lines) // 2 :]) == []
+        piped = [("make",), ("tail",)]
+        assert checked(module, lines[len(lines) // 2 :], commands=piped) == []
 
 
 def test_a_syntax_error_vouches_for_nothing():
@@ -265,3 +266,28 @@ def test_any_splice_of_real_output_keeps_the_contract_and_a_foreign_line(data):
             assert all(0 <= f.start < f.end <= len(span.lines) for f in span.findings)
             at = span.end
         assert foreign in "\n".join(shown(module, lines, **options)), module
+
+
+def test_a_bundlers_stack_stays_if_a_plugin_is_in_it():
+    lines = captured("vite-rollup-fail")
+    at = next(at for at, line in enumerate(lines) if "getRollupError" in line)
+    lines.insert(at + 2, "    at transform (/home/dev/shop/plugins/icons.js:4:9)")
+    assert shown("bundlers", lines)[-7:] == lines[at : at + 7]
+
+
+def test_rolldowns_box_becomes_a_diagnostic():
+    assert shown("bundlers", captured("vite-fail"))[6:9] == [
+        "main.js:42:8: [UNRESOLVED_IMPORT] Could not resolve './gone.js' in main.js",
+        '   42 │ import "./gone.js"',
+        "    Module not found.",
+    ]
+
+
+def test_make_entering_the_folder_that_it_is_in_is_said_once():
+    lines = [f"make[{n}]: Entering directory '/home/dev/{name}'" for n, name in enumerate("aab")]
+    assert shown("make", [*lines, "cc -c a.c"]) == [lines[0], lines[2], "cc -c a.c"]
+
+
+def test_a_long_lead_in_to_nothing_stays():
+    lines = ["a.c: In function ‘f’:"] * 3000
+    assert shown("gcc", [*lines, "done"]) == [*lines, "done"]

@@ -67,3 +67,16 @@ def test_a_trace_never_folds_to_nothing():
 
 def test_prose_is_not_a_trace():
     assert frames.compact(Output(["  at least node_modules/a is there"] * 5)) == []
+
+
+def test_the_fault_handlers_first_frame_is_the_one_that_crashed():
+    library = [f'  File "/app/site-packages/numpy/{name}.py", line 9 in f' for name in "abc"]
+    own = '  File "/app/cart.py", line 3 in total'
+    assert fold([*library, own]) == [library[0].strip(), "[2 library frames left out]", own.strip()]
+
+
+def test_javascripts_built_ins_are_library_frames():
+    built_in = ["    at Array.map (<anonymous>)", "    at async Promise.all (index 0)"]
+    assert fold(["    at total (/app/cart.js:3:9)", *built_in])[1:] == [
+        "[2 library frames left out]"
+    ]

@@ -86,3 +86,14 @@ def test_managed_fields_stay_when_asked_for():
     get = ("kubectl", "get", "pod", "-o", "yaml")
     assert shown("kubectl", lines, commands=[get])[2:] == ["    [2 lines left out]", "  name: api"]
     assert shown("kubectl", lines, commands=[(*get, "--show-managed-fields")]) == lines
+
+
+def test_two_docker_builds_do_not_share_steps():
+    start = '#0 building with "default" instance using docker driver'
+    lines = [start, "#5 [2/2] RUN a", "#5 DONE 1.0s", start, "#4 [1/3] FROM b", "#4 CACHED"]
+    assert shown("docker_build", [*lines, "#5 [2/3] RUN b", "#5 ERROR: exit code: 1"]) == [
+        "#5 [2/2] RUN a DONE 1.0s",
+        "#4 [1/3] FROM b CACHED",
+        "#5 [2/3] RUN b",
+        "  ERROR: exit code: 1",
+    ]

@@ -56,12 +56,18 @@ ACCOUNTS = {
     "pytest_passing": (0, 46),
     "pytest_exit_first": (1, None),
     "pytest_collect_error": (2, None),
+    "pytest_lookalikes": (15, 18),
+    "pytest_subtests": (14, 17),
+    "pytest_doctest": (2, 3),
+    "pytest_segfault": (0, None),
+    "cargo_test_lookalikes": (7, None),
+    "nextest_lookalikes": (6, 10),
     "unittest_default": (5, 29),
-    "go_test_default": (4, 4),
+    "go_test_default": (4, 11),
     "go_test_verbose": (4, 28),
     "go_test_gotestsum": (4, 28),
     "go_test_panic": (1, None),
-    "cargo_test_failing": (2, None),
+    "cargo_test_failing": (2, 26),
     "cargo_test_backtrace": (2, 27),
     "nextest_failing": (2, 26),
     "jest_failing": (3, 35),
@@ -262,3 +268,68 @@ def test_a_table_in_a_message_is_not_source():
 
 def test_xunits_own_copy_of_a_failure_goes():
     assert "xUnit.net" not in run("dotnet_test_xunit").text
+
+
+def test_what_a_test_printed_stays_exact_however_like_pytest_it_looks():
+    lines = lines_of("pytest_lookalikes")
+    printed = lines[lines.index("_____ my banner _____") : lines.index("last words") + 1]
+    assert "\n".join(["-- Captured stdout call --", *printed]) in run("pytest_lookalikes").text
+
+
+def test_a_quiet_report_inside_a_report_stays_raw():
+    lines = lines_of("pytest_default")
+    at, inner = lines.index("dividing now"), lines_of("pytest_quiet")
+    inner = inner[inner.index(" FAILURES ".center(80, "=")) :]
+    assert run("pytest_default", lines[:at] + inner + lines[at:]).spans == []
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("pytest", "a.py::test_a PASSED\nb.py::printed PASSED\n1 passed in 0.1s"),
+        ("cargo-test", "test a ... ok\ntest printed ... ok\ntest result: ok. 1 passed; 0 failed;"),
+    ],
+)
+def test_more_passes_than_the_verdict_counts_all_stay(name, text):
+    assert Run(name, text).text == text
+
+
+def test_rootdir_stays_only_where_a_script_may_have_changed_folder():
+    assert "rootdir" not in run("pytest_default").text
+    assert "rootdir" in run("pytest_default", command="make test").text
+
+
+def test_a_go_tests_lines_after_its_subtest_are_its_own():
+    assert "parent before\n    a_test.go:7: parent after\n" in run("go_test_lookalikes").text
+
+
+def test_vitest_says_a_message_of_several_lines_once():
+    assert run("vitest_multiline").text.count("PASS x.test.js\n\n  ● fake\nlast") == 1
+    assert run("vitest_multiline").text.count("fake\n") == 1
+
+
+def test_unittests_buffered_output_stays_under_its_test():
+    result = "test_b (m.T.test_b) ... FAIL\n\nStdout:\nhello"
+    text = f"{result}\n\n{'=' * 70}\nFAIL: test_b (m.T.test_b)\n{'-' * 70}\nAssertionError"
+    assert Run("unittest", text).text.startswith(result)
+
+
+def test_mavens_stock_advice_goes():
+    text = run("maven_failing").text
+    assert text.endswith("surefire-reports for the individual test results.")
+
+
+@pytest.mark.parametrize(
+    ("name", "line"),
+    [
+        ("jest", "Test Suites: " + "1" * 3900),
+        ("gradle", "> Task :test\n" + "a > " * 900),
+        ("pytest", "a::b[" + "] ERROR (" * 400),
+        ("ctest", "1/1 Test #1: a" + " ." * 1900),
+        ("vitest", " FAIL  a.js > b\n" * 500 + "c\n" * 500),
+        ("node-test", "▶ a\n" * 3000),
+    ],
+    ids=lambda value: value[:9],
+)
+def test_lines_built_to_backtrack_stay(name, line):
+    assert Run(name, line).text == line

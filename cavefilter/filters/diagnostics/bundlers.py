@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 
 from cavefilter.filters.base import Output, Span, counted, left_out
+from cavefilter.filters.diagnostics import bundler_errors
 from cavefilter.filters.diagnostics.intent import sought_words
+from cavefilter.filters.diagnostics.report import report
 from cavefilter.filters.operations.chatter import Rule, merged, quieten, runs_of
 
 _RULES = (
@@ -31,7 +33,8 @@ def compact(output: Output) -> list[Span]:
             for start, run in runs_of(output.lines, _ASSET)
             if len(run) > 2 * _LARGEST
         ]
-    return merged(assets, quieten(output, _RULES))
+    errors = report(output, bundler_errors.read, replays_warnings=False)
+    return merged(errors, assets, quieten(output, _RULES))
 
 
 def _kilobytes(asset: re.Match[str]) -> float:

@@ -7,7 +7,7 @@ import re
 from cavefilter.filters.diagnostics.model import CONTEXT, REMARK, SOURCE, Excerpt
 
 _UNDERLINE = re.compile(r"[ \t~]*+\^[ \t~^]*+")
-_NUMBERED = re.compile(r"(?: *+\d++ ++[|+~-]|\+\+\+ \||  ++[+-]|\.\.\.)(?: |$|\+)")
+_NUMBERED = re.compile(r"(?:>? *+\d++ ++[|+~-]|\+\+\+ \||  ++[+-]|\.\.\.)(?: |$|\+)")
 _MARGIN = re.compile(r" ++\|(.*)")
 _DRAWING = " \t|^~-_+/"
 

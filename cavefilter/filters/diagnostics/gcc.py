@@ -12,6 +12,7 @@ from cavefilter.filters.diagnostics.model import (
     NOISE,
     REMARK,
     SOURCE,
+    UNKNOWN,
     Aside,
     Diagnostic,
     Excerpt,
@@ -34,7 +35,7 @@ _TEMPLATE = re.compile(
 _GENERATED = re.compile(r"\d+ (?:warning|error)s?(?: and \d+ errors?)? generated\.")
 _SYSTEM = ("/usr/include/", "/usr/lib/", "/Library/Developer/", "/Applications/Xcode")
 _TOOLS = ("gcc", "g++", "cc", "c++", "clang", "clang++", "make", "cmake", "ninja", "cargo")
-_LONGEST_LEAD_IN = 200
+_STOCK_NOTE = "note: each undeclared identifier is reported only once"
 
 
 def compact(output: Output) -> list[Span]:
@@ -49,7 +50,9 @@ def _read(lines: list[str], index: int) -> Reading:
     lead_in, start = _lead_in(lines, index)
     found = _DIAGNOSTIC.fullmatch(lines[start]) if start < len(lines) else None
     if not found or found[4] == "note":
-        return (NOISE, start) if found and start > index and not lead_in else None
+        if start == index:
+            return None
+        return NOISE if found and not lead_in else UNKNOWN, start
     diagnostic = Diagnostic(found[1], found[2], found[3], found[4] == "error")
     diagnostic.like_a_hit = True
     source, end = _source(lines, start + 1, found[1])
@@ -61,13 +64,15 @@ def _read(lines: list[str], index: int) -> Reading:
             return diagnostic, end
         source, end = _source(lines, start + 1, note[1])
         tier = SOURCE if note[1].startswith(_SYSTEM) else REMARK
-        diagnostic.excerpt += [*lead_in, (tier, lines[start]), *source]
+        if not note[3].startswith(_STOCK_NOTE):
+            diagnostic.excerpt += [*lead_in, (tier, lines[start]), *source]
 
 
 def _lead_in(lines: list[str], index: int) -> tuple[Excerpt, int]:
     """How the compiler got there. The user's own step in a template chain is the one to fix."""
     excerpt = []
-    for line in lines[index : index + _LONGEST_LEAD_IN]:
+    while index < len(lines):
+        line = lines[index]
         if _INCLUDE.fullmatch(line):
             excerpt.append((CONTEXT, line))
         elif _TEMPLATE.match(line):

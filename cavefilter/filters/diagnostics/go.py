@@ -63,8 +63,8 @@ def _duplicate(lines: list[str], index: int, found: re.Match[str]) -> Reading:
     end = index + 2 + int(found[5]) - int(found[4])
     if not index + 1 < end <= len(lines) or not lines[end - 1].lstrip().startswith(("}", ")")):
         return diagnostic, index + 1
-    body = lines[index + 1 : end]
-    if any(_LINE.fullmatch(line) or _DUPLICATE.fullmatch(line) for line in body):
+    body = range(index + 1, end)
+    if any(_LINE.fullmatch(lines[at]) or _DUPLICATE.fullmatch(lines[at]) for at in body):
         return diagnostic, index + 1
-    diagnostic.excerpt = [(CONTEXT, line) for line in body]
+    diagnostic.excerpt = [(CONTEXT, lines[at]) for at in body]
     return diagnostic, end

@@ -7,7 +7,7 @@ import re
 from cavefilter.filters.diagnostics.model import Diagnostic
 
 BLANK = "…"
-_QUOTED = re.compile(r"""((?<!\w)(?:'[^']{1,200}'|"[^"]{1,200}"|`[^`]{1,200}`|‘[^’]{1,200}’))""")
+_QUOTED = re.compile(r"""((?<!\w)(?:'[^']{1,200}'|"[^"]{1,200}"|`[^`]{1,200}`|‘[^‘’]{1,200}’))""")
 
 
 class Group:

@@ -7,7 +7,12 @@ import re
 from cavefilter.filters.base import Output
 
 _SEARCHERS = ("grep", "egrep", "fgrep", "rg", "ag", "ack")
-_NUMBERING = re.compile(r"-[a-zA-Z]*n[a-zA-Z]*\d*|--line-number|--column|--vimgrep")
+_NUMBERING = re.compile(r"-(?=[a-zA-Z]*n)[a-zA-Z]++\d*|--line-number|--column|--vimgrep")
+# What these select depends on the state of the work tree, or of the shell.
+_BY_CHANGE = re.compile(
+    r"--(?:changed|onlyChanged|only-changed|testmon|picked|affected|staged|new\b|name-only)"
+    r"|ls-files$|.*\$[({A-Za-z]"
+)
 _WORD = re.compile(r"\w{3,}")
 
 
@@ -35,6 +40,12 @@ def sought_words(output: Output) -> list[str]:
         if not argument.startswith("-")
         for word in _WORD.findall(argument)
     ]
+
+
+def selection_may_vary(output: Output) -> bool:
+    """Whether the same command line may check other files or tests the next time."""
+    commands = (argv for argv in output.commands if argv[:1] != ("echo",))
+    return any(_BY_CHANGE.match(word) for argv in commands for word in argv)
 
 
 def mentions(line: str, words: list[str]) -> bool:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import groupby
+
 from cavefilter.filters.base import Output, Span, left_out
 from cavefilter.filters.operations.chatter import Rule, is_verbose, quieten
 
@@ -43,4 +45,5 @@ def _lasting_moves(lines: list[str]) -> list[str]:
             moves.pop()
         else:
             moves.append(line)
-    return moves
+    # make often calls itself without changing folder.
+    return [next(same) for _, same in groupby(moves, lambda move: move.partition(": ")[2])]

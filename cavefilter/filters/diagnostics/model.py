@@ -81,6 +81,8 @@ class Aside:
 
 
 NOISE = Aside()
+# Lines that stay unclaimed, and hold nothing that is worth reading again from a later line.
+UNKNOWN = Aside()
 
 Item = Diagnostic | Verdict | Step | Aside
 # What starts at a line, and the index of the line after it; None if the line is not recognised.

@@ -14,7 +14,9 @@ _DIAGNOSTIC = re.compile(
     r"(?:\((?P<line>\d++)(?:,(?P<column>\d++))?(?:,\d++,\d++)?\) ?| ): "
     r"(?P<message>(?:fatal )?(?P<severity>error|warning) (?P<code>[A-Za-z]++\d++)?: .*)"
 )
-_PROJECT = re.compile(r"(.*[\\/])([^\\/]+\.(?:\w*proj|slnx?))(?:::(?:TargetFramework=)?(.+))?\]")
+_PROJECT = re.compile(
+    r"(?=.*\]$)(.*[\\/])([^\\/]+\.(?:\w*proj|slnx?))(?:::(?:TargetFramework=)?(.+))?\]"
+)
 _COUNT = re.compile(r" {4}(?! )\D{0,20}(\d+)\D{0,20}")
 _ELAPSED = re.compile(r"[^\d\s][^\d]{1,30}\d\d:\d\d:\d\d[.,]\d\d")
 _BUILT = re.compile(r" {2,9}[\w.-]+ -> (?:/|[A-Za-z]:\\).*\.(?:dll|exe)")

@@ -176,7 +176,7 @@ def render(diagnostics: list[Diagnostic], output: Output) -> Page:
         return Page(apart, CONTEXT, CONTEXT) if page.cut else page
     room = output.budget * CHARS_PER_TOKEN
     for limit, error_tier in ((room * _CONTEXT_SHARE, SOURCE), (room, REMARK)):
-        if _size(page.lines) > limit:
+        if _size(page.lines) > limit and any(one.excerpt for one in diagnostics):
             page = _if_worth_it(Page(groups, error_tier, REMARK), page)
     warnings = [group for group in groups if not group.fails]
     if warnings and _size(page.lines) > room:

@@ -6,9 +6,10 @@ import re
 
 from cavefilter.filters.base import Output, Span
 from cavefilter.filters.diagnostics.groups import without_repeats
-from cavefilter.filters.diagnostics.intent import mentions, sought_words
+from cavefilter.filters.diagnostics.intent import mentions, selection_may_vary, sought_words
 from cavefilter.filters.diagnostics.model import (
     NOISE,
+    UNKNOWN,
     Aside,
     Diagnostic,
     Item,
@@ -28,8 +29,7 @@ LONGEST_LINE = 4000
 _FEWEST_STEPS = 3
 _FEWEST_CUT_STEPS = 8
 _HIT = re.compile(r"[^\s:]++:\d++:")
-# After one of these a checker skips the rest of the file, so what it no longer says is not fixed.
-_HALTING = re.compile(r"TS1\d{3}:|[Ss]yntax|\(typecheck\)|Parsing error|^parse\b")
+_HALTING = re.compile(r"TS(?:[158]|17)\d{3}:|[Ss]yntax|\(typecheck\)|Parsing error|^parse\b")
 
 
 def report(output: Output, read: Reader, replays_warnings: bool = True) -> list[Span]:
@@ -57,6 +57,11 @@ def report(output: Output, read: Reader, replays_warnings: bool = True) -> list[
     return spans
 
 
+def halts(message: str) -> bool:
+    """Whether a checker skips other checks after this, so that what it omits is not fixed."""
+    return _HALTING.search(message) is not None
+
+
 def _runs(output: Output, read: Reader) -> Iterator[tuple[int, int, list[Item]]]:
     lines, sought = output.lines, sought_words(output)
     items: list[Item] = []
@@ -67,8 +72,9 @@ def _runs(output: Output, read: Reader) -> Iterator[tuple[int, int, list[Item]]]
             index += 1
             continue
         reading = read(lines, index) if len(line) <= LONGEST_LINE else None
-        if reading is None:
-            index += 1
+        if reading is None or reading[0] is UNKNOWN:
+            index = reading[1] if reading else index + 1
+            reading = None
         else:
             item, after = reading
             if (item is NOISE or isinstance(item, Step)) and mentions(line, sought):
@@ -122,8 +128,8 @@ def _steps(steps: list[Step], output: Output) -> tuple[list[str], bool]:
 
 def _accounts_for(verdict: Verdict, diagnostics: list[Diagnostic], output: Output) -> bool:
     errors = [one for one in diagnostics if one.fails]
-    if any(_HALTING.search(one.message) for one in errors):
+    if any(halts(one.message) for one in errors):
         return False
-    if output.exit_code and not diagnostics:
+    if selection_may_vary(output) or (output.exit_code and not diagnostics):
         return False
     return verdict.errors == len(errors) or verdict.total == len(diagnostics)

@@ -52,14 +52,14 @@ _RESTORED = (
     "已还原 {} (用时",
     "已還原 {} (",
 )
-_PROJECT = re.compile(r"(?:[A-Za-z]:\\|/).*\.(?:cs|fs|vb)proj")
+_PROJECT = re.compile(r"(?>(.*?)(?:[A-Za-z]:\\|/)).*\.(?:cs|fs|vb)proj")
 
 
 def is_restore_chatter(line: str) -> bool:
     text = line.strip()
     if text in _PLAIN:
         return True
-    if not line.startswith("  ") or len(text) > 500 or "proj" not in text:
+    if not line.startswith("  ") or "proj" not in text or not (path := _PROJECT.match(text)):
         return False
-    shape = _PROJECT.sub("{}", text, count=1)
+    shape = path[1] + "{}" + text[path.end() :]
     return shape.startswith(_RESTORED) or shape.endswith(" 동안 복원했습니다.")

@@ -32,11 +32,16 @@ _NOISE = re.compile(
     r"|Some errors have detailed explanations: .*"
 )
 _CRATE_COUNT = re.compile(r"warning: `[^`]+` \([^)]*\) generated \d+ warnings?.*")
+_ONLY_REPEATS = re.compile(r" generated (\d++) warnings? \(\1 duplicates?\)$")
 _FINISHED = re.compile(r" +Finished .* target\(s\) in .*")
 
 
 def compact(output: Output) -> list[Span]:
-    return report(output, _read)
+    spans = report(output, _read)
+    # No line counts the warnings of all crates, so a pipe may have hidden some without a trace.
+    for span in spans if output.exit_code is None and len(output.commands) > 1 else ():
+        span.checked = None
+    return spans
 
 
 def _read(lines: list[str], index: int) -> Reading:
@@ -46,9 +51,10 @@ def _read(lines: list[str], index: int) -> Reading:
     if _NOISE.fullmatch(line):
         return NOISE, index + 1
     if _CRATE_COUNT.fullmatch(line):
-        return Aside(line), index + 1
+        # A crate's tests repeat the warnings of its library, which cargo then only counts.
+        return Aside() if _ONLY_REPEATS.search(line) else Aside(line), index + 1
     if _FINISHED.fullmatch(line):
-        return Verdict([line], errors=0 if _all_warnings_seen(lines, index) else None), index + 1
+        return Verdict([line], errors=0), index + 1
     message = _MESSAGE.fullmatch(line)
     place = _ARROW.fullmatch(lines[index + 1]) if message and index + 1 < len(lines) else None
     if not message or not place:
@@ -70,6 +76,8 @@ def _read_body(lines: list[str], index: int, diagnostic: Diagnostic) -> int:
             ]
             index = end
             continue
+        if excerpts.in_frame(line):
+            break
         suggests = line.startswith("help")
         if link := _LINT_LINK.fullmatch(line):
             diagnostic.message += f" [clippy::{link[1]}]"
@@ -81,18 +89,3 @@ def _read_body(lines: list[str], index: int, diagnostic: Diagnostic) -> int:
             break
         index += 1
     return index
-
-
-def _all_warnings_seen(lines: list[str], finished: int) -> bool:
-    """False when `tail` or `grep` took away warnings that cargo counts."""
-    counted = seen = 0
-    for index in reversed(range(finished)):
-        line = lines[index]
-        if _FINISHED.fullmatch(line):
-            break
-        if _CRATE_COUNT.fullmatch(line):
-            numbers = re.findall(r"(\d{1,9}) (?:warning|duplicate)", line)
-            counted += int(numbers[0]) - sum(map(int, numbers[1:])) if numbers else 0
-        elif line.startswith("warning") and _ARROW.fullmatch(lines[index + 1]):
-            seen += 1
-    return counted == seen

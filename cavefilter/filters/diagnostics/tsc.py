@@ -7,7 +7,7 @@ import re
 from cavefilter.filters.base import Output, Span
 from cavefilter.filters.diagnostics import excerpts
 from cavefilter.filters.diagnostics.model import REMARK, SOURCE, Diagnostic, Reading, Verdict
-from cavefilter.filters.diagnostics.report import report
+from cavefilter.filters.diagnostics.report import halts, report
 
 _LINE = re.compile(
     r"((?:[A-Za-z]:)?[\w/\\.~@][^:]*?)(?:\((\d++),(\d++)\):|:(\d++):(\d++) -) (error TS\d++: .*)"
@@ -21,7 +21,22 @@ _TABLE_ROW = re.compile(r" +\d+  \S.*:\d+")
 
 def compact(output: Output) -> list[Span]:
     spans = report(output, _read)
-    return spans if any(span.findings for span in spans) else []
+    if not any(span.findings for span in spans):
+        return []
+    # --build skips the projects that depend on a broken one.
+    if any(word in ("-b", "--build") for argv in output.ran("tsc") for word in argv):
+        for span in spans:
+            span.checked = None
+    elif _is_whole_run(output, spans[0]):
+        spans[0].checked = 0
+    return spans
+
+
+def _is_whole_run(output: Output, span: Span) -> bool:
+    """Without --pretty there is no closing count, so only the exit status says that tsc ended."""
+    is_alone = len(output.commands) == len(output.ran("tsc")) == 1 and output.exit_code in (1, 2)
+    is_plain = span.end - span.start == len(output.lines) and "): error TS" in output.lines[0]
+    return is_alone and is_plain and not any(halts(finding.name) for finding in span.findings)
 
 
 def _read(lines: list[str], index: int) -> Reading:
@@ -64,6 +79,15 @@ def _read_related(lines: list[str], index: int, diagnostic: Diagnostic) -> int:
         diagnostic.excerpt += [(REMARK, line) for line in lines[sentence:index]]
 
 
+def _errors_above(lines: list[str], verdict: int) -> int:
+    count = 0
+    for index in reversed(range(verdict)):
+        if _FOUND.fullmatch(lines[index]):
+            break
+        count += " - error TS" in lines[index]
+    return count
+
+
 def _verdict(lines: list[str], index: int) -> Reading:
     found = _FOUND.fullmatch(lines[index])
     if not found:
@@ -71,9 +95,7 @@ def _verdict(lines: list[str], index: int) -> Reading:
     end = index + 1
     total = int(found[1])
     # The table of errors in each file is the only trace of those that `tail` took away.
-    if lines[end : end + 2] == ["", "Errors  Files"] and total == sum(
-        " - error TS" in line for line in lines[:index]
-    ):
+    if lines[end : end + 2] == ["", "Errors  Files"] and total == _errors_above(lines, index):
         end += 2
         while end < len(lines) and _TABLE_ROW.fullmatch(lines[end]):
             end += 1

@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 
 from cavefilter.filters.base import Output, Span, counted, left_out
 from cavefilter.filters.diagnostics.intent import sought_words
 from cavefilter.filters.operations.chatter import runs_of
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+_FIRST_LINE = re.compile(r"#0 building with ")
 _LINE = re.compile(r"(?:#(\d+) (.*))?")
 _OUTCOME = re.compile(r"DONE [\d.]+s|CACHED|CANCELED")
 _STAMP = re.compile(r"\d+\.\d+(?: |$)")
@@ -24,8 +30,11 @@ _LONGEST_UNCUT = 8
 def compact(output: Output) -> list[Span]:
     if sought_words(output):
         return []
+    # Whoever asks for plain progress wants to read what the steps print.
+    asked = any("--progress" in word for argv in output.commands for word in argv)
+    may_cut = output.may_cut and not (asked and output.fits(output.lines))
     spans = []
-    for start, run in runs_of(output.lines, _LINE):
+    for start, run in _builds(output.lines):
         steps: dict[str, list[str]] = {}
         for found in run:
             if found[1]:
@@ -33,14 +42,19 @@ def compact(output: Output) -> list[Span]:
         if not any(_OUTCOME.fullmatch(lines[-1]) for lines in steps.values()):
             continue
         span = Span(start, start + len(run), [])
-        # Whoever asks for plain progress wants to read what the steps print.
-        asked = any("--progress" in word for argv in output.commands for word in argv)
-        may_cut = output.may_cut and not (asked and output.fits(output.lines))
         for number, lines in steps.items():
             _add_step(span, number, lines, may_cut)
         if span.lines:
             spans.append(span)
     return spans
+
+
+def _builds(lines: list[str]) -> Iterator[tuple[int, list[re.Match[str]]]]:
+    """Each build numbers its steps afresh."""
+    for start, run in runs_of(lines, _LINE):
+        starts = [at for at, found in enumerate(run) if not at or _FIRST_LINE.match(found[0])]
+        for first, end in pairwise([*starts, len(run)]):
+            yield start + first, run[first:end]
 
 
 def _add_step(span: Span, number: str, lines: list[str], may_cut: bool) -> None:

@@ -41,8 +41,9 @@ def _bookkeeping(output: Output) -> list[Span]:
         return []
     spans = []
     lines = output.lines
+    end = 0
     for index, line in enumerate(lines):
-        if line.strip() in _BOOKKEEPING:
+        if index >= end and line.strip() in _BOOKKEEPING:
             indent = line[: len(line) - len(line.lstrip())]
             end = index + 1
             while end < len(lines) and lines[end].startswith((indent + " ", indent + "- ")):

@@ -20,10 +20,10 @@ _RULES = (
     Rule(r"➤ YN0000: [┌└] (?:\w+(?:-\w+)? (?:step|validation)|Completed(?: in .*)?)"),
     Rule(r"➤ YN0013: │ \S+ can't be found in the cache .*", "➤ YN0013: {} packages fetched"),
 )
-_DEPRECATED = re.compile(r"(?:npm (?:warn|WARN)|\s?WARN\s) deprecated (\S+@\S+): .*")
+_DEPRECATED = re.compile(r"(?:npm (?:warn|WARN)|\s?WARN\s) deprecated (?=\S+@)(\S+): .*")
 _BANNER = re.compile(r"> (?:@[\w.-]+/)?[\w.-]+@[\w.+-]* [\w:.-]+( (?:/|[A-Z]:\\).*)?")
 _PACKAGE_COUNT = re.compile(r"Packages: [+-]\d+(?: -\d+)?")
-_TREE_ROW = re.compile(r"[├└]─ \S+@\S+")
+_TREE_ROW = re.compile(r"[├└]─ (?=\S+@)\S++")
 
 
 def compact(output: Output) -> list[Span]:

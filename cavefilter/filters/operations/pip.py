@@ -8,7 +8,7 @@ from cavefilter.filters.operations.chatter import Rule, is_verbose, quieten
 _PROGRESS = (
     Rule(r" +(?:Downloading|Using cached) \S+(?: \([\d.]+ \w+\))?"),
     Rule(r"(?:Downloading|Using cached) \S+ \([\d.]+ (?:bytes|[kMG]B)\)"),
-    Rule(r" +[━╸╺ -]++[\d.]+/[\d.]+ \w+ .*"),
+    Rule(r" [━╸╺ -]++[\d.]+/[\d.]+ \w+ .*"),
     Rule(r"  Obtaining dependency information for .*"),
     Rule(r" +(?:Installing|Getting|Preparing|Checking|Building) .*(?:: started|'done'|\.\. done)"),
     Rule(r"  (?:Created wheel for \S+: filename=|Stored in directory: ).*"),

@@ -11,16 +11,18 @@ from cavefilter.filters.base import Output, Span
 from cavefilter.filters.content.nested import filtered
 from cavefilter.filters.operations.chatter import runs_of
 
-_TURBO_START = re.compile(r"(\S+:\S+:) cache (?:miss|hit|bypass)\b.*")
+_TURBO_START = re.compile(r"([^\s:]++:\S+:) cache (?:miss|hit|bypass)\b.*")
 _MISE_START = re.compile(r"(\[[\w:./-]+\]) (?:\$ \S.*|ERROR task failed|Finished in \S+)")
 _PNPM_START = re.compile(r"([\w@./-]+ [\w:.-]+)\$ \S.*")
 _CACHE_MISS = re.compile(r"cache (?:miss, executing|bypass, force executing) [0-9a-f]+")
 _FEWEST_LINES = 4
+# Each line is tried against every task's label.
+_MOST_TASKS = 500
 
 
 def compact(output: Output) -> list[Span]:
     labels = _labels(output.lines)
-    if not labels:
+    if not 0 < len(labels) <= _MOST_TASKS:
         return []
     labelled = re.compile(f"({'|'.join(map(re.escape, labels))})(?: (.*))?")
     spans = []
@@ -54,6 +56,8 @@ def _add_task(span: Span, label: str, lines: list[str], output: Output, tasks: i
     if len(lines) < _FEWEST_LINES:
         span.lines += [f"{label} {line}" for line in lines if line]
         return
-    shorter, cut = filtered(Output(lines, may_cut=output.may_cut, budget=output.budget // tasks))
+    inner = Output(lines, may_cut=output.may_cut, budget=output.budget // tasks)
+    # Tasks within tasks stay as they are, since each level would read every line again.
+    shorter, cut = (lines, False) if _labels(lines) else filtered(inner)
     span.lines += [label, *(f"  {line}" for line in shorter if line)]
     span.cut = span.cut or cut

@@ -11,7 +11,7 @@ from cavefilter.filters.testing.streams import spans_of
 
 _START = re.compile(r" ++Start ++(\d+): \S")
 _RESULT = re.compile(
-    r" *+\d+/\d+ Test ++#(\d+): (\S.{0,400}?) \.++(?: ++|\*\*\*)(\S.{0,200}?) ++[\d.]+ sec$"
+    r" *+\d+/\d+ Test ++#(\d+): (?>(\S.*?) \.{3,}+(?: ++|\*\*\*))(\S.*?)(?<! ) ++[\d.]++ sec$"
 )
 _VERDICT = re.compile(r"\d+% tests passed(?:, (\d+) tests? failed)? out of (\d+)$")
 _BLOCK_END = re.compile(r" ++Start ++\d+: | *+\d+/\d+ Test ++#|\d+% tests passed|test \d+$")

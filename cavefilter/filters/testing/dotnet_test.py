@@ -24,7 +24,7 @@ _BANNER = re.compile(
     r"|\[xUnit\.net [\d:.]+\] ++(?:xUnit\.net VSTest Adapter|(?:Discovering|Discovered|Starting"
     r"|Finished): )|NUnit Adapter [\d.]+: Test execution (?:started|complete)$"
 )
-_TARGET = re.compile(r"Test run for .*[/\\]([^/\\]+\.dll) \(.*\)$")
+_TARGET = re.compile(r"Test run for .*[/\\]([^/\\]+\.dll) \([^()]*+\)$")
 _ANNOUNCED = re.compile(r"\[xUnit\.net [\d:.]+\] ++(\S.*) \[FAIL\]$")
 _ECHO = re.compile(r"\[xUnit\.net [\d:.]+\] {6,}+(.*)")
 _ECHOED_FRAME = re.compile(r"(\S.{0,400}?)\((\d+),0\): at (.*)")
@@ -67,10 +67,12 @@ def _as_logged(echo: str) -> str:
 
 def _drop_echoes(report: Report) -> None:
     """xUnit reports each failure itself, before the logger does."""
-    failures = {failure.name: failure for failure in report.failures.values()}
+    logged = {
+        failure.name: {"", "Stack Trace:", *(text.strip() for _, text in failure.detail)}
+        for failure in report.failures.values()
+    }
     for at, _ in report.unclaimed():
-        if (found := report.match(_ANNOUNCED, at)) and found[1] in failures:
-            said = {text.strip() for _, text in failures[found[1]].detail} | {"", "Stack Trace:"}
+        if (found := report.match(_ANNOUNCED, at)) and (said := logged.get(found[1])):
             end = at + 1
             while (echo := report.match(_ECHO, end)) and _as_logged(echo[1]) in said:
                 end += 1

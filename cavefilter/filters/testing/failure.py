@@ -62,8 +62,8 @@ def _mark_code_frames(lines: list[str], roles: list[int]) -> None:
         if found := _NUMBERED_SOURCE.match(line):
             block.append((at, found))
             continue
-        pointed = [row for row, mark in block if mark[1] and mark[2]]
-        pointed += [row - 1 for row, _ in block[1:] if is_carets(lines[row])]
+        pointed = {row for row, mark in block if mark[1] and mark[2]}
+        pointed |= {row - 1 for row, _ in block[1:] if is_carets(lines[row])}
         for row, _ in block if pointed else ():
             roles[row] = STATEMENT if row in pointed else CONTEXT
         block = []

@@ -9,6 +9,7 @@ from cavefilter.filters.testing.report import Report
 
 PACKAGE = re.compile(r"(ok|FAIL|\?) *+\t(\S+)[\t ]((?:[\d.]+s|\(cached\)|\[[a-z ]+\]).*)$")
 _SLOW_OR_MEASURED = re.compile(r"\t(?:[3-9]\d|\d{3,9})\.\d+s|coverage:")
+_DEEPEST = 24
 _FEWEST_TO_COUNT = 4
 _FEWEST_TO_REGROUP = 3
 
@@ -40,10 +41,10 @@ def _best_folder(packages: list[str]) -> str:
     """The folder that saves the most when it is said once."""
     savings: dict[str, int] = {}
     for package in packages:
-        folder = package
-        while folder:
+        parts = package.split("/")[:_DEEPEST]
+        for depth in range(len(parts), 0, -1):
+            folder = "/".join(parts[:depth])
             savings[folder] = savings.get(folder, -len(folder)) + len(folder)
-            folder = folder.rpartition("/")[0]
     return max(savings, key=savings.__getitem__, default="")
 
 

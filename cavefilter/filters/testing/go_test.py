@@ -18,8 +18,9 @@ _ABORTED = re.compile(r"panic: |fatal error: |signal: |\*\*\* Test killed|FAIL\t
 _SUM_FAILURE = re.compile(r"=== FAIL: (\S+) (\S+)(?: \(re-run \d+\))? \((?:[\d.]+s|unknown)\)$")
 _SUM_END = re.compile(r"=== (?:FAIL|SKIP|Errors|Failed|Skipped)|DONE \d")
 _SUM_VERDICT = re.compile(r"DONE (\d+ tests?(?:, \d+ \w+)*) in [\d.ms]+$")
-_SUM_PASS = re.compile(r"PASS \S*\.(?:Test|Example|Fuzz)\S* \([\d.]+s\)$")
+_SUM_PASS = re.compile(r"PASS (?=\S*\.(?:Test|Example|Fuzz))\S++ \([\d.]+s\)$")
 _SUM_PACKAGE = re.compile(r"(?:✓ |PASS) \S+(?: \((?:cached|[\d.]+m?s)\))?$")
+_INDENT = 4
 _LONG_MESSAGE = 40
 _MANY_ALIKE = 4
 
@@ -36,29 +37,32 @@ def _collect(report: Report, start: int, end: int) -> list[tuple[str, _Test]]:
     """Gives each line to its test. Parallel tests take turns, and go announces each turn."""
     tests: list[tuple[str, _Test]] = []
     open_tests: dict[str, _Test] = {}
-    speaker: _Test | None = None
-    margin = -1
+    # Who prints a line that is indented at least this far. The innermost comes last.
+    speakers: list[tuple[int, _Test]] = []
     for at in range(start, end):
-        line = report.lines[at]
+        indent = indent_of(report.lines[at])
         event = report.match(_EVENT, at)
-        if found := event or report.match(_RESULT, at):
+        found = event or report.match(_RESULT, at)
+        while speakers and indent < speakers[-1][0]:
+            speakers.pop()
+        # A result that is indented deeper than its name allows is quoted in a message.
+        if found and indent <= _INDENT * found[2].count("/"):
             if found[2] not in open_tests:
                 open_tests[found[2]] = _Test()
                 tests.append((found[2], open_tests[found[2]]))
-            speaker = open_tests[found[2]]
+            test = open_tests[found[2]]
             if event:
-                speaker.events.append(at)
-                margin = -1
+                test.events.append(at)
+                speakers = [(0, test)]
             else:
-                speaker.result, speaker.outcome = at, found[1]
-                margin = indent_of(line)
+                test.result, test.outcome = at, found[1]
+                speakers = speakers if speakers and speakers[0][0] else []
+                speakers.append((indent + _INDENT, test))
                 del open_tests[found[2]]
         elif report.match(_ABORTED, at):
-            speaker = None
-        elif speaker and (margin < 0 or indent_of(line) > margin + 3):
-            speaker.output.append(at)
-        else:
-            speaker = None
+            speakers = []
+        elif speakers:
+            speakers[-1][1].output.append(at)
     return tests
 
 
@@ -104,6 +108,7 @@ def _keep_output(report: Report, test: _Test) -> None:
 def _gather_subtests(report: Report, tests: list[tuple[str, _Test]]) -> None:
     """Where names may not be cut, quiet passing subtests are listed below their passing test."""
     parent, row = "", -1
+    subtests: dict[int, list[str]] = {}
     for name, test in sorted(tests, key=lambda pair: pair[1].result):
         if test.outcome != "PASS" or not report.shown.get(test.result):
             parent = ""
@@ -111,11 +116,10 @@ def _gather_subtests(report: Report, tests: list[tuple[str, _Test]]) -> None:
             parent, row = name, test.result
         elif parent and name.startswith(f"{parent}/") and not test.output:
             own = report.shown[test.result][0].removeprefix(f"--- PASS: {parent}/")
+            subtests.setdefault(row, []).append(own)
             report.drop(test.result)
-            if len(report.shown[row]) == 1:
-                report.shown[row].append(f"    subtests passed: {own}")
-            else:
-                report.shown[row][1] += f", {own}"
+    for row, names in subtests.items():
+        report.shown[row].append(f"    subtests passed: {', '.join(names)}")
 
 
 def _read_tests(report: Report, start: int, end: int, package: str) -> int:
@@ -150,7 +154,7 @@ def _read_tests(report: Report, start: int, end: int, package: str) -> int:
 
 def _parse_gotestsum(report: Report) -> None:
     # With test names, failures are shown as they happen and again at the end.
-    repeated = {found[2] for line in report.lines if (found := _SUM_FAILURE.match(line))}
+    repeated = {found[2] for found in report.matches(_SUM_FAILURE)}
     for name, test in _collect(report, 0, report.until(_SUM_END, 0)):
         if test.outcome == "FAIL" and name in repeated:
             for at in (*test.events, *test.output, test.result):
@@ -174,6 +178,7 @@ def _parse_gotestsum(report: Report) -> None:
 def _parse_go(report: Report) -> None:
     start = 0
     packages = []
+    is_verbose = report.has(_EVENT)
     for at in range(len(report.lines)):
         if found := report.match(PACKAGE, at):
             word = report.lines[at - 1] if at > start else ""
@@ -182,11 +187,15 @@ def _parse_go(report: Report) -> None:
             if repeats_verdict:
                 report.drop(at - 1)
             report.whole &= bool(report.failing) == (found[1] == "FAIL")
-            report.verdict(at, passed, len(report.failing))
+            # Without -v go does not name the tests that pass, so only packages can be counted.
+            checked = passed + len(report.failing) if is_verbose else int(found[1] != "?")
+            report.verdict(at, checked - len(report.failing), len(report.failing))
             packages.append(at)
             start = at + 1
     _read_tests(report, start, len(report.lines), "")
     read_packages(report, packages)
+    # After output that lacks a newline, a result starts in mid-line.
+    report.whole &= not any("--- FAIL: " in line.lstrip()[1:] for line in report.lines)
     report.expect_status()
 
 

@@ -10,7 +10,7 @@ from cavefilter.filters.testing.report import Report, counts_in
 from cavefilter.filters.testing.streams import spans_of
 
 _TASK = re.compile(r"> Task (:\S+)(?: (UP-TO-DATE|NO-SOURCE|FROM-CACHE|SKIPPED|FAILED))?$")
-_EVENT = re.compile(r"(\S.* > .+) (PASSED|FAILED)$")
+_EVENT = re.compile(r"(?=.+ > )(\S.*) (PASSED|FAILED)$")
 _COUNTS = re.compile(r"\d+ tests? completed, \d+ failed(?:, \d+ skipped)?$")
 _BUILD = re.compile(r"BUILD (?:SUCCESSFUL|FAILED) in ")
 _THROWN_AT = re.compile(r" ++(?:Caused by: )?[\w.$]+ at \w+\.\w+:\d+$")
@@ -24,10 +24,8 @@ _ADVICE = re.compile(r"> (?:Run with --(?:stacktrace|info|scan) |Get more help a
 
 
 def _is_silent(report: Report, at: int) -> bool:
-    at += 1
-    while at < len(report.lines) and not report.lines[at].strip():
-        at += 1
-    return any(report.match(pattern, at) for pattern in (_TASK, _BUILD, _CHATTER))
+    below = report.next_text(at)
+    return any(report.match(pattern, below) for pattern in (_TASK, _BUILD, _CHATTER))
 
 
 def _read_event(report: Report, at: int, found: re.Match[str]) -> None:

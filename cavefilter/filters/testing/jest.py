@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 
 from cavefilter.filters.base import Output, Span
-from cavefilter.filters.testing.failure import Failure, detail_of
+from cavefilter.filters.testing.failure import Failure, detail_of, indent_of
 from cavefilter.filters.testing.report import Report, counts_in
 from cavefilter.filters.testing.streams import spans_of
 
 _FILE = re.compile(r" ?(PASS|FAIL) {1,2}((?:\S+ ++)?\S+\.[cm]?[jt]sx?)(?: \([\d.]+ m?s.*\))?$")
 _CASE = re.compile(r" {2,}+([✓√✕×○✎]) (.+?)(?: \(\d+ m?s\))?$")
 _TITLE = re.compile(r"  ● (?!Console$)(\S.*)")
-_SUITES = re.compile(r"Test Suites: .*\d+ total$")
+_SUITES = re.compile(r"Test Suites: .*\d total$")
 _VERDICT = re.compile(r"Tests: ++((?:\d+ \w+, )*\d+ total)$")
 _NOISE = re.compile(r"Snapshots: +0 total$|Ran all test suites\.$")
 
@@ -35,7 +35,7 @@ def _read_cases(report: Report, start: int, titles: set[str]) -> int:
     # A `describe` goes with the last of its cases.
     kept_depth = 0
     for at in range(end - 1, start - 1, -1):
-        depth = len(report.lines[at]) - len(report.lines[at].lstrip())
+        depth = indent_of(report.lines[at])
         if at in report.shown:
             continue
         if report.match(_CASE, at) or depth < kept_depth:
@@ -61,7 +61,7 @@ def _read_failure(report: Report, at: int, file: str, seen: set[tuple[str, ...]]
 def _parse(report: Report) -> None:
     if not (report.has(_FILE) or report.has(_SUITES)):
         return
-    titles = {line[4:].rpartition(" › ")[2] for line in report.lines if _TITLE.match(line)}
+    titles = {found[1].rpartition(" › ")[2] for found in report.matches(_TITLE)}
     file = ""
     seen: set[tuple[str, ...]] = set()
     # Only the closing summary repeats failures; before it, two tests may share title and text.

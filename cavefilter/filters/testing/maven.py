@@ -10,16 +10,20 @@ from cavefilter.filters.testing.report import Report
 from cavefilter.filters.testing.streams import spans_of
 
 _LEVEL = r"(?:\[(?:INFO|WARNING|ERROR)\] )?"
+_GOAL = r"--- (?=\S+:)\S++ .*@ "
 _SIGNATURE = re.compile(
-    rf"\[INFO\] (?:Scanning for projects|BUILD [A-Z]+$|--- \S+:\S+ .*@ )|{_LEVEL}Tests run: \d+, F"
+    rf"\[INFO\] (?:Scanning for projects|BUILD [A-Z]+$|{_GOAL})|{_LEVEL}Tests run: \d+, F"
+    r"|\[ERROR\] Failed to execute goal "
 )
 _CHATTER = re.compile(
-    r"\[(?:INFO|ERROR)\] *+$|\[INFO\] (?:-{20,}$|-++[<\[] .* [>\]]-+$|--- \S+:\S+ .*@ \S+ ---$"
+    rf"\[(?:INFO|ERROR)\] *+$|\[INFO\] (?:-{{20,}}+$|-++[<\[] .* [>\]]-++$|{_GOAL}\S++ ---$"
     r"|Scanning for projects| T E S T S$|Results:$|skip non existing resourceDirectory "
     r"|No sources to compile$|Nothing to compile|Changes detected - |Recompiling the module "
     r"|Compiling \d+ source files? |Copying \d+ resources?|Using '[\w-]+' encoding to copy "
     r"|Using auto detected provider |  from \S*pom\.xml$|Finished at: )"
     r"|(?:\[INFO\] )?Download(?:ing|ed) from [\w.-]+: |Progress \(\d+\): "
+    r"|\[ERROR\] (?:-> \[Help \d\]$|\[Help \d\] http://cwiki\.apache\.org/|Re-run Maven using "
+    r"|To see the full stack trace |For more information about the errors |Please refer to dump )"
 )
 _RUNNING = re.compile(rf"{_LEVEL}Running ([\w.$]+)$")
 _COUNTS = re.compile(

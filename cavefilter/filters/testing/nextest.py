@@ -13,24 +13,30 @@ _STATUS = re.compile(r" *+((?:TRY \d+ )?[A-Z]+) \[[ >]*+[\d.]+s\] (?:\([ \d/─]
 _VERDICT = re.compile(r" *+Summary \[ *+[\d.]+s\] \d+(/\d+)? tests? run: (.*)")
 _BLOCK_END = re.compile(r" *+(?:(?:TRY \d+ )?[A-Z]+ \[[ >]*+[\d.]+s\] |Cancell?ing )|─{12}$|-{12}$")
 _BANNER = re.compile(r"─{12}$|-{12}$| *+Nextest run ID | *+Starting \d+ tests? across ")
-_HARNESS = re.compile(r" *+(?:running 1 test$|failures:$)")
-_IDLE_COUNTS = re.compile(r"(?<=test result: FAILED\. )0 passed; (1 failed);.*")
+_HARNESS_VERDICT = "test result: FAILED. 0 passed; 1 failed;"
 _STREAM = re.compile(r" *+(?:(?:stdout|stderr|output) ───$|(?:---|────) STD(?:OUT|ERR): )")
 _FAILED = ("FAIL", "TIMEOUT", "ABORT", "SIG")
 
 
 def _body(lines: list[str], name: str) -> list[str]:
-    """What the test printed, less the one-test report of Rust's own harness."""
+    """What the test printed, less the one-test report of Rust's own harness around it."""
     test = name.rpartition(" ")[2]
-    echoes = (test, f"test {test} ... FAILED")
-    kept = [line for line in lines if not _HARNESS.match(line) and line.strip() not in echoes]
+    results = (f"test {test} ... FAILED", f"test {test} - should panic ... FAILED")
+    echoes = ("", "failures:", test, f"---- {test} stdout ----")
     body: list[str] = []
-    for line in kept:
-        if _STREAM.match(line):
+    in_recap = False
+    for line in lines:
+        said = line.strip()
+        if _STREAM.match(line) or said in results:
+            in_recap = said in results
             while body and not body[-1].strip():
                 body.pop()
-        elif line.strip() or body:
-            body.append(_IDLE_COUNTS.sub(r"\1", line))
+        elif said.startswith(_HARNESS_VERDICT):
+            in_recap = False
+            # Older versions do not indent it, and then it cannot be told from a run's verdict.
+            body += [] if line != said else [said]
+        elif not (in_recap and said in echoes) and (body or said not in ("", "running 1 test")):
+            body.append(line)
     return body
 
 

@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from cavefilter.filters.testing.failure import Detail
 
-_RESULT = re.compile(r"( *+)(ok|not ok) \d+ - (.*)")
+_RESULT = re.compile(r"((?:    ){0,12}+)(ok|not ok) \d+ - (.*)")
 _FRAMING = re.compile(r"TAP version \d+$| *+1\.\.\d+$")
 _DIRECTIVE = re.compile(r" # (?:SKIP|TODO)\b")
 _FILE = re.compile(r"location: '(.*):\d+:\d+'$")
@@ -62,9 +62,11 @@ def read_tap(report: Report) -> None:
             report.drop(at + 1, end)
             if title != name or not report.cut("passing test", at, count=not is_suite):
                 report.replace(at, line)
-        elif title != name or (is_suite and "failureType: 'subtestsFailed'" in fields):
-            continue
-        else:
+        elif is_suite and "failureType: 'subtestsFailed'" in fields:
+            # Its tests have said why, and where.
+            report.drop(at + 1, end)
+            report.replace(at, line)
+        elif title == name:
             file = next((place[1] for field in fields if (place := _FILE.match(field))), "")
             report.fail(at, end, Failure(f"{file} {name}".strip(), line.strip(), _detail(fields)))
     for at, _ in report.unclaimed() if recognised else ():

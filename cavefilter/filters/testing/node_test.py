@@ -38,12 +38,13 @@ def _read_recap(report: Report) -> dict[str, set[tuple[str, ...]]]:
 def _read_spec(report: Report) -> None:
     recapped = _read_recap(report)
     suites: list[tuple[int, str]] = []
+    # The lines so far that stay. A suite with none below its name goes too.
+    kept: list[int] = []
     for at, line in report.unclaimed():
         found = report.match(_RESULT, at)
         if found and suites and suites[-1][1] == found[2]:
-            opening = suites.pop()[0]
-            if all(row in report.shown for row in range(opening + 1, at)) and found[1] != "✖":
-                report.drop(opening)
+            if suites.pop()[0] == kept[-1] and found[1] != "✖":
+                report.drop(kept.pop())
                 report.drop(at)
         elif found and found[1] == "✔":
             report.passed(at)
@@ -59,6 +60,8 @@ def _read_spec(report: Report) -> None:
                 report.whole = False
         elif found := report.match(_SUITE, at):
             suites.append((at, found[1]))
+        if at not in report.shown:
+            kept.append(at)
 
 
 def _read_totals(report: Report) -> None:

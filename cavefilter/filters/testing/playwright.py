@@ -61,7 +61,7 @@ def _read_counts(report: Report, start: int, explained: set[str]) -> None:
 def _parse(report: Report) -> None:
     if not any(map(report.has, (_RUNNING, _RESULT, _TITLE))):
         return
-    explained = {found[1].rstrip("─ ") for line in report.lines if (found := _TITLE.match(line))}
+    explained = {found[1].rstrip("─ ") for found in report.matches(_TITLE)}
     ended = report.has(_COUNT)
     # The flaky and the failed look alike in their details, so both lists then stay.
     listed_above = set() if report.has(_FLAKY) else explained

@@ -8,23 +8,51 @@ from cavefilter.filters.testing.failure import Failure
 from cavefilter.filters.testing.pytest_traceback import read_traceback
 from cavefilter.filters.testing.report import Report
 
-TITLE = re.compile(r"_++ (?!_ _)(\S.*) _+$")
-SUMMARY = re.compile(r"(FAILED|ERROR) ([^\s:]+(?:::\S.*|\.py(?: - .*)?))$")
+SUMMARY = re.compile(
+    r"(?P<word>FAILED|ERROR|SUBFAILED(?P<subtest>[\[(].*?[\])])) "
+    r"(?P<rest>[^\s:]++(?:::\S.*|(?<=\.py)(?: - .*)?))$"
+)
 _ERROR_TITLE = re.compile(r"ERROR (?:at (setup|teardown) of|(collecting)) (.+)")
+_MOST_DASHES = 8
 
 
-def _node_id(entry: str) -> str:
-    """`entry` less its message. A parameter may hold " - " too."""
-    plain = entry.partition(" - ")[0]
+class _Entry:
+    """One line of the short summary."""
+
+    __slots__ = ("at", "heading", "message", "name", "node_id", "title")
+
+    def __init__(self, at: int, found: re.Match[str], titles: set[str]) -> None:
+        subtest = f" {found['subtest']}" if found["subtest"] else ""
+        readings = _node_ids(found["rest"])
+        titled = (node_id for node_id in readings if _title_of(node_id) + subtest in titles)
+        self.at = at
+        self.node_id = next(titled, readings[0])
+        self.name = self.node_id + subtest
+        self.title = _title_of(self.node_id) + subtest
+        self.heading = f"{found['word']} {self.node_id}"
+        self.message = found["rest"][len(f"{self.node_id} - ") :].removesuffix("...")
+
+
+def _node_ids(rest: str) -> list[str]:
+    """The ways to take its message off an entry. A parameter may hold "] - " too."""
+    plain = rest.partition(" - ")[0]
     if "[" not in plain:
-        return plain
-    head, closed, _ = entry.partition("] - ")
-    return head + "]" if closed else entry
+        return [plain]
+    parts = rest.split("] - ", _MOST_DASHES)
+    return [*("] - ".join(parts[:end]) + "]" for end in range(1, len(parts))), rest]
 
 
 def _title_of(node_id: str) -> str:
     path, bracket, parameters = node_id.partition("[")
     return (path.partition("::")[2].replace("::", ".") or path) + bracket + parameters
+
+
+def _read_title(line: str) -> tuple[str, str]:
+    """The title that the test's id gives, and the phase if this is an error."""
+    title = line.strip("_").strip()
+    if error := _ERROR_TITLE.match(title):
+        return error[3], error[1] or "collection"
+    return title.removeprefix("[doctest] "), ""
 
 
 def _drop_entry(report: Report, at: int, body: list[str]) -> None:
@@ -38,38 +66,37 @@ def _drop_entry(report: Report, at: int, body: list[str]) -> None:
     report.drop(at, end)
 
 
-def read_failures(report: Report, blocks: list[tuple[int, int]], entries: list[int]) -> set[str]:
-    """Claims the tracebacks and the summary's entries. Returns the ids that are now named."""
-    waiting: dict[tuple[str, str], list[tuple[int, str]]] = {}
-    for at in entries:
-        word, _, entry = report.lines[at].partition(" ")
-        node_id = _node_id(entry)
-        waiting.setdefault((word, _title_of(node_id)), []).append((at, node_id))
-    named = {node_id for queue in waiting.values() for _, node_id in queue}
+def read_failures(report: Report, blocks: list[tuple[int, int]], rows: list[int]) -> list[str]:
+    """Claims the tracebacks and the summary's entries. Returns the name in each entry."""
+    titles = {_read_title(report.lines[start])[0] for start, _ in blocks}
+    waiting: dict[tuple[str, bool], list[_Entry]] = {}
+    for at in rows:
+        if found := report.match(SUMMARY, at):
+            entry = _Entry(at, found, titles)
+            waiting.setdefault((entry.title, found["word"] == "ERROR"), []).append(entry)
+    named = [entry.name for queue in waiting.values() for entry in queue]
     # Backwards, since two files may use one title and `tail` loses the first tracebacks.
     for start, end in reversed(blocks):
-        title = report.lines[start].strip("_").strip()
-        error = _ERROR_TITLE.match(title)
-        word, phase = ("ERROR", error[1] or "collection") if error else ("FAILED", "")
+        title, phase = _read_title(report.lines[start])
         body = report.lines[start + 1 : end]
-        name, heading = title, f"___ {title} ___"
         report.whole &= phase != "collection"
-        if queue := waiting.get((word, error[3] if error else title)):
-            at, node_id = queue.pop()
-            name = f"{node_id} (teardown)" if phase == "teardown" else node_id
-            heading = f"{word} {node_id}" + (f" (at {phase})" if phase else "")
-            message = report.lines[at][len(f"{word} {node_id} - ") :].removesuffix("...")
-            if not message or any(message in line for line in body):
-                _drop_entry(report, at, body)
+        if queue := waiting.get((title, bool(phase))):
+            entry = queue.pop()
+            name = entry.name
+            heading = entry.heading + (f" (at {phase})" if phase else "")
+            if not entry.message or any(entry.message in line for line in body):
+                _drop_entry(report, entry.at, body)
             else:
-                heading = report.lines[at]
-                report.drop(at)
+                heading = report.lines[entry.at]
+                report.drop(entry.at)
         else:
+            name = report.lines[start].strip("_").strip()
+            heading = f"___ {name} ___"
             # A title is not the name that this test has in other runs.
             report.whole = False
         report.fail(start, end, Failure(name, heading, read_traceback(body), raised_last=True))
     for queue in waiting.values():
-        for at, node_id in queue:
-            report.whole &= "::" in node_id
-            report.fail(at, at + 1, Failure(node_id, report.lines[at], []))
+        for entry in queue:
+            report.whole &= "::" in entry.node_id and report.lines[entry.at].count("] - ") < 2
+            report.fail(entry.at, entry.at + 1, Failure(entry.name, report.lines[entry.at], []))
     return named

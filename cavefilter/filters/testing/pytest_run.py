@@ -5,19 +5,19 @@ from __future__ import annotations
 import re
 
 from cavefilter.filters.base import Output, Span
-from cavefilter.filters.testing.pytest_failures import SUMMARY, TITLE, read_failures
-from cavefilter.filters.testing.pytest_traceback import CAPTURED
+from cavefilter.filters.testing.pytest_failures import SUMMARY, read_failures
+from cavefilter.filters.testing.pytest_sections import (
+    BANNER,
+    KNOWN,
+    STOPPED,
+    TITLE,
+    VERDICT,
+    mark_captured,
+    sections,
+)
 from cavefilter.filters.testing.report import Report, counts_in
 from cavefilter.filters.testing.streams import spans_of
 
-_BANNER = re.compile(r"={3,}+ (\S.*) ={3,}$")
-_VERDICT = re.compile(
-    r"(?:=++ )?((?:(?:\d+ (?:subtests )?[a-z]+, )*+\d+ (?:subtests )?"
-    r"(?:passed|failed|skipped|deselected|xfailed|xpassed|warnings?|errors?|rerun)|no tests ran)"
-    r" in [\d.]+(?:s| seconds)(?: \([\d:]+\))?)(?: =+)?$"
-)
-_STOPPED = re.compile(r"!{3,}+ (.+) !{3,}$")
-_FOOTNOTE = re.compile(r"-{1,}+ (?:generated xml file|Generated html|coverage|snapshot report)")
 _HEADER = re.compile(
     r"(?:cachedir|configfile|testpaths|plugins|asyncio|benchmark|codspeed|django|metadata|timeout"
     r"|timeout method|timeout func_only|created|rootdir): |hypothesis profile |platform \w+ -- "
@@ -27,30 +27,19 @@ _COLLECTED = re.compile(r"(?:collecting \.\.\. )?collected \d+ items?|\d+ worker
 _PROGRESS = r"\[ *+\d+(?:%|/\d+)\]"
 _DOTS = re.compile(rf"(?:\S+\.\w+ )?([.sxXFEuR,]++) ++{_PROGRESS}$")
 _OUTCOME = r"(?P<outcome>PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS)"
-_ID = r"(?P<id>[^\s:]++::[^\s\[]++(?:\[.*\])?)"
+_ANY_ID = r"(?P<id>[^\s:]++::[^\s\[]++(?:\[.*\])?)"
+_ID = r"(?P<id>[^\s:]++::[^\s\[]++(?>\[.*\](?= [A-Z]{5}| <- ))?)"
 _RESULT = re.compile(rf"{_ID}(?: <- \S+)? {_OUTCOME}(?P<why> \(.*\))?(?: ++{_PROGRESS})?$")
-_WORKER_RESULT = re.compile(rf"\[gw\d+\] (?:{_PROGRESS} )?{_OUTCOME} {_ID}(?P<why>) ?$")
+_WORKER_RESULT = re.compile(rf"\[gw\d+\] (?:{_PROGRESS} )?{_OUTCOME} {_ANY_ID}(?P<why>) ?$")
+_SUBTEST = re.compile(r"(\S++) SUB(PASSED|FAILED)([\[(].*?[\])])(?: ++" + _PROGRESS + ")?$")
 _WARNED_TEST = re.compile(r"[^\s:]++(?:::\S.*|:\d+|: \d+ warnings?)$")
 _WARNING = re.compile(r"  \S.{0,400}?:\d+: \w+: ")
 _FULLY_COVERED = re.compile(r"\S+(?: ++\d++){2,4} ++100(?:\.0+)?% *$")
 
 
-def _regroup_passes(report: Report, passes: list[tuple[int, str]]) -> None:
-    """Where names may not be cut, neighbours share their file and class."""
-    first, last, scope = -1, -1, ""
-    for at, node_id in passes:
-        own_scope = node_id.partition("[")[0].rpartition("::")[0]
-        name = node_id[len(own_scope) + 2 :]
-        if own_scope == scope and at == last + 1:
-            report.shown[first][0] += f", {name}"
-            report.drop(at)
-        else:
-            report.replace(at, f"PASSED {node_id}")
-            first, scope = at, own_scope
-        last = at
-
-
-def _read_progress(report: Report, rows: list[int], named: set[str], ended: bool) -> None:
+def _read_progress(
+    report: Report, rows: list[int], named: set[str], counts: dict[str, int] | None
+) -> None:
     passes = []
     reported = set()
     for at in rows:
@@ -63,8 +52,13 @@ def _read_progress(report: Report, rows: list[int], named: set[str], ended: bool
                 report.drop(at)
             else:
                 report.replace(at, f"{node_id} {outcome}{found['why'] or ''}")
+        elif found := report.match(_SUBTEST, at):
+            if found[2] == "PASSED":
+                report.cut("passing subtest", at)
+            elif f"{found[1]} {found[3]}" in named:
+                report.drop(at)
         # Without a verdict, the dots are all that says how far the run came.
-        elif ended and (found := report.match(_DOTS, at)):
+        elif counts is not None and (found := report.match(_DOTS, at)):
             unexplained = not named and {"F", "E"} & set(found[1])
             if not unexplained:
                 report.drop(at)
@@ -72,15 +66,15 @@ def _read_progress(report: Report, rows: list[int], named: set[str], ended: bool
         # xdist announces each test. One that never reported may be the one that hangs.
         if report.lines[at] in reported:
             report.drop(at)
-    _regroup_passes(report, [(at, node_id) for at, node_id in passes if not report.passed(at)])
+    report.list_passes(passes, "PASSED {}", None if counts is None else counts.get("passed", 0))
 
 
 def _read_header(report: Report, rows: list[int], counts: dict[str, int] | None) -> None:
-    # Paths are relative to rootdir, and a failed import is often the wrong interpreter.
+    # A failed import is often the wrong interpreter, and a script may have changed folder.
     useful: tuple[str, ...] = ()
     if counts is None or not counts.keys() & {"passed", "failed"}:
         useful = ("rootdir", "platform", "configfile", "testpaths")
-    elif counts.keys() & {"failed", "error", "errors"}:
+    elif counts.keys() & {"failed", "error", "errors"} and not report.output.ran("pytest"):
         useful = ("rootdir",)
     for at in rows:
         if report.match(_COLLECTED, at):
@@ -126,94 +120,56 @@ def _read_coverage(report: Report, rows: list[int]) -> None:
             report.cut("fully covered file", at)
 
 
-def _sections(report: Report, start: int, end: int) -> list[tuple[str, list[int]]]:
-    """Each section's title and rows. A fragment starts in a section whose title is lost."""
-    sections: list[tuple[str, list[int]]] = [("", [])]
-    for at in range(start, end):
-        title = sections[-1][0]
-        if found := report.match(_BANNER, at):
-            if title in ("FAILURES", "ERRORS") and not _is_pytests(report.lines[at], found[1]):
-                sections[-1][1].append(at)
-                continue
-            sections.append((found[1], [at]))
-        elif report.match(_STOPPED, at) or (title and report.match(_FOOTNOTE, at)):
-            sections.append(("coverage" if "coverage" in report.lines[at] else "end", [at]))
-        elif not title and report.match(TITLE, at) and _starts_traceback(report, at):
-            sections.append(("FAILURES", [at]))
-        else:
-            sections[-1][1].append(at)
-    return sections
-
-
-def _is_pytests(line: str, title: str) -> bool:
-    """A test's captured output may hold banners of its own."""
-    known = ("FAILURES", "ERRORS", "PASSES", "XFAILURES", "XPASSES", "warnings summary", "slowest")
-    return title.startswith((*known, "short test summary", "tests coverage")) or len(line) == 80
-
-
-def _starts_traceback(report: Report, at: int) -> bool:
-    return any(line.startswith(("E   ", ">   ")) for line in report.lines[at + 1 : at + 200])
-
-
-def _read_session(report: Report, start: int, end: int, counts: dict[str, int] | None) -> None:
+def _read_session(report: Report, start: int, end: int, counts: dict[str, int] | None) -> int:
+    """Returns how many tests the verdict counts twice, since their teardown failed too."""
     blocks: list[tuple[int, int]] = []
     entries: list[int] = []
     progress: list[int] = []
-    for title, rows in _sections(report, start, end):
+    for title, rows in sections(report, start, end):
         if title in ("FAILURES", "ERRORS"):
             starts = [at for at in rows if report.match(TITLE, at)]
             blocks += zip(starts, [*starts[1:], rows[-1] + 1], strict=False)
         elif title in ("", "short test summary info"):
-            entries += [at for at in rows if report.match(SUMMARY, at)]
+            # Lines above the summary's own banner only look like its entries.
+            entries = [at for at in rows if report.match(SUMMARY, at)]
         elif title == "test session starts":
             _read_header(report, rows, counts)
         elif title.startswith("warnings summary"):
             _read_warnings(report, rows)
         elif "coverage" in title:
             _read_coverage(report, rows)
-        elif title == "end" and report.match(_STOPPED, rows[0]):
+        elif title == "end" and report.match(STOPPED, rows[0]):
             report.whole = False
             report.replace(rows[0], f"!!! {report.lines[rows[0]].strip('! ')} !!!")
         if title in ("", "test session starts"):
             progress += rows
-        if title and report.match(_BANNER, rows[0]):
+        if title and report.match(BANNER, rows[0]):
             _shorten_banner(report, title, rows)
-    if entries and counts is None and not blocks and not report.has(_BANNER):
+    if entries and counts is None and not blocks and not report.has(BANNER):
         entries = [at for at in entries if "::" in report.lines[at]]
     named = read_failures(report, blocks, entries)
-    _read_progress(report, progress, named, counts is not None)
+    _read_progress(report, progress, set(named), counts)
+    return len(named) - len(set(named))
 
 
 def _shorten_banner(report: Report, title: str, rows: list[int]) -> None:
     titled = title in ("FAILURES", "ERRORS") and len(rows) > 1 and report.match(TITLE, rows[1])
     if titled or title in ("test session starts", "short test summary info"):
         report.drop(rows[0])
-    elif _is_pytests("", title):
+    elif title.startswith(KNOWN):
         report.replace(rows[0], f"=== {title} ===")
-
-
-def _quotes_a_session(report: Report) -> bool:
-    """A test that runs pytest prints a whole report, which cannot be told from the outer one."""
-    capturing = False
-    for at, line in report.unclaimed():
-        if capturing and "= test session starts =" in line:
-            return True
-        capturing = bool(
-            report.match(CAPTURED, at) or (capturing and not report.match(_VERDICT, at))
-        )
-    return False
 
 
 def _parse(report: Report) -> None:
     listing = report.flagged("--collect-only", "--co", "--fixtures", "--setup-plan")
-    if listing or _quotes_a_session(report):
+    if listing or not mark_captured(report):
         return
     start = 0
     for at, line in report.unclaimed():
-        if found := report.match(_VERDICT, at):
+        if found := report.match(VERDICT, at):
             counts = counts_in(found[1])
-            _read_session(report, start, at, counts)
-            failed = sum(counts.get(word, 0) for word in ("failed", "error", "errors"))
+            twice = _read_session(report, start, at, counts)
+            failed = sum(counts.get(word, 0) for word in ("failed", "error", "errors")) - twice
             report.whole &= bool(failed or counts.get("passed"))
             text = f"=== {found[1]} ===" if line.startswith("=") else line
             report.verdict(at, counts.get("passed", 0), failed, text)

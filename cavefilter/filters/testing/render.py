@@ -102,8 +102,11 @@ class Layout:
 
 def lay_out(sections: list[list[Failure]], budget: int, may_cut: bool) -> list[Layout]:
     """One layout for each section, all equally detailed."""
-    for shed, share in _STEPS:
-        layouts = [Layout(failures, shed, may_cut) for failures in sections]
+    roles = {role for failures in sections for failure in failures for role, _ in failure.detail}
+    layouts: list[Layout] = []
+    for step, share in _STEPS:
+        if not step or step[-1] in roles:
+            layouts = [Layout(failures, step, may_cut) for failures in sections]
         size = sum(len(line) + 1 for layout in layouts for line in layout.lines)
         if not may_cut or size <= budget * CHARS_PER_TOKEN * share:
             break

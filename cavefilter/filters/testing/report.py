@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from cavefilter.filters.base import CHARS_PER_TOKEN, Finding, Output, counted, left_out
+from cavefilter.filters.diagnostics.intent import selection_may_vary
 from cavefilter.filters.testing.failure import Failure, indent_of
 from cavefilter.filters.testing.render import lay_out
 
@@ -27,6 +28,8 @@ class Report:
         self.output = output
         # What stands in place of each claimed line.
         self.shown: dict[int, list[str]] = {}
+        # What a test printed. No pattern matches these lines, however like the runner's they look.
+        self.quoted: set[int] = set()
         self.cuts: set[int] = set()
         self.findings: dict[int, list[Finding]] = {}
         self.failures: dict[int, Failure] = {}
@@ -39,18 +42,26 @@ class Report:
         self._tallies: dict[str, tuple[int, int]] = {}
 
     def match(self, pattern: re.Pattern[str], at: int) -> re.Match[str] | None:
-        if 0 <= at < len(self.lines) and len(self.lines[at]) <= _LONGEST_LINE:
-            return pattern.match(self.lines[at])
-        return None
+        if not 0 <= at < len(self.lines) or at in self.quoted:
+            return None
+        return pattern.match(self.lines[at]) if len(self.lines[at]) <= _LONGEST_LINE else None
+
+    def matches(self, pattern: re.Pattern[str]) -> Iterator[re.Match[str]]:
+        return filter(None, (self.match(pattern, at) for at in range(len(self.lines))))
 
     def has(self, pattern: re.Pattern[str]) -> bool:
-        return any(self.match(pattern, at) for at in range(len(self.lines)))
+        return any(self.matches(pattern))
 
     def unclaimed(self) -> Iterator[tuple[int, str]]:
         """Walks the lines, skipping those that are claimed on the way."""
         for at, line in enumerate(self.lines):
             if at not in self.shown and len(line) <= _LONGEST_LINE:
                 yield at, line
+
+    def next_text(self, at: int) -> int:
+        """The first line below `at` that is not blank, or the end."""
+        rows = range(at + 1, len(self.lines))
+        return next((row for row in rows if self.lines[row].strip()), len(self.lines))
 
     def until(self, pattern: re.Pattern[str], start: int) -> int:
         """The first line from `start` on that matches, or the end."""
@@ -97,6 +108,29 @@ class Report:
     def passed(self, start: int, end: int | None = None) -> bool:
         return self.cut("passing test", start, end)
 
+    def list_passes(self, passes: list[tuple[int, str]], form: str, total: int | None) -> None:
+        """For `scope::name` ids. Where they may not be cut, neighbours share a line and a scope.
+
+        If there are more than the runner's `total`, a test printed some, and all stay.
+        """
+        if total is not None and len(passes) > total:
+            return
+        lists: dict[int, list[str]] = {}
+        names: list[str] = []
+        last, scope = -2, ""
+        for at, test in passes:
+            if self.passed(at):
+                continue
+            own_scope = test.partition("[")[0].rpartition("::")[0]
+            if own_scope == scope and at == last + 1:
+                names.append(test.removeprefix(f"{scope}::"))
+                self.drop(at)
+            else:
+                names = lists[at] = [test]
+            last, scope = at, own_scope
+        for at, names in lists.items():
+            self.replace(at, form.format(", ".join(names)))
+
     def fail(self, start: int, end: int, failure: Failure) -> None:
         self.drop(start, end)
         self.failures[start] = failure
@@ -129,6 +163,7 @@ class Report:
     def finish(self) -> None:
         self.end_run()
         self.whole &= self.last_verdict is not None and not self.failing
+        self.whole &= not selection_may_vary(self.output)
         self._drop_blank_lines()
         sections: dict[int, list[Failure]] = {}
         section: list[Failure] | None = None

@@ -10,12 +10,12 @@ from cavefilter.filters.testing.report import Report, counts_in
 from cavefilter.filters.testing.streams import spans_of
 
 _TITLE = re.compile(r"  \d+\) (\S.*)")
-_FINISHED = re.compile(r"(Finished in .*) \(files took .* to load\)$")
+_FINISHED = re.compile(r"(Finished in [^(]*) \(files took .* to load\)$")
 _VERDICT = re.compile(r"(\d+) examples?, \d+ failures?(?:, .*)?$")
 _RERUN = re.compile(r"rspec ('[^']+'|\S+) # (.*)")
 _DOTS = re.compile(r"[.F*]+$")
 _PENDING = "Pending: (Failures listed here are expected and do not affect your suite's status)"
-_MARKED = re.compile(r" \((?:FAILED - \d+|PENDING: .*)\)$")
+_MARKED = re.compile(r" \((?:FAILED - \d+\)$|PENDING: )")
 
 
 def _read_failures(report: Report, start: int, end: int) -> None:

@@ -28,24 +28,22 @@ class _Stream:
         self.rows = rows
         self.report = Report([output.lines[row][len(label) :] for row in rows], output)
 
-    def add_to(self, span: Span, at: int) -> None:
+    def add_to(self, span: Span, findings: list[Finding], at: int) -> None:
         offset = len(span.lines)
         span.lines += [self.label + line for line in self.report.shown[at]]
         span.end += 1
         span.cut |= at in self.report.cuts
         # Padding changes with the other tasks' names, so it is no part of a finding's name.
         task = " ".join([*self.label.split(), ""])
-        if findings := self.report.findings.get(at):
-            moved = [
-                Finding(
-                    task + finding.name,
-                    finding.start + offset,
-                    finding.end + offset,
-                    [self.label + line for line in finding.brief],
-                )
-                for finding in findings
-            ]
-            span.findings = [*span.findings, *moved]
+        findings += [
+            Finding(
+                task + finding.name,
+                finding.start + offset,
+                finding.end + offset,
+                [self.label + line for line in finding.brief],
+            )
+            for finding in self.report.findings.get(at, ())
+        ]
 
 
 def _labelled(output: Output, plain: Report) -> list[_Stream]:
@@ -72,11 +70,13 @@ def spans_of(output: Output, parse: Callable[[Report], None]) -> list[Span]:
         streams[0].report.whole &= output.exit_code is not None
     whole = all(stream.report.whole for stream in streams)
     spans: list[Span] = []
+    findings: list[Finding] = []
     for row in sorted(owners):
         stream, at = owners[row]
         if not spans or spans[-1].end != row:
-            spans.append(Span(row, row, []))
-        stream.add_to(spans[-1], at)
+            findings = []
+            spans.append(Span(row, row, [], findings=findings))
+        stream.add_to(spans[-1], findings, at)
         if whole and stream is streams[-1] and at == stream.report.last_verdict:
             spans[-1].checked = sum(each.report.checked for each in streams)
     return spans

@@ -11,6 +11,7 @@ from cavefilter.filters.testing.streams import spans_of
 
 _THICK, _THIN = "=" * 70, "-" * 70
 _TITLE = re.compile(r"(?:FAIL|ERROR): (\w+ \([\w.<>]+\).*)")
+_UNEXPECTED = re.compile(r"UNEXPECTED SUCCESS: ")
 _NAME = re.compile(r"\w+ \([\w.<>]+\)$")
 _RESULT = re.compile(r" *+(\w+ \([\w.<>]+\).*) \.\.\. (ok|FAIL|ERROR)$")
 _RAN = re.compile(r"Ran (\d+) tests? in [\d.]+s$")
@@ -20,7 +21,7 @@ _DOTS = re.compile(r"[.FEsxu]+$")
 
 def _ends_block(report: Report, at: int) -> bool:
     if report.lines[at] == _THICK:
-        return report.match(_TITLE, at + 1) is not None
+        return bool(report.match(_TITLE, at + 1) or report.match(_UNEXPECTED, at + 1))
     return report.lines[at] == _THIN and report.match(_RAN, at + 1) is not None
 
 
@@ -49,8 +50,14 @@ def _read_verdict(report: Report, at: int, ran: int) -> None:
         report.end_run()
 
 
+def _heads_output(report: Report, at: int) -> bool:
+    """With -b, what a failed test printed follows its result."""
+    below = report.next_text(at)
+    return report.lines[below : below + 1] in (["Stdout:"], ["Stderr:"])
+
+
 def _parse(report: Report) -> None:
-    titles = {found[1] for line in report.lines if (found := _TITLE.match(line))}
+    titles = {found[1] for found in report.matches(_TITLE)}
     for at, line in report.unclaimed():
         following = report.lines[at + 1] if at + 1 < len(report.lines) else ""
         if line == _THICK and (found := report.match(_TITLE, at + 1)):
@@ -61,13 +68,14 @@ def _parse(report: Report) -> None:
         elif found := report.match(_RESULT, at):
             if found[2] == "ok":
                 report.passed(at)
-            elif found[1] in titles:
+            elif found[1] in titles and not _heads_output(report, at):
                 report.drop(at)
         elif report.match(_NAME, at):
             # The result follows the docstring.
+            is_explained = following.endswith((" ... FAIL", " ... ERROR")) and line in titles
             if following.endswith(" ... ok"):
                 report.passed(at, at + 2)
-            elif following.endswith((" ... FAIL", " ... ERROR")) and line in titles:
+            elif is_explained and not _heads_output(report, at + 1):
                 report.drop(at, at + 2)
         elif (
             following in (_THICK, _THIN) and report.match(_DOTS, at) and _ends_block(report, at + 1)

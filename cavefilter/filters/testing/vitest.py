@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import islice
 
 from cavefilter.filters.base import Output, Span
 from cavefilter.filters.testing.failure import Failure, detail_of
@@ -24,37 +25,46 @@ _ROOT = re.compile(r" RUN  v\d\S* \S")
 _DURATION = re.compile(r"( ++Duration  \S+) \((?:transform|setup|import|tests|environment) .*\)$")
 _BROKEN = re.compile(r"⎯++ (?:Failed Suites|Unhandled|Startup Error)| ++Errors  \d")
 
+# Each of the stacked titles gets the whole text, so either they or its lines must be few.
+_MOST_SHARED = 50
 
-def _read_failures(report: Report) -> dict[str, set[str]]:
-    """Returns each failure's message by the last part of its title."""
-    explained: dict[str, set[str]] = {}
+
+def _read_failures(report: Report) -> dict[str, dict[str, list[str]]]:
+    """Returns the failures' text by the last part of their title, and then by their message."""
+    explained: dict[str, dict[str, list[str]]] = {}
     for at, _ in report.unclaimed():
-        if not report.match(_TITLE, at):
+        if not report.match(_TITLE, at) or report.match(_TITLE, at - 1):
             continue
         # Vitest itself stacks the titles of tests that fail alike.
         body = at
         while report.match(_TITLE, body):
             body += 1
         end = report.until(_BLOCK_END, body)
-        detail = detail_of(report.lines[body:end])
-        message = "".join(report.lines[body : body + 1]).partition(": ")[2]
+        if min(body - at, end - body) > _MOST_SHARED:
+            continue
+        text = report.lines[body:end]
+        detail = detail_of(text)
+        message = "".join(text[:1]).partition(": ")[2]
         report.drop(at, end)
         for row in range(at, body):
             name = report.lines[row][len(" FAIL  ") :]
             report.fail(row, row + 1, Failure(name, f"FAIL {name}", detail))
-            explained.setdefault(name.rpartition(" > ")[2], set()).add(message)
+            explained.setdefault(name.rpartition(" > ")[2], {})[message] = text
     return explained
 
 
-def _read_case(
-    report: Report, at: int, found: re.Match[str], explained: dict[str, set[str]]
-) -> None:
-    if found[1] == "✓":
-        report.passed(at)
-    elif messages := explained.get(found[2].rpartition(" > ")[2]):
-        reason = report.match(_REASON, at + 1)
-        if not reason or reason[1] in messages:
-            report.drop(at, at + 1 + bool(reason))
+def _drop_preview(report: Report, at: int, texts: dict[str, list[str]]) -> None:
+    """A failed test's line has its messages below it. They go if its failure says them again."""
+    end = at + 1
+    while reason := report.match(_REASON, end):
+        if reason[1] not in texts:
+            return
+        end += 1
+        for line in islice(texts[reason[1]], 1, None):
+            if report.lines[end : end + 1] != [line] or end in report.shown:
+                break
+            end += 1
+    report.drop(at, end)
 
 
 def _parse(report: Report) -> None:
@@ -77,7 +87,10 @@ def _parse(report: Report) -> None:
         elif found := report.match(_FULL_CASE, at) or (
             report.match(_CASE, at) if in_file else None
         ):
-            _read_case(report, at, found, explained)
+            if found[1] == "✓":
+                report.passed(at)
+            elif texts := explained.get(found[2].rpartition(" > ")[2]):
+                _drop_preview(report, at, texts)
         elif report.match(_FILES, at):
             # A file that cannot load fails without a failing test.
             files = {name.partition(" > ")[0] for name in report.failing}
