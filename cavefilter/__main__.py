@@ -25,7 +25,12 @@ def main() -> int:
         site.main()
     from cavefilter.cli import cli
 
-    cli(prog_name="cavefilter")
+    try:
+        cli(prog_name="cavefilter")
+    except OSError as error:  # such as a full disk behind stdout
+        place = f"{error.filename}: " if error.filename else ""
+        print(f"Error: {place}{error.strerror or error}", file=sys.stderr, flush=True)
+        os._exit(1)  # a normal exit would try stdout again
     return 0
 
 

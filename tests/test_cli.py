@@ -1,3 +1,4 @@
+import os
 import re
 import subprocess
 import sys
@@ -40,3 +41,11 @@ for module in pkgutil.walk_packages(cavefilter.__path__, "cavefilter."):
         print(module.name)
 """
     assert subprocess.check_output([sys.executable, "-c", code]) == b"cavefilter.wrapper.terminal\n"
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+@pytest.mark.parametrize("name", ["gain", "config", "filters"])
+def test_a_full_disk_behind_stdout_gives_one_line(name):
+    with open("/dev/full", "wb") as full:
+        done = subprocess.run([sys.executable, "-m", "cavefilter", name], stdout=full, stderr=-1)
+    assert (done.returncode, done.stderr) == (1, b"Error: No space left on device\n")

@@ -56,7 +56,7 @@ def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
 )
 @_shared_options
 def proxy_command(port: int, upstream: str | None, **flags: bool) -> None:
-    """Serve a local Messages API proxy that compacts new tool results.
+    """Serve a Messages API proxy that compacts new tool results.
 
     A conversation that has gone through the proxy must be resumed through it.
 

@@ -118,9 +118,13 @@ class Decisions:
         return closing(sqlite3.connect(uri, _BUSY_SECONDS, uri=True, isolation_level=None))
 
     def _has_table(self, database: sqlite3.Connection) -> bool:
-        (version,) = database.execute("PRAGMA user_version").fetchone()
+        version, tables = database.execute(
+            "SELECT user_version, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version"
+        ).fetchone()
         if version not in (0, VERSION):
             raise ValueError(f"it has format {version}, which takes a newer cavefilter")
+        if tables and not version:
+            raise ValueError("its header is damaged")
         return bool(version)
 
     @contextmanager

@@ -147,10 +147,11 @@ def test_damage_that_sqlite_cannot_see_is_never_sent(start, cut, store, place):
     assert start().results(request(THIRD)) != [hits("third")]
 
 
-def test_a_newer_format_is_not_guessed_at(start, cut, store):
+@pytest.mark.parametrize(("version", "cause"), [(2, "newer cavefilter"), (0, "header is damaged")])
+def test_another_format_is_not_guessed_at(start, cut, store, version, cause):
     with closing(sqlite3.connect(store)) as database:
-        database.execute("PRAGMA user_version = 2")
-    with pytest.raises(Unreadable, match="newer cavefilter"):
+        database.execute(f"PRAGMA user_version = {version}")
+    with pytest.raises(Unreadable, match=cause):
         start().results(request(FIRST))
 
 
