@@ -13,6 +13,9 @@ SUMMARY = re.compile(
     r"(?P<rest>[^\s:]++(?:::\S.*|(?<=\.py)(?: - .*)?))$"
 )
 _ERROR_TITLE = re.compile(r"ERROR (?:at (setup|teardown) of|(collecting)) (.+)")
+_AFTER_ENTRY = re.compile(
+    r"(?:SUB)?(?:FAILED|PASSED|SKIPPED)|ERROR |XFAIL |XPASS |[=!]++ |\d++ [a-z]"
+)
 _MOST_DASHES = 8
 
 
@@ -56,13 +59,16 @@ def _read_title(line: str) -> tuple[str, str]:
 
 
 def _drop_entry(report: Report, at: int, body: list[str]) -> None:
-    """Under -vv or CI, the whole message follows its entry."""
-    said = {line.removeprefix("E").strip() for line in body}
+    """Under -vv or CI, the whole message follows its entry. Both go, or neither."""
+    said = {"", *(line.removeprefix("E").strip() for line in body)}
     end = at + 1
-    while end < len(report.lines) and report.lines[end].startswith(" "):
-        if report.lines[end].strip() not in said:
+    while end < len(report.lines) and not report.match(_AFTER_ENTRY, end):
+        if report.lines[end].strip() in said:
+            end += 1
+        elif end == at + 1 and not report.lines[end].startswith(" "):
+            break
+        else:
             return
-        end += 1
     report.drop(at, end)
 
 
@@ -84,11 +90,9 @@ def read_failures(report: Report, blocks: list[tuple[int, int]], rows: list[int]
             entry = queue.pop()
             name = entry.name
             heading = entry.heading + (f" (at {phase})" if phase else "")
-            if not entry.message or any(entry.message in line for line in body):
-                _drop_entry(report, entry.at, body)
-            else:
+            if entry.message and not any(entry.message in line for line in body):
                 heading = report.lines[entry.at]
-                report.drop(entry.at)
+            _drop_entry(report, entry.at, body)
         else:
             name = report.lines[start].strip("_").strip()
             heading = f"___ {name} ___"

@@ -13,6 +13,7 @@ from cavefilter.filters.testing.pytest_sections import (
     TITLE,
     VERDICT,
     mark_captured,
+    mark_printed_verdicts,
     sections,
 )
 from cavefilter.filters.testing.report import Report, counts_in
@@ -164,6 +165,7 @@ def _parse(report: Report) -> None:
     listing = report.flagged("--collect-only", "--co", "--fixtures", "--setup-plan")
     if listing or not mark_captured(report):
         return
+    mark_printed_verdicts(report)
     start = 0
     for at, line in report.unclaimed():
         if found := report.match(VERDICT, at):

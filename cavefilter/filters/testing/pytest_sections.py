@@ -51,6 +51,19 @@ def mark_captured(report: Report) -> bool:
     return True
 
 
+def mark_printed_verdicts(report: Report) -> None:
+    """Under -s, a verdict that is too narrow, and not its session's last, is a test's."""
+    width, narrow = 0, None
+    for at, line in report.unclaimed():
+        if "= test session starts =" in line:
+            width, narrow = len(line), None
+        elif report.match(VERDICT, at):
+            if narrow is not None:
+                report.quoted.add(narrow)
+            narrow = at if len(line) < width else None
+            width = 0 if narrow is None else width
+
+
 def sections(report: Report, start: int, end: int) -> list[tuple[str, list[int]]]:
     """Each section's title and rows. A fragment starts in a section whose title is lost."""
     found: list[tuple[str, list[int]]] = [("", [])]
