@@ -148,17 +148,13 @@ class Compaction:
         claims = list(draft.claims)
         shortened = deltas.apply(draft, outcome.summary, memory.last_run(context, self._call))
         lines = draft.result()
-        is_sound = guard.lost_line(draft.lines, lines, with_messages=False) is None
-        if (
-            is_sound
-            and shortened
-            and estimate.line_tokens(lines) + 15 < estimate.line_tokens(outcome.lines)
-        ):
-            outcome.shorten(lines, "deltas")
-        elif is_sound and not shortened:
-            outcome.lines = lines
-        else:
+        is_sound = guard.lost_line(draft.guarded, lines, with_messages=False) is None
+        if not is_sound:
             draft.claims = claims
+        elif shortened:
+            outcome.shorten(lines, "deltas")
+        else:
+            outcome.lines = lines
         outcome.known = outcome.lines
 
     def _fold(self, outcome: _Outcome, draft: Draft, context: Context) -> None:

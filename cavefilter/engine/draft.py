@@ -26,6 +26,8 @@ class Draft:
 
     def __init__(self, lines: list[str]) -> None:
         self.lines = lines
+        # The lines whose failures must survive.
+        self.guarded = guard.without_long_patches(lines)
         # In order, with the name of the filter; "" holds lines that must stay as they are.
         self.claims: list[tuple[str, Span]] = []
         # Some failures are only named, for want of room.
@@ -132,10 +134,10 @@ class Draft:
         reports_a_run = any(span.findings or span.checked is not None for span in spans)
         if not (reports_a_run or clearly_smaller(before, after)):
             return False
-        trial = Draft(self.lines)
-        trial.claims = list(self.claims)
-        trial._claim(name, spans)
-        lost = guard.lost_line(self.lines, trial.result())
+        claims = list(self.claims)
+        self._claim(name, spans)
+        trial, self.claims = self.result(), claims
+        lost = guard.lost_line(self.guarded, trial)
         if lost is not None:
             self.rejections.append(f"{name} lost {lost[:200]!r}")
         return lost is None

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from cavefilter.engine.client_limits import SUCCESS_CHARS
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Container, Sequence
@@ -41,6 +43,33 @@ def lost_line(before: list[str], after: list[str], *, with_messages: bool = True
     for length in set(map(len, missing)):
         missing.difference_update(zip(*(words[at:] for at in range(length)), strict=False))
     return next((line for line, phrases in needed.items() if not missing.isdisjoint(phrases)), None)
+
+
+def without_long_patches(lines: list[str]) -> list[str]:
+    """`lines` without the hunks of a diff that is too long to be shown whole.
+
+    What looks like a failure there is a file's text, and must not keep the diff from being cut.
+    """
+    if sum(map(len, lines)) <= SUCCESS_CHARS:
+        return lines
+    kept, in_patch, old, new = [], False, 0, 0
+    for line in lines:
+        # After a diff that `head` cut short, a failed Go test would pass for a removed line.
+        sign = "F" if line.startswith("--- FAIL") else line[:1] or " "
+        if (sign in " -" and old) or (sign in " +" and new):
+            old, new = max(old - (sign != "+"), 0), max(new - (sign != "-"), 0)
+            continue
+        kept.append(line)
+        if sign != "\\":
+            in_patch = line.startswith("+++ ") or (in_patch and line.startswith("@@ -"))
+            old, new = _hunk_sizes(line) if in_patch else (0, 0)
+    return kept
+
+
+def _hunk_sizes(header: str) -> tuple[int, int]:
+    sizes = [side.partition(",")[2] or "1" for side in header[:80].split(" ")[1:3]]
+    is_header = header.startswith("@@") and len(sizes) == 2 and all(map(str.isdecimal, sizes))
+    return (int(sizes[0]), int(sizes[1])) if is_header else (0, 0)
 
 
 def _is_suspect(line: str) -> bool:

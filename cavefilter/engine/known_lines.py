@@ -48,7 +48,7 @@ def _is_same_part(source: Seen, runs: list[Run], length: int) -> bool:
 
 
 def _is_no_coincidence(run: Run, first_number: int, length: int) -> bool:
-    """A file repeats itself, and a few familiar lines must not leave holes in a part that is new."""
+    """A file repeats itself, and a few familiar lines must not leave holes in a new part."""
     size = run.end - run.start
     has_not_moved = run.source.start + run.offset == first_number + run.start
     is_overlap = (run.start == 0 and run.offset + size == run.source.length) or (

@@ -35,6 +35,7 @@ _SHAPES = (
     ("lines by folder", re.compile(rb"(?m)^([^\s:]{0,250}/)[^\n/:]{1,250}+$"), 0.8),
 )
 _DIFF_FILE = re.compile(rb'diff --git "?a/.{1,500} "?b/(.{1,500})')
+_HUNK_LINE = re.compile(r"[-+](?!-- FAIL)")
 _TELLING_LINE = re.compile(rb"\n[^\w\n]*+\w")
 _DIFF = ("changed lines by file", _DIFF_FILE)
 
@@ -93,7 +94,7 @@ class _Survey:
             while at >= 0 and self._patience[sign] and len(found) < 2 * _FAILURES_KEPT:
                 start, end = chunk.rfind(b"\n", 0, at) + 1, chunk.find(b"\n", at)
                 line = _line_at(chunk, start)
-                if line in self.failures or ((fact := fact_of(line)) and fact.is_failure):
+                if line in self.failures or self._is_failure(line):
                     found[start] = line
                 else:
                     self._patience[sign] -= 1
@@ -101,6 +102,11 @@ class _Survey:
             self.missed_failures |= at >= 0 and self._patience[sign] > 0
         self.missed_failures |= len(self.failures) >= _FAILURES_KEPT
         self.failures.update(found[start] for start in sorted(found))
+
+    def _is_failure(self, line: str) -> bool:
+        if self.shape is _DIFF and _HUNK_LINE.match(line):
+            return False
+        return bool((fact := fact_of(line)) and fact.is_failure)
 
     def _sample(self, chunk: bytes) -> None:
         """Evenly spaced lines; the spacing doubles as the output grows."""

@@ -175,7 +175,12 @@ TABLE = (
         "testing.maven",
         "Maven's lifecycle, and Surefire's and Failsafe's tests",
         programs=("mvn", "mvnw"),
-        needles=("[INFO] Scanning for projects", "[INFO] BUILD ", "Tests run: "),
+        needles=(
+            "[INFO] Scanning for projects",
+            "[INFO] BUILD ",
+            "Tests run: ",
+            "[ERROR] Failed to execute goal ",
+        ),
     ),
     Row(
         "gradle",
@@ -349,9 +354,15 @@ TABLE = (
     Row(
         "bundlers",
         "diagnostics.bundlers",
-        "vite build and next build: no progress, and the largest of many assets",
+        "vite build and next build: errors and their locations, and the largest of many assets",
         programs=("vite build", "next build"),
-        needles=(" kB │ gzip: ", "\ntransforming...", "▲ Next.js", " Generating static pages "),
+        needles=(
+            " kB │ gzip: ",
+            "\ntransforming...",
+            "▲ Next.js",
+            " Generating static pages ",
+            "\nerror during build:",
+        ),
     ),
     Row(
         "cmake",

@@ -3,7 +3,7 @@ import pytest
 from cavefilter.engine.choice import Candidate
 from cavefilter.engine.cleaning import clean_lines
 from cavefilter.engine.draft import Draft
-from cavefilter.engine.guard import lost_line
+from cavefilter.engine.guard import lost_line, without_long_patches
 from cavefilter.filters.base import Output, Span
 
 NOISE = [f"step {n} of the build is done" for n in range(80)]
@@ -135,3 +135,21 @@ def test_a_cut_must_be_allowed_and_worth_its_marker():
 )
 def test_cleaning(text, lines):
     assert clean_lines(text) == lines
+
+
+def test_only_the_counted_lines_of_a_long_patch_are_unguarded():
+    padding = ["x" * 100] * 400
+    patch = [
+        "+++ b/a",
+        "@@ -1,2 +1,2 @@",
+        "-Error: old",
+        "",
+        "+Error: new",
+        "@@ -9 +9,0 @@",
+        "-a",
+    ]
+    after = ["--- FAIL: TestReal", "@@ -1 +1 @@", "+Error: in no patch"]
+    headers = [line for line in patch if line.startswith(("+++", "@@"))]
+    assert without_long_patches([*patch, *after, *padding]) == [*headers, *after, *padding]
+    assert without_long_patches(patch) == patch
+    assert after[0] in without_long_patches([*padding, *patch[:2], after[0]])

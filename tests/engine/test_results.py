@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from cavefilter.api import compact
 from cavefilter.engine.call import Call
 from cavefilter.engine.core import Engine
 from cavefilter.engine.overview import overview
@@ -294,3 +295,28 @@ def test_when_failures_overflow_the_clients_limit_all_are_still_named(tmp_path):
     assert "AssertionError: case 0" in shown
     assert "120 failed" in shown
     assert "from here on, the detail of" in shown
+
+
+def _patch(files):
+    lines = ["a.c:3:1: error: quoted in a fixture", "[original: cavefilter recall 3f9a1c07]"]
+    return "\n".join(
+        f"diff --git a/f{n}.txt b/f{n}.txt\nindex 1111111..2222222 100644\n"
+        f"--- a/f{n}.txt\n+++ b/f{n}.txt\n@@ -1,0 +1,62 @@\n"
+        + "\n".join(f"+{line}" for line in (*source(60, f"f{n}"), *lines)).replace("a.c", f"{n}.c")
+        for n in range(files)
+    )
+
+
+def test_error_lines_in_a_long_diffs_files_do_not_keep_it_from_being_cut():
+    text = f"{_patch(60)}\nreal.c:9:2: error: after the diff"
+    shown = compact(text, ["git", "diff"])
+    assert len(shown) < len(text) / 3
+    assert all(f"f{n}.txt" in shown for n in range(60))
+    assert "real.c:9:2: error: after the diff" in shown
+
+
+def test_the_overview_of_a_diff_takes_no_changed_line_for_a_failure():
+    shown = "\n".join(
+        overview([f"{_patch(30)}\n--- FAIL: TestA\n{_patch(30)}".encode()], 2000, 9000)
+    )
+    assert shown.partition("[failures among them:]\n")[2].startswith("--- FAIL: TestA\n[changed")
