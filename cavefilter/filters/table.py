@@ -378,6 +378,12 @@ TABLE = (
             "\n-- Up-to-date: ",
         ),
     ),
+    Row(
+        "compile-commands",
+        "diagnostics.compile_commands",
+        "Compiler commands that make echoes: the flags once, and every file's name",
+        needles=(" -c -o ", ".o -c ", ".c -o ", ".cc -o ", ".cpp -o ", ".cxx -o "),
+    ),
     # Installers and operations
     Row(
         "docker-build",
