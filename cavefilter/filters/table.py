@@ -386,6 +386,15 @@ TABLE = (
     ),
     # Installers and operations
     Row(
+        "dependency-tree",
+        "operations.dependency_tree",
+        "Trees of dependencies, indented instead of drawn",
+        programs=(
+            *("npm ls", "npm list", "pnpm ls", "pnpm list", "yarn list"),
+            *("cargo tree", "uv tree", "uv pip tree", "pipdeptree"),
+        ),
+    ),
+    Row(
         "docker-build",
         "operations.docker_build",
         "docker build: each step once, and the whole output of one that failed",
