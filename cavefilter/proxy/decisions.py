@@ -115,7 +115,7 @@ class Decisions:
     def _connect(self) -> closing[sqlite3.Connection]:
         # mode=rw falls back to reading, and never creates the file with SQLite's own permissions.
         uri = f"{Path(self.path).as_uri()}?mode=rw"
-        return closing(sqlite3.connect(uri, _BUSY_SECONDS, uri=True, isolation_level=None))
+        return closing(sqlite3.connect(uri, timeout=_BUSY_SECONDS, uri=True, isolation_level=None))
 
     def _has_table(self, database: sqlite3.Connection) -> bool:
         version, tables = database.execute(

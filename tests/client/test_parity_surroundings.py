@@ -1,6 +1,7 @@
 """Parity where it depends on the session: trust, launch flags, aliases, worktrees, recall."""
 
 import re
+import shlex
 
 import pytest
 
@@ -118,14 +119,15 @@ def test_a_copied_rewrite_gains_nothing(tmp_path):
     world = World(tmp_path)
     world.write("home/.claude/settings.json", {"permissions": {"deny": ["Bash(git push:*)"]}})
     world.install()
-    live = f"CAVEFILTER_CALL=main.1.11 {product.CAVEFILTER}"
+    program = shlex.quote(product.CAVEFILTER)
+    live = f"CAVEFILTER_CALL=main.1.11 {program}"
     verdicts = {
         f"true || ( git status ); {live} git status": "allowed",
         f"true || ( git status ); {live} git push": "denied",
         f"true || {{ git status; }}; {live} git push": "denied",
         f"true || ( git status ); {live} pytest": "asked",
         f"{live} git push": "denied",
-        f"timeout 5 {product.CAVEFILTER} --no-compact -- git push": "denied",
+        f"timeout 5 {program} --no-compact -- git push": "denied",
     }
 
     outcomes = world.run(list(verdicts))

@@ -1,13 +1,12 @@
 """What the model is shown under the real client, with the hooks that `init` installs."""
 
 import json
-import sys
 
 import pytest
 
 from tests.support.client import Call, bash, drive
 from tests.support.conversation import recall_id, source
-from tests.support.product import git, run
+from tests.support.product import QUOTED_PYTHON, git, run
 
 
 @pytest.fixture
@@ -97,7 +96,7 @@ def test_failing_runs_get_deltas_through_the_wrapper(project, home):
             for n in range(3)
         )
     )
-    pytest_call = bash(f"{sys.executable} -B -m pytest -p no:cacheprovider")
+    pytest_call = bash(f"{QUOTED_PYTHON} -B -m pytest -p no:cacheprovider")
     fix = Call("Edit", {"file_path": str(tests), "old_string": "0 < 0", "new_string": "0 < 1"})
     options = {
         "permission_mode": "acceptEdits",

@@ -1,13 +1,12 @@
 """What `init` writes, as the real Claude Code client uses it."""
 
 import json
-import sys
 
 import pytest
 
 from cavefilter.install.entries import hook_entries
 from tests.support.client import Call, bash, drive
-from tests.support.product import run
+from tests.support.product import QUOTED_PYTHON, run
 
 LOG_EVENT = """
 import json, sys
@@ -31,7 +30,7 @@ def test_every_handler_fires_once_and_the_async_ones_too(project, tmp_path):
         # The client does not wait for async handlers, so this call does.
         bash(f"until [ $(wc -l < {script}.log) -ge 14 ]; do sleep .1; done", timeout=30000),
     ]
-    hooks = hook_entries(f"{sys.executable} -IS {script}")
+    hooks = hook_entries(f"{QUOTED_PYTHON} -IS {script}")
     tools = ["--tools", "Agent,Bash,Glob,Read,Write"]
     drive(project, calls, settings={"hooks": hooks}, args=tools, approve=True)
     assert sorted((tmp_path / "log_event.py.log").read_text().splitlines()) == [

@@ -14,7 +14,7 @@ from cavefilter.commands.prose import compress_command
 from cavefilter.prose.compress import Refused, actions, backups
 from tests.prose.sample import COMPRESSED, ORIGINAL
 from tests.prose.test_offline import documents
-from tests.support.product import CAVEFILTER, run
+from tests.support.product import CAVEFILTER, QUOTED_PYTHON, run
 
 
 def compress(*args, **options):
@@ -34,7 +34,7 @@ def editor(tmp_path, old, new):
         "import pathlib, sys\nfile = pathlib.Path(sys.argv[1])\ntext = file.read_bytes()\n"
         f"assert {old!r} in text\nfile.write_bytes(text.replace({old!r}, {new!r}))\n"
     )
-    return {"VISUAL": f"{sys.executable} {script}"}
+    return {"VISUAL": f"{QUOTED_PYTHON} {script}"}
 
 
 def test_compress_and_restore_under_an_ascii_locale(notes):

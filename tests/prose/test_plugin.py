@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 
@@ -47,8 +48,8 @@ def test_a_cut_can_be_recalled_with_python_alone(tmp_path):
     call |= {"tool_use_id": "t", "permission_mode": "default", "cwd": str(tmp_path)}
     sent = event("PostToolUse", **call, tool_response={"stdout": output[:29_000], "stderr": ""})
     shown = start(tmp_path, "hook", stdin=json.dumps(sent).encode()).stdout.decode()
-    program, key = re.search(r"(/\S+/cavefilter) recall (\w+)", shown).groups()
-    assert program == str(START)
+    program, key = re.search(r"original: (.+?) recall (\w+)", shown).groups()
+    assert shlex.split(program) == [str(START)]
     assert start(tmp_path, "recall", key).stdout.decode() == output[:29_000]
     narrowed = start(tmp_path, "recall", key, "--lines", "2-4", "--grep", "file[02]").stdout
     assert narrowed.endswith(b"lookup(4)\n") and narrowed.count(b"\n") == 1

@@ -2,11 +2,14 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 CAVEFILTER = str(Path(sys.executable).with_name("cavefilter"))
+# For shell text, as the checkout's path may have a space.
+QUOTED_PYTHON = shlex.quote(sys.executable)
 
 
 def run(*args, stdin=b"", cwd=None, env=None, **options):

@@ -51,7 +51,8 @@ def test_the_environment_is_the_callers_less_the_ticket(make, home, flags, local
     script.symlink_to(shutil.which("env"))
     given = {"HOME": str(home), "PATH": str(script.parent), "ODD-NAME": "\udcff=1", **locale}
     done = subprocess.run(
-        [CAVEFILTER, *flags, "make"],
+        # Not by its `#!` line: in a path with a space, pip's script goes through sh.
+        [sys.executable, CAVEFILTER, *flags, "make"],
         env={**given, "CAVEFILTER_CALL": "abc.120000.10"},
         capture_output=True,
     )

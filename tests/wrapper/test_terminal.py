@@ -81,7 +81,7 @@ def test_held_output_is_not_printed_into_a_password_prompt(make, on_terminal):
 
 
 def test_ctrl_c_reaches_the_child_once(make, on_terminal):
-    make(COUNT_INTERRUPTS, shebang=f"#!{sys.executable}")
+    make(COUNT_INTERRUPTS, shebang=f"#!{os.path.realpath(sys.executable)}")
     _, keyboard = on_terminal()
     wait_until(Path("ready").exists)
     os.write(keyboard, b"\x03")
@@ -90,7 +90,7 @@ def test_ctrl_c_reaches_the_child_once(make, on_terminal):
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="macOS does not tell who sent a signal")
 def test_sigint_from_another_process_is_forwarded_at_a_terminal(make, on_terminal):
-    make(COUNT_INTERRUPTS, shebang=f"#!{sys.executable}")
+    make(COUNT_INTERRUPTS, shebang=f"#!{os.path.realpath(sys.executable)}")
     process, keyboard = on_terminal()
     wait_until(Path("ready").exists)
     process.send_signal(signal.SIGINT)
