@@ -1,12 +1,14 @@
 """What the model is shown under the real client, with the hooks that `init` installs."""
 
 import json
+import os
+import sys
 
 import pytest
 
 from tests.support.client import Call, bash, drive
 from tests.support.conversation import recall_id, source
-from tests.support.product import QUOTED_PYTHON, git, run
+from tests.support.product import git, run
 
 
 @pytest.fixture
@@ -96,11 +98,12 @@ def test_failing_runs_get_deltas_through_the_wrapper(project, home):
             for n in range(3)
         )
     )
-    pytest_call = bash(f"{QUOTED_PYTHON} -B -m pytest -p no:cacheprovider")
+    pytest_call = bash("python -B -m pytest -p no:cacheprovider")
     fix = Call("Edit", {"file_path": str(tests), "old_string": "0 < 0", "new_string": "0 < 1"})
     options = {
         "permission_mode": "acceptEdits",
         "args": ["--allowedTools", f"Bash({pytest_call.input['command']})"],
+        "env": {"PATH": os.pathsep.join([os.path.dirname(sys.executable), os.defpath])},
     }
     results = drive(
         project, [pytest_call, fix, pytest_call, pytest_call], home=home, **options
