@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 _LONGEST = 600
 _WORD = re.compile(r"\w+")
-_NODE_ID = r"(?:[^\s/:]*+/)*+([^\s/:]++::\S++)"
+_NODE_ID = r"(?>[^\s/:]*+/)*+([^\s/:]++::\S++)"
 _FAILED_TEST = re.compile(
     r"\s*+(?:--- FAIL: (\S+)"
     rf"|(?:\[gw\d+\] \[[ \d]+%\] )?(?:FAILED|ERROR|SUBFAILED[\[(].*?) {_NODE_ID}"
@@ -45,7 +45,7 @@ _ROW = re.compile(rf" *+{_POSITION} ++(?:(?P<fails>error|Error:)|warning|Warning
 _ABOVE_AN_ARROW = re.compile(rf"error\b|{_RULE}|invalid-syntax: ")
 _ERROR = re.compile(
     r"(?:error(?:\[\w+\])?|Error|fatal|panic|npm (?:ERR!|error)|CONFLICT \([\w/ ]+\)"
-    r"|(?:E +)?(?:\w++\.)*+\w*(?:Error|Exception)): (.+)"
+    r"|(?:E +)?(?>\w++\.)*+\w*(?:Error|Exception)): (.+)"
     r"|E {1,12}(assert .+)| ! \[((?:remote )?rejected.+)|g?make(?:\[\d+\])?: \*\*\* (.+)"
 )
 _LOGGED_ERROR = re.compile(r"(?:[\d\[][-\d\[\]/:.,+TZ ]{0,40})?\b(?:ERROR|FATAL|CRITICAL)\b(.*)")

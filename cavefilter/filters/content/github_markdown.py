@@ -9,10 +9,10 @@ import re
 
 from cavefilter.filters.base import counted, left_out
 
-_QUOTE = re.compile(r"(?:> ?)*+")
+_QUOTE = re.compile(r"(?>> ?)*+")
 _FENCE = re.compile(r"\s*+(`{3,}+|~{3,}+)(.*)")
 _CODE = re.compile(r"((?<!`)`++[^`]*+`++)")
-_COMMENT = re.compile(r"<!--((?:[^<-]++|(?!-->|<!--).)*+)-->")
+_COMMENT = re.compile(r"<!--((?>[^<-]++|(?!-->|<!--).)*+)-->")
 # Comments by which a bot finds its own text again.
 _BOOKMARK = re.compile(
     r"(?i)\s*+(?:/?[\w:.-]++(?: (?:start|end))?|[\w ]{1,30} (?:start|end)|\w+_ID: \S+"
@@ -28,13 +28,13 @@ _BOT_SIGN = re.compile(
     r"|<summary>.{0,4}(?:Prompt for|Dependabot commands)"
 )
 _BUTTON = re.compile(
-    r"<a [^<>]*+>\s*+(?:<picture>|<source [^<>]*+>)*+<img [^<>]*+>(?:</picture>)?\s*+</a>"
+    r"<a [^<>]*+>\s*+(?><picture>|<source [^<>]*+>)*+<img [^<>]*+>(?:</picture>)?\s*+</a>"
 )
 _BADGE = re.compile(
     r"\[!\[([^\[\]]*+)\]\([^()\s]*+\)\]\([^()\s]*+\)"
     r"|!\[([^\[\]]*+)\]\((?=[^()\s]*?(?:badge|shields\.io))[^()\s]*+\)"
 )
-_ANCHOR = re.compile(r'<a href="([^"<>]*+)"[^<>]*+>((?:[^<>]|</?code>)*+)</a>')
+_ANCHOR = re.compile(r'<a href="([^"<>]*+)"[^<>]*+>((?>[^<>]|</?code>)*+)</a>')
 _SUMMARY = re.compile(r"<summary>(.*?)</summary>")
 # Folded sections in which a bot talks about itself, or says a finding over again.
 _ASIDE = re.compile(
@@ -54,7 +54,7 @@ _SIGNATURE = re.compile(
     r"(?:Reviewed|Written) by \[([\w ]++)\]\(\S+\) for commit (\w{7})\w*+\."
     r".{0,80}Configure \[here\]\(\S+\)\."
 )
-_TABLE_RULE = re.compile(r"\|(?: *+:?-++:? *+\|)++")
+_TABLE_RULE = re.compile(r"\|(?> *+:?-++:? *+\|)++")
 _PADDING = re.compile(r"(?<=\|) {2,}+|(?<! ) {2,}+(?=\|)")
 _SHORTEST_REPEAT = 100
 _LONGEST_LINE = 20_000

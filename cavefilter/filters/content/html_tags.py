@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 # As in a browser, markup that is never closed runs to the end of the page.
 _VALUE = r"""(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+)"""
 _MARKUP = re.compile(
-    rf"<(/?[A-Za-z][^\s/>]*+)((?:[^>=]++|=\s*+{_VALUE})*+)>?|<!--.*?(?:-->|\Z)|<[!?/][^>]*+>?",
+    rf"<(/?[A-Za-z][^\s/>]*+)((?>[^>=]++|=\s*+{_VALUE})*+)>?|<!--.*?(?:-->|\Z)|<[!?/][^>]*+>?",
     re.DOTALL,
 )
 _ATTRIBUTE = re.compile(rf"([^\s=/]++)\s*+(?:=\s*+({_VALUE}))?")

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     Node: TypeAlias = "str | Members | Items"
 
 DEEPEST = 60
-STRING = r'"(?:[^"\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+"'
-SCALAR = rf"{STRING}|(?:-?\d++(?:\.\d++)?+(?:[eE][+-]?\d++)?+|true|false|null)(?![\w.])"
+STRING = r'"(?>[^"\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+"'
+SCALAR = rf"{STRING}|(?:-?\d++(?>\.\d++)?+(?>[eE][+-]?\d++)?+|true|false|null)(?![\w.])"
 _VALUE = re.compile(rf"[ \t\n]*+({SCALAR}|[\[{{])")
 _KEY = re.compile(rf"[ \t\n]*+({STRING})[ \t\n]*+:")
 _MARK = re.compile(r"[ \t\n]*+([,\]}])")

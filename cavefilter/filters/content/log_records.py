@@ -30,7 +30,7 @@ _LEADING_LEVEL = re.compile(
 )
 # What may stand before the time: tags in brackets, a level, a process id, a service's name.
 _LEAD = re.compile(
-    rf"(?:\[[^\]]{{0,40}}\]|[\w.-]++ ++\||{_LEVELS}|\d++(?::[A-Z])?|[ \[-]|(?:time|ts|t)=\"?"
+    rf"(?>\[[^\]]{{0,40}}\]|[\w.-]++ ++\||{_LEVELS}|\d++(?::[A-Z])?|[ \[-]|(?:time|ts|t)=\"?"
     r"|level=\w++|[IWEF](?=$))*+"
 )
 _ACCESS = re.compile(r'(?:[\w.-]++ ++\| )?\S++ \S++ \S++ \[[^\]]{15,30}\] "[A-Z]{3,7} ')

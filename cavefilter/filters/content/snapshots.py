@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 _NODE = re.compile(r"( *+)- (.+)")
 _UNNAMED = re.compile(r"(generic|img|rowgroup) \[ref=\w++\](:?)")
-_NAMED = re.compile(r"'?(?:<changed> )?(\w++) \"((?:[^\"\\]++|\\.)*+)\"")
+_NAMED = re.compile(r"'?(?:<changed> )?(\w++) \"((?>[^\"\\]++|\\.)*+)\"")
 _CLICKABLE = ("button", "link", "tab", "checkbox", "radio", "menuitem", "option", "combobox")
 _DEEPEST = 200
 

@@ -21,7 +21,7 @@ _RULES = (
     ),
     Rule(r" +Generating static pages (?:using \d+ workers? )?\(\d+/\d+\) (?:\.\.\.)?"),
 )
-_ASSET = re.compile(r"\S++ ++([\d,]++\.\d\d) kB(?: │ (?:gzip|map): ++[\d,.]++ kB)*+")
+_ASSET = re.compile(r"\S++ ++([\d,]++\.\d\d) kB(?> │ (?:gzip|map): ++[\d,.]++ kB)*+")
 _LARGEST = 8
 
 

@@ -7,7 +7,7 @@ import re
 from cavefilter.filters.base import Output, Span, counted, left_out
 from cavefilter.filters.diagnostics.intent import mentions, sought_words
 
-_ARGUMENT = re.compile(r'(?:"[^"]*+"|\S)++')
+_ARGUMENT = re.compile(r'(?>"[^"]*+"|\S)++')
 _LISTS = ("/reference:", "/analyzer:", "/analyzerconfig:", "/resource:", "/additionalfile:")
 _FEWEST = 12
 

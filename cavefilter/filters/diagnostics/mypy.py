@@ -11,7 +11,7 @@ from cavefilter.filters.diagnostics.model import REMARK, Aside, Diagnostic, Read
 from cavefilter.filters.diagnostics.report import report
 
 _LINE = re.compile(
-    r"((?:[A-Za-z]:)?[\w/\\.~][^:]*\.pyi?):(\d++(?::\d++)*+): ((error|note):(?: .*)?)"
+    r"((?:[A-Za-z]:)?[\w/\\.~][^:]*\.pyi?):(\d++(?>:\d++)*+): ((error|note):(?: .*)?)"
 )
 _FOUND = re.compile(
     r"Found (\d{1,9}) errors? in \d+ files? \((?:checked (\d{1,9}) source|errors).*"

@@ -18,7 +18,7 @@ from cavefilter.filters.diagnostics.model import (
 )
 from cavefilter.filters.diagnostics.report import report
 
-_RULE = r"(?:[A-Z]{1,5}\d{3,4}:?|[a-z]++(?:-[a-z]++)++:|SyntaxError:) \S.*"
+_RULE = r"(?:[A-Z]{1,5}\d{3,4}:?|[a-z]++(?>-[a-z]++)++:|SyntaxError:) \S.*"
 _MESSAGE = re.compile(_RULE)
 _ARROW = re.compile(r" *+--> (.+?):((?:cell \d++:)?\d++:\d++)")
 _CONCISE = re.compile(rf"((?:[A-Za-z]:)?[\w/\\.~][^:]*\.pyi?):(\d++:\d++): ({_RULE})")

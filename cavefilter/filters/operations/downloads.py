@@ -16,8 +16,8 @@ _RULES = (
     Rule(r" +Dload +Upload +Total +Spent +Left +Speed"),
     Rule(_METER),
     Rule(r"[{}] \[\d+ bytes data\]"),
-    Rule(r" *+\d++K(?: [.,]{1,10}+)++ ++\d++% ++[\d.,]++[KMG]? \S+"),
-    Rule(r" *+\d++K(?: [.,]{8,10}+){4,}+ ++[\d.,]++[KMG]?"),
+    Rule(r" *+\d++K(?> [.,]{1,10}+)++ ++\d++% ++[\d.,]++[KMG]? \S+"),
+    Rule(r" *+\d++K(?> [.,]{8,10}+){4,}+ ++[\d.,]++[KMG]?"),
 )
 
 

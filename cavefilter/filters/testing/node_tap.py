@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from cavefilter.filters.testing.failure import Detail
 
-_RESULT = re.compile(r"((?:    ){0,12}+)(ok|not ok) \d+ - (.*)")
+_RESULT = re.compile(r"((?>    ){0,12}+)(ok|not ok) \d+ - (.*)")
 _FRAMING = re.compile(r"TAP version \d+$| *+1\.\.\d+$")
 _DIRECTIVE = re.compile(r" # (?:SKIP|TODO)\b")
 _FILE = re.compile(r"location: '(.*):\d+:\d+'$")

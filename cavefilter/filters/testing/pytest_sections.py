@@ -11,7 +11,7 @@ BANNER = re.compile(r"={3,}+ (\S.*) ={3,}$")
 TITLE = re.compile(r"_++ (?!_ _)(\S.*) _+$")
 STOPPED = re.compile(r"!{3,}+ (.+) !{3,}$")
 VERDICT = re.compile(
-    r"(?:=++ )?((?:(?:\d++ (?:subtests )?[a-z]++, )*+\d++ (?:subtests )?"
+    r"(?:=++ )?((?:(?>\d++ (?:subtests )?[a-z]++, )*+\d++ (?:subtests )?"
     r"(?:passed|failed|skipped|deselected|xfailed|xpassed|warnings?|errors?|rerun)|no tests ran)"
     r" in [\d.]++(?:s| seconds)(?: \([\d:]++\))?)(?: =++)?$"
 )

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
 
 _LABEL = re.compile(
     r"(?:\[(?!(?:INFO|WARN|WARNING|ERROR|DEBUG|gw\d+)\])[\w:./@-]{1,60}+\]"  # mise, concurrently
-    r"|[\w@/.-]{1,80}+:[a-z][\w-]*+:(?:[a-z][\w-]*+:)*+"  # turbo
-    r"|[\w@/.-]{1,80}+ (?:test|check|e2e|ci)[\w-]*+:(?:[\w-]++:)*+"  # pnpm -r
+    r"|[\w@/.-]{1,80}+:[a-z][\w-]*+:(?>[a-z][\w-]*+:)*+"  # turbo
+    r"|[\w@/.-]{1,80}+ (?:test|check|e2e|ci)[\w-]*+:(?>[\w-]++:)*+"  # pnpm -r
     r"|[\w.-]{1,80}+ ++\|)(?= |$)"  # docker compose
 )
 _FEWEST_LINES = 3

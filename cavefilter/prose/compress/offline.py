@@ -13,7 +13,7 @@ _MAX_PASSES = 20
 _CONTEXT = 80  # characters on either side of a match that a rule may look at
 
 # List markers and indentation.
-_PREFIX = re.compile(r"(?:[ \t]|[-*+](?=[ \t])|\d{1,9}[.)](?=[ \t]))*+")
+_PREFIX = re.compile(r"(?>[ \t]|[-*+](?=[ \t])|\d{1,9}[.)](?=[ \t]))*+")
 _UNFENCED_CODE = re.compile(
     r"^(?:echo|printf|git|grep|sudo) |[{};]\s*$|^[a-z].*\bin [a-z]:$| [-+*<>] [a-z]\b"
 )

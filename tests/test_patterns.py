@@ -1,0 +1,41 @@
+"""Before Python 3.11.5, as on Debian 12, `(?:a|b)*+` can match wrongly. `(?>a|b)*+` does not."""
+
+import importlib
+import pkgutil
+import re
+from re import _parser
+
+import cavefilter
+
+
+def patterns(value, depth=3):
+    if isinstance(value, re.Pattern):
+        yield value
+    elif depth and isinstance(value, dict | list | tuple):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from patterns(each, depth - 1)
+    elif isinstance(getattr(value, "pattern", None), re.Pattern):
+        yield value.pattern
+
+
+def is_unsafe(node):
+    if not isinstance(node, _parser.SubPattern | list | tuple):
+        return False
+    if isinstance(node, tuple) and node and node[0] is _parser.POSSESSIVE_REPEAT:
+        body = node[1][2]
+        safe = (_parser.ATOMIC_GROUP, _parser.LITERAL, _parser.NOT_LITERAL, _parser.IN, _parser.ANY)
+        if len(body) > 1 or body[0][0] not in safe:
+            return True
+    return any(map(is_unsafe, node))
+
+
+def test_every_group_that_repeats_possessively_is_atomic():
+    assert is_unsafe(_parser.parse(r"x|((?::\d)*+)"))
+    found = {
+        pattern
+        for module in pkgutil.walk_packages(cavefilter.__path__, "cavefilter.")
+        for value in vars(importlib.import_module(module.name)).values()
+        for pattern in patterns(value)
+    }
+    assert len(found) > 300
+    assert [each for each in found if is_unsafe(_parser.parse(each.pattern, each.flags))] == []
