@@ -15,6 +15,7 @@ _SPACE = " \t\r\n"
 
 class _Options:
     strict = True
+    array_hook = None
     object_hook = None
     object_pairs_hook = None
     parse_float = float

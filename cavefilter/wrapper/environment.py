@@ -30,6 +30,8 @@ def _original_ctype(environment: dict[str, str]) -> str | None:
         entries = (entry for entry in initial.split(b"\0") if entry.startswith(b"LC_CTYPE="))
         return next((os.fsdecode(entry.partition(b"=")[2]) for entry in entries), None)
     # Without /proc: the C locale also turns on UTF-8 mode, which gives the coercion away.
+    # From Python 3.15 on that mode is the default, and keeping the value does the least harm.
     asked_for_utf8 = "PYTHONUTF8" in environment and not sys.flags.ignore_environment
-    coerced = sys.flags.utf8_mode and not asked_for_utf8 and not environment.get("LC_ALL")
+    is_telling = sys.version_info < (3, 15) and not asked_for_utf8
+    coerced = is_telling and sys.flags.utf8_mode and not environment.get("LC_ALL")
     return None if coerced else environment["LC_CTYPE"]

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 
 import pytest
 
@@ -74,6 +75,21 @@ def test_what_only_interactive_shells_define_does_not_hold_back_the_first_call(t
 
     assert wrapped(outcomes) == {"ls"}
     assert "aliased" not in outcomes["tree | cat"].text
+
+
+@pytest.mark.skipif(not shutil.which("zsh"), reason="needs zsh, which .ci/run installs")
+def test_under_zsh(tmp_path):
+    def prepare(world):
+        world.write("home/.zshrc", "alias ls='echo aliased'\ntree() { echo mine; }\n")
+        world.write("home/.claude/settings.json", {"permissions": {"deny": ["Bash(git show:*)"]}})
+
+    commands = ["git status", "ls", "tree", "git log --oneline -1 && git diff"]
+    commands += ["git show", "git log nothing", "cd sub && git status"]
+    outcomes = compare(tmp_path, commands, prepare, env={"SHELL": shutil.which("zsh")})
+
+    assert [outcomes[command].text for command in ("ls", "tree")] == ["aliased", "mine"]
+    assert wrapped(outcomes) == {commands[0], commands[3], "git log nothing"}
+    assert "git add" not in outcomes["git status"].text
 
 
 def test_a_function_from_a_session_start_hook_still_runs(tmp_path):

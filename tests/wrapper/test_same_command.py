@@ -62,7 +62,11 @@ def test_the_environment_is_the_callers_less_the_ticket(make, home, flags, local
 
 
 @pytest.mark.parametrize(
-    ("given", "expected"), [({}, "None"), ({"LC_CTYPE": "C.UTF-8"}, "C.UTF-8")]
+    ("given", "expected"),
+    [
+        ({}, "None" if sys.version_info < (3, 15) else "C.UTF-8"),
+        ({"LC_CTYPE": "C.UTF-8"}, "C.UTF-8"),
+    ],
 )
 def test_locale_coercion_is_undone_without_proc(given, expected):
     code = (
