@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import groupby
 
 from cavefilter.filters.base import Output, Span, counted, left_out
 
@@ -125,18 +126,12 @@ def traces_in(lines: list[str]) -> list[list[Frame]]:
 
 def _fold_trace(lines: list[str], trace: list[Frame]) -> list[str]:
     shown: list[str] = []
-    waiting: list[Frame] = []
-    for frame in (*trace, None):
-        if frame and frame.foldable:
-            waiting.append(frame)
-            continue
-        if len(waiting) > 1:
-            shown.append(folded(len(waiting), lines[waiting[0].start]))
-        elif waiting:
-            shown += lines[waiting[0].start : waiting[0].end]
-        waiting = []
-        if frame:
-            shown += lines[frame.start : frame.end]
+    for foldable, alike in groupby(trace, lambda frame: frame.foldable):
+        run = list(alike)
+        if foldable and len(run) > 1:
+            shown.append(folded(len(run), lines[run[0].start]))
+        else:
+            shown += lines[run[0].start : run[-1].end]
     return shown
 
 

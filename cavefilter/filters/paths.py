@@ -158,8 +158,8 @@ def overview(
     entries: Sequence[Entry], fits: Callable[[list[str]], bool], keep_order: bool = False
 ) -> list[str]:
     """A tree that fits: fewer names in each folder, then counts in place of the deeper folders."""
-    root = common_folder([path for path, _ in entries])
     if not keep_order:
+        root = common_folder([path for path, _ in entries])
         folders: dict[str, list[Entry]] = {}
         for entry in entries:
             folders.setdefault(folder_of(entry[0]), []).append(entry)

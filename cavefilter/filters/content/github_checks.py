@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from cavefilter.filters.base import Span, left_out
+from cavefilter.filters.runs import recognised
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,17 +14,18 @@ _REFRESH = "Refreshing checks status every "
 
 
 def compact(output: Output) -> list[Span]:
+    if not output.may_cut:
+        return []
     lines = output.lines
-    spans = []
-    start = 0
-    while output.may_cut and start < len(lines):
-        end = start
-        while end < len(lines) and (_cells(lines[end]) or _is_between_tables(lines, end)):
-            end += 1
-        if (short := _written(lines[start:end])) is not None:
-            spans.append(Span(start, end, short, cut=True))
-        start = end + 1
-    return spans
+    in_table = (
+        line if _cells(line) or _is_between_tables(lines, at) else None
+        for at, line in enumerate(lines)
+    )
+    return [
+        Span(start, end, short, cut=True)
+        for start, end, table in recognised(in_table)
+        if (short := _written(table))
+    ]
 
 
 def _cells(line: str) -> list[str]:

@@ -40,14 +40,15 @@ class _Run:
 
 def compact(output: Output) -> list[Span]:
     spans = []
-    fragment = _leading_fragment(output)
+    generated = is_generated(output)
+    fragment = _leading_fragment(output.lines, generated)
     if fragment:
         spans.append(fragment)
     runs = list(_runs(output, fragment.end if fragment else 0))
     others = list(output.lines)
     for run in runs:
         others[run.start : run.end] = [""] * (run.end - run.start)
-    generated, surroundings = is_generated(output), Surroundings(others)
+    surroundings = Surroundings(others)
     for run in runs:
         original = output.lines[run.start : run.end]
         is_large = sum(map(len, original)) >= SMALLEST
@@ -131,16 +132,15 @@ def _span(run: _Run, original: list[str], output: Output) -> Span:
     return Span(run.start, run.end, lines + notes, cut)
 
 
-def _leading_fragment(output: Output) -> Span | None:
+def _leading_fragment(lines: list[str], generated: bool) -> Span | None:
     """The end of an indented document whose start was cut off, as by `tail`."""
-    lines = output.lines
     end = 0
     while end < len(lines) and lines[end][:1] in " \t" and _PRETTY_LINE.fullmatch(lines[end]):
         end += 1
     closes = lines[end : end + 1] in (["}"], ["]"])
     end += closes
     # A literal in source code reads the same, but code follows it, or a comma ends it.
-    is_data = is_generated(output) or (closes and end == len(lines))
+    is_data = generated or (closes and end == len(lines))
     if end < _FEWEST_FRAGMENT_LINES or not is_data or _has_trailing_comma(lines[:end]):
         return None
     return Span(0, end, _joined(lines[:end]))

@@ -60,7 +60,7 @@ class Sampler:
             self._sizes[id(node)] = node, 2 + sum(map(self._size, parts))
         return self._sizes[id(node)][1]
 
-    def _sampled(self, items: Items, room: int, name: str) -> Items:
+    def _sampled(self, items: Items, room: int, name: str) -> Members | Items:
         texts = [inline(item) for item in items]
         size = sum(map(len, texts))
         if size <= max(room, self._room // 10):
@@ -81,9 +81,7 @@ class Sampler:
         if len(keep) > 0.7 * len(items):
             return items
         self.summaries.append(_summary(name, len(items), columns))
-        thin = Items(_with_gaps(items, keep))
-        thin.closed = items.closed
-        return thin
+        return like(items, list(_with_gaps(items, keep)))
 
 
 def _columns(items: Items, texts: list[str]) -> dict[Column, dict[int, str]]:

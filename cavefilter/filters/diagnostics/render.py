@@ -172,17 +172,18 @@ def render(diagnostics: list[Diagnostic], output: Output) -> Page:
     groups = grouped(diagnostics)
     page = Page(groups, CONTEXT, CONTEXT)
     if not output.may_cut:
-        apart = [Group([one]) for one in diagnostics]
-        return Page(apart, CONTEXT, CONTEXT) if page.cut else page
+        if page.cut:
+            return Page([Group([one]) for one in diagnostics], CONTEXT, CONTEXT)
+        return page
     room = output.budget * CHARS_PER_TOKEN
     for limit, error_tier in ((room * _CONTEXT_SHARE, SOURCE), (room, REMARK)):
         if _size(page.lines) > limit and any(one.excerpt for one in diagnostics):
             page = _if_worth_it(Page(groups, error_tier, REMARK), page)
     warnings = [group for group in groups if not group.fails]
-    if warnings and _size(page.lines) > room:
+    if warnings and not output.fits(page.lines):
         errors = [group for group in groups if group.fails]
         short = Page(errors, SOURCE, REMARK)
-        if _size(short.lines) > room:
+        if not output.fits(short.lines):
             short = Page(errors, REMARK, REMARK)
         short.lines += _overview(warnings)
         short.cut, short.complete = True, False

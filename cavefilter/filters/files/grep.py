@@ -24,6 +24,7 @@ _FOLDERS_TRIED = 12
 # Fewer hits than this are counted at a glance.
 _COUNT_FROM = 5
 _SHORTEST_SHARED_TEXT = 12
+_Groups = list[tuple[str, list[list[Hit]]]]
 
 
 def compact(output: Output) -> list[Span]:
@@ -97,11 +98,12 @@ def _span(output: Output, start: int, hits: list[Hit], search: Search) -> Span:
         if not file[0].path:
             # A second search's hits must not seem to be in the last file of the first.
             file[0].path = "(file not named)"
-    span.lines = _render(files, len(hits))
+    groups = _by_folder(files)
+    span.lines = _render(groups, len(hits))
     if may_cut and not output.fits(span.lines):
         if (search.counts or search.words == {"rg"}) and all(map(_is_count, hits)):
             return _counts(output, span, hits)
-        shorter = _within_budget(output, files)
+        shorter = _within_budget(output, files, groups)
         if shorter != span.lines:
             span.lines, span.cut = shorter, True
     return span
@@ -154,17 +156,17 @@ def _matches(hits: list[Hit]) -> int:
     return sum(hit.mark == ":" for hit in hits)
 
 
-def _within_budget(output: Output, files: list[list[Hit]]) -> list[str]:
+def _within_budget(output: Output, files: list[list[Hit]], groups: _Groups) -> list[str]:
     """The first hits of each file; failing that, a count for each file or folder."""
     low, high = 0, min(max(map(_matches, files)), output.budget)
     if len(files) > output.budget:
         high = 0
     while low < high:
         middle = (low + high + 1) // 2
-        low, high = (middle, high) if output.fits(_render(files, middle)) else (low, middle - 1)
+        low, high = (middle, high) if output.fits(_render(groups, middle)) else (low, middle - 1)
     if low or len(files) == 1 or not all(file[0].path for file in files):
-        return _render(files, max(low, 1))
-    first = _render(files[:3], 1)
+        return _render(groups, max(low, 1))
+    first = _render(_by_folder(files[:3]), 1)
     rest = files[3:]
     if not rest:
         return first
@@ -174,13 +176,18 @@ def _within_budget(output: Output, files: list[list[Hit]]) -> list[str]:
     return head + overview(entries, lambda lines: output.fits(head + lines))
 
 
-def _render(files: list[list[Hit]], limit: int) -> list[str]:
-    lines: list[str] = []
+def _by_folder(files: list[list[Hit]]) -> _Groups:
     paired = zip(files, _folders([file[0].path for file in files]), strict=True)
-    for folder, group in groupby(paired, key=lambda pair: pair[1]):
+    runs = groupby(paired, key=lambda pair: pair[1])
+    return [(folder, [file for file, _ in run]) for folder, run in runs]
+
+
+def _render(groups: _Groups, limit: int) -> list[str]:
+    lines: list[str] = []
+    for folder, files in groups:
         if folder:
             lines.append(f"{folder}:")
-        lines += _render_folder([file for file, _ in group], folder, limit)
+        lines += _render_folder(files, folder, limit)
     return lines
 
 

@@ -6,6 +6,7 @@ import re
 
 from cavefilter.filters.base import Output, Span
 from cavefilter.filters.diagnostics.intent import mentions, sought_words
+from cavefilter.filters.runs import recognised
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,16 +37,12 @@ def quieten(output: Output, rules: Sequence[Rule]) -> list[Span]:
     """One span for each unbroken run of matching lines."""
     matched = _matches(output, [rule for rule in rules if output.may_cut or not rule.cut])
     spans = []
-    index = 0
-    while index < len(matched):
-        start = index
+    for start, end, run in recognised(matched):
         runs: dict[Rule, list[str]] = {}
-        while index < len(matched) and (rule := matched[index]):
-            runs.setdefault(rule, []).append(output.lines[index])
-            index += 1
-        if span := _summarised(start, index, runs):
+        for rule, line in zip(run, output.lines[start:end], strict=True):
+            runs.setdefault(rule, []).append(line)
+        if span := _summarised(start, end, runs):
             spans.append(span)
-        index += 1
     return spans
 
 
@@ -86,10 +83,5 @@ def merged(*claims: list[Span]) -> list[Span]:
 
 def runs_of(lines: list[str], pattern: re.Pattern[str]) -> list[tuple[int, list[re.Match[str]]]]:
     """Each unbroken run of matching lines: where it starts, and the matches."""
-    runs: list[tuple[int, list[re.Match[str]]]] = []
-    for index, line in enumerate(lines):
-        if len(line) <= _LONGEST_LINE and (found := pattern.fullmatch(line)):
-            if not runs or runs[-1][0] + len(runs[-1][1]) != index:
-                runs.append((index, []))
-            runs[-1][1].append(found)
-    return runs
+    found = (pattern.fullmatch(line) if len(line) <= _LONGEST_LINE else None for line in lines)
+    return [(start, run) for start, _, run in recognised(found)]

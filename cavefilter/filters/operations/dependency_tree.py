@@ -6,18 +6,16 @@ import re
 from math import gcd
 
 from cavefilter.filters.base import Output, Span
+from cavefilter.filters.runs import recognised
 
 # cargo puts a heading such as `[build-dependencies]` where a branch would start.
 _ROW = re.compile(r"([│ ]*+)(?:[├└]─++┬? (\S.*)|(?<=[│ ]{4})(\[[a-z]+-dependencies\]))$")
 
 
 def compact(output: Output) -> list[Span]:
-    rows = {at: row for at, line in enumerate(output.lines) if (row := _ROW.match(line))}
-    step = gcd(4, *(len(row[1]) for row in rows.values()))
-    spans: list[Span] = []
-    for at, row in rows.items():
-        if not spans or spans[-1].end != at:
-            spans.append(Span(at, at, []))
-        spans[-1].lines.append(" " * (len(row[1]) // step + 1) + (row[2] or row[3]))
-        spans[-1].end = at + 1
-    return spans
+    rows = [_ROW.match(line) for line in output.lines]
+    step = gcd(4, *(len(row[1]) for row in rows if row))
+    return [
+        Span(start, end, [" " * (len(row[1]) // step + 1) + (row[2] or row[3]) for row in run])
+        for start, end, run in recognised(rows)
+    ]

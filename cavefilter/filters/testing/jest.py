@@ -45,11 +45,13 @@ def _read_cases(report: Report, start: int, titles: set[str]) -> int:
     return end
 
 
-def _read_failure(report: Report, at: int, file: str, seen: set[tuple[str, ...]]) -> None:
+def _read_failure(
+    report: Report, at: int, file: str, seen: set[tuple[str, ...]], repeating: bool
+) -> None:
     end = report.indented(at + 1, 3)
     title = report.lines[at][4:]
     block = (file, *report.lines[at:end])
-    if block in seen:
+    if repeating and block in seen:
         report.drop(at, end)
         return
     seen.add(block)
@@ -74,9 +76,7 @@ def _parse(report: Report) -> None:
             if found[1] == "PASS" and silent and report.lines[end : end + 1] != ["  ● Console"]:
                 report.cut("passing file", at)
         elif report.match(_TITLE, at):
-            if not repeating:
-                seen.discard((file, *report.lines[at : report.indented(at + 1, 3)]))
-            _read_failure(report, at, file, seen)
+            _read_failure(report, at, file, seen, repeating)
         elif line == "Summary of all failing tests":
             repeating = True
         elif report.match(_SUITES, at):

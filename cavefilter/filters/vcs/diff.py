@@ -60,7 +60,7 @@ def compact(output: Output) -> list[Span]:
             files, lambda file: is_crowded and file is not unsure and writer.only_names(file)
         )
     ]
-    if summary := writer.summary():
+    if summary := writer.summary(files):
         spans[-1].lines.append(left_out(summary, output.rerun))
         spans[-1].cut = True
     return spans
@@ -127,7 +127,6 @@ class _Writer:
         self.trim = trim
         self.dropped = dropped
         self.context_lines = 0
-        self.files_cut = 0
 
     def only_names(self, file: File) -> bool:
         is_one_path = bool(file.path) and " -> " not in file.path
@@ -136,7 +135,6 @@ class _Writer:
     def names(self, files: list[File]) -> Span:
         """Where even a header for each file is over the budget, they share their folders."""
         hunks = sum(len(file.hunks) for file in files)
-        self.files_cut += len(files)
         lines = tree([(file.path, _about(file, is_whole=True).lstrip()) for file in files])
         marker = left_out(f"{hunks} hunks of the next {len(files)} files")
         return Span(files[0].start, files[-1].end, [marker, *lines], cut=True)
@@ -168,17 +166,14 @@ class _Writer:
             span.cut |= missing > 0
         if gap:
             span.lines.append(left_out(counted(gap, "hunk")))
-        if not self.dropped.isdisjoint(file.hunks):
-            self.files_cut += 1
-            span.cut = True
+        span.cut |= not self.dropped.isdisjoint(file.hunks)
         return span
 
-    def summary(self) -> str:
+    def summary(self, files: list[File]) -> str:
         parts = []
         if self.dropped:
-            parts.append(
-                f"{counted(len(self.dropped), 'hunk')} in {counted(self.files_cut, 'file')}"
-            )
+            cut = sum(not self.dropped.isdisjoint(file.hunks) for file in files)
+            parts.append(f"{counted(len(self.dropped), 'hunk')} in {counted(cut, 'file')}")
         if self.echoes.lines_left_out:
             parts.append(counted(self.echoes.lines_left_out, "repeated line"))
         if self.context_lines:
