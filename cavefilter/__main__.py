@@ -4,7 +4,7 @@ import os
 import sys
 
 from cavefilter import quick_import
-from cavefilter.subcommands import SUBCOMMANDS
+from cavefilter.subcommands import NO_COMPACT, SUBCOMMANDS
 
 
 def main() -> int:
@@ -37,7 +37,7 @@ def main() -> int:
 def _is_wrapped_command(args: list[str]) -> bool:
     if not args or "_CAVEFILTER_COMPLETE" in os.environ:
         return False
-    if args[0] in ("--", "--no-compact"):
+    if args[0] in ("--", NO_COMPACT):
         return True
     return args[0] not in SUBCOMMANDS and not args[0].startswith("-")
 

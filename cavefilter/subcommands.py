@@ -1,4 +1,6 @@
-"""Our own command names. Any other first word is a program to run."""
+"""Our own command names and flag. Any other first word is a program to run."""
+
+NO_COMPACT = "--no-compact"
 
 # Name -> module in cavefilter.commands, which defines a click command `<name>_command`.
 SUBCOMMANDS = {

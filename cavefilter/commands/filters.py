@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from cavefilter import places
+from cavefilter.commands.escaping import escaped
 from cavefilter.engine import guard, hints, timed_filter, trust, user_filters
 from cavefilter.engine.cleaning import clean_lines
 from cavefilter.engine.timed_filter import UserFilter
@@ -194,4 +195,4 @@ def _say(text: str, error: bool = False) -> None:
 
 def _harmless(text: str) -> str:
     """A repository wrote this, and an escape code in it could hide a rule from the reader."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+    return escaped(text, keep="\n")

@@ -6,6 +6,7 @@ import sys
 import click
 
 from cavefilter import config
+from cavefilter.commands.escaping import escaped
 from cavefilter.engine.ticket import VARIABLE
 from cavefilter.hook import parity, rewrite
 
@@ -49,9 +50,9 @@ def rewrite_command(command: str, mode: str) -> None:
         return
     event = {"cwd": os.getcwd(), "permission_mode": mode, "tool_input": {"command": command}}
     decision = rewrite.decide(event, config.load(), "ID")
-    click.echo(_printable(f"{_outcome(decision)}: {decision.reason}"))
+    click.echo(escaped(f"{_outcome(decision)}: {decision.reason}", keep="\n\t"))
     if decision.command is not None:
-        click.echo(_printable(decision.command))
+        click.echo(escaped(decision.command, keep="\n\t"))
 
 
 def _outcome(decision: rewrite.Decision) -> str:
@@ -62,10 +63,3 @@ def _outcome(decision: rewrite.Decision) -> str:
     if decision.allow:
         return "approved"
     return "passed on" if VARIABLE in decision.command else "unwrapped"
-
-
-def _printable(text: str) -> str:
-    """Keeps a command's escape codes from acting on the terminal."""
-    return "".join(
-        char if char.isprintable() or char in "\n\t" else ascii(char)[1:-1] for char in text
-    )

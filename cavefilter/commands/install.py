@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import click
 
 from cavefilter import places
+from cavefilter.commands.escaping import escaped
 from cavefilter.install import doctor, scopes, steps
 from cavefilter.install.settings import SettingsError
 
@@ -29,7 +30,7 @@ def _plain_errors() -> Iterator[None]:
 
 def _say(line: str) -> None:
     """Lines quote paths and other people's settings, whose control codes must stay text."""
-    click.echo("".join(c if c.isprintable() or c == "\t" else ascii(c)[1:-1] for c in line))
+    click.echo(escaped(line, keep="\t"))
 
 
 @click.command("init")

@@ -114,12 +114,14 @@ def gain_command(
 
 def _gain(settings: config.Config, selection: Selection) -> Gain:
     from cavefilter.engine.core import Engine
-    from cavefilter.report import counts, terminal, tokens
+    from cavefilter.report import counts, tokens
     from cavefilter.report.gain import add_up
 
     root = places.data_dir()
     waiting, fresh = counts.waiting(root), {}
     if waiting and not (counter := tokens.counter(download=True)).estimated:
+        from cavefilter.report import terminal
+
         with terminal.progress("Counting tokens", len(waiting)) as advance:
             fresh = counts.settle(root, waiting, counter.count, advance)
         waiting = []

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from cavefilter.engine.ticket import VARIABLE
 from cavefilter.hook.lexer import Part, Script, Word, lex
-from cavefilter.subcommands import SUBCOMMANDS
+from cavefilter.subcommands import NO_COMPACT, SUBCOMMANDS
 
-NO_COMPACT = "--no-compact"
 # The copy never runs: it is there for the client to match its rules against. It must be in
 # parentheses, since the client does not apply Read deny rules to a group in braces.
 _COPY_OPENS, _COPY_CLOSES = "true || ( ", " ); "

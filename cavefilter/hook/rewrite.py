@@ -8,14 +8,12 @@ from cavefilter import places
 from cavefilter.engine.ticket import VARIABLE
 from cavefilter.hook import prefix
 from cavefilter.hook.lexer import Part, Script, lex
-from cavefilter.hook.prefix import original_of
+from cavefilter.subcommands import NO_COMPACT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from cavefilter.config import Config
     from cavefilter.fastjson import Json
-
-__all__ = ["Decision", "decide", "original_of"]
 
 # The client stops analysing a command of 10,000 characters, and a rewrite holds it twice.
 _LONGEST = 3000
@@ -105,7 +103,7 @@ def _shape_obstacle(script: Script) -> str:
             return "the program's name is not plain"
         if not _HARMLESS_REDIRECTS.issuperset(part.redirects):
             return "it has a redirection"
-        if prefix.name_length(part.words) or prefix.NO_COMPACT in part.argv:
+        if prefix.name_length(part.words) or NO_COMPACT in part.argv:
             return "the wrapper would take its words for its own"
     return ""
 

@@ -9,14 +9,14 @@ from typing import Any, Literal, NamedTuple
 
 from cavefilter import config, places
 from cavefilter.engine import user_filters
+from cavefilter.hook.settings_files import MANAGED_FOLDER
 from cavefilter.install import entries, launcher, rivals, round_trip, scopes, settings
 from cavefilter.install.settings import Settings, SettingsError
 
-_MANAGED_FOLDERS = {
-    "darwin": "/Library/Application Support/ClaudeCode",
-    "win32": "C:/Program Files/ClaudeCode",
-}
-_MANAGED = Path(_MANAGED_FOLDERS.get(sys.platform, "/etc/claude-code"), "managed-settings.json")
+_MANAGED = Path(
+    "C:/Program Files/ClaudeCode" if sys.platform == "win32" else MANAGED_FOLDER,
+    "managed-settings.json",
+)
 
 
 class Finding(NamedTuple):

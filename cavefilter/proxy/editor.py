@@ -74,10 +74,11 @@ class Editor:
         changes: dict[bytes, Decision] = {}
         new, day = [], today()
         for result in conversation.results:
-            held, is_new = known.get(result.key), conversation.is_new(result)
-            if held is None and is_new and result.key not in self._unsaved:
+            held = known.get(result.key)
+            is_new = conversation.is_new(result) and result.key not in self._unsaved
+            if held is None and is_new:
                 new.append(result)
-            elif held is None or not (held.sent or (is_new and result.key not in self._unsaved)):
+            elif held is None or not (held.sent or is_new):
                 # The model has answered this text as it is, whatever a token count once held.
                 changes[result.key] = known[result.key] = Decision()
             elif held.used < day or not (held.sent or counting):

@@ -10,7 +10,7 @@ from typing import Any
 from cavefilter.engine import hints
 from cavefilter.engine.call import Call
 from cavefilter.engine.core import Engine
-from cavefilter.store import records
+from cavefilter.store import contexts
 
 RECALL_ID = re.compile(r"cavefilter'? recall ([0-9a-f]{8,64})\]")
 
@@ -39,25 +39,31 @@ class OtherDoors:
             # Only the history tells whether a failed command had been rewritten.
             if config.flag("hook.rewrite") and not config.flag("history.enabled"):
                 return True
-        return any(self._made(row, call, output) for row in self._recent_rows)
+        shown, names = self._recent_work
+        if any(text in output for text in shown):
+            return True
+        commands = hints.commands_in(call.command) if names else ()
+        return any(hints.name_of([argv]) in names for argv in commands)
 
-    def _made(self, row: dict[str, Any], call: Call, output: str) -> bool:
-        if texts := self._engine.history.texts(str(row["texts"])):
-            shown = texts[1].strip()
-            return len(shown) >= _TELLING_CHARS and shown in output
-        # A report has counted the texts and dropped them.
-        names = (hints.name_of([argv]) for argv in hints.commands_in(call.command))
-        return row["door"] != "hook" and str(row.get("name")) in names
+    @cached_property
+    def _recent_work(self) -> tuple[set[str], set[str]]:
+        """What other doors showed, and the names of the runs whose texts a report has dropped."""
+        shown, names = set(), set()
+        for row in self._recent_rows():
+            if texts := self._engine.history.texts(str(row["texts"])):
+                if len(text := texts[1].strip()) >= _TELLING_CHARS:
+                    shown.add(text)
+            elif row["door"] != "hook":
+                names.add(str(row.get("name")))
+        return shown, names
 
     @cached_property
     def _hooked_requests(self) -> dict[str, Any]:
         if not self._context:
             return {}
-        # Opening the context would create it, and would count as activity in it.
-        state = records.load(os.path.join(self._engine.root, "contexts", f"{self._context}.state"))
+        state = contexts.peek(self._engine.root, self._context)
         return {request["id"]: request for request in state.get("requests", ())}
 
-    @cached_property
     def _recent_rows(self) -> list[dict[str, Any]]:
         try:
             with open(self._engine.history.path, "rb") as file:

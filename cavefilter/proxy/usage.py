@@ -7,18 +7,12 @@ import zlib
 from cavefilter import config, places
 from cavefilter.proxy.clear_stale import CLEARS_TOOL_USES
 from cavefilter.proxy.messages import as_object, objects
-from cavefilter.store.history import History
+from cavefilter.store.history import USAGE_FIELDS, History
 
 READABLE_ENCODINGS = ("gzip", "deflate", "identity")
 # zlib's window size for "gzip or zlib, whichever it is".
 EITHER_HEADER = 32 + zlib.MAX_WBITS
 
-_FIELDS = (
-    "input_tokens",
-    "cache_creation_input_tokens",
-    "cache_read_input_tokens",
-    "output_tokens",
-)
 _MOST_BYTES = 16 << 20
 
 
@@ -73,7 +67,7 @@ class Meter:
         # A stream's counts are running totals, so the latest of each holds.
         message = as_object(event.get("message")) or event
         usage = as_object(message.get("usage"))
-        self.counts |= {name: usage[name] for name in _FIELDS if type(usage.get(name)) is int}
+        self.counts |= {name: usage[name] for name in USAGE_FIELDS if type(usage.get(name)) is int}
         for _, edit in objects(as_object(message.get("context_management")).get("applied_edits")):
             count = edit.get("cleared_tool_uses")
             if str(edit.get("type")).startswith(CLEARS_TOOL_USES) and type(count) is int:

@@ -8,10 +8,11 @@ from typing import Any
 
 from cavefilter.report.counts import Counts
 from cavefilter.report.figures import share
-from cavefilter.report.ledger import USAGE_FIELDS, Entry, Ledger
+from cavefilter.report.ledger import Entry, Ledger
 from cavefilter.report.selection import Selection, day_of
 from cavefilter.report.status_line import Snapshot
 from cavefilter.report.tokens import ENCODING
+from cavefilter.store.history import USAGE_FIELDS
 
 FORMAT_VERSION = 1
 GROUPS = ("command", "day", "project", "door")

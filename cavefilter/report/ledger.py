@@ -11,12 +11,6 @@ from cavefilter.report.counts import Counts
 from cavefilter.report.selection import LATEST_TIME
 from cavefilter.store import history
 
-USAGE_FIELDS = (
-    "input_tokens",
-    "cache_creation_input_tokens",
-    "cache_read_input_tokens",
-    "output_tokens",
-)
 _KINDS = ("run", "recall", "injected", "usage")
 
 
@@ -30,7 +24,7 @@ class Entry(NamedTuple):
     after: int
     # The numbers are the tokenizer's, not estimates.
     counted: bool
-    # In the order of USAGE_FIELDS; only for the kind "usage".
+    # In the order of history.USAGE_FIELDS; only for the kind "usage".
     usage: tuple[int, ...]
 
     @property
@@ -85,7 +79,7 @@ class Ledger:
             before if kind == "run" else 0,
             after if kind != "usage" else 0,
             counted is not None,
-            tuple(_amount(row, name) for name in USAGE_FIELDS) if kind == "usage" else (),
+            tuple(_amount(row, name) for name in history.USAGE_FIELDS) if kind == "usage" else (),
         )
 
 

@@ -10,7 +10,6 @@ from dataclasses import replace
 
 from rich.cells import cell_len
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 from rich.text import Text
 
 from cavefilter.report.figures import printable
@@ -50,10 +49,12 @@ def draw(view: View) -> None:
 @contextlib.contextmanager
 def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
     """A bar on stderr, if that is a terminal. Call what it yields with each step's size."""
-    columns = (label, BarColumn(), TaskProgressColumn(), TimeRemainingColumn())
     if not sys.stderr.isatty():
         yield lambda amount: None
         return
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
+
+    columns = (label, BarColumn(), TaskProgressColumn(), TimeRemainingColumn())
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task(label, total=total)
         yield lambda amount: bar.advance(task, amount)

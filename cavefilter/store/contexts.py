@@ -108,6 +108,11 @@ class Context:
         records.save(f"{self._stem}.runs", runs)
 
 
+def peek(root: str, key: str) -> dict[str, Any]:
+    """A context's state, without creating the context or counting as activity in it."""
+    return records.load(os.path.join(root, "contexts", f"{key}.state"))
+
+
 def forget(root: str, key_prefix: str) -> None:
     folder = os.path.join(root, "contexts")
     for name in os.listdir(folder) if os.path.isdir(folder) else ():

@@ -17,6 +17,13 @@ if TYPE_CHECKING:
     from typing import Any
 
 VERSION = 1
+# The counts in a row of the kind "usage".
+USAGE_FIELDS = (
+    "input_tokens",
+    "cache_creation_input_tokens",
+    "cache_read_input_tokens",
+    "output_tokens",
+)
 
 
 class History:

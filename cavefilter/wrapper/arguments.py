@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-NO_COMPACT = "--no-compact"
+from cavefilter.subcommands import NO_COMPACT
 
 _DIFF_VERBS = frozenset(
     {"diff", "diff-files", "diff-index", "diff-tree", "format-patch", "log", "range-diff", "show"}

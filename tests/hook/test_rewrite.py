@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import cavefilter
 from cavefilter import places
 from cavefilter.config import Config
-from cavefilter.hook import rewrite, settings_files, shadows
+from cavefilter.hook import prefix, rewrite, settings_files, shadows
 from tests.support import product
 from tests.support.parity import World
 
@@ -59,7 +59,7 @@ def test_the_prefix_is_inserted_and_nothing_else_changes(world, template):
     live = template.replace("@", f"{OURS} ")
     assert decision.command == f"true || ( {original.strip()} ); {live}"
     assert (decision.wrapped, decision.allow, decision.no_compact) == (True, True, False)
-    assert rewrite.original_of(decision.command) == original
+    assert prefix.original_of(decision.command) == original
 
 
 @pytest.mark.parametrize(
@@ -215,7 +215,7 @@ def test_a_recall_with_company_is_not_approved(world, tail):
     "command", ["git status", f"{OURS} ls", f"true || ( ls ); {OURS} rm x", "true || ( ls ); ls"]
 )
 def test_only_our_rewrites_have_an_original(command):
-    assert rewrite.original_of(command) is None
+    assert prefix.original_of(command) is None
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ _UNITS = {
     "h": "h|hrs?|hours?",
     "d": "d|days?",
     "wk": "wks?|weeks?",
-    "pc": "%|percent",
+    "%": "%|percent",
 }
 _NUMBER = re.compile(
     rf"(?P<value>(?:(?<![\w-])[-−])?\d+(?:[.,:]\d+)*|\b(?:{'|'.join(_NUMBER_WORDS)})\b)"
@@ -45,7 +45,7 @@ def numbers(text: str) -> list[str]:
         if value in _NUMBER_WORDS:
             value = str(_NUMBER_WORDS.index(value) + 2)
         unit = next((name for name, forms in _UNITS.items() if re.fullmatch(forms, unit)), unit)
-        found.append(value + unit.replace("pc", "%"))
+        found.append(value + unit)
     return found
 
 

@@ -18,10 +18,10 @@ _FOREIGN = frozenset(
         r"\w+",
         """der das und ist nicht mit von ein eine den dem zu auf sie wir bitte nie oder wird sind
         le la les des du et est une pour dans pas que qui avec sur ne de el los las una por para
-        con del se es y en nunca uma dos em il di che per della sono gli een het niet voor zijn
+        con del se es y en nunca uma dos em il di che della sono gli een het niet voor zijn
         och att inte som og ikke til er az egy hogy nem na je si jest bir ve ile dan yang untuk""",
     )
-) - {"per"}
+)
 
 
 def english_blocks(blocks: list[str]) -> list[bool]:

@@ -88,9 +88,9 @@ def mark_problems(before: str, after: str) -> list[str]:
     return problems
 
 
-def exact_words(text: str, start: int = 0, end: int | None = None) -> Iterator[Span]:
+def exact_words(text: str) -> Iterator[Span]:
     """Where the URLs, paths and other words are that must stay as they are spelled."""
-    for word in _WORD.finditer(text, start, len(text) if end is None else end):
+    for word in _WORD.finditer(text):
         bare = word[0].lstrip(_EDGES.replace("~", ""))
         core = bare.rstrip(_EDGES + ".")
         if core.lower() not in _ABBREVIATIONS and _EXACT_WORD.search(core):
