@@ -1,6 +1,7 @@
 """Every built-in filter, in the order in which they are offered an output."""
 
 from cavefilter.filters.base import Row
+from cavefilter.filters.testing.table import TEST_RUNNERS
 
 _SOURCE_SUFFIXES = ("c", "cpp", "cs", "go", "h", "java", "js", "md", "py", "rb", "rs", "ts", "tsx")
 _LEVELS = ("INFO", "WARN", "ERROR", "DEBUG", " LOG", " INF", " DBG", "level=", "info", "[notice]")
@@ -101,140 +102,7 @@ TABLE = (
         "lint-staged: the commands that ran, and failures",
         needles=("\n[STARTED] ", "\n[COMPLETED] "),
     ),
-    # Test runners
-    Row(
-        "pytest",
-        "testing.pytest_run",
-        "pytest: passes counted, each failure named once with its location, message and output",
-        programs=("pytest", "py.test"),
-        needles=(
-            "= test session starts =",
-            "= short test summary info =",
-            "= FAILURES =",
-            "= warnings summary",
-            "-- Docs: https://docs.pytest.org/",
-            " PASSED ",
-            " passed in ",
-            "[100%]",
-        ),
-    ),
-    Row(
-        "unittest",
-        "testing.unittest_run",
-        "Python's unittest and Django's test command",
-        programs=("unittest",),
-        needles=(") ... ok\n", "=" * 70 + "\n", " tests in "),
-    ),
-    Row(
-        "go-test",
-        "testing.go_test",
-        "go test and gotestsum: passing tests and packages counted, parallel output untangled",
-        programs=("go test", "gotestsum"),
-        needles=("ok  \t", "FAIL\t", "=== RUN  ", "--- FAIL: ", "--- PASS: ", "=== FAIL: ", "✓  "),
-    ),
-    Row(
-        "nextest",
-        "testing.nextest",
-        "cargo nextest",
-        programs=("cargo nextest",),
-        needles=("  PASS [ ", "  FAIL [ "),
-    ),
-    Row(
-        "cargo-test",
-        "testing.cargo_test",
-        "cargo test",
-        programs=("cargo test", "cargo t"),
-        needles=("test result: ", " ... ok\n", " stdout ----\n"),
-    ),
-    Row(
-        "vitest",
-        "testing.vitest",
-        "Vitest",
-        programs=("vitest",),
-        needles=(" Test Files  ", " RUN  v", "⎯⎯⎯", " tests) "),
-    ),
-    Row(
-        "jest",
-        "testing.jest",
-        "Jest",
-        programs=("jest",),
-        needles=("Test Suites: ", "\nPASS ", "\n  ● "),
-    ),
-    Row(
-        "bun-test",
-        "testing.bun_test",
-        "bun test",
-        programs=("bun test",),
-        needles=("bun test v", "\n(pass) ", "\n(fail) ", " expect() calls\n"),
-    ),
-    Row(
-        "deno-test",
-        "testing.deno_test",
-        "deno test",
-        programs=("deno test",),
-        needles=(" from ./", "\nok | ", "\nFAILED | "),
-    ),
-    Row(
-        "node-test",
-        "testing.node_test",
-        "node --test, with the spec and TAP reporters",
-        programs=("node --test",),
-        needles=("ℹ duration_ms ", " duration_ms: ", "✖ failing tests:", "ms)\n  ✔ ", "ms)\n✔ "),
-    ),
-    Row(
-        "playwright",
-        "testing.playwright",
-        "Playwright's test runner",
-        programs=("playwright test",),
-        needles=(" tests using ", " test using ", "] › ", " passed ("),
-    ),
-    Row(
-        "dotnet-test",
-        "testing.dotnet_test",
-        "dotnet test, with xUnit, NUnit or MSTest",
-        programs=("dotnet test", "dotnet vstest"),
-        needles=(
-            "!  - Failed: ",
-            "Starting test execution, ",
-            "Total tests: ",
-            "  Error Message:\n",
-            "Test run summary: ",
-            " ms]\n  Passed ",
-        ),
-    ),
-    Row(
-        "maven",
-        "testing.maven",
-        "Maven's lifecycle, and Surefire's and Failsafe's tests",
-        programs=("mvn", "mvnw"),
-        needles=(
-            "[INFO] Scanning for projects",
-            "[INFO] BUILD ",
-            "Tests run: ",
-            "[ERROR] Failed to execute goal ",
-        ),
-    ),
-    Row(
-        "gradle",
-        "testing.gradle",
-        "Gradle's tasks and tests",
-        programs=("gradle", "gradlew"),
-        needles=("> Task :", "BUILD FAILED in ", "BUILD SUCCESSFUL in "),
-    ),
-    Row(
-        "rspec",
-        "testing.rspec",
-        "RSpec, with the progress and documentation formats",
-        programs=("rspec",),
-        needles=(" (files took ", "Failure/Error:"),
-    ),
-    Row(
-        "ctest",
-        "testing.ctest",
-        "CTest",
-        programs=("ctest",),
-        needles=("% tests passed", "..   Passed "),
-    ),
+    *TEST_RUNNERS,
     Row(
         "stack-trace",
         "frames",
