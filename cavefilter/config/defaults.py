@@ -12,6 +12,8 @@ DEFAULTS: dict[str, Any] = {
     "exclude": [],
     "hook.rewrite": True,
     "hook.replace_output": True,
+    "mod.defer_tools": True,
+    "mod.sparse_line_numbers": True,
     "history.enabled": True,
     "wrapper.hold_seconds": 90,
     "budgets.diff": 8000,
