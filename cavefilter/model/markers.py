@@ -11,7 +11,7 @@ def recall_command(key: str) -> str:
 
 
 def marker(key: str) -> str:
-    return f"[original: {recall_command(key)}]"
+    return f"[shortened; full output: {recall_command(key)}]"
 
 
 def ids_in(text: str) -> list[str]:

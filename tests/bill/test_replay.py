@@ -115,7 +115,7 @@ def test_a_failed_call_is_unchanged_and_estimated_apart(log, replay):
 
 @pytest.mark.parametrize("sign", ["hook", "marker", "typed"])
 def test_what_was_already_compacted_is_not_counted_twice(log, replay, sign):
-    marker = "\n[original: cavefilter recall 3f9a1c07]" if sign == "marker" else ""
+    marker = "\n[shortened; full output: cavefilter recall 3f9a1c07]" if sign == "marker" else ""
     key = log.bash("cavefilter recall 3f9a1c07" if sign == "typed" else "pytest", PYTEST + marker)
     if sign == "hook":
         hook = {"command": "/bin/cavefilter hook", "stdout": '{"updatedToolOutput":{}}'}

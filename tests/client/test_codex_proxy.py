@@ -79,7 +79,7 @@ def printed(output):
 
 
 def recall(outputs):
-    command = re.findall(r"\[original: (.+?)\]", outputs[-1])[0]
+    command = re.findall(r"\[shortened; full output: (.+?)\]", outputs[-1])[0]
     return script(f"text((await tools.exec_command({{cmd: {json.dumps(command)}}})).output)")
 
 
@@ -114,7 +114,10 @@ def test_scripts_come_back_compact_and_history_holds(home, project, login):
     assert printed(source)["output"] == "".join(file.read_text("utf-8") for file in files)
     assert len(found) < len(raw) / 2
     assert all(file.name in printed(found)["output"] for file in files)
-    assert f"[original: {quote(os.path.dirname(product.CAVEFILTER))}/cavefilter recall " in found
+    assert (
+        f"[shortened; full output: {quote(os.path.dirname(product.CAVEFILTER))}/cavefilter recall "
+        in found
+    )
     assert recalled.endswith(raw)
     assert re.search(r"(?s)Warning: truncated.*\"exit_code\":2.*tokens truncated…", cut_by_codex)
     assert len(cut_by_codex) < 25_000

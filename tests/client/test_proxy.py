@@ -126,7 +126,7 @@ def test_wrap_keeps_tool_search_and_a_conversation_resumes_through_it(wrap, proj
     assert edits == ["clear_thinking_20251015", "clear_tool_uses_20250919"]
     assert "\nvalue_1_8 = lookup(table, 8)\n10\tvalue_1_9" in first.results[1].text
 
-    marker = first.results[0].text.rpartition("[original: ")[2].rstrip("]")
+    marker = first.results[0].text.rpartition("[shortened; full output: ")[2].rstrip("]")
     resumed = wrap([bash(marker)], args=["--continue"], prompt="Go on.")
     assert results(resumed.requests[-1])[:2] == [result.text for result in first.results]
     assert resumed.results[0].text.count("lookup") == 40 * 12

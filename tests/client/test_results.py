@@ -64,7 +64,7 @@ def test_reads_fold_and_edit_still_works(project, home):
 
 def test_a_cut_is_recalled_unasked_with_us_off_the_path(project, home):
     (shown,) = texts(project, home, [bash("grep -rn compute_value src")])
-    marker = shown.rpartition("[original: ")[2].removesuffix("]")
+    marker = shown.rpartition("[shortened; full output: ")[2].removesuffix("]")
     calls = [bash(marker), bash(f"cavefilter recall {recall_id(shown)} --lines 1-3")]
     whole, part = drive(project, calls, home=home).results
     assert (whole.permission, part.permission) == ("allowed", "allowed")

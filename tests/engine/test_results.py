@@ -356,7 +356,10 @@ def test_when_failures_overflow_the_clients_limit_all_are_still_named(tmp_path):
 
 
 def _patch(files):
-    lines = ["a.c:3:1: error: quoted in a fixture", "[original: cavefilter recall 3f9a1c07]"]
+    lines = [
+        "a.c:3:1: error: quoted in a fixture",
+        "[shortened; full output: cavefilter recall 3f9a1c07]",
+    ]
     return "\n".join(
         f"diff --git a/f{n}.txt b/f{n}.txt\nindex 1111111..2222222 100644\n"
         f"--- a/f{n}.txt\n+++ b/f{n}.txt\n@@ -1,0 +1,62 @@\n"

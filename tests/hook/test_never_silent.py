@@ -107,7 +107,7 @@ def test_beside_a_hook_a_cut_can_still_be_undone(call, home):
     settle(home, hooks=theirs("PreToolUse"))
     result = {"tool_response": {"stdout": search_hits(40, 12)}}
     cut = call("PostToolUse", "grep -rn lookup src", **result)["hookSpecificOutput"]
-    recall = re.search(r"\[original: (.+)\]", cut["updatedToolOutput"]["stdout"])[1]
+    recall = re.search(r"\[shortened; full output: (.+)\]", cut["updatedToolOutput"]["stdout"])[1]
     approval = {"hookEventName": "PreToolUse", "permissionDecision": "allow"}
     assert call("PreToolUse", recall)["hookSpecificOutput"] == approval
     assert call("PostToolUse", recall, **result) == {}

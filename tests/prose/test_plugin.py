@@ -48,7 +48,7 @@ def test_a_cut_can_be_recalled_with_python_alone(tmp_path):
     call |= {"tool_use_id": "t", "permission_mode": "default", "cwd": str(tmp_path)}
     sent = event("PostToolUse", **call, tool_response={"stdout": output[:29_000], "stderr": ""})
     shown = start(tmp_path, "hook", stdin=json.dumps(sent).encode()).stdout.decode()
-    program, key = re.search(r"original: (.+?) recall (\w+)", shown).groups()
+    program, key = re.search(r"full output: (.+?) recall (\w+)", shown).groups()
     assert shlex.split(program) == [str(START)]
     assert start(tmp_path, "recall", key).stdout.decode() == output[:29_000]
     narrowed = start(tmp_path, "recall", key, "--lines", "2-4", "--grep", "file[02]").stdout

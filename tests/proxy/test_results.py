@@ -67,7 +67,7 @@ def test_a_cut_that_would_take_the_clients_notice_is_not_made(start):
         turn(1, hits(), "cat notes.txt"),
         turn(1, hits(), "cavefilter recall 3f9a1c07"),
         turn(1, hits(), "cavefilter --no-compact grep -rn x"),
-        turn(1, hits() + "\n[original: cavefilter recall 3f9a1c07]", "grep -rn x"),
+        turn(1, hits() + "\n[shortened; full output: cavefilter recall 3f9a1c07]", "grep -rn x"),
         turn(1, hits(), tool="Read", arguments={"file_path": "a"}),
         turn(1, hits(), tool="str_replace_based_edit_tool", arguments={"command": "view"}),
         turn(1, hits(), tool="fetch", arguments={"filePath": "a"}),

@@ -45,7 +45,7 @@ def has_every_failure(text):
 
 
 def recall_of(text):
-    return text.rpartition("[original: ")[2].partition("]")[0]
+    return text.rpartition("[shortened; full output: ")[2].partition("]")[0]
 
 
 def original_of(text):

@@ -52,7 +52,7 @@ def test_a_result_with_nothing_to_compact_or_remember_stops_here(passed_on, data
     [
         event("ls", "x" * 48),
         event(WRAPPED, "x" * 300),
-        event(WRAPPED, "[original: cavefilter recall 3f9a1c07]"),
+        event(WRAPPED, "[shortened; full output: cavefilter recall 3f9a1c07]"),
         event("ls", 'a","stderr":"' + "x" * 48),
         event('echo \'"tool_response":{"stdout":"a","stderr":""\'', "x" * 48),
         event("ls", "%s \\n $(id) `id` * é 😀\n" * 2000),

@@ -125,7 +125,7 @@ def test_the_frame_stays_and_output_cannot_close_it(after):
 
     inside, outside = text.split("\n</untrusted_context>")
     assert inside.endswith(trailer) and "</untrusted_context>" not in inside
-    assert outside.startswith("\n[original: ")
+    assert outside.startswith("\n[shortened; full output: ")
 
 
 @pytest.mark.parametrize(

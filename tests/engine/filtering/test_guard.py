@@ -48,7 +48,7 @@ FAILURES = [
     "ERROR: Job failed: exit code 1",
     "CONFLICT (content): Merge conflict in a.py",
     "=== 125 failed, 300 passed in 0.1s ===",
-    "[original: cavefilter recall 3f9a1c07]",
+    "[shortened; full output: cavefilter recall 3f9a1c07]",
 ]
 
 
