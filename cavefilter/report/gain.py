@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import time
 from collections import defaultdict
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from cavefilter import agents
 from cavefilter.report.counts import Counts
 from cavefilter.report.figures import share
 from cavefilter.report.ledger import Entry, Ledger
 from cavefilter.report.selection import Selection, day_of
 from cavefilter.report.status_line import Snapshot
 from cavefilter.report.tokens import ENCODING
-from cavefilter.store import left_alone
 from cavefilter.store.history import USAGE_FIELDS
 
 FORMAT_VERSION = 1
@@ -75,7 +72,6 @@ class Gain:
     waiting: int = 0
     # Project and filter.
     paused: list[tuple[str, str]] = field(default_factory=list)
-    missed: list[left_alone.Missed] = field(default_factory=list)
 
     @property
     def is_empty(self) -> bool:
@@ -128,10 +124,8 @@ class Gain:
                 "cache_hit_share": cache_hits,
             },
             "backed_off": [{"project": folder, "filter": name} for folder, name in self.paused],
-            "left_alone": [
-                {"command": each.name, "runs": each.runs, "cause": each.cause, "rule": each.rule}
-                for each in self.missed
-            ],
+            # A documented key. No failing command is missed any more, so it is always empty.
+            "left_alone": [],
             "waiting_texts": self.waiting,
             "skipped_rows": self.skipped,
         }
@@ -149,10 +143,4 @@ def add_up(root: str, counts: Counts, selection: Selection) -> Gain:
             gain.unselected += 1
     snapshot.save(root, ledger.offset)
     gain.skipped = ledger.skipped
-    since = time.time() - left_alone.RECENT_SECONDS if selection.since is None else selection.since
-    # Only this agent's hook has to leave commands alone.
-    if selection.has_agent(agents.DEFAULT):
-        gain.missed = left_alone.summary(
-            root, lambda when, project: when >= since and selection.has_project(project)
-        )
     return gain

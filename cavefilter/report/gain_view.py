@@ -6,7 +6,6 @@ from cavefilter.report.figures import folder_label, percent, plural, short
 from cavefilter.report.gain import Gain, Tally
 from cavefilter.report.tokens import COUNTED_LABEL, ENCODING
 from cavefilter.report.view import Figure, Row, Table, View
-from cavefilter.store.left_alone import MOST_NAMED
 
 _TITLE = "cavefilter gain"
 _SHOWN = {"command": 15, "day": 14, "project": 8, "agent": 8}
@@ -16,8 +15,7 @@ _COLUMNS = ("Runs", "Before", "After", "Recalls", "Net saved", "%")
 def describe(gain: Gain, only: str | None = None, whole: bool = False) -> View:
     """With `only`, that one table in full. With `whole`, every table in full."""
     if gain.is_empty:
-        notes = [*_missed(gain), *_damage(gain)]
-        return View(_TITLE, _why_empty(gain), tables=_paused(gain), notes=notes)
+        return View(_TITLE, _why_empty(gain), tables=_paused(gain), notes=_damage(gain))
     groups = [only] if only else list(_SHOWN)
     if not only and len(set(gain.groups["agent"]) - {""}) < 2:
         groups.remove("agent")
@@ -30,7 +28,7 @@ def describe(gain: Gain, only: str | None = None, whole: bool = False) -> View:
         f"{plural(gain.total.runs, 'output')}{gain.selection.describe()}{period}",
         _figures(gain.total),
         [*tables, *_proxy(gain), *_paused(gain)],
-        [*_missed(gain), *_notes(gain), *_damage(gain)],
+        [*_notes(gain), *_damage(gain)],
     )
 
 
@@ -119,10 +117,6 @@ def _paused(gain: Gain) -> list[Table]:
     note = "These filters have stopped cutting there: the agent kept asking for the whole output."
     table = Table("Backed off", ("Project", "Filter"), rows, "", "paths", text_columns=2, note=note)
     return [table] if rows else []
-
-
-def _missed(gain: Gain) -> list[str]:
-    return [str(missed) for missed in gain.missed[:MOST_NAMED]]
 
 
 def _notes(gain: Gain) -> list[str]:
