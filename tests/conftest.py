@@ -1,5 +1,8 @@
 import os
+import shutil
 import signal
+import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -20,9 +23,24 @@ _FOREIGN = (
 )
 
 
+# The markers that tie a test to some systems, and whether this is one of them.
+_SYSTEMS = {
+    "posix": os.name == "posix",
+    "linux": sys.platform == "linux",
+    "windows": os.name == "nt",
+}
+# Where `scripts/setup --agents` puts PowerShell if it is not on PATH.
+_OWN_PWSH = Path(__file__).parents[1] / ".client" / "pwsh" / "bin"
+
+
 def pytest_addoption(parser):
     parser.addoption(
         "--agents", action="store_true", help="also run the four other agents' clients"
+    )
+    parser.addoption(
+        "--require-programs",
+        action="store_true",
+        help="fail a test that needs a missing program, instead of skipping it",
     )
 
 
@@ -33,8 +51,34 @@ def pytest_collection_modifyitems(config, items):
         config.hook.pytest_deselected(items=unasked)
 
 
+def pytest_runtest_setup(item):
+    for name, is_this_system in _SYSTEMS.items():
+        for marker in item.iter_markers(name):
+            (reason,) = marker.args
+            if not is_this_system:
+                pytest.skip(f"{name} only: {reason}")
+    for marker in item.iter_markers("needs"):
+        for program in marker.args:
+            _find(program, item.config)
+
+
+def _find(program, config, path=None):
+    if found := shutil.which(program, path=path):
+        return found
+    give_up = pytest.fail if config.getoption("--require-programs") else pytest.skip
+    return give_up(f"needs {program} on PATH")
+
+
+@pytest.fixture(scope="session")
+def pwsh(pytestconfig):
+    """The path of PowerShell 7."""
+    return _find("pwsh", pytestconfig, f"{os.environ['PATH']}{os.pathsep}{_OWN_PWSH}")
+
+
 def pytest_configure():
     """`nohup` and `&` leave signals ignored, and the programs under test would inherit that."""
+    if os.name != "posix":
+        return
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM):
         if signal.getsignal(number) == signal.SIG_IGN:
@@ -49,6 +93,10 @@ def home(tmp_path_factory, monkeypatch):
     for name in [name for name in os.environ if name.startswith(_FOREIGN)]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(folder))
+    if os.name == "nt":
+        monkeypatch.setenv("USERPROFILE", str(folder))
+        monkeypatch.setenv("APPDATA", str(folder / "AppData" / "Roaming"))
+        monkeypatch.setenv("LOCALAPPDATA", str(folder / "AppData" / "Local"))
     monkeypatch.setenv("CAVEFILTER_VOCABULARY_URL", "")  # no test may try a download
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     for role in ("AUTHOR", "COMMITTER"):

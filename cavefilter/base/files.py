@@ -3,12 +3,20 @@
 from __future__ import annotations
 
 import os
+import sys
 import time
 from _blake2 import blake2b  # hashlib would load OpenSSL
 
 _BINARY = getattr(os, "O_BINARY", 0)
 # How many holders a lock with `patience` waits for, if each takes all of it.
 _TURNS = 6
+_POLL_SECONDS = 0.002
+_REPLACE_TRIES = 250
+# Windows locks a range of bytes, and nobody else can read those. These lie past any file's end.
+_LOCK_BYTE, _APPEND_BYTE = 1 << 40, (1 << 40) + 1
+# Far longer than an append takes.
+_APPEND_SECONDS = 5
+_HELD = PermissionError if os.name == "nt" else BlockingIOError
 _NOT_CONTROL = bytes(range(32, 256)) + b"\a\b\t\n\v\f\r\x1b"
 
 
@@ -84,14 +92,31 @@ def write_atomically(path: str, data: bytes) -> None:
             write_all(descriptor, data)
         finally:
             os.close(descriptor)
-        os.replace(temporary, path)
+        replace(temporary, path)
     except OSError:
         remove(temporary)
         raise
 
 
+def replace(source: str, target: str) -> None:
+    """Like os.replace, but waits a moment on Windows, which refuses while a reader has the file."""
+    for _ in range(_REPLACE_TRIES if os.name == "nt" else 0):
+        try:
+            return os.replace(source, target)
+        except PermissionError:
+            time.sleep(_POLL_SECONDS)
+    return os.replace(source, target)
+
+
 def append(path: str, data: bytes) -> None:
-    """Append with one write, so that parallel writers do not interleave. Raises OSError."""
+    """Parallel writers neither interleave nor overwrite each other. Raises OSError."""
+    if os.name == "nt":  # it seeks to the end and writes in two steps
+        with Lock(path, _APPEND_SECONDS, _APPEND_BYTE):
+            return _append(path, data)
+    return _append(path, data)
+
+
+def _append(path: str, data: bytes) -> None:
     descriptor = open_private(path, os.O_WRONLY | os.O_APPEND)
     try:
         write_all(descriptor, data)
@@ -107,44 +132,55 @@ def remove(path: str) -> None:
 
 
 class Lock:
-    """Holds an exclusive lock on `path` for a `with` block. Windows goes without.
+    """Holds an exclusive lock on `path` for a `with` block, and creates the file if it is missing.
 
     With `patience`, it raises TimeoutError once a holder has kept it waiting for so many seconds.
+    Windows can read and write a locked file, but cannot replace or delete it.
     """
 
-    def __init__(self, path: str, patience: float | None = None) -> None:
+    def __init__(self, path: str, patience: float | None = None, byte: int = _LOCK_BYTE) -> None:
         self._path = path
         self._patience = patience
+        self._byte = byte
 
     def __enter__(self) -> None:
         self._descriptor = open_private(self._path, os.O_WRONLY)
-        if os.name == "posix":
-            try:
-                self._acquire()
-            except TimeoutError:
-                os.close(self._descriptor)
-                raise
-            except OSError:  # some network file systems have no locks
-                pass
+        try:
+            self._acquire()
+        except TimeoutError:
+            os.close(self._descriptor)
+            raise
+        except OSError:  # some network file systems have no locks
+            pass
 
     def _acquire(self) -> None:
-        import fcntl
-
-        if self._patience is None:
-            return fcntl.flock(self._descriptor, fcntl.LOCK_EX)
         start = last_progress = time.monotonic()
         written = os.fstat(self._descriptor).st_mtime_ns
-        while True:
-            try:
-                return fcntl.flock(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                now = time.monotonic()
+        while not self._try():
+            now = time.monotonic()
             # Each holder writes the file, which tells a queue that moves from a holder that hangs.
             if written != (written := os.fstat(self._descriptor).st_mtime_ns):
                 last_progress = now
-            if now - last_progress >= self._patience or now - start >= _TURNS * self._patience:
+            waited = max(now - last_progress, (now - start) / _TURNS)
+            if self._patience is not None and waited >= self._patience:
                 raise TimeoutError(f"{self._path} is locked")
-            time.sleep(0.002)
+            time.sleep(_POLL_SECONDS)
+
+    def _try(self) -> bool:
+        try:
+            if sys.platform == "win32":
+                import msvcrt
+
+                os.lseek(self._descriptor, self._byte, os.SEEK_SET)
+                msvcrt.locking(self._descriptor, msvcrt.LK_NBLCK, 1)
+            else:
+                import fcntl
+
+                no_wait = 0 if self._patience is None else fcntl.LOCK_NB
+                fcntl.flock(self._descriptor, fcntl.LOCK_EX | no_wait)
+        except _HELD:
+            return False
+        return True
 
     def __exit__(self, *exception: object) -> None:
         os.close(self._descriptor)

@@ -5,11 +5,14 @@ import os
 import shlex
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
-CAVEFILTER = str(Path(sys.executable).with_name("cavefilter"))
+CAVEFILTER = str(
+    Path(sysconfig.get_path("scripts"), "cavefilter" + sysconfig.get_config_var("EXE"))
+)
 # For shell text, as the checkout's path may have a space.
-QUOTED_PYTHON = shlex.quote(sys.executable)
+QUOTED_PYTHON = shlex.quote(Path(sys.executable).as_posix())
 
 
 def run(*args, stdin=b"", cwd=None, env=None, **options):
@@ -29,7 +32,7 @@ def hook(event, **options):
 
 
 def write_config(text):
-    path = Path(os.environ["HOME"], ".config", "cavefilter", "config.toml")
+    path = Path.home() / ".config" / "cavefilter" / "config.toml"
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(text if isinstance(text, bytes) else text.encode())
     return path
