@@ -6,7 +6,6 @@ import os
 import time
 
 from cavefilter import agents
-from cavefilter.base.files import read_bytes
 from cavefilter.model import ticket
 from cavefilter.model.call import Call
 from cavefilter.wrapper import streams
@@ -18,7 +17,6 @@ if TYPE_CHECKING:
 # At its timeout the client shows the output so far, so ours must be out well before.
 _SHARE_FOR_HOLDING = 0.7
 _SHARE_WITH_COMPACTION = 0.85
-_START_TIME_FIELD = 19
 
 
 class Job:
@@ -32,9 +30,9 @@ class Job:
         self._cwd = os.getcwd()
         self._ticket = ticket.parse(os.environ.get(ticket.VARIABLE, ""))
         if self._ticket and self._ticket.timeout_ms:
-            timeout, spent = self._ticket.timeout_ms / 1000, _age_of_call()
-            self.hold_seconds = min(self.hold_seconds, timeout * _SHARE_FOR_HOLDING - spent)
-            self.deadline = time.monotonic() + timeout * _SHARE_WITH_COMPACTION - spent
+            timeout = self._ticket.timeout_ms / 1000
+            self.hold_seconds = min(self.hold_seconds, timeout * _SHARE_FOR_HOLDING)
+            self.deadline = time.monotonic() + timeout * _SHARE_WITH_COMPACTION
 
     def compact(self, held: list[streams.Stream], status: int) -> dict[streams.Stream, bytes]:
         try:
@@ -45,30 +43,10 @@ class Job:
     def _call(self, status: int) -> Call:
         call = Call("wrapper", argv=self.argv, exit_code=status, cwd=self._cwd)
         call.provisional = call.is_counted = True
-        # Only this agent's hook rewrites commands.
-        limits = agents.part(agents.DEFAULT, "limits")
         if self._ticket:
-            call.limits = limits.of_ticket(self._ticket)
+            call.agent = agents.DEFAULT  # only this agent's hook rewrites commands
+            call.limits = agents.part(call.agent, "limits").of_ticket(self._ticket)
             call.context = self._ticket.context
             call.may_cut = self._ticket.may_cut
             call.again = self._ticket.again
-        elif limits.is_running_us() and streams.goes_to_one_file():
-            call.limits = limits.in_force(self._cwd)
-        call.agent = agents.DEFAULT if call.limits else ""
         return call
-
-
-def _age_of_call() -> float:
-    """How long the agent's shell has run, as in `build && cavefilter test`. 0 if unknown.
-
-    That shell leads our session, and writes to the same file.
-    """
-    try:
-        shell = f"/proc/{os.getsid(0)}"
-        is_ours = os.path.samestat(os.stat(f"{shell}/fd/1"), os.fstat(streams.STDOUT))
-        if not (is_ours and streams.goes_to_one_file()):
-            return 0
-        ticks = int(read_bytes(f"{shell}/stat").rpartition(b")")[2].split()[_START_TIME_FIELD])
-        return max(0, time.clock_gettime(time.CLOCK_BOOTTIME) - ticks / os.sysconf("SC_CLK_TCK"))
-    except (AttributeError, LookupError, OSError, ValueError):
-        return 0

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from cavefilter.model import ticket
 from cavefilter.shell import arguments
 from cavefilter.wrapper import environment, streams
 from cavefilter.wrapper.process import CannotRun
@@ -22,11 +23,24 @@ def wrap(args: list[str]) -> int:
         return 2
     variables = environment.for_child()
     try:
-        finish = _start_captured(argv, variables) if compact else None
+        finish = _start_captured(argv, variables) if compact and _is_wanted() else None
         return finish() if finish else _run_untouched(argv, variables)
     except CannotRun as error:
         streams.complain(str(error))
         return error.status
+
+
+def _is_wanted() -> bool:
+    """Whether our hook or a person wrote the prefix.
+
+    A model that types it may send the output to a file or a pipe. What does reach the model is
+    compacted after the call anyway.
+    """
+    if ticket.parse(os.environ.get(ticket.VARIABLE, "")):
+        return True
+    from cavefilter.agents.stdout import is_under_agent
+
+    return not is_under_agent()
 
 
 def _start_captured(argv: list[str], variables: dict[str, str]) -> Callable[[], int] | None:

@@ -74,10 +74,6 @@ def is_file(descriptor: int) -> bool:
     return stat.S_ISREG(os.fstat(descriptor).st_mode)
 
 
-def goes_to_one_file() -> bool:
-    return is_file(STDOUT) and os.path.sameopenfile(STDOUT, STDERR)
-
-
 def compact_forms(streams: list[Stream], call: Call, config: Config) -> dict[Stream, bytes]:
     """What to print instead of the held output, for the streams where that is better."""
     from cavefilter.engine.core import Engine

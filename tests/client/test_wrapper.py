@@ -1,59 +1,59 @@
-"""A wrapped program behaves under the real client as it does without us."""
+"""Under each real client, a prefix that the model types leaves files and pipes raw."""
 
-import json
-import os
+import shlex
 
+import pytest
+
+from tests.support import agents
 from tests.support.client import bash, drive
 from tests.support.conversation import recall_id
-from tests.support.product import run
+from tests.support.product import CAVEFILTER, git, run
 
-EXITS_AT_ONCE = """
-for (let n = 0; n < 4000; n++) console.log(`ok ${n} - the case numbered ${n} passes`);
-console.log("FAILED: 1 of 4001 tests");
-process.exit(1);
-"""
-MAKEFILE = """
-kind:
-\t@test -f /dev/stdout && echo a regular file
-reopen:
-\t@echo one; echo two >/dev/stderr; echo three
-background:
-\t@(sleep .3; echo later) & echo first
-pause:
-\t@sleep 1.9
-slow:
-\t@echo ready; sleep 5
-"""
+OURS = shlex.quote(CAVEFILTER)
+OTHERS = ["codex", "gemini", "copilot", "opencode"]
 
 
-def test_the_program_has_the_output_that_it_has_without_us(home, tmp_path):
-    (tmp_path / "test.js").write_text(EXITS_AT_ONCE)
-    (tmp_path / "package.json").write_text(json.dumps({"scripts": {"test": "node test.js"}}))
-    (tmp_path / "Makefile").write_text(MAKEFILE)
-    calls = [
-        bash("make kind"),
-        bash("make reopen"),
-        bash("make background && make pause"),
-        bash("make pause && make slow", timeout=4000),
-        bash("npm test"),
+@pytest.fixture
+def project(tmp_path):
+    git(tmp_path, "init", "-q")
+    (tmp_path / "app.py").write_text("".join(f"x{n} = 1\n" for n in range(900)))
+    git(tmp_path, "add", ".")
+    git(tmp_path, "commit", "-qm", "Start")
+    (tmp_path / "app.py").write_text("".join(f"x{n} = 1  # TODO\n" for n in range(900)))
+    return tmp_path
+
+
+def commands_and_files(project):
+    """Commands that save what cavefilter prints, and what each file must then hold."""
+    log = "".join(f"2026-01-01 10:00:00 INFO request {n} served\n" for n in range(3000)).encode()
+    key = recall_id(run("pipe", stdin=log).stdout.decode())
+    (project / "save.js").write_text(
+        f"const text = require('child_process').execFileSync(process.argv[2], ['recall', '{key}']);"
+        "require('fs').writeFileSync('spawned', text);"
+    )
+    commands = [
+        f"{OURS} git diff > x.patch",
+        f"{OURS} grep -rn TODO app.py | wc -l | tr -d ' ' > count",
+        f"{OURS} recall {key} > redirected",
+        f"{OURS} recall {key} | cat > piped",
+        f"node save.js {OURS}",
     ]
-    options = {
-        "home": home,
-        "args": ["--allowedTools", "Bash(make:*)", "Bash(npm test:*)"],
-        "env": {
-            "PATH": os.environ["PATH"],
-            "npm_config_update_notifier": "false",
-        },
-    }
-    *without, _, _ = drive(tmp_path, calls, **options).results
+    files = {"x.patch": git(project, "diff"), "count": b"900\n"}
+    return commands, files | dict.fromkeys(["redirected", "piped", "spawned"], log)
+
+
+def test_inside_a_shell_on_claude_code(home, project):
+    commands, files = commands_and_files(project)
     run("init")
-    *with_us, slow, tests = drive(tmp_path, calls, **options).results
-    assert [result.text for result in with_us] == [result.text for result in without]
-    assert [result.text.split()[-1] for result in with_us] == ["file", "three", "later"]
-    assert "ready" in slow.text
-    transcript = "".join(log.read_text() for log in home.glob(".claude/projects/**/*.jsonl"))
-    assert all(f"cavefilter make {goal}" in transcript for goal in ("kind", "background", "slow"))
-    assert "FAILED: 1 of 4001 tests" in tests.text
-    original = run("recall", recall_id(tests.text)).stdout
-    assert original.count(b"passes\n") == 4000
-    assert original.endswith(b"FAILED: 1 of 4001 tests\n")
+    calls = [bash(f"sh -c {shlex.quote(command)}") for command in commands]
+    env = {"PATH": agents.SYSTEM_PATH}
+    drive(project, calls, home=home, args=["--allowedTools", "Bash"], env=env)
+    assert {name: (project / name).read_bytes() for name in files} == files
+
+
+@pytest.mark.agents
+@pytest.mark.parametrize("agent", OTHERS)
+def test_on_the_other_agents(home, project, agent):
+    commands, files = commands_and_files(project)
+    agents.drive(agent, project, commands, home=home)
+    assert {name: (project / name).read_bytes() for name in files} == files

@@ -84,22 +84,6 @@ def test_the_ticket_reaches_the_engine(make, last_field, shown):
     ]
 
 
-@pytest.mark.parametrize(
-    ("env", "stderr", "client"),
-    [
-        ({"CLAUDECODE": "1"}, subprocess.STDOUT, True),
-        ({"CLAUDECODE": "1"}, subprocess.PIPE, False),
-        ({"CAVEFILTER_CALL": "damaged"}, subprocess.STDOUT, False),
-    ],
-)
-def test_without_a_ticket_the_client_is_known_by_its_output_file(make, env, stderr, client):
-    make("echo text")
-    with open("out", "ab") as file:
-        run_after(DESCRIBE_CALL, "make", env=env, stdout=file, stderr=stderr)
-    call = json.loads(Path("out").read_text())
-    assert (call["context"], bool(call["limits"]), call["may_cut"]) == (None, client, True)
-
-
 @pytest.mark.parametrize("limit", ["config", "ticket"])
 def test_after_the_hold_time_output_streams(make, start, limit):
     make(f"echo ready; {WAIT}; echo more; exec sleep 100")
@@ -113,10 +97,9 @@ def test_after_the_hold_time_output_streams(make, start, limit):
 
 def test_holding_and_compaction_end_well_before_the_timeout(monkeypatch):
     monkeypatch.setenv("CAVEFILTER_CALL", "ctx.10000.10")
-    monkeypatch.setattr(job, "_age_of_call", lambda: 2)
     monkeypatch.setattr(job.time, "monotonic", lambda: 100)
     limited = job.Job(["make"], {}, config.load())
-    assert (limited.hold_seconds, limited.deadline) == pytest.approx((5, 106.5))
+    assert (limited.hold_seconds, limited.deadline) == pytest.approx((7, 108.5))
 
 
 def test_compaction_that_would_outlast_the_timeout_gives_way_to_raw_output(make):

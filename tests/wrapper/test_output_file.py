@@ -5,7 +5,6 @@ import json
 import os
 import random
 import subprocess
-import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,7 +12,7 @@ import pytest
 
 from cavefilter.wrapper import output_file
 from tests.support.product import QUOTED_PYTHON, run, write_config
-from tests.wrapper.test_output import DESCRIBE_CALL, WAIT, run_after, wrapper_after
+from tests.wrapper.test_output import DESCRIBE_CALL, WAIT, run_after
 from tests.wrapper.waiting import DEADLINE, wait_until
 
 MODULE = f"import {output_file.__name__} as f\n"
@@ -149,17 +148,3 @@ def test_without_room_for_a_file_the_command_gets_the_real_one(make, out, fault)
     make("[ /dev/fd/1 -ef out ] && echo same; exit 3")
     assert run_after(fault, "make", env={"TMPDIR": "/proc"}, **out).returncode == 3
     assert shown() == b"same\n"
-
-
-def test_earlier_commands_of_the_call_count_against_its_timeout(make, out):
-    make("echo text")
-    slow = "import time; Engine.compact = lambda *args: time.sleep(100)\n"
-    report = "from cavefilter.wrapper import job\nprint(job._age_of_call(), flush=True)"
-    script = 'sleep 1; "$@"; true'
-    argv = ["sh", "-c", script, "sh", *wrapper_after(slow + report), "make"]
-    environment = {**os.environ, "CAVEFILTER_CALL": "ctx.1000.10"}
-    started = time.monotonic()
-    subprocess.run(argv, env=environment, start_new_session=True, timeout=DEADLINE, **out)
-    age, text = shown().split()
-    assert 0.9 < float(age) < time.monotonic() - started + 0.1
-    assert text == b"text"
