@@ -3,7 +3,7 @@
 import json
 from typing import Any, NamedTuple
 
-from cavefilter.model.lever import Setting
+from cavefilter.model.setup import Setting
 
 Json = dict[str, Any]
 

@@ -16,7 +16,8 @@ from cavefilter.base.settings import Settings, SettingsError
 from cavefilter.install import ignoring, installs, json_edits, own_files, record, waiting
 from cavefilter.install.installs import Install
 from cavefilter.install.json_edits import Edit, Json
-from cavefilter.model.lever import Levers, Setting
+from cavefilter.model.lever import Levers
+from cavefilter.model.setup import Setting
 from cavefilter.store import tuned
 
 

@@ -17,6 +17,18 @@ class Scope(NamedTuple):
     root: Path  # of the current project, whatever the kind
 
 
+class Setting(NamedTuple):
+    """A value in a settings file, or with `is_member` one item of the list at that place."""
+
+    keys: tuple[str, ...]
+    value: Any
+    is_member: bool = False
+
+    @property
+    def name(self) -> str:
+        return ".".join(self.keys)
+
+
 @dataclass(frozen=True)
 class Merge:
     """Our part of a settings file that is the user's. A file has at most one."""

@@ -2,7 +2,6 @@
 
 import os
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -10,15 +9,13 @@ from typing import Any
 
 from cavefilter.agents import hook_table
 from cavefilter.agents.claude_code.permissions import sources, validity
-from cavefilter.agents.claude_code.permissions.permissions import Permissions
 from cavefilter.agents.claude_code.permissions.settings_files import MANAGED_FOLDER, repository_of
 from cavefilter.agents.claude_code.setup import locations, rivals
 from cavefilter.agents.claude_code.user_hooks import advice
-from cavefilter.base import places, settings
+from cavefilter.base import settings
 from cavefilter.base.files import read_bytes
 from cavefilter.base.settings import Settings, SettingsError
 from cavefilter.model.setup import Check, Scope, Values
-from cavefilter.store import harmless, left_alone
 
 _MANAGED = Path(
     "C:/Program Files/ClaudeCode" if sys.platform == "win32" else MANAGED_FOLDER,
@@ -36,7 +33,7 @@ def checks(root: Path) -> Iterator[Check]:
     yield from _out_of_reach(files, root)
     yield from _switches(files)
     yield from _rivals(files)
-    yield from _permissions(root)
+    yield from _ignored_files(root)
 
 
 def other_sources(root: Path) -> Iterator[str]:
@@ -125,20 +122,9 @@ def _rivals(files: list[Settings]) -> Iterator[Check]:
     yield from findings or [Check("ok", "No other hook is in the way.")]
 
 
-def _permissions(root: Path) -> Iterator[Check]:
-    """What keeps failing runs from being compacted, leaving out advice that has been followed."""
+def _ignored_files(root: Path) -> Iterator[Check]:
     project = os.path.realpath(root)
     for source in sources.of(project).all:
         if key := validity.bad_key(source.settings):
             text = f"Claude Code may ignore all of {source.name} for its value of {key}."
             yield Check("note", f"{text} `claude doctor` says more.")
-    permissions, declared = Permissions(project), harmless.load()
-    if permissions.obstacle:
-        yield Check("note", f"Failing runs are not compacted here: {permissions.obstacle}.")
-    since = time.time() - left_alone.RECENT_SECONDS
-    runs = [
-        missed
-        for missed in left_alone.summary(places.data_dir(), lambda when, _: when >= since)
-        if not (permissions.has(missed.rule) or any(key in missed.cause for key in declared))
-    ]
-    yield from (Check("note", str(missed)) for missed in runs[: left_alone.MOST_NAMED])
