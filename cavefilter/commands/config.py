@@ -50,15 +50,15 @@ def config_command(context: click.Context, as_json: bool) -> None:
         }
         click.echo(json.dumps(report, indent=2))
     else:
-        click.echo(f"# config file: {path}{'' if os.path.exists(path) else ' (not created yet)'}")
+        _say(f"# config file: {path}{'' if os.path.exists(path) else ' (not created yet)'}")
         if os.path.exists(shared):
-            click.echo(f"# project's file: {printable(shared)}")
-        click.echo(f"# data folder: {places.data_dir()}")
+            _say(f"# project's file: {shared}")
+        _say(f"# data folder: {places.data_dir()}")
         if reason := _why_off(loaded):
-            click.echo(f"# {printable(reason)}, so everything is off")
+            _say(f"# {reason}, so everything is off")
         _print_toml(loaded)
     for problem in loaded.problems:
-        click.echo(printable(problem), err=True)
+        _say(problem, err=True)
     if loaded.is_broken:
         click.echo(config.OFF_UNTIL_FIXED, err=True)
     if loaded.problems:
@@ -83,7 +83,7 @@ def set_command(key: str, value: str, project: bool) -> None:
     meant = editing.value_from(key, value)
     with _editing(project) as path:
         editing.set_value(key, meant, path)
-    click.echo(f"{key} = {_literal(meant)} in {path or config.config_path()}")
+    _say(f"{key} = {_literal(meant)} in {path or config.config_path()}")
     _say_if_overruled(key, meant)
 
 
@@ -95,7 +95,7 @@ def unset_command(key: str, project: bool) -> None:
     with _editing(project) as path:
         was_there = editing.unset_value(key, path)
     state = "is no longer" if was_there else "was not"
-    click.echo(f"{key} {state} set in {path or config.config_path()}")
+    _say(f"{key} {state} set in {path or config.config_path()}")
 
 
 @click.command("off")
@@ -127,7 +127,7 @@ def on_command(project: bool) -> None:
     with _editing(project) as path:
         editing.unset_value("enabled", path)
     if reason := _why_off(config.load()):
-        raise click.ClickException(f"cavefilter is still off: {reason}")
+        raise click.ClickException(printable(f"cavefilter is still off: {reason}"))
     click.echo("cavefilter is on.")
 
 
@@ -139,14 +139,14 @@ def _editing(project: bool) -> Iterator[str | None]:
     except ValueError as error:
         raise click.ClickException(printable(str(error))) from None
     except OSError as error:
-        file = path or config.config_path()
+        file = printable(path or config.config_path())
         raise click.ClickException(f"{file} cannot be written: {error.strerror}") from None
 
 
 def _say_if_overruled(key: str, value: object) -> None:
     loaded = config.load()
     for problem in loaded.problems:
-        click.echo(printable(problem), err=True)
+        _say(problem, err=True)
     setting, entry = editing.split_key(key)
     in_force = loaded.values[setting]
     if (in_force.get(entry) if entry else in_force) != value:
@@ -180,4 +180,16 @@ def _print_toml(loaded: config.Config) -> None:
 def _literal(value: object) -> str:
     if isinstance(value, dict):
         return "{" + ", ".join(f"{_literal(name)} = {item}" for name, item in value.items()) + "}"
-    return json.dumps(value, ensure_ascii=False)
+    return "".join(map(_escaped, json.dumps(value, ensure_ascii=False)))
+
+
+def _escaped(character: str) -> str:
+    """TOML's escape for a character that could hide or move others, such as U+202E."""
+    if printable(character) == character:
+        return character
+    code = ord(character)
+    return f"\\u{code:04x}" if code <= 0xFFFF else f"\\U{code:08x}"
+
+
+def _say(line: str, err: bool = False) -> None:
+    click.echo(printable(line), err=err)

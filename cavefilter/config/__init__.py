@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
     from typing import Any
 
+    from cavefilter.base.toml_file import TomlFile
+
 
 OFF_UNTIL_FIXED = "Until the config is fixed, nothing is compacted or stored."
 
@@ -79,10 +81,20 @@ def load(folder: str | None = None) -> Config:
     return Config(values, [*more, *problems])
 
 
+def parsed(file: TomlFile | None) -> tuple[dict[str, Any] | None, list[str]]:
+    """The settings and the problems in one file, which is parsed only when it has changed."""
+    return file.cached(_parse) if file else ({}, [])
+
+
+def _parse(file: TomlFile) -> tuple[dict[str, Any] | None, list[str]]:
+    from cavefilter.config.validation import parse
+
+    return parse(file)
+
+
 def _settings_in(path: str) -> tuple[dict[str, Any] | None, list[str]]:
     if not os.path.lexists(path):
         return {}, []
     from cavefilter.base import toml_file
-    from cavefilter.config.reading import parsed
 
     return parsed(toml_file.read(path))

@@ -2,17 +2,19 @@
 
 import os
 from codecs import BOM_UTF8
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 import tomlkit
 from tomlkit.items import Table
 
-from cavefilter.base import toml_file
+from cavefilter.base import places, toml_file
 from cavefilter.base.durable import replace_file
+from cavefilter.base.files import Lock
 from cavefilter.base.text import FileFault, decoded
 from cavefilter.config import DEFAULTS, config_path
-from cavefilter.config.file import flatten, problem_with
+from cavefilter.config.validation import flatten, problem_with
 
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -61,6 +63,14 @@ def _is_bare(table: object) -> bool:
 
 
 def _edit(project_file: str | None, key: str, value: Any) -> bool:
+    """Set the key, or with None remove it, one writer at a time. Returns whether it was there."""
+    with ExitStack() as held:
+        with suppress(OSError):  # `off` must work even where the data folder does not
+            held.enter_context(Lock(os.path.join(places.data_dir(), "config.lock")))
+        return _rewrite(project_file, key, value)
+
+
+def _rewrite(project_file: str | None, key: str, value: Any) -> bool:
     path = project_file or config_path()
     file = toml_file.read(path) or toml_file.TomlFile(path, b"version = 1\n")
     try:

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from cavefilter.base import toml_file
-from cavefilter.config import trust
+from cavefilter.config import parsed, trust
 from cavefilter.config.defaults import PERSONAL, SWITCHES
-from cavefilter.config.reading import parsed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -14,6 +14,6 @@ def parsed(file: TomlFile | None) -> tuple[dict[str, Any] | None, list[str]]:
 
 
 def _parse(file: TomlFile) -> tuple[dict[str, Any] | None, list[str]]:
-    from cavefilter.config.file import parse
+    from cavefilter.config.validation import parse
 
     return parse(file)

@@ -1,8 +1,16 @@
+import subprocess
+import tomllib
 from codecs import BOM_UTF8
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
+from cavefilter import config
+from cavefilter.commands.config import config_command
 from cavefilter.config import editing
+from tests.support.product import CAVEFILTER
 
 
 @pytest.fixture
@@ -39,3 +47,40 @@ def test_one_price_is_changed_beside_the_others(file, saved):
         change(file, "prices.input.a", "cheap")
     assert editing.unset_value("prices.input.llama-3.1", str(file))
     assert not editing.unset_value("prices.input.llama-3.1", str(file))
+
+
+@pytest.mark.parametrize("flags", [[], ["--project"]])
+def test_writers_at_once_lose_nothing(tmp_path, flags):
+    keys = [f"prices.input.model{number}" for number in range(4)]
+    commands = [[CAVEFILTER, "config", "set", key, "1", *flags] for key in keys]
+    runs = [subprocess.Popen(argv, cwd=tmp_path, stdout=subprocess.DEVNULL) for argv in commands]
+    assert [process.wait() for process in runs] == [0] * 4
+    path = config.project_path(str(tmp_path)) if flags else config.config_path()
+    assert len(tomllib.loads(Path(path).read_text("utf-8"))["prices"]["input"]) == 4
+
+
+def test_many_writers_take_turns(file):
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda number: change(file, f"prices.input.m{number}", "1"), range(24)))
+    assert len(tomllib.loads(file.read_text("utf-8"))["prices"]["input"]) == 24
+
+
+def test_an_unusable_data_folder_does_not_stop_an_edit(file, monkeypatch):
+    file.write_bytes(b"")
+    monkeypatch.setenv("XDG_DATA_HOME", str(file))
+    change(file, "enabled", "false")
+    assert b"enabled = false" in file.read_bytes()
+
+
+@pytest.mark.parametrize("hidden", ["\u202e", "\x7f", "\x9b", "\u2028", "\U000e0041"], ids=ascii)
+def test_characters_that_hide_others_are_shown_as_toml_escapes(hidden):
+    commands = [
+        ["set", "exclude", f"git{hidden}log"],
+        ["set", f"prices.input.a{hidden}b", "1"],
+        ["unset", f"prices.input.c{hidden}d"],
+        [],
+    ]
+    results = [CliRunner().invoke(config_command, arguments) for arguments in commands]
+    assert [(each.exit_code, hidden in each.output) for each in results] == [(0, False)] * 4
+    shown = tomllib.loads(results[-1].stdout)
+    assert (shown["exclude"], shown["prices"]["input"]) == ([f"git{hidden}log"], {f"a{hidden}b": 1})

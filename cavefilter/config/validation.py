@@ -1,4 +1,7 @@
-"""Checks a config file."""
+"""Checks a config file's keys and values.
+
+`[budgets]\\ndif = 1` gives "config.toml:2: unknown key 'budgets.dif'; did you mean budgets.diff?".
+"""
 
 from __future__ import annotations
 
