@@ -19,7 +19,7 @@ settings.load_profile("seeded")
 
 _FOREIGN = (
     *("CAVEFILTER", "XDG_", "GIT_", "NO_COLOR", "FORCE_COLOR", "BASH_MAX_OUTPUT_LENGTH"),
-    *("CLAUDE", "ANTHROPIC", "CODEX", "OPENAI", "GEMINI", "COPILOT", "OPENCODE"),
+    *("CLAUDE", "ANTHROPIC", "CODEX", "OPENAI", "GEMINI", "COPILOT", "OPENCODE", "SANDBOX"),
 )
 
 

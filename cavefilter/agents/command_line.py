@@ -1,4 +1,4 @@
-"""The flags that an agent was started with, as its hook sees them."""
+"""Reads the arguments that an agent was started with from its process."""
 
 import os
 import sys
@@ -6,32 +6,79 @@ from itertools import pairwise
 
 from cavefilter.base.files import decode, read_bytes
 
-_SHELLS = ("sh", "bash", "dash", "zsh", "fish", "ksh")
-_MOST_SHELLS = 4
+_SHELLS = ("sh", "bash", "dash", "zsh", "fish", "ksh", "pwsh", "powershell", "cmd")
+_MOST_ANCESTORS = 8
+# From macOS's sys/sysctl.h and sys/proc_info.h.
+_CTL_KERN, _KERN_PROCARGS2, _PROC_PIDT_SHORTBSDINFO = 1, 49, 13
+
+
+def words() -> list[str] | None:
+    """The arguments of our nearest ancestor that is no shell, or None if they cannot be read."""
+    pid = os.getppid()
+    for _ in range(_MOST_ANCESTORS):
+        if not pid:
+            return []
+        pid, arguments = describe(pid)
+        if not arguments or not _only_started_us(arguments):
+            return arguments or None
+    return []
 
 
 def values(*flags: str) -> list[str]:
     """What these flags were given, as `FLAG VALUE`, `FLAG=VALUE` or `-fVALUE`."""
-    given = words()
+    given = words() or []
     found = [value for flag, value in pairwise(given) if flag in flags]
     found += [word[2:] for word in given if word[:2] in flags and word[2:3] not in ("", "=")]
     return found + [word.partition("=")[2] for word in given if word.partition("=")[0] in flags]
 
 
-def words() -> list[str]:
-    """The agent is our nearest ancestor that is no shell."""
-    process = str(os.getppid())
-    for _ in range(_MOST_SHELLS + 1):
-        process, words = _parent_and_words(process)
-        if not words or os.path.basename(words[0]).lstrip("-") not in _SHELLS:
-            return words
-    return []
+def _only_started_us(arguments: list[str]) -> bool:
+    """Windows has no exec, so `cavefilter.exe` and a virtual environment's Python stay too."""
+    name = os.path.basename(arguments[0]).lower().lstrip("-").removesuffix(".exe")
+    return name in _SHELLS or (os.name == "nt" and arguments[-2:] == sys.argv[-2:])
 
 
-def _parent_and_words(process: str) -> tuple[str, list[str]]:
-    if sys.platform == "darwin":  # it has no /proc, and ps does not tell where an argument ends
-        with os.popen(f"/bin/ps -ww -o ppid= -o args= -p {int(process)}") as listing:
-            parent, *words = listing.read().split() or ["0"]
-        return parent, words
-    fields = decode(read_bytes(f"/proc/{process}/stat")).rpartition(")")[2].split()
-    return "".join(fields[1:2]), decode(read_bytes(f"/proc/{process}/cmdline")).split("\0")[:-1]
+def describe(pid: int) -> tuple[int, list[str]]:
+    """A process's parent and its arguments. There are none if they cannot be read."""
+    try:
+        if sys.platform == "win32":
+            return _on_windows(pid)
+        if sys.platform == "darwin":
+            return _on_macos(pid)
+        fields = read_bytes(f"/proc/{pid}/stat").rpartition(b")")[2].split()
+        return int(fields[1]), decode(read_bytes(f"/proc/{pid}/cmdline")).split("\0")[:-1]
+    except Exception:  # the process has ended or is not ours, or a library is missing
+        return 0, []
+
+
+def _on_windows(pid: int) -> tuple[int, list[str]]:
+    import psutil
+
+    process = psutil.Process(pid)
+    return process.ppid(), process.cmdline()
+
+
+def _on_macos(pid: int) -> tuple[int, list[str]]:
+    """`ps` would not tell where an argument ends, and psutil is slow to import."""
+    import ctypes
+
+    system = ctypes.CDLL(None)
+    name = (ctypes.c_int * 3)(_CTL_KERN, _KERN_PROCARGS2, pid)
+    size = ctypes.c_size_t(os.sysconf("SC_ARG_MAX"))
+    buffer = ctypes.create_string_buffer(size.value)
+    if system.sysctl(name, 3, buffer, ctypes.byref(size), None, ctypes.c_size_t(0)):
+        return 0, []
+    info = (ctypes.c_uint32 * 16)()  # it opens with the process and its parent
+    system.proc_pidinfo(pid, _PROC_PIDT_SHORTBSDINFO, ctypes.c_uint64(0), info, ctypes.sizeof(info))
+    # An unknown parent is not "none": asking about it must fail.
+    return info[1] or -1, in_procargs(ctypes.string_at(buffer, size.value))
+
+
+def in_procargs(data: bytes) -> list[str]:
+    """macOS lays out the count, the program's path, padding, the arguments, and the environment.
+
+    `\\2\\0\\0\\0/bin/ls\\0\\0ls\\0a b\\0HOME=/\\0` gives `["ls", "a b"]`.
+    """
+    count = int.from_bytes(data[:4], sys.byteorder)
+    strings = data[4:].partition(b"\0")[2].lstrip(b"\0").split(b"\0")
+    return [decode(string) for string in strings[:count]] if count < len(strings) else []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 
 from cavefilter.base import fastjson, toml_file
 from cavefilter.base.fastjson import at
@@ -59,6 +60,21 @@ def read_toml(path: str, keys: tuple[str, ...], owner: str = "") -> Layer | None
     fingerprint = digest(repr(keys).encode() + file.content, 16).encode()
     stand_in = toml_file.TomlFile(path, fingerprint, file.unreadable)
     return Layer(path, stand_in.cached(lambda _: _parsed(file, keys)), owner)
+
+
+def registry_value(key: str, name: str) -> str:
+    """The text under a key such as `HKLM\\SOFTWARE\\Policies\\X`, or "". Raises OSError."""
+    if sys.platform != "win32":
+        return ""
+    import winreg
+
+    hive, _, path = key.partition("\\")
+    root = winreg.HKEY_LOCAL_MACHINE if hive == "HKLM" else winreg.HKEY_CURRENT_USER
+    try:
+        with winreg.OpenKey(root, path) as opened:
+            return str(winreg.QueryValueEx(opened, name)[0])
+    except FileNotFoundError:
+        return ""
 
 
 def _object(text: str) -> Json | None:

@@ -4,6 +4,7 @@ import os
 import sys
 
 _SHELL_SAFE = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789@%+=:,./-_")
+_PROGRAM = "cavefilter.exe" if os.name == "nt" else "cavefilter"
 
 
 def config_dir() -> str:
@@ -11,12 +12,28 @@ def config_dir() -> str:
 
 
 def data_dir() -> str:
+    """Where this process stores things. Gemini CLI's sandbox on macOS forbids the usual place."""
+    return _sandbox_data_dir() if os.environ.get("SANDBOX") == "sandbox-exec" else main_data_dir()
+
+
+def main_data_dir() -> str:
+    """The usual place, for what only the user decides. A sandboxed process can only read it."""
     return _xdg("XDG_DATA_HOME", os.path.join(".local", "share"))
+
+
+def data_dirs() -> list[str]:
+    """Every folder that may hold originals and history, this process's own first."""
+    others = filter(os.path.isdir, (main_data_dir(), _sandbox_data_dir()))
+    return list(dict.fromkeys([data_dir(), *others]))
+
+
+def _sandbox_data_dir() -> str:
+    return os.path.join(os.path.expanduser("~"), ".cache", "cavefilter", "sandbox")
 
 
 def launcher() -> str:
     """The script that hooks start. `init` writes it."""
-    return os.path.join(data_dir(), "bin", "cavefilter")
+    return os.path.join(main_data_dir(), "bin", "cavefilter")
 
 
 def _xdg(variable: str, default: str) -> str:
@@ -68,11 +85,15 @@ def quote(word: str) -> str:
 def own_command() -> str:
     """Shell text that starts this installation from any folder, whatever PATH holds."""
     started_as = os.path.abspath(sys.argv[0]) if sys.argv else ""
-    beside_python = os.path.join(os.path.dirname(sys.executable), "cavefilter")
-    for script in (started_as, beside_python):
-        if os.path.basename(script) == "cavefilter" and _is_program(script):
-            return _in_full(script)
-    return f"{quote(sys.executable)} -m cavefilter"
+    beside_python = os.path.dirname(sys.executable)
+    folders = [beside_python]
+    if os.path.basename(started_as) in ("cavefilter", _PROGRAM):
+        folders.insert(0, os.path.dirname(started_as))
+    if os.name == "nt":
+        folders.append(os.path.join(beside_python, "Scripts"))
+    for folder in filter(_has_program, folders):
+        return _in_full(folder)
+    return f"{_command_word(sys.executable)} -m cavefilter"
 
 
 def marker_command() -> str:
@@ -82,19 +103,36 @@ def marker_command() -> str:
 
 def hooks_marker_command() -> str:
     """What `marker_command` is in a hook, and so what a rule that allows `recall` has to name."""
-    return "cavefilter" if _is_on_path() else _in_full(launcher())
+    if os.name == "nt" or _is_on_path():
+        return marker_command()
+    return _in_full(os.path.dirname(launcher()))
 
 
 def _is_on_path() -> bool:
     folders = filter(os.path.isabs, os.environ.get("PATH", "").split(os.pathsep))
-    name = "cavefilter.exe" if os.name == "nt" else "cavefilter"
-    return any(_is_program(os.path.join(folder, name)) for folder in folders)
+    return any(map(_has_program, folders))
 
 
-def _in_full(script: str) -> str:
+def _in_full(folder: str) -> str:
     """Only the folder is quoted, so that a marker still reads `cavefilter recall ID`."""
-    return f"{quote(os.path.dirname(script))}/cavefilter"
+    return f"{_command_word(folder)}/cavefilter"
 
 
-def _is_program(path: str) -> bool:
+def _command_word(path: str) -> str:
+    return windows_command_word(path) if os.name == "nt" else quote(path)
+
+
+def windows_command_word(path: str) -> str:
+    """A path that both Git Bash and PowerShell can run: `C:\\a b\\c` gives `C:/'a b/c'`.
+
+    PowerShell takes a word that opens with a quote for a string, so the drive stays outside.
+    """
+    path = path.replace("\\", "/")
+    if _SHELL_SAFE.issuperset(path) and "," not in path:
+        return path
+    return path[:3] + "'" + path[3:].replace("'", "'\"'\"'") + "'"
+
+
+def _has_program(folder: str) -> bool:
+    path = os.path.join(folder, _PROGRAM)
     return os.access(path, os.X_OK) and os.path.isfile(path)

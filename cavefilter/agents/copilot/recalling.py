@@ -11,7 +11,7 @@ _ALLOWING_ALL = ("--allow-all-tools", "--allow-all", "--yolo")
 
 def is_refused() -> bool:
     """By a rule, or because nobody is there to be asked."""
-    words = [piece for word in command_line.words() for piece in _split(word)]
+    words = [piece for word in command_line.words() or () for piece in _split(word)]
     if _names_us("--deny-tool", words):
         return True
     is_all_allowed = os.environ.get("COPILOT_ALLOW_ALL", "").lower() in ("1", "true", "yes", "on")

@@ -1,11 +1,8 @@
 """The flags that the client was started with, read from its process."""
 
-from __future__ import annotations
-
 import os
-import sys
 
-from cavefilter.base.files import decode, read_bytes
+from cavefilter.agents import command_line
 
 _SPELLINGS = {
     "--allowed-tools": "--allowedTools",
@@ -15,7 +12,6 @@ _SPELLINGS = {
 _TAKES_MANY = ("--add-dir", "--allowedTools", "--disallowedTools", "--tools")
 # The next argument is a value even if it looks like a flag.
 _TAKES_TEXT = ("--append-system-prompt", "--system-prompt", "--name", "-n")
-_CTL_KERN, _KERN_PROCARGS2 = 1, 49
 
 
 def client_pid() -> int | None:
@@ -29,14 +25,12 @@ def flags() -> dict[str, list[str]] | None:
     pid = client_pid()
     if pid is None:
         return {}
-    if sys.platform == "darwin":
-        argv = argv_in_procargs(_procargs(pid))
-    else:
-        argv = decode(read_bytes(f"/proc/{pid}/cmdline")).split("\0")[:-1]
+    argv = command_line.describe(pid)[1]
     return parse(argv[1:]) if argv else None
 
 
 def parse(arguments: list[str]) -> dict[str, list[str]]:
+    """`["--add-dir", "a", "b", "-w"]` gives `{"--add-dir": ["a", "b"], "--worktree": []}`."""
     found: dict[str, list[str]] = {}
     open_flag = ""
     for argument in arguments:
@@ -52,25 +46,3 @@ def parse(arguments: list[str]) -> dict[str, list[str]]:
             found.setdefault(name, []).extend([value] if equals else [])
             open_flag = "" if equals else name
     return found
-
-
-def argv_in_procargs(data: bytes) -> list[str]:
-    """macOS lays out the count, the program's path, padding, the arguments, and the environment."""
-    count = int.from_bytes(data[:4], sys.byteorder)
-    strings = data[4:].partition(b"\0")[2].lstrip(b"\0").split(b"\0")
-    return [decode(string) for string in strings[:count]] if count < len(strings) else []
-
-
-def _procargs(pid: int) -> bytes:
-    """`ps` would be slower, and would lose the boundaries between arguments."""
-    try:
-        import ctypes
-
-        sysctl = ctypes.CDLL(None).sysctl
-    except (ImportError, OSError, AttributeError):
-        return b""
-    name = (ctypes.c_int * 3)(_CTL_KERN, _KERN_PROCARGS2, pid)
-    size = ctypes.c_size_t(os.sysconf("SC_ARG_MAX"))
-    buffer = ctypes.create_string_buffer(size.value)
-    failed = sysctl(name, 3, buffer, ctypes.byref(size), None, ctypes.c_size_t(0))
-    return b"" if failed else ctypes.string_at(buffer, size.value)

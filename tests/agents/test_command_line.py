@@ -1,0 +1,32 @@
+import json
+import os
+import subprocess
+import sys
+
+from cavefilter.agents import command_line
+
+PRINT = "import json; from cavefilter.agents.command_line import *; print(json.dumps(words()))"
+
+
+def test_an_agents_arguments_are_found_whole_behind_a_shell(tmp_path):
+    (tmp_path / "hook.py").write_text(PRINT)
+    hook = f'"{sys.executable}" hook.py hook gemini && exit'
+    agent = f"import subprocess; subprocess.run({hook!r}, shell=True)"
+    flags = ["--policy", "/Library/Application Support/a b.toml", "", 'say "é"']
+
+    printed = subprocess.check_output([sys.executable, "-c", agent, *flags], cwd=tmp_path)
+
+    assert json.loads(printed)[-4:] == flags
+
+
+def test_arguments_that_cannot_be_read_are_unknown_rather_than_none(monkeypatch):
+    monkeypatch.setattr(os, "getppid", lambda: 2**31 - 3)
+
+    assert command_line.words() is None
+
+
+def test_the_macos_layout_of_arguments():
+    data = (3).to_bytes(4, sys.byteorder) + b"/bin/claude\0\0\0claude\0a b\0\0KEY=secret\0"
+
+    assert command_line.in_procargs(data) == ["claude", "a b", ""]
+    assert command_line.in_procargs(b"") == command_line.in_procargs(data[:22]) == []
