@@ -129,8 +129,7 @@ def wrap_command(
       cavefilter wrap --no-cut -- python agent.py
     """
     from cavefilter.proxy import child
-    from cavefilter.wrapper import environment
-    from cavefilter.wrapper.process import CannotRun, die_by
+    from cavefilter.wrapper.process import CannotRun, callers_environment, die_by
 
     agent = _agent_of(command)
     wrapping: Wrapping = agents.part(agent or agents.DEFAULT, "wrapping")
@@ -150,7 +149,7 @@ def wrap_command(
     warnings: list[str] = []
     service = _service(0, api, upstream, launch if agent else None, flags, warnings.append)
     _say(f"{_RESUME}, with `cavefilter wrap`.")
-    variables = {**wrapping.VARIABLES, **environment.for_child()}
+    variables = {**wrapping.VARIABLES, **callers_environment()}
     if not agent:
         variables[service.api.variable] = service.url
     try:

@@ -8,7 +8,7 @@ import os
 import select
 import time
 
-from cavefilter.wrapper import process, prompts, stragglers, streams
+from cavefilter.wrapper import background_output, process, streams
 from cavefilter.wrapper.output_file import OutputFile
 from cavefilter.wrapper.signals import Interrupted, Signals
 from cavefilter.wrapper.streams import READ_SIZE, STDERR, Stream
@@ -34,28 +34,45 @@ class Capture:
     def __init__(self, job: Job, targets: list[tuple[int, ...]]) -> None:
         """Starts the command. If this raises, the command has not run."""
         self._job = job
-        self._streams = [Stream(group, self._write) for group in targets]
+        self._streams: list[Stream] = []
         self._pipes: dict[int, Stream] = {}
         self._files: dict[OutputFile, Stream] = {}
+        self._watchdogs: dict[Stream, background_output.Watchdog] = {}
         self._held_in_files = 0
         self._status: int | None = None
-        self._may_ask = prompts.can_be_answered()
+        self._may_ask = streams.can_be_answered()
         self._terminal = _terminal()
         self._started = self._last_output = time.monotonic()
-        writers = {}
-        for stream in self._streams:
-            writers.update(dict.fromkeys(stream.targets, self._open_for(stream)))
         self._signals = Signals()
+        writers = {}
         try:
+            for group in targets:
+                self._streams.append(stream := Stream(group, self._write))
+                writers.update(dict.fromkeys(group, self._open_for(stream)))
             self._pid = process.spawn(
                 job.argv, job.environment, writers, self._signals.callers_mask
             )
         except Exception:
             self._signals.restore()
+            for stream in self._streams:
+                stream.release()  # which deletes its file
             raise
+        self._is_watched = False
+        self._start_watchdogs()
         self._signals.forward_to(self._pid)
         for writer in set(writers.values()):
             os.close(writer)
+
+    def _start_watchdogs(self) -> None:
+        if self._is_watched or time.monotonic() - self._started < self._job.unwatched_seconds:
+            return
+        self._is_watched = True
+        sources = {**self._pipes, **{file.fileno(): each for file, each in self._files.items()}}
+        try:
+            for source, stream in sources.items():
+                self._watchdogs[stream] = background_output.Watchdog(self._pid, stream, source)
+        except OSError:  # there is no shell, or no room for another process
+            pass
 
     def _open_for(self, stream: Stream) -> int:
         """A descriptor for the command, of the kind that it would have had."""
@@ -64,13 +81,13 @@ class Capture:
             self._files[file] = stream
             return file.writer
         reader, writer = os.pipe()
-        os.set_blocking(reader, False)
         self._pipes[reader] = stream
         return writer
 
     def finish(self) -> int:
         # It is the child that we wait for: a process it left behind may keep the pipe open.
         while (status := self._poll_child()) is None:
+            self._start_watchdogs()
             for reader in self._wait(list(self._pipes), []):
                 self._read(reader)
             if any(stream.holding for stream in self._streams):
@@ -97,6 +114,8 @@ class Capture:
             if pid:
                 self._status = os.waitstatus_to_exitcode(status)
                 self._signals.child_ended()
+                for watchdog in self._watchdogs.values():
+                    watchdog.program_ended()
         return self._status
 
     def _wait(self, readers: list[int], writers: list[int]) -> list[int]:
@@ -113,16 +132,15 @@ class Capture:
 
     def _read(self, reader: int) -> int:
         stream = self._pipes[reader]
-        try:
-            data = os.read(reader, READ_SIZE)
-        except BlockingIOError:
-            return 0
+        data = os.read(reader, READ_SIZE)
         stream.take(data)
         self._last_output = time.monotonic()
         # If our reader has gone, closing the pipe gives the child the SIGPIPE that it is due.
         if not data or stream.error:
             del self._pipes[reader]
             os.close(reader)
+            if stream.error and stream in self._watchdogs:  # it has the pipe open too
+                self._watchdogs.pop(stream).dismiss()
             return 0
         return len(data)
 
@@ -147,13 +165,13 @@ class Capture:
             self._read_file(file)
         for reader in list(self._pipes):
             left = _PIPE_CAPACITY
-            while left >= 0 and (count := self._read(reader)):
+            while left >= 0 and _has_data(reader) and (count := self._read(reader)):
                 left -= count
 
     def _review_hold(self) -> None:
         now = time.monotonic()
         held = self._held()
-        quiet = now - self._last_output >= prompts.QUIET_SECONDS
+        quiet = now - self._last_output >= streams.QUIET_SECONDS
         if (
             now - self._started >= self._job.hold_seconds
             or self._signals.received
@@ -176,7 +194,7 @@ class Capture:
     def _awaits_answer(self) -> bool:
         if self._terminal and self._terminal.reads_keys():
             return True
-        return self._may_ask and any(prompts.ends_with_question(s.tail) for s in self._streams)
+        return self._may_ask and any(streams.ends_with_question(s.tail) for s in self._streams)
 
     def _write(self, target: int, data: bytes) -> None:
         self._erase_sign()
@@ -214,10 +232,16 @@ class Capture:
 
     def _hand_over(self) -> None:
         """Background processes may go on writing."""
+        for watchdog in self._watchdogs.values():
+            watchdog.dismiss()
         for reader, stream in self._pipes.items():
-            stragglers.follow_pipe(reader, stream.targets[0])
+            background_output.follow_pipe(reader, stream.targets[0])
         for file, stream in self._files.items():
-            stragglers.follow_file(file, stream.targets[0])
+            background_output.follow_file(file, stream.targets[0])
+
+
+def _has_data(pipe: int) -> bool:
+    return bool(select.select([pipe], [], [], 0)[0])
 
 
 def _terminal() -> Terminal | None:

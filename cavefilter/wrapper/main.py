@@ -6,8 +6,8 @@ import os
 
 from cavefilter.model import ticket
 from cavefilter.shell import arguments
-from cavefilter.wrapper import environment, streams
-from cavefilter.wrapper.process import CannotRun
+from cavefilter.wrapper import streams
+from cavefilter.wrapper.process import CannotRun, callers_environment
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ def wrap(args: list[str]) -> int:
     if not argv:
         streams.complain("no program given. Usage: cavefilter [--no-compact] [--] PROGRAM [ARGS]")
         return 2
-    variables = environment.for_child()
+    variables = callers_environment()
     try:
         finish = _start_captured(argv, variables) if compact and _is_wanted() else None
         return finish() if finish else _run_untouched(argv, variables)

@@ -9,7 +9,7 @@ import errno
 import fcntl
 import os
 
-from cavefilter.wrapper import spool
+from cavefilter.wrapper import streams
 from cavefilter.wrapper.streams import READ_SIZE
 
 TYPE_CHECKING = False
@@ -60,12 +60,14 @@ class OutputFile:
             data = os.pread(self._reader, wanted, self._offset - known)
             if not data.startswith(self._last_read):  # `> /dev/stdout` starts the file afresh
                 self._offset, self._freed, self._last_read = 0, 0, b""
+                os.lseek(self._reader, 0, os.SEEK_SET)
             elif len(data) == known:
                 return
             else:
                 self._offset += len(data) - known
                 self._last_read = data[-_REMEMBERED:]
                 self._free_what_was_read()
+                os.lseek(self._reader, self._offset, os.SEEK_SET)  # where the watchdog would go on
                 yield data[known:]
 
     def has_writers(self) -> bool:
@@ -102,7 +104,7 @@ def _create(target: int) -> tuple[int, str]:
         folder = os.path.dirname(os.readlink(f"{_PROC}{target}"))
         created = os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o600)
     except (AttributeError, OSError):
-        path = spool.temporary_name()
+        path = streams.temporary_name()
         return os.open(path, os.O_RDONLY | os.O_CREAT | os.O_EXCL, 0o600), path
     try:
         reader = os.open(f"{_PROC}{created}", os.O_RDONLY)
@@ -113,9 +115,9 @@ def _create(target: int) -> tuple[int, str]:
 
 def _limit(file: int, target: int) -> int:
     """How much may be held. The command must not meet a full disk because of us."""
-    limit = spool.disk_limit(file)
+    limit = streams.disk_limit(file)
     is_beside = os.fstat(file).st_dev == os.fstat(target).st_dev
-    if 2 * limit < min(_ROOM_BESIDE_TARGET if is_beside else _ROOM_ELSEWHERE, spool.DISK_LIMIT):
+    if 2 * limit < min(_ROOM_BESIDE_TARGET if is_beside else _ROOM_ELSEWHERE, streams.DISK_LIMIT):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
     return limit
 

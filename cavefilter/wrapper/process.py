@@ -5,6 +5,10 @@ from __future__ import annotations
 import _signal  # type: ignore[import-not-found]
 import errno
 import os
+import sys
+
+from cavefilter.base.files import read_bytes
+from cavefilter.model import ticket
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,12 +21,40 @@ NOT_FOUND = 127
 NOT_EXECUTABLE = 126
 # Python ignores these, and a child would inherit that.
 _IGNORED_BY_PYTHON = ("SIGPIPE", "SIGXFSZ")
+# In the C locale, Python overwrites LC_CTYPE with one of these (PEP 538).
+_COERCED = ("C.UTF-8", "C.utf8", "UTF-8")
+_INITIAL_ENVIRONMENT = "/proc/self/environ"
 
 
 class CannotRun(Exception):
     def __init__(self, program: str, reason: str, status: int) -> None:
         super().__init__(f"{program}: {reason}")
         self.status = status
+
+
+def callers_environment() -> dict[str, str]:
+    """Our environment without the hook's ticket, and without what Python's start-up did to it."""
+    environment = {name: value for name, value in os.environ.items() if name}
+    environment.pop(ticket.VARIABLE, None)
+    if environment.get("LC_CTYPE") in _COERCED:
+        original = _original_ctype(environment)
+        if original is None:
+            del environment["LC_CTYPE"]
+        else:
+            environment["LC_CTYPE"] = original
+    return environment
+
+
+def _original_ctype(environment: dict[str, str]) -> str | None:
+    if initial := read_bytes(_INITIAL_ENVIRONMENT):
+        entries = (entry for entry in initial.split(b"\0") if entry.startswith(b"LC_CTYPE="))
+        return next((os.fsdecode(entry.partition(b"=")[2]) for entry in entries), None)
+    # Without /proc: the C locale also turns on UTF-8 mode, which gives the coercion away.
+    # From Python 3.15 on that mode is the default, and keeping the value does the least harm.
+    asked_for_utf8 = "PYTHONUTF8" in environment and not sys.flags.ignore_environment
+    is_telling = sys.version_info < (3, 15) and not asked_for_utf8
+    coerced = is_telling and sys.flags.utf8_mode and not environment.get("LC_ALL")
+    return None if coerced else environment["LC_CTYPE"]
 
 
 def replace(argv: list[str], environment: dict[str, str]) -> int:

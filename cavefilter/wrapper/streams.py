@@ -1,4 +1,4 @@
-"""A command's output on its way out: held, then shown compact, or else released raw."""
+"""A command's output on its way out: held in a file, then shown compact or released raw."""
 
 from __future__ import annotations
 
@@ -6,24 +6,86 @@ import errno
 import os
 import stat
 
-from cavefilter.base.files import decode, encode
-from cavefilter.wrapper.spool import Spool
+from cavefilter.base.files import remove
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from cavefilter.config import Config
-    from cavefilter.model.call import Call
+    from collections.abc import Callable, Iterator
 
 STDOUT, STDERR = 1, 2
+DISK_LIMIT = 1280 << 20
 READ_SIZE = 1 << 18
+_BINARY = getattr(os, "O_BINARY", 0)
 _TAIL = 400
-# Beside real output, less than this on stderr is a warning or two.
-_SHORT_STDERR = 1000
+
+# How long a command must be silent before its last line counts as a question.
+QUIET_SECONDS = 0.4
+
+_QUESTION_WORDS = (b"y/n", b"yes/no", b"press enter", b"press return", b"press any key")
+_OPEN_LINE_ENDINGS = (b"?", b":", b">", b"] ", b") ", b"$ ", b"# ", b": ", b"> ", b"? ", b"= ")
+
+
+def temporary_name() -> str:
+    folders = [os.environ.get(name, "") for name in ("TMPDIR", "TEMP")]
+    folder = next((path for path in folders if os.path.isdir(path)), "/tmp")
+    return os.path.join(folder, f"cavefilter-{os.urandom(8).hex()}.out")
+
+
+def disk_limit(place: str | int) -> int:
+    """How much may be held on the disk of `place`, which the command may need too."""
+    if not hasattr(os, "statvfs"):
+        return DISK_LIMIT
+    disk = os.statvfs(place)
+    return min(DISK_LIMIT, disk.f_bavail * disk.f_frsize // 2)
+
+
+class Spool:
+    """Holds output in a private temporary file, where it outlasts a SIGKILL of the wrapper."""
+
+    def __init__(self) -> None:
+        """Raises OSError if there is no place for the file."""
+        self.size = 0
+        # Empty where the file needs no name to be opened again.
+        self.name = temporary_name()
+        self._limit = disk_limit(os.path.dirname(self.name))
+        self._writer = os.open(self.name, os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY, 0o600)
+        # It stands at the first byte that has not been printed.
+        self.reader = os.open(self.name, os.O_RDONLY | _BINARY)
+        self._unwritten = b""
+        self.path = f"/proc/self/fd/{self.reader}"
+        if os.path.exists(self.path):
+            remove(self.name)
+            self.name = ""
+        else:
+            self.path = self.name
+
+    def add(self, data: bytes) -> bool:
+        """Keep `data`, even if the disk is full. False if there is no room for more after it."""
+        self.size += len(data)
+        try:
+            while data:
+                data = data[os.write(self._writer, data) :]
+        except OSError:
+            self._unwritten = data
+            return False
+        return self.size < self._limit
+
+    def blocks(self) -> Iterator[bytes]:
+        while block := os.read(self.reader, READ_SIZE):
+            yield block
+        yield self._unwritten
+
+    def discard(self) -> None:
+        os.ftruncate(self._writer, 0)  # the watchdog has it open too
+        os.close(self._writer)
+        os.close(self.reader)
+        if self.name:
+            remove(self.name)
 
 
 class Stream:
+    """The command's stdout, its stderr, or both if they go to the same place."""
+
     def __init__(self, targets: tuple[int, ...], write: Callable[[int, bytes], None]) -> None:
         # The descriptors that this stream stands in for: two if they are the same file.
         self.targets = targets
@@ -74,30 +136,6 @@ def is_file(descriptor: int) -> bool:
     return stat.S_ISREG(os.fstat(descriptor).st_mode)
 
 
-def compact_forms(streams: list[Stream], call: Call, config: Config) -> dict[Stream, bytes]:
-    """What to print instead of the held output, for the streams where that is better."""
-    from cavefilter.engine.core import Engine
-
-    engine = Engine(config)
-    main = next((stream for stream in reversed(streams) if stream.spool.size), streams[-1])
-    forms = {}
-    for stream in streams:
-        spool = stream.spool
-        if not stream.holding or (stream is not main and spool.size < _SHORT_STDERR):
-            continue
-        if not spool.path:
-            result = engine.compact(decode(b"".join(spool.blocks())), call)
-        elif spool.flush():
-            result = engine.compact_file(spool.path, call)
-        else:
-            continue
-        engine.enter(result.rows)
-        if result.changed:
-            ends_line = result.text.endswith("\n") or not result.text
-            forms[stream] = encode(result.text if ends_line else result.text + "\n")
-    return forms
-
-
 def final_status(streams: list[Stream], status: int) -> int:
     """The command could not notice that its output was lost (a full disk), so we must."""
     for stream in streams:
@@ -112,3 +150,19 @@ def complain(message: str) -> None:
         os.write(STDERR, os.fsencode(f"cavefilter: {message}\n"))
     except OSError:
         pass
+
+
+def can_be_answered() -> bool:
+    """Whether stdin is something that a person or a program may yet write to."""
+    mode = os.fstat(0).st_mode
+    return os.isatty(0) or stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)
+
+
+def ends_with_question(output: bytes) -> bool:
+    first, *coloured = output.lower().split(b"\x1b[")
+    text = first + b"".join(part.lstrip(b"0123456789;?")[1:] for part in coloured)
+    line = text.rstrip().rpartition(b"\n")[2]
+    if line.endswith(b"?") or any(words in line for words in _QUESTION_WORDS):
+        return True
+    # `pytest -v` leaves `file.py::test[1] ` open while the test runs.
+    return text.endswith(_OPEN_LINE_ENDINGS) and b"::" not in line

@@ -11,7 +11,7 @@ import threading
 import time
 
 from cavefilter.base.files import write_all
-from cavefilter.wrapper import prompts, streams
+from cavefilter.wrapper import streams
 from cavefilter.wrapper.job import Job
 from cavefilter.wrapper.process import NOT_EXECUTABLE, NOT_FOUND, CannotRun
 from cavefilter.wrapper.streams import READ_SIZE, STDERR, STDOUT, Stream
@@ -31,13 +31,18 @@ class Capture:
         self._job = job
         self._streams = [Stream(group, write_all) for group in targets]
         self._chunks: queue.Queue[tuple[Stream, bytes]] = queue.Queue(maxsize=16)
-        self._may_ask = prompts.can_be_answered()
+        self._may_ask = streams.can_be_answered()
         writers = {}
         for stream in self._streams:
             reader, writer = os.pipe()
             writers.update(dict.fromkeys(stream.targets, writer))
             threading.Thread(target=self._pump, args=(reader, stream), daemon=True).start()
-        self._child = _start(job.argv, job.environment, writers)
+        try:
+            self._child = _start(job.argv, job.environment, writers)
+        except CannotRun:
+            for stream in self._streams:
+                stream.release()  # which deletes its file
+            raise
         for writer in set(writers.values()):
             os.close(writer)
 
@@ -67,9 +72,9 @@ class Capture:
         return streams.final_status(self._streams, status)
 
     def _asks(self, quiet_seconds: float) -> bool:
-        if not self._may_ask or quiet_seconds < prompts.QUIET_SECONDS:
+        if not self._may_ask or quiet_seconds < streams.QUIET_SECONDS:
             return False
-        return any(prompts.ends_with_question(stream.tail) for stream in self._streams)
+        return any(streams.ends_with_question(stream.tail) for stream in self._streams)
 
     def _pump(self, reader: int, stream: Stream) -> None:
         while not stream.error and (data := os.read(reader, READ_SIZE)):

@@ -3,7 +3,6 @@
 import json
 import os
 import random
-import resource
 import subprocess
 import sys
 from pathlib import Path
@@ -11,9 +10,11 @@ from pathlib import Path
 import pytest
 
 from cavefilter import config
-from cavefilter.wrapper import job, spool
+from cavefilter.wrapper import job
 from tests.support.product import CAVEFILTER, git, run, write_config
 from tests.wrapper.waiting import DEADLINE, read_until
+
+pytestmark = pytest.mark.posix("the wrapped program is a shell script")
 
 WAIT = "until [ -e go ]; do sleep .05; done"
 DESCRIBE_CALL = """
@@ -111,7 +112,7 @@ def test_compaction_that_would_outlast_the_timeout_gives_way_to_raw_output(make)
 
 @pytest.fixture
 def binary(make):
-    data = random.Random(1).randbytes(3 * spool.MEMORY_LIMIT)
+    data = random.Random(1).randbytes(3 << 20)
     Path("data").write_bytes(data)
     make("cat data; exit 9")
     return data
@@ -130,6 +131,8 @@ def test_large_output_reaches_the_engine_as_a_file(binary, env):
 
 
 def test_a_temp_folder_that_fills_up_loses_nothing(binary):
+    resource = pytest.importorskip("resource", reason="limits the size of files")
+
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (1_500_001, 1_500_001))
 
@@ -138,7 +141,7 @@ def test_a_temp_folder_that_fills_up_loses_nothing(binary):
 
 
 def test_past_the_disk_limit_everything_streams(binary):
-    setup = f"{DESCRIBE_CALL}\nimport {spool.__name__} as s; s.DISK_LIMIT = 2 * s.MEMORY_LIMIT"
+    setup = f"{DESCRIBE_CALL}\nimport cavefilter.wrapper.streams as s; s.DISK_LIMIT = 2 << 20"
     done = run_after(setup, "make")
     assert (done.returncode, done.stdout == binary) == (9, True)
 

@@ -10,12 +10,13 @@ from pathlib import Path
 
 import pytest
 
-from cavefilter.wrapper import output_file
 from tests.support.product import QUOTED_PYTHON, run, write_config
 from tests.wrapper.test_output import DESCRIBE_CALL, WAIT, run_after
 from tests.wrapper.waiting import DEADLINE, wait_until
 
-MODULE = f"import {output_file.__name__} as f\n"
+pytestmark = pytest.mark.linux("finds processes and files through /proc")
+
+MODULE = "import cavefilter.wrapper.output_file as f\n"
 # What macOS lacks.
 ELSEWHERE = f"{MODULE}del os.O_TMPFILE, f.fcntl.F_SETLEASE"
 BLOCKS_USED = f"{QUOTED_PYTHON} -ISc 'import os; print(os.fstat(1).st_blocks)'"
@@ -133,7 +134,7 @@ def test_large_output_reaches_the_engine_whole(make, out, large):
 
 def test_past_the_limit_output_streams_and_takes_its_space_only_once(make, out, large):
     make(f"cat data; until [ -s out ] && cmp -s out data; do sleep .05; done; {BLOCKS_USED}")
-    setup = f"{DESCRIBE_CALL}\n{MODULE}f.spool.DISK_LIMIT = 1 << 20"
+    setup = f"{DESCRIBE_CALL}\n{MODULE}f.streams.DISK_LIMIT = 1 << 20"
     assert run_after(setup, "make", **out).returncode == 0
     assert shown().startswith(large)
     assert int(shown()[len(large) :]) * 512 <= 1 << 20
@@ -141,7 +142,7 @@ def test_past_the_limit_output_streams_and_takes_its_space_only_once(make, out, 
 
 @pytest.mark.parametrize(
     "fault",
-    [f"{MODULE}f.spool.disk_limit = lambda place: 1000", "del os.O_TMPFILE"],
+    [f"{MODULE}f.streams.disk_limit = lambda place: 1000", "del os.O_TMPFILE"],
     ids=["full", "read-only"],
 )
 def test_without_room_for_a_file_the_command_gets_the_real_one(make, out, fault):

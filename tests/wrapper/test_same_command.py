@@ -8,8 +8,9 @@ import sys
 import pytest
 
 from cavefilter.shell import arguments
-from cavefilter.wrapper import environment
 from tests.support.product import CAVEFILTER, run
+
+pytestmark = pytest.mark.posix("the wrapped program is a shell script")
 
 held_or_not = pytest.mark.parametrize("flags", [[], ["--no-compact"]], ids=["held", "exec"])
 
@@ -71,8 +72,8 @@ def test_the_environment_is_the_callers_less_the_ticket(make, home, flags, local
 )
 def test_locale_coercion_is_undone_without_proc(given, expected):
     code = (
-        f"import {environment.__name__} as e; e._INITIAL_ENVIRONMENT = '/missing';"
-        "print(e.for_child().get('LC_CTYPE'))"
+        "import cavefilter.wrapper.process as e; e._INITIAL_ENVIRONMENT = '/missing';"
+        "print(e.callers_environment().get('LC_CTYPE'))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], env=given, text=True).strip() == (
         expected

@@ -6,7 +6,11 @@ from pathlib import Path
 import pytest
 
 from tests.support.product import CAVEFILTER, run, write_config
+from tests.wrapper.test_output import WAIT, run_after
+from tests.wrapper.test_output_file import holders, shown
 from tests.wrapper.waiting import DEADLINE, read_until, wait_until
+
+pytestmark = pytest.mark.posix("sends signals")
 
 READY = "echo ready; echo $$ > pid.tmp; mv pid.tmp pid"
 
@@ -21,8 +25,9 @@ def default_signals():
         signal.signal(number, signal.SIG_DFL)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1])
-def test_a_signal_is_forwarded_and_the_output_so_far_is_shown(make, start, number):
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP", "SIGUSR1"])
+def test_a_signal_is_forwarded_and_the_output_so_far_is_shown(make, start, name):
+    number = getattr(signal, name)
     make(f"{READY}; exec sleep 100")
     process = start("make", preexec_fn=default_signals)
     child = child_pid()
@@ -111,3 +116,71 @@ def test_sigterm_ends_us_although_nobody_reads(make, start):
     child_pid()
     process.terminate()
     assert process.wait(DEADLINE) == -signal.SIGTERM
+
+
+STEPS = f"all: first\n\ttouch second\nfirst:\n\t@echo printed; echo $$PPID >p; mv p pid; {WAIT}\n"
+
+
+def has_ended(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True).stdout
+    return state.strip()[:1] in (b"", b"Z")
+
+
+@pytest.mark.needs("make", "ps")
+@pytest.mark.parametrize("kill", ["kill", "killpg"])
+@pytest.mark.parametrize("to_file", [False, True], ids=["pipe", "file"])
+def test_sigkill_ends_the_program_and_loses_no_output(start, tmp_path, monkeypatch, kill, to_file):
+    monkeypatch.chdir(tmp_path)
+    Path("Makefile").write_text(STEPS)
+    with open("out", "wb") as file:
+        process = start("make", stdout=file if to_file else subprocess.PIPE)
+    make = child_pid()
+    getattr(os, kill)(process.pid, signal.SIGKILL)
+    wait_until(lambda: has_ended(make))
+    Path("go").touch()
+    if to_file:
+        wait_until(lambda: Path("out").read_bytes() == b"printed\n")
+    else:
+        assert process.communicate(timeout=DEADLINE)[0] == b"printed\n"
+    assert not Path("second").exists()
+
+
+@pytest.mark.parametrize("to_file", [False, True], ids=["pipe", "file"])
+def test_sigkill_repeats_nothing_that_has_streamed(make, start, to_file):
+    write_config("[wrapper]\nhold_seconds = 0.1\n")
+    make(f"{READY}; exec sleep 100")
+    with open("out", "wb") as file:
+        process = start("make", stdout=file if to_file else subprocess.PIPE)
+    child_pid()
+    if to_file:
+        wait_until(Path("out").read_bytes)
+    else:
+        assert read_until(process.stdout.fileno(), b"\n") == b"ready\n"
+    process.kill()
+    if to_file:
+        wait_until(lambda: not holders())
+        assert shown() == b"ready\n"
+    else:
+        assert process.communicate(timeout=DEADLINE)[0] == b""
+
+
+@pytest.mark.needs("pgrep")
+def test_a_slow_command_of_the_hooks_is_watched_too(make, start):
+    make(f"echo early; {READY}; exec sleep 100")
+    process = start("make", env={"CAVEFILTER_CALL": "ctx.120000.10"})
+    child_pid()
+    watchdogs = ["pgrep", "-P", str(process.pid), "-f", "cavefilter-watchdog"]
+    wait_until(lambda: subprocess.run(watchdogs, capture_output=True).stdout)
+    process.kill()
+    assert process.communicate(timeout=DEADLINE)[0] == b"early\nready\n"
+
+
+def test_sigkill_during_compaction_gives_the_raw_output(make, tmp_path):
+    make("echo text; echo warning >&2")
+    (temporary := tmp_path / "temp").mkdir()
+    # As on macOS, where the file that holds the output keeps its name.
+    setup = "os.path.exists = lambda path, real=os.path.exists: '/proc/' not in path and real(path)"
+    setup += "\nEngine.compact = lambda *args: os.kill(os.getpid(), 9)"
+    done = run_after(setup, "make", env={"TMPDIR": str(temporary)})
+    assert (done.returncode, done.stdout, done.stderr) == (-9, b"text\n", b"warning\n")
+    assert not list(temporary.iterdir())

@@ -1,17 +1,17 @@
 """The wrapper on a real pseudo-terminal."""
 
-import fcntl
 import os
-import pty
 import signal
 import sys
-import termios
 from pathlib import Path
 
 import pytest
 
-from cavefilter.wrapper.prompts import ends_with_question
+from cavefilter.wrapper.streams import ends_with_question
 from tests.wrapper.waiting import DEADLINE, read_until, wait_until
+
+pty = pytest.importorskip("pty", reason="Windows has no pseudo-terminals")
+fcntl, termios = pytest.importorskip("fcntl"), pytest.importorskip("termios")
 
 SIGN = b"[cavefilter: running"
 COUNT_INTERRUPTS = """

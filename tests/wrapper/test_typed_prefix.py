@@ -19,6 +19,7 @@ def test_the_hooks_own_prefix_compacts(repository):
     assert done.stdout == run("git", "status").stdout != git(repository, "status")
 
 
+@pytest.mark.posix("runs sh")
 def test_a_ticket_does_not_reach_a_prefix_that_the_program_runs(repository):
     script = '"$0" git diff > ../x.patch'
     run("sh", "-c", script, CAVEFILTER, env={"CLAUDECODE": "1", **TICKET})

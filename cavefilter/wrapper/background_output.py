@@ -1,4 +1,4 @@
-"""Passes on what background processes write after the command, and so we, have ended."""
+"""The processes that pass output on after the wrapper has ended, or has been killed."""
 
 from __future__ import annotations
 
@@ -13,16 +13,57 @@ from cavefilter.wrapper.streams import STDERR, STDOUT
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from cavefilter.wrapper.output_file import OutputFile
+    from cavefilter.wrapper.streams import Stream
 
 _OUTLIVED = (_signal.SIGHUP, _signal.SIGINT, _signal.SIGQUIT)
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.005, 0.1
+# Each `read` returns when the wrapper has written a line, or has died.
+_WATCHDOG = """exec 2>/dev/null
+read ended || kill -KILL {program}
+read never
+cat <&{held}
+[ -z "$1" ] || rm -f -- "$1"
+exec cat -u <&{rest}
+"""
+
+
+class Watchdog:
+    """A shell that waits for the wrapper to die, which only SIGKILL should make it do.
+
+    It then kills the program, as that signal would have, and prints one stream's unprinted output.
+    It has a process group of its own, so it outlives a signal to the whole of ours.
+    """
+
+    def __init__(self, program: int, stream: Stream, source: int) -> None:
+        """`source` is the pipe or file that the program writes to. Raises OSError."""
+        waiting, self._lifeline = os.pipe()
+        sources = (waiting, stream.spool.reader, source)
+        held, rest, *_ = (number for number in range(3, 10) if number not in sources)
+        script = _WATCHDOG.format(program=program, held=held, rest=rest)
+        moves = {STDOUT: stream.targets[0], 0: waiting, held: stream.spool.reader, rest: source}
+        actions = [(os.POSIX_SPAWN_DUP2, ours, theirs) for theirs, ours in moves.items()]
+        self._pid = os.posix_spawn(
+            "/bin/sh",
+            ["sh", "-c", script, "cavefilter-watchdog", stream.spool.name],
+            {"PATH": f"{os.defpath}:{os.environ.get('PATH', '/bin')}"},
+            file_actions=actions,
+            setpgroup=0,
+        )
+        # `waiting` stays open, so that a write to the lifeline cannot fail.
+
+    def program_ended(self) -> None:
+        """From now on its pid may be another process's."""
+        os.write(self._lifeline, b"\n")
+
+    def dismiss(self) -> None:
+        os.kill(self._pid, _signal.SIGKILL)
+        os.waitpid(self._pid, 0)
 
 
 def follow_pipe(reader: int, target: int) -> None:
-    """Leave `cat` to carry on, or SIGPIPE would kill the writers."""
+    """Leave `cat` to pass on what background processes write, or SIGPIPE would kill them."""
     cat = "/bin/cat" if os.path.exists("/bin/cat") else "cat"
     try:
-        os.set_blocking(reader, True)
         null = os.open(os.devnull, os.O_WRONLY)
         process.spawn([cat, "-u"], {}, {0: reader, STDOUT: target, STDERR: null}, _OUTLIVED)
     except (OSError, process.CannotRun):
