@@ -9,7 +9,7 @@ permissions:
   contents: read
 
 jobs:
-  check:
+  linux:
     runs-on: ubuntu-latest
     strategy:
       fail-fast: false
@@ -25,4 +25,33 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: 22
+      - name: Let the clients' sandboxes create namespaces
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: bash .ci/run
+
+  macos:
+    runs-on: macos-latest
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.13"
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 22
+      - run: scripts/install-programs tree:tree rg:ripgrep tmux:tmux
+      - run: scripts/test --agents -rs
+
+  windows:
+    runs-on: windows-latest
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.13"
+      - run: scripts/test -rs
+        shell: bash
