@@ -30,7 +30,7 @@ class Source:
 
     @property
     def is_managed(self) -> bool:
-        return self.scope in (SERVER, "profile", "managed")
+        return self.scope in (SERVER, "managed")
 
     def table(self, key: str) -> Json:
         value = self.settings.get(key)
@@ -56,12 +56,10 @@ class Sources:
                 else:
                     self._add(flag, os.path.join(project, value), settings_files.read_named)
         try:
-            for path in settings_files.managed_files():
-                self._add("managed", path, settings_files.read)
+            for place in settings_files.managed_places():
+                self._add("managed", place, settings_files.read)
         except UnreadableError as error:
             self.unreadable.append(error)
-        for path in settings_files.profiles():
-            self._add("profile", path, settings_files.read_profile)
         self._add(SERVER, settings_files.server_path(), settings_files.read)
 
     def is_loaded(self, source: Source) -> bool:
