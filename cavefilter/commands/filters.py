@@ -12,9 +12,8 @@ import click
 from cavefilter import config
 from cavefilter.base import places, toml_file
 from cavefilter.base.escaping import printable
+from cavefilter.config import parsed, trust
 from cavefilter.config import project as project_config
-from cavefilter.config import trust
-from cavefilter.config.reading import parsed
 from cavefilter.engine.filtering import guard
 from cavefilter.engine.filtering.cleaning import clean_lines
 from cavefilter.engine.user import timed_filter, user_filters

@@ -11,10 +11,11 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Sequence
-    from typing import TypeAlias
+    from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+    from typing import TypeAlias, TypeVar
 
     Argv: TypeAlias = tuple[str, ...]
+    _Item = TypeVar("_Item")
 
 # Rough size of a token in tool output, for turning a budget into a length.
 CHARS_PER_TOKEN = 3.5
@@ -55,6 +56,9 @@ class Output:
     def ran(self, *words: str) -> list[Argv]:
         """The commands that start with `words`."""
         return [argv for argv in self.commands if argv[: len(words)] == words]
+
+    def ran_any(self, *programs: str) -> bool:
+        return any(argv and argv[0] in programs for argv in self.commands)
 
     def fits(self, lines: Sequence[str]) -> bool:
         return sum(map(len, lines)) + len(lines) <= self.budget * CHARS_PER_TOKEN
@@ -138,24 +142,32 @@ class Span:
         return span
 
 
-class Row:
-    """One entry of the filter table."""
+class Filter:
+    """One row of the filter table. It names a parser, or else holds patterns of its own.
 
-    __slots__ = ("about", "budget", "module", "name", "needles", "programs")
+    `patterns.py` explains `drop`, `merge`, `cut` and `passes`, and `diagnostics/report.py` explains
+    `diagnostic`, `detail` and `verdict`.
+    """
 
     def __init__(
         self,
         name: str,
-        module: str,
         about: str,
+        *,
         programs: Sequence[str] = (),
         needles: Sequence[str] = (),
         budget: str = "other",
+        parser: str = "",
+        drop: Sequence[str] = (),
+        merge: Mapping[str, str] | None = None,
+        cut: Mapping[str, str] | None = None,
+        passes: str = "",
+        diagnostic: str = "",
+        detail: str = "",
+        verdict: str = "",
     ) -> None:
         self.name = name
-        # Below cavefilter.filters.
-        self.module = module
-        # One line for `cavefilter filters` and the docs.
+        # One line for `cavefilter filters`.
         self.about = about
         # Commands that the wrapper captures for it, such as "pytest" or "git status". The filter is
         # tried on their output whatever that holds.
@@ -164,6 +176,44 @@ class Row:
         self.needles = needles
         # Which key of the config's [budgets] applies.
         self.budget = budget
+        # A module below cavefilter.filters that has a `compact`, or "module:function".
+        self.parser = parser
+        self.drop, self.merge, self.cut, self.passes = drop, merge, cut, passes
+        self.diagnostic, self.detail, self.verdict = diagnostic, detail, verdict
+
+    @property
+    def family(self) -> str:
+        """The folder of its parser, or the one where a parser for it would be."""
+        if self.parser:
+            return self.parser.partition(".")[0]
+        return "testing" if self.passes else "diagnostics" if self.diagnostic else "operations"
+
+    @property
+    def module(self) -> str:
+        import sys
+
+        if not self.parser:  # until its last users call `compact`
+            sys.modules[f"cavefilter.filters.{self.family}.{self.name}"] = self  # type: ignore
+        return self.parser or f"{self.family}.{self.name}"
+
+    def compact(self, output: Output) -> list[Span]:
+        """Only now is the filter's code imported, so that a call pays for no other filter."""
+        if self.parser:
+            module, _, function = self.parser.partition(":")
+            parser = __import__(f"cavefilter.filters.{module}", fromlist=["__name__"])
+            spans: list[Span] = getattr(parser, function or "compact")(output)
+            return spans
+        if self.diagnostic:
+            from cavefilter.filters.diagnostics.report import report_by_patterns
+
+            return report_by_patterns(output, self.diagnostic, self.detail, self.verdict)
+        from cavefilter.filters.patterns import shorten
+
+        return shorten(output, self.drop, self.merge, self.cut, self.passes, self.programs)
+
+
+def Row(name: str, module: str, about: str, **rest: Sequence[str]) -> Filter:
+    return Filter(name, about, parser=module, **rest)  # type: ignore[arg-type]
 
 
 def left_out(what: str, rerun: str | None = None) -> str:
@@ -173,3 +223,14 @@ def left_out(what: str, rerun: str | None = None) -> str:
 
 def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number} {noun if number == 1 else plural or noun + 's'}"
+
+
+def recognised(items: Iterable[_Item | None]) -> Iterator[tuple[int, int, list[_Item]]]:
+    """The start, end and items of each run of lines that were read. Any other line is None."""
+    run: list[_Item] = []
+    for index, item in enumerate((*items, None)):
+        if item is not None:
+            run.append(item)
+        elif run:
+            yield index - len(run), index, run
+            run = []

@@ -1,546 +1,498 @@
-"""Every built-in filter, in the order in which they are offered an output."""
+"""Every built-in filter, in the order in which they are offered an output.
 
-from cavefilter.filters.base import Row
+CONTRIBUTING.md says how to add one. Nothing here is compiled or imported until it is needed.
+"""
+
+from cavefilter.filters.base import Filter
 from cavefilter.filters.testing.table import TEST_RUNNERS
 
-_SOURCE_SUFFIXES = ("c", "cpp", "cs", "go", "h", "java", "js", "md", "py", "rb", "rs", "ts", "tsx")
-_LEVELS = ("INFO", "WARN", "ERROR", "DEBUG", " LOG", " INF", " DBG", "level=", "info", "[notice]")
-
+# fmt: off
 # On the output of nothing but searches, it is tried first.
-SEARCH = Row(
-    "grep",
-    "files.grep",
-    "Search hits, grouped by folder and file",
+SEARCH = Filter(
+    "grep", "Search hits, grouped by folder and file",
+    parser="files.grep", budget="search",
     programs=("grep", "egrep", "fgrep", "ugrep", "rg", "ag", "ack", "git grep"),
-    needles=tuple(f".{suffix}:" for suffix in _SOURCE_SUFFIXES),
-    budget="search",
+    needles=(
+        ".c:", ".cpp:", ".cs:", ".go:", ".h:", ".java:", ".js:", ".md:", ".py:", ".rb:", ".rs:",
+        ".ts:", ".tsx:",
+    ),
 )
 
 TABLE = (
     # First: it takes the prefixes off, and hands each step to the others.
-    Row(
-        "gh-run-log",
-        "content.github_runs",
-        "GitHub Actions logs: each job and step named once, and its output filtered",
+    Filter(
+        "gh-run-log", "GitHub Actions logs: each job and step named once, and its output filtered",
+        parser="content.github_runs", budget="log",
         programs=("gh run view",),
         needles=("Z ##[", "\tUNKNOWN STEP\t"),
-        budget="log",
     ),
     # Git and diffs
-    Row(
-        "diff",
-        "vcs.diff",
-        "Unified diffs: one header line a file, changed lines exact, less context",
+    Filter(
+        "diff", "Unified diffs: one header line a file, changed lines exact, less context",
+        parser="vcs.diff", budget="diff",
         programs=("git diff", "git show", "git log", "git stash", "gh pr diff", "diff"),
         needles=("\n@@ -", "\n@@@ -", "\ndiff --git "),
-        budget="diff",
     ),
-    Row(
-        "diff-folders",
-        "vcs.folders_differ",
-        "diff -rq: the two folders named once",
+    Filter(
+        "diff-folders", "diff -rq: the two folders named once",
+        parser="vcs.folders_differ",
         programs=("diff",),
     ),
-    Row(
-        "git-status",
-        "vcs.status",
-        "git status: the state and the paths, without hints",
+    Filter(
+        "git-status", "git status: the state and the paths, without hints",
+        parser="vcs.status", budget="listing",
         programs=("git status",),
         needles=(
-            *("\nOn branch ", "\nHEAD detached ", "\nChanges not staged for commit:"),
-            *("\nChanges to be committed:", "\nUntracked files:", "\nUnmerged paths:"),
-            *("\n M ", "\n?? ", "\nM  ", "\nA  ", "\nD  ", "\nR  "),
+            "\nOn branch ", "\nHEAD detached ", "\nChanges not staged for commit:",
+            "\nChanges to be committed:", "\nUntracked files:", "\nUnmerged paths:", "\n M ",
+            "\n?? ", "\nM  ", "\nA  ", "\nD  ", "\nR  ",
         ),
-        budget="listing",
     ),
     # Before git-log, to which its lines would look like `--oneline`.
-    Row(
-        "git-blame",
-        "vcs.blame",
-        "git blame: each commit described once",
+    Filter(
+        "git-blame", "git blame: each commit described once",
+        parser="vcs.blame",
         programs=("git blame",),
     ),
-    Row(
-        "git-log",
-        "vcs.log",
-        "git log and git show: one header line a commit",
+    Filter(
+        "git-log", "git log and git show: one header line a commit",
+        parser="vcs.log", budget="log",
         programs=("git log", "git show"),
         needles=("\nAuthor: ",),
-        budget="log",
     ),
-    Row(
-        "git-stat",
-        "vcs.stat",
-        "Git's lists of changed files, with each folder said once",
+    Filter(
+        "git-stat", "Git's lists of changed files, with each folder said once",
+        parser="vcs.stat", budget="listing",
         programs=("git diff", "git show", "git log", "git stash", "git commit", "git pull"),
         needles=(" files changed", "\n create mode ", "\n delete mode "),
-        budget="listing",
     ),
-    Row(
-        "git-branch",
-        "vcs.branch",
-        "git branch and git worktree list: names side by side",
+    Filter(
+        "git-branch", "git branch and git worktree list: names side by side",
+        parser="vcs.branch", budget="listing",
         programs=("git branch", "git worktree list"),
-        budget="listing",
     ),
-    Row(
+    Filter(
         "git-chatter",
-        "vcs.chatter",
         "git push, pull, fetch, commit, stash and rebase, without progress and advice",
+        parser="vcs.chatter",
         programs=(
-            *("git push", "git pull", "git fetch", "git clone", "git checkout", "git switch"),
-            *("git commit", "git stash", "git rebase", "git cherry-pick", "git revert"),
+            "git push", "git pull", "git fetch", "git clone", "git checkout", "git switch",
+            "git commit", "git stash", "git rebase", "git cherry-pick", "git revert",
         ),
         needles=(
-            *("\nremote: ", "\nEnumerating objects: ", "\nhint: ", "\n * [new "),
+            "\nremote: ", "\nEnumerating objects: ", "\nhint: ", "\n * [new ",
             "\nwarning: in the working copy of ",
         ),
     ),
-    Row(
-        "lint-staged",
-        "vcs.lint_staged",
-        "lint-staged: the commands that ran, and failures",
+    Filter(
+        "lint-staged", "lint-staged: the commands that ran, and failures",
+        parser="vcs.lint_staged",
         needles=("\n[STARTED] ", "\n[COMPLETED] "),
     ),
     *TEST_RUNNERS,
-    Row(
+    Filter(
         "stack-trace",
-        "frames",
         "Python, JavaScript, Java, .NET, Go, Rust and Ruby stack traces: library frames folded",
+        parser="frames",
         needles=(
-            '.py", line ',
-            "\n    at ",
-            "\n\tat ",
-            "\n   at ",
-            "      at ",
-            "\ngoroutine ",
+            '.py", line ', "\n    at ", "\n\tat ", "\n   at ", "      at ", "\ngoroutine ",
             "\n\tfrom ",
         ),
     ),
     # Compilers and linters
-    Row(
+    Filter(
         "dotnet-build",
-        "diagnostics.msbuild",
         "dotnet build and MSBuild: each warning and error once, without the project suffix",
+        parser="diagnostics.msbuild",
         programs=(
-            "dotnet build",
-            "dotnet restore",
-            "dotnet publish",
-            "dotnet pack",
-            "dotnet msbuild",
+            "dotnet build", "dotnet restore", "dotnet publish", "dotnet pack", "dotnet msbuild",
             "msbuild",
         ),
         needles=(
-            "proj]",
-            "proj::",
-            "proj : ",
-            "proj (",
-            "): error CS",
-            "): warning CS",
-            ": error MSB",
-            " Error(s)",
-            ".dll\n",
-            " 00:00:",
+            "proj]", "proj::", "proj : ", "proj (", "): error CS", "): warning CS", ": error MSB",
+            " Error(s)", ".dll\n", " 00:00:",
         ),
     ),
-    Row(
-        "csc-arguments",
-        "diagnostics.csc_arguments",
-        "The C# compiler's command line without its hundreds of references",
+    Filter(
+        "csc-arguments", "The C# compiler's command line without its hundreds of references",
+        parser="diagnostics.csc_arguments",
         needles=(" /noconfig ",),
     ),
-    Row(
-        "tsc",
-        "diagnostics.tsc",
-        "TypeScript, plain and --pretty",
+    Filter(
+        "tsc", "TypeScript, plain and --pretty",
+        parser="diagnostics.tsc",
         programs=("tsc", "vue-tsc", "tsgo"),
         needles=("error TS",),
     ),
-    Row(
-        "deno",
-        "diagnostics.deno",
-        "deno check and deno lint",
+    Filter(
+        "deno", "deno check and deno lint",
+        parser="diagnostics.deno",
         programs=("deno check", "deno lint"),
         needles=(" [ERROR]: ", "docs: https://docs.deno.com/lint/"),
     ),
-    Row(
-        "rustc",
-        "diagnostics.rustc",
-        "rustc, clippy and cargo's progress",
+    Filter(
+        "rustc", "rustc, clippy and cargo's progress",
+        parser="diagnostics.rustc",
         programs=(
-            "rustc",
-            "cargo build",
-            "cargo b",
-            "cargo check",
-            "cargo c",
-            "cargo clippy",
-            "cargo doc",
-            "cargo fetch",
-            "cargo install",
+            "rustc", "cargo build", "cargo b", "cargo check", "cargo c", "cargo clippy",
+            "cargo doc", "cargo fetch", "cargo install",
         ),
         needles=(".rs:", "   Compiling ", "    Checking ", "  Downloaded ", " target(s) in "),
     ),
-    Row(
-        "ruff",
-        "diagnostics.ruff",
-        "ruff, flake8 and pylint",
+    Filter(
+        "ruff", "ruff, flake8 and pylint",
+        parser="diagnostics.ruff",
         programs=("ruff check", "flake8", "pylint"),
         needles=(" --> ", ".py:", ".pyi:", "All checks passed!"),
     ),
-    Row(
-        "mypy",
-        "diagnostics.mypy",
-        "mypy, plain and --pretty",
+    Filter(
+        "mypy", "mypy, plain and --pretty",
+        parser="diagnostics.mypy",
         programs=("mypy",),
         needles=(": error: ", "Success: no issues found"),
     ),
-    Row(
-        "pyright",
-        "diagnostics.pyright",
-        "pyright",
+    Filter(
+        "pyright", "pyright",
         programs=("pyright", "basedpyright"),
         needles=(" - error: ", " - warning: ", " warnings, "),
+        diagnostic=r"  (\S.*?\.pyi?):(\d++:\d++) - ((?:error|warning|information|note): .*)",
+        detail=r"[ \xa0]{4,}+\S.*",
+        verdict=r"(\d{1,9}) errors?, (\d{1,9}) warnings?, \d+ (?:information|note)s? ?",
     ),
-    Row(
-        "go-build",
-        "diagnostics.go",
-        "go build, go vet, staticcheck and golangci-lint",
+    Filter(
+        "go-build", "go build, go vet, staticcheck and golangci-lint",
+        parser="diagnostics.go",
         programs=(
-            "go build",
-            "go vet",
-            "go install",
-            "go mod",
-            "go get",
-            "golangci-lint run",
+            "go build", "go vet", "go install", "go mod", "go get", "golangci-lint run",
             "staticcheck",
         ),
         needles=(".go:", "go: downloading ", "\n0 issues."),
     ),
-    Row(
-        "javac",
-        "diagnostics.javac",
-        "javac, also inside Gradle's and Maven's output",
+    Filter(
+        "javac", "javac, also inside Gradle's and Maven's output",
+        parser="diagnostics.javac",
         programs=("javac",),
         needles=(".java:",),
     ),
-    Row(
-        "gcc",
-        "diagnostics.gcc",
-        "gcc, clang, and other tools that print `file:line:column: error:`",
+    Filter(
+        "gcc", "gcc, clang, and other tools that print `file:line:column: error:`",
+        parser="diagnostics.gcc",
         programs=("gcc", "g++", "cc", "c++", "clang", "clang++", "clang-tidy"),
         needles=(": error: ", ": warning: ", ": fatal error: ", ": error["),
     ),
-    Row(
-        "eslint",
-        "diagnostics.eslint",
-        "ESLint and next lint",
+    Filter(
+        "eslint", "ESLint and next lint",
+        parser="diagnostics.eslint",
         programs=("eslint", "next lint"),
         needles=("  error  ", "  warning  ", "  Error: ", "  Warning: "),
     ),
-    Row(
-        "biome",
-        "diagnostics.biome",
-        "Biome",
+    Filter(
+        "biome", "Biome",
+        parser="diagnostics.biome",
         programs=("biome check", "biome lint", "biome ci", "biome format"),
         needles=(" ━━━━━", ". No fixes applied."),
     ),
-    Row(
-        "markdownlint",
-        "diagnostics.markdownlint",
-        "markdownlint",
+    Filter(
+        "markdownlint", "markdownlint",
         programs=("markdownlint", "markdownlint-cli2"),
         needles=(" MD0",),
+        diagnostic=(
+            r"((?:[A-Za-z]:)?[\w/\\.~][^:]*+):(\d++(?::\d++)?) "
+            r"((?:error |warning )?MD\d{3}/\S++ .*)"
+        ),
     ),
-    Row(
-        "prettier",
-        "diagnostics.prettier",
-        "Prettier's lists of files",
-        programs=("prettier --check", "prettier --write"),
-        needles=("\n[warn] ", "ms (unchanged)"),
+    Filter(
+        "prettier-check", "prettier --check: the files share a line",
+        programs=("prettier --check",),
+        needles=("\n[warn] ",),
+        merge={r"\[warn\] (\S+\.\w+)": "[warn]"},
     ),
-    Row(
+    Filter(
+        "prettier", "prettier --write: the files that it changed share a line",
+        programs=("prettier --write",),
+        needles=("ms (unchanged)",),
+        merge={r"(\S+\.\w+) \d+ms": "Formatted:"},
+        cut={r"\S+\.\w+ \d+ms \(unchanged\)": "{} unchanged files"},
+    ),
+    Filter(
         "bundlers",
-        "diagnostics.bundlers",
         "vite build and next build: errors and their locations, and the largest of many assets",
+        parser="diagnostics.bundlers",
         programs=("vite build", "next build"),
         needles=(
-            " kB │ gzip: ",
-            "\ntransforming...",
-            "▲ Next.js",
-            " Generating static pages ",
+            " kB │ gzip: ", "\ntransforming...", "▲ Next.js", " Generating static pages ",
             "\nerror during build:",
         ),
     ),
-    Row(
-        "cmake",
-        "diagnostics.make",
-        "make, CMake and Ninja: progress is counted",
+    Filter(
+        "cmake", "make, CMake and Ninja: progress is counted",
+        parser="diagnostics.make",
         programs=("cmake", "ninja"),
         needles=(
-            "] Building C",
-            "ing directory ",
-            "\n-- Detecting ",
-            "\n-- Looking for ",
-            "\n-- Performing Test ",
-            "\n-- Up-to-date: ",
+            "] Building C", "ing directory ", "\n-- Detecting ", "\n-- Looking for ",
+            "\n-- Performing Test ", "\n-- Up-to-date: ",
         ),
     ),
-    Row(
+    Filter(
         "compile-commands",
-        "diagnostics.compile_commands",
         "Compiler commands that make echoes: the flags once, and every file's name",
+        parser="diagnostics.compile_commands",
         needles=(" -c -o ", ".o -c ", ".c -o ", ".cc -o ", ".cpp -o ", ".cxx -o "),
     ),
     # Installers and operations
-    Row(
+    Filter(
         "dependency-tree",
-        "operations.dependency_tree",
         "npm ls and other trees of dependencies: indented, with leaves side by side",
+        parser="operations.dependency_tree",
         programs=(
-            *("npm ls", "npm list", "pnpm ls", "pnpm list", "yarn list"),
-            *("cargo tree", "uv tree", "uv pip tree", "pipdeptree"),
+            "npm ls", "npm list", "pnpm ls", "pnpm list", "yarn list", "cargo tree", "uv tree",
+            "uv pip tree", "pipdeptree",
         ),
     ),
-    Row(
-        "docker-build",
-        "operations.docker_build",
-        "docker build: each step once, and the whole output of one that failed",
+    Filter(
+        "docker-build", "docker build: each step once, and the whole output of one that failed",
+        parser="operations.docker_build", budget="log",
         programs=("docker build", "docker buildx build", "docker compose build"),
         needles=("\n#1 DONE ", "s\n\n#", " CACHED\n"),
-        budget="log",
     ),
-    Row(
-        "task-runners",
-        "operations.task_runners",
-        "turbo, mise and pnpm -r: each task's name once, and its output filtered",
+    Filter(
+        "task-runners", "turbo, mise and pnpm -r: each task's name once, and its output filtered",
+        parser="operations.task_runners",
         programs=("turbo run",),
         needles=(
-            ": cache miss",
-            ": cache hit",
-            ": cache bypass",
-            "] $ ",
-            "] ERROR task failed",
-            ": Done\n",
-            ": Failed\n",
+            ": cache miss", ": cache hit", ": cache bypass", "] $ ", "] ERROR task failed",
+            ": Done\n", ": Failed\n",
         ),
     ),
-    Row(
-        "pre-commit",
-        "operations.pre_commit",
-        "pre-commit: the hooks that passed share a line",
+    Filter(
+        "pre-commit", "pre-commit: the hooks that passed share a line",
         programs=("pre-commit run", "prek run"),
         needles=("...Passed", ")Skipped"),
+        merge={
+            r"(\S.*?)(?<!\.)\.{3,}+Passed": "Passed:",
+            r"(\S.*?)(?<!\.)\.{3,}+(?:\(no files to check\))?Skipped": "Skipped:",
+        },
     ),
-    Row(
-        "pip",
-        "operations.pip",
-        "pip install",
+    Filter(
+        "pip", "pip install",
         programs=("pip install", "pip3 install", "pip download"),
         needles=("\nCollecting ", "Requirement already satisfied: ", "Successfully installed "),
+        drop=(
+            r" +(?:Downloading|Using cached) \S+(?: \([\d.]+ \w+\))?",
+            r"(?:Downloading|Using cached) \S+ \([\d.]+ (?:bytes|[kMG]B)\)",
+            r" [━╸╺ -]++[\d.]+/[\d.]+ \w+ .*",
+            r"  Obtaining dependency information for .*",
+            r" +(?:Installing|Getting|Preparing|Checking|Building) .*(?:: started|'done'|\. done)",
+            r"  (?:Created wheel for \S+: filename=|Stored in directory: ).*",
+            r"\[notice\] (?:A new release of pip is available|To update, run): .*",
+            r"  Attempting uninstall: \S+| +(?:Uninstalling \S+:|Found existing installation: .*)",
+            r"(?:Installing|Building wheels for) collected packages: .*",
+        ),
+        merge={r"Collecting \S.*|Processing \S+\.(?:whl|gz)\b.*": "{} packages collected"},
+        cut={r"Requirement already satisfied: .* \(from .*": "{} dependencies already satisfied"},
     ),
-    Row(
-        "uv",
-        "operations.uv",
-        "uv sync, add and pip install",
+    Filter(
+        "uv", "uv sync, add and pip install",
         programs=("uv sync", "uv add", "uv remove", "uv lock", "uv pip install", "uv pip sync"),
         needles=(" packages in ", " @ file://"),
+        drop=(
+            r"Downloading [\w.-]+ \([\d.]+[KMG]iB\)| Download(?:ing|ed) [\w.-]+",
+            r"(?:   Building|      Built) [\w.-]+(?:==\S+| @ \S+)",
+            r"Prepared \d+ packages? in \S+",
+        ),
+        merge={rf" \{sign} ([\w.-]+==\S+(?: \(from \S+\))?)": f" {sign}" for sign in "+-~"},
     ),
-    Row(
-        "node-packages",
-        "operations.node_packages",
-        "npm, pnpm, yarn, Bun and Deno: installs, and a script's banner",
+    Filter(
+        "node-packages", "npm, pnpm, yarn, Bun and Deno: installs",
         programs=(
-            "npm install",
-            "npm i",
-            "npm ci",
-            "pnpm install",
-            "pnpm i",
-            "pnpm add",
-            "yarn install",
-            "yarn add",
-            "bun install",
-            "bun add",
-            "deno install",
-            "deno add",
+            "npm install", "npm i", "npm ci", "pnpm install", "pnpm i", "pnpm add", "yarn install",
+            "yarn add", "bun install", "bun add", "deno install", "deno add",
         ),
         needles=(
-            "\nnpm warn",
-            "\nnpm WARN",
-            "\nnpm error",
-            "\nnpm ERR!",
-            "\nnpm notice",
-            "npm fund",
-            "Progress: resolved ",
-            "] Resolving packages",
-            "yarn run v",
-            "➤ YN0",
+            "\nnpm warn", "\nnpm WARN", "\nnpm error", "\nnpm ERR!", "\nnpm notice", "npm fund",
+            "Progress: resolved ", "] Resolving packages", "yarn run v", "➤ YN0",
             "\nDownload https://",
-            "\n\n> ",
         ),
+        drop=(
+            r"npm (?:error|ERR!|warn|WARN|notice) ?",
+            r"npm notice (?:New \w+ version of npm|Changelog:|To update run:|Run npm install) .*",
+            r"\d+ packages? (?:is|are) looking for funding|  run `npm fund` for details",
+            r"(?:\S+ +\| )?Progress: resolved \d+, reused \d+, downloaded \d+, added \d+.*",
+            r"\[\d/\d\] (?:\S+ +)?(?:Validating|Resolving|Fetching|Linking|Building) [\w. ]+\.\.\.",
+            r"info Visit \S+ for documentation about this command\.|yarn run v1\.\d+\.\d+",
+            r"➤ YN0000: [┌└] (?:\w+(?:-\w+)? (?:step|validation)|Completed(?: in .*)?)",
+            r"Resolving dependencies|Resolved, downloaded and extracted \[\d+\]",
+        ),
+        merge={
+            r"➤ YN0013: │ \S+ can't be found in the cache .*": "➤ YN0013: {} packages fetched",
+            r"[├└]─ (?=\S+@)(\S++)": "{} packages:",
+        },
+        cut={
+            r"(?:npm (?:warn|WARN)|\s?WARN\s) deprecated (?=\S+@)(\S+): .*": "{} deprecations",
+            r"Download https?://\S+": "{} downloads",
+            r"Initialize \S+@\d\S*": "{} initialized packages",
+        },
     ),
-    Row(
-        "apt",
-        "operations.apt",
-        "apt and dpkg",
+    Filter(
+        "apt", "apt and dpkg",
         programs=(
-            "apt-get install",
-            "apt-get update",
-            "apt-get upgrade",
-            "apt install",
-            "apt update",
+            "apt-get install", "apt-get update", "apt-get upgrade", "apt install", "apt update",
         ),
         needles=("Reading package lists", "\nSetting up ", "\nGet:"),
+        drop=(
+            r"Reading (?:package lists|state information)\.\.\.(?: Done)?",
+            r"Building dependency tree\.\.\.(?: Done)?",
+            r"\(Reading database \.\.\. .*|Extracting templates from packages: \d+%",
+            r"Selecting previously unselected package \S+|Preparing to unpack \S+ \.\.\.",
+            r"Processing triggers for \S+ \(\S+\) \.\.\.|Preconfiguring packages \.\.\.",
+            r"debconf: (?:delaying package conf|unable to initialize frontend|falling back to).*",
+            r"WARNING: apt does not have a stable CLI interface\..*",
+        ),
+        merge={
+            r"Get:\d+ \S+ .*": "Get: {} files",
+            r"Hit:\d+ \S+ .*": "Hit: {} sources",
+            r"Waiting for cache lock: .*": "Waiting for cache lock ({} times)",
+            r"Unpacking \S+ \(\S+\)(?: over \(\S+\))? \.\.\.": "Unpacking {} packages",
+        },
+        cut={r"Setting up \S+ \(\S+\) \.\.\.": "versions of {} packages set up"},
     ),
-    Row(
-        "downloads",
-        "operations.downloads",
-        "The progress meters of curl and wget",
+    Filter(
+        "downloads", "The progress meters of curl and wget",
         needles=("% Xferd", "K .......... "),
+        drop=(
+            r"  % Total +% Received +% Xferd +Average Speed +Time +Time +Time +Current",
+            r" +Dload +Upload +Total +Spent +Left +Speed",
+            # curl's meter ends in no newline, so a trace, a body or an error may start on its line.
+            r" *+\d++(?: ++[\d.]++[kMGT]?){7}(?: ++(?:[\d-]{1,2}(?::[\d-]{2}){1,2}|\d+d \d+h)){3}"
+            r" ++[\d.]++[kMGT]?((?:[*{<\[]|curl: ).*)?",
+            r"[{}] \[\d+ bytes data\]",
+            r" *+\d++K(?> [.,]{1,10}+)++ ++\d++% ++[\d.,]++[KMG]? \S+",
+            r" *+\d++K(?> [.,]{8,10}+){4,}+ ++[\d.,]++[KMG]?",
+        ),
     ),
-    Row(
-        "docker",
-        "operations.docker",
-        "docker pull, push and compose: each layer's and container's final state",
+    Filter(
+        "docker", "docker pull, push and compose: each layer's and container's final state",
+        parser="operations.docker",
         programs=("docker pull", "docker push", "docker compose pull", "docker compose down"),
         needles=(" Pull complete", ": Pushed", "\n ---> ", "\n Container "),
     ),
-    Row(
-        "docker-tables",
-        "content.tables",
-        "docker ps and images, without padding",
+    Filter(
+        "docker-tables", "docker ps and images, without padding",
+        parser="content.tables",
         programs=(
-            "docker ps",
-            "docker images",
-            "docker image ls",
-            "docker container ls",
+            "docker ps", "docker images", "docker image ls", "docker container ls",
             "docker compose ps",
         ),
     ),
-    Row(
-        "container-logs",
-        "content.logs",
-        "docker logs and kubectl logs, grouped by kind of line",
+    Filter(
+        "container-logs", "docker logs and kubectl logs, grouped by kind of line",
+        parser="content.logs", budget="log",
         programs=("docker logs", "docker compose logs", "kubectl logs"),
-        budget="log",
     ),
-    Row(
+    Filter(
         "kubectl",
-        "operations.kubectl",
         "kubectl apply by outcome, rollouts without the waiting, YAML without bookkeeping",
+        parser="operations.kubectl",
         programs=("kubectl apply", "kubectl get", "kubectl describe"),
         needles=(" unchanged\n", " configured\n", " created\n", "rollout to finish: "),
     ),
-    Row(
-        "terraform",
-        "operations.terraform",
-        "terraform and OpenTofu: every resource and known value, without the progress",
+    Filter(
+        "terraform", "terraform and OpenTofu: every resource and known value, without the progress",
+        parser="operations.terraform",
         programs=("terraform plan", "tofu plan"),
         needles=(
-            "(known after apply)",
-            ": Refreshing state... ",
-            " complete after ",
+            "(known after apply)", ": Refreshing state... ", " complete after ",
             "will perform the following actions",
         ),
     ),
     # Searches and listings
-    Row(
-        "ls-recursive",
-        "files.ls_recursive",
-        "ls -R: one tree in place of a section for each folder",
+    Filter(
+        "ls-recursive", "ls -R: one tree in place of a section for each folder",
+        parser="files.ls_recursive", budget="listing",
         programs=("ls",),
-        budget="listing",
     ),
-    Row(
-        "ls",
-        "files.ls",
-        "ls -l: shared owners, modes and dates said once",
+    Filter(
+        "ls", "ls -l: shared owners, modes and dates said once",
+        parser="files.ls", budget="listing",
         programs=("ls",),
         needles=("\n-rw", "\n-r-", "\ndrwx", "\nlrwx"),
-        budget="listing",
     ),
-    Row(
-        "tree",
-        "files.tree",
-        "tree: a line for each folder",
+    Filter(
+        "tree", "tree: a line for each folder",
+        parser="files.tree", budget="listing",
         programs=("tree",),
         needles=(" directories, ", " directory, "),
-        budget="listing",
     ),
     SEARCH,
-    Row(
-        "paths",
-        "files.path_list",
-        "Lists of paths, with each folder said once",
+    Filter(
+        "paths", "Lists of paths, with each folder said once",
+        parser="files.path_list", budget="listing",
         programs=(
-            *("ls", "find", "fd", "fdfind", "grep", "rg", "wc", "du"),
-            *("git ls-files", "git ls-tree", "git diff", "git show", "git log", "git grep"),
+            "ls", "find", "fd", "fdfind", "grep", "rg", "wc", "du", "git ls-files", "git ls-tree",
+            "git diff", "git show", "git log", "git grep",
         ),
         needles=("\n./", "\n/Users/", "\n/home/", "\nsrc/"),
-        budget="listing",
     ),
     # Any command's output
-    Row(
-        "gh-checks",
-        "content.github_checks",
-        "Passing checks share a line; every other check keeps its link",
+    Filter(
+        "gh-checks", "Passing checks share a line; every other check keeps its link",
+        parser="content.github_checks",
         programs=("gh pr checks",),
         needles=("\tpass\t",),
     ),
-    Row(
-        "json",
-        "content.json_text",
-        "JSON and JSON Lines: minified, arrays as rows, GitHub's API without its links",
+    Filter(
+        "json", "JSON and JSON Lines: minified, arrays as rows, GitHub's API without its links",
+        parser="content.json_text", budget="json",
         programs=("gh api", "gh pr list", "gh issue list", "gh run list", "gh repo view"),
         needles=('":', "\n[\n", "\n[[", '\n["', "0,", "1,"),
-        budget="json",
     ),
-    Row(
+    Filter(
         "gh-text",
-        "content.github_text",
         "Pull requests, issues and comments without empty fields, badges and bots' boilerplate",
+        parser="content.github_text",
         programs=("gh pr view", "gh issue view", "gh release view", "gh api"),
         needles=("<!-- ", "<details>", "\nassociation:\t", "\nstate:\t"),
     ),
-    Row(
-        "html",
-        "content.web_page",
-        "A fetched web page as text, with its headings, links and forms",
+    Filter(
+        "html", "A fetched web page as text, with its headings, links and forms",
+        parser="content.web_page",
         needles=("<html", "<!DOCTYPE html", "<!doctype html", "<HTML"),
     ),
-    Row(
-        "snapshot",
-        "content.snapshots",
-        "Playwright's page snapshots without empty wrappers and repeated labels",
+    Filter(
+        "snapshot", "Playwright's page snapshots without empty wrappers and repeated labels",
+        parser="content.snapshots",
         needles=(" [ref=",),
     ),
-    Row(
-        "logs",
-        "content.logs",
-        "Logs: common kinds of line are counted; rare events, failures and the end stay",
+    Filter(
+        "logs", "Logs: common kinds of line are counted; rare events, failures and the end stay",
+        parser="content.logs", budget="log",
         programs=("journalctl", "dmesg"),
         needles=(
-            *(*_LEVELS, " HTTP/1.", " HTTP/2", "]: ", ".go:", ":00 ", ":01 ", ":00] ", ":01] "),
-            *("\nts=", "\ntime="),
+            "INFO", "WARN", "ERROR", "DEBUG", " LOG", " INF", " DBG", "level=", "info", "[notice]",
+            " HTTP/1.", " HTTP/2", "]: ", ".go:", ":00 ", ":01 ", ":00] ", ":01] ", "\nts=",
+            "\ntime=",
         ),
-        budget="log",
     ),
-    Row("base64", "content.blobs", "Long runs of base64 become a count", needles=("\n",)),
-    Row(
-        "tables",
-        "content.tables",
-        "Tables without padding and borders",
-        needles=("   ", "-+-", "│"),
-    ),
-    Row(
-        "same-lines",
-        "content.same_lines",
-        "A line or block that is printed many times running is shown once, with a count",
+    Filter(
+        "base64", "Long runs of base64 become a count",
+        parser="content.blobs",
         needles=("\n",),
     ),
-    Row(
+    Filter(
+        "tables", "Tables without padding and borders",
+        parser="content.tables",
+        needles=("   ", "-+-", "│"),
+    ),
+    Filter(
+        "same-lines",
+        "A line or block that is printed many times running is shown once, with a count",
+        parser="content.same_lines",
+        needles=("\n",),
+    ),
+    Filter(
         "long-strings",
-        "content.long_strings",
         "A long path, URL, id or phrase that recurs is spelled out once and given a name",
+        parser="content.long_strings",
         needles=("\n",),
     ),
 )

@@ -274,7 +274,7 @@ def test_our_own_source_is_never_altered(module):
 
 
 def test_filters_that_see_every_output_refuse_a_plain_one_without_re():
-    modules = [row.module for row in TABLE if "\n" in row.needles or row.name in ("json", "tables")]
+    modules = [row.parser for row in TABLE if "\n" in row.needles or row.name in ("json", "tables")]
     script = f"""
 import sys
 sys.path.append(sys.argv[1])

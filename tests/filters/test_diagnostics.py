@@ -1,6 +1,5 @@
 """The shared renderer, and what each compiler's reader makes of its lines."""
 
-import importlib
 import re
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from cavefilter.filters.table import TABLE
 from cavefilter.model.call import Call
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
-MODULES = sorted({row.module for row in TABLE if row.module.startswith(("diagn", "operations"))})
+FILTERS = {row.name: row for row in TABLE if row.family in ("diagnostics", "operations")}
 
 
 def captured(name):
@@ -25,8 +24,7 @@ def captured(name):
 
 
 def spans_of(module, lines, **options):
-    module = module if "." in module else f"diagnostics.{module}"
-    return importlib.import_module(f"cavefilter.filters.{module}").compact(Output(lines, **options))
+    return FILTERS[module].compact(Output(lines, **options))
 
 
 def shown(module, lines, **options):
@@ -52,7 +50,7 @@ def test_a_message_is_said_once_with_every_place_and_errors_come_first():
         cs("A.cs", 4, "error CS0103: The name 'Log' does not exist"),
         cs("B.cs", 5, "error CS0103: The name 'Sum' does not exist"),
     ]
-    assert shown("msbuild", lines * 2) == [
+    assert shown("dotnet-build", lines * 2) == [
         "Under /home/dev/shop/:",
         "error CS0103: The name 'Log' does not exist",
         "  A.cs:3:5, 4:5",
@@ -68,12 +66,14 @@ def test_a_foreign_project_and_a_target_framework_are_kept():
         cs("A.cs", 1, "error CS1: no", "/home/dev/shop/Shop.csproj::TargetFramework=net48"),
         cs("A.cs", 2, "error CS1: no", "/home/dev/other/Other.csproj"),
     ]
-    assert shown("msbuild", lines)[1] == "  /home/dev/shop/A.cs:1:5 [net48], 2:5 [Other.csproj]"
+    assert (
+        shown("dotnet-build", lines)[1] == "  /home/dev/shop/A.cs:1:5 [net48], 2:5 [Other.csproj]"
+    )
 
 
 def test_windows_paths():
     line = r"C:\src\My App\A.cs(3,9): error CS1002: ; expected [C:\src\My App\App.csproj]"
-    assert shown("msbuild", [line]) == [r"C:\src\My App\A.cs:3:9: error CS1002: ; expected"]
+    assert shown("dotnet-build", [line]) == [r"C:\src\My App\A.cs:3:9: error CS1002: ; expected"]
 
 
 @pytest.mark.parametrize(
@@ -85,26 +85,26 @@ def test_windows_paths():
     ],
 )
 def test_translated_counts(counts):
-    assert checked("msbuild", counts) == [0]
+    assert checked("dotnet-build", counts) == [0]
 
 
 def test_the_second_of_two_builds_keeps_its_errors():
     error = cs("A.cs", 1, "error CS1: no")
-    text = "\n".join(shown("msbuild", [error, "--- after the fix ---", error]))
+    text = "\n".join(shown("dotnet-build", [error, "--- after the fix ---", error]))
     assert text.count("error CS1") == 2
 
 
 def test_the_summary_of_a_build_replaces_what_it_repeats():
     error = cs("A.cs", 1, "error CS1: no")
     summary = ["", "Build FAILED.", "", error, "    0 Warning(s)", "    1 Error(s)"]
-    text = "\n".join(shown("msbuild", [error, "  a custom task", *summary]))
+    text = "\n".join(shown("dotnet-build", [error, "  a custom task", *summary]))
     assert text.count("error CS1") == 1
     assert "a custom task" in text
 
 
 def test_an_up_to_date_build_cannot_seem_to_have_fixed_warnings():
     assert not [
-        f for span in spans_of("msbuild", captured("dotnet-warnings")) for f in span.findings
+        f for span in spans_of("dotnet-build", captured("dotnet-warnings")) for f in span.findings
     ]
 
 
@@ -113,7 +113,7 @@ def test_a_small_budget_counts_warnings_and_keeps_every_error():
         cs(f"d{n % 20}/W{n}.cs", n, f"warning CS{n % 30}: bad {n % 30}") for n in range(900)
     ]
     errors = [cs(f"E{n}.cs", n, f"error CS9: broken {n}") for n in range(200)]
-    (span,) = spans_of("msbuild", warnings + errors, budget=500)
+    (span,) = spans_of("dotnet-build", warnings + errors, budget=500)
     text = "\n".join(span.lines)
     assert span.cut
     assert all(f"E{n}.cs:{n}:5: error CS9: broken {n}\n" in text for n in range(200))
@@ -124,7 +124,7 @@ def test_a_small_budget_counts_warnings_and_keeps_every_error():
 
 def test_the_reference_that_grep_looked_for_stays():
     commands = [("dotnet", "build"), ("grep", "reference.*Numerics.Vectors")]
-    text = "\n".join(shown("csc_arguments", captured("dotnet-normal"), commands=commands))
+    text = "\n".join(shown("csc-arguments", captured("dotnet-normal"), commands=commands))
     assert "System.Numerics.Vectors.dll" in text
     assert "System.Xml.dll" not in text
 
@@ -144,12 +144,12 @@ def test_the_reference_that_grep_looked_for_stays():
         ("biome", "biome-check", [3]),
         ("tsc", "tsc-pretty", [0]),
         ("tsc", "tsc-plain", []),
-        ("go", "golangci-lint", [0]),
-        ("go", "go-build-errors", []),
+        ("go-build", "golangci-lint", [0]),
+        ("go-build", "go-build-errors", []),
         ("rustc", "cargo-clippy", [0]),
         ("rustc", "cargo-errors", []),
-        ("msbuild", "dotnet-pass", [0]),
-        ("msbuild", "dotnet-errors", []),
+        ("dotnet-build", "dotnet-pass", [0]),
+        ("dotnet-build", "dotnet-errors", []),
     ],
 )
 @pytest.mark.parametrize("may_cut", [True, False])
@@ -173,7 +173,7 @@ def test_a_clean_verdict_needs_a_clean_exit():
 def test_names_of_findings_survive_moved_lines_and_either_layout():
     def names(first_line, may_cut):
         lines = [f"a.go:{first_line + n}:2: undefined: x" for n in range(3)]
-        return {f.name for s in spans_of("go", lines, may_cut=may_cut) for f in s.findings}
+        return {f.name for s in spans_of("go-build", lines, may_cut=may_cut) for f in s.findings}
 
     assert names(1, True) == names(50, False) == {"undefined: x"}
 
@@ -191,10 +191,10 @@ def test_the_engine_names_what_a_second_run_no_longer_reports(tmp_path):
 
 def test_lines_that_could_be_search_hits_are_only_taken_apart_by_a_cut():
     lines = ["pkg/a.go:1:2: undefined: x", "pkg/a.go:7:9: undefined: x"]
-    (span,) = spans_of("go", lines)
+    (span,) = spans_of("go-build", lines)
     assert (span.lines, span.cut) == (["undefined: x", "  pkg/a.go:1:2, 7:9"], True)
     whole = ["pkg/a.go", "  1:2: undefined: x", "  7:9: undefined: x"]
-    assert shown("go", lines, may_cut=False) == whole
+    assert shown("go-build", lines, may_cut=False) == whole
 
 
 @pytest.mark.parametrize(
@@ -213,7 +213,7 @@ def test_lines_that_could_be_search_hits_are_only_taken_apart_by_a_cut():
     ],
 )
 def test_search_hits_are_not_diagnostics(line, commands):
-    for module in MODULES:
+    for module in FILTERS:
         assert not spans_of(module, [line, line], commands=commands), module
 
 
@@ -223,13 +223,13 @@ def test_a_shell_trace_is_not_an_excerpt():
 
 
 def test_unframed_source_stays_exact():
-    assert '\tos.Remove(name + ".bak")' in shown("go", captured("golangci-lint"))
+    assert '\tos.Remove(name + ".bak")' in shown("go-build", captured("golangci-lint"))
 
 
 def test_a_duplicate_range_that_was_cut_short_is_not_claimed():
     head = "a.go:1: 1-3 lines are duplicate of `b.go:1-3` (dupl)"
     lines = [head, "func a() {", "1 issues:", "* dupl: 1"]
-    assert shown("go", lines) == [head, "func a() {", "1 issues: dupl: 1"]
+    assert shown("go-build", lines) == [head, "func a() {", "1 issues: dupl: 1"]
 
 
 def test_make_keeps_the_folder_that_an_error_is_relative_to():
@@ -239,7 +239,7 @@ def test_make_keeps_the_folder_that_an_error_is_relative_to():
         "make[1]: Entering directory '/p/lib'",
         "a.c:1:2: error: no",
     ]
-    assert shown("make", lines) == lines[2:]
+    assert shown("cmake", lines) == lines[2:]
 
 
 CASES = [
@@ -258,7 +258,7 @@ def test_any_splice_of_real_output_keeps_the_contract_and_a_foreign_line(data):
     foreign = "Segmentation fault (core dumped)"
     lines.insert(data.draw(st.integers(0, len(lines))), foreign)
     options = {"may_cut": data.draw(st.booleans()), "budget": data.draw(st.sampled_from([0, 2000]))}
-    for module in MODULES:
+    for module in FILTERS:
         at = 0
         for span in spans_of(module, lines, **options):
             assert at <= span.start < span.end <= len(lines)
@@ -285,7 +285,7 @@ def test_rolldowns_box_becomes_a_diagnostic():
 
 def test_make_entering_the_folder_that_it_is_in_is_said_once():
     lines = [f"make[{n}]: Entering directory '/home/dev/{name}'" for n, name in enumerate("aab")]
-    assert shown("make", [*lines, "cc -c a.c"]) == [lines[0], lines[2], "cc -c a.c"]
+    assert shown("cmake", [*lines, "cc -c a.c"]) == [lines[0], lines[2], "cc -c a.c"]
 
 
 def test_a_long_lead_in_to_nothing_stays():

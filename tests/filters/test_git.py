@@ -1,4 +1,3 @@
-import importlib
 import subprocess
 import sys
 from pathlib import Path
@@ -26,14 +25,14 @@ DAMAGED = st.builds(lambda line, end: line[:end], st.sampled_from(CAPTURED), st.
 
 @pytest.mark.parametrize(
     "row",
-    [row for row in TABLE if row.module.startswith(("vcs.", "files."))],
+    [row for row in TABLE if row.family in ("vcs", "files")],
     ids=lambda row: row.name,
 )
 @given(
     st.lists(DAMAGED | st.text(max_size=8), max_size=30), st.booleans(), st.sampled_from([1, 900])
 )
 def test_shuffled_output_breaks_no_filter_and_unknown_lines_stay(row, lines, may_cut, budget):
-    module = importlib.import_module(f"cavefilter.filters.{row.module}")
+    module = row
     unknown = "Something else: said this!"
     lines = [*lines, unknown, *lines]
     assert unknown in run(module, lines, *row.programs, may_cut=may_cut, budget=budget)[0]

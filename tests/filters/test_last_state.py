@@ -2,7 +2,8 @@
 
 from cavefilter.filters.content import github_checks
 from cavefilter.filters.files import ls
-from cavefilter.filters.operations import docker, kubectl, pip
+from cavefilter.filters.operations import docker, kubectl
+from cavefilter.filters.table import TABLE
 from tests.filters.spans import run
 
 
@@ -41,6 +42,7 @@ def test_a_restart_and_the_step_that_failed_show():
 
 def test_an_install_that_was_killed_after_one_that_succeeded():
     lines = ["Collecting a", "Successfully installed a-1", "Collecting b", "Killed"]
+    pip = next(row for row in TABLE if row.name == "pip")
     assert "Collecting b" in run(pip, lines)[0]
 
 

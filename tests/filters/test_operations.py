@@ -1,11 +1,10 @@
 """Installs, containers, task runners and Terraform."""
 
-from tests.filters.test_diagnostics import captured
-from tests.filters.test_diagnostics import shown as shown_by
+import textwrap
 
+import pytest
 
-def shown(module, lines, **options):
-    return shown_by(f"operations.{module}", lines, **options)
+from tests.filters.test_diagnostics import captured, shown
 
 
 def test_a_run_that_hung_ends_on_its_last_step():
@@ -21,8 +20,26 @@ def test_what_a_flag_or_a_grep_asked_for_stays():
 
 
 def test_a_failed_install_names_the_package_it_was_at():
-    lines = ["Unpacking a (1) ...", *(f"Setting up p{n} (1) ..." for n in range(5)), "E: failed"]
-    assert shown("apt", lines) == lines
+    lines = [*(f"Collecting p{n}" for n in range(5)), "error: subprocess-exited-with-error"]
+    assert shown("pip", lines) == ["5 packages collected", *lines[-2:]]
+
+
+def test_a_hook_keeps_the_output_below_it():
+    lines = [*(f"hook {n}.......Passed" for n in range(4)), "- hook id: h3", "said this"]
+    assert shown("pre-commit", lines) == ["Passed: hook 0, hook 1, hook 2", *lines[3:]]
+
+
+@pytest.mark.parametrize("width", [40, 60, 78, 120, 300])
+@pytest.mark.parametrize("tool", ["Terraform", "OpenTofu"])
+def test_a_stock_sentence_goes_whole_or_stays_whole(tool, width):
+    note = (
+        f"Note: You didn't use the -out option to save this plan, so {tool} can't guarantee to "
+        'take exactly these actions if you run "terraform apply" now.'
+    )
+    plan = ["Plan: 1 to add, 0 to change, 0 to destroy.", ""]
+    assert shown("terraform", plan + textwrap.wrap(note, width)) == plan
+    reworded = plan + textwrap.wrap(note.replace("Note: You", "You"), width)
+    assert shown("terraform", reworded) == reworded
 
 
 def test_counts_are_true():
@@ -34,7 +51,7 @@ def test_counts_are_true():
 def test_interleaved_tasks_keep_their_own_lines_in_order():
     lines = ["web:build: cache miss, executing 1a", "api:build: cache miss, executing 2b"]
     lines += [f"{task}:build: {task} says {word}" for word in "abcd" for task in ("web", "api")]
-    assert shown("task_runners", lines) == [
+    assert shown("task-runners", lines) == [
         "web:build:",
         *(f"  web says {word}" for word in "abcd"),
         "api:build:",
@@ -44,19 +61,19 @@ def test_interleaved_tasks_keep_their_own_lines_in_order():
 
 def test_a_log_level_is_not_a_task():
     lines = [f"[INFO] line {n}" for n in range(9)]
-    assert shown("task_runners", lines) == lines
+    assert shown("task-runners", lines) == lines
 
 
 def test_a_failed_build_step_is_never_cut():
     said = [f"#2 0.{n} line {n}" for n in range(50)]
     lines = ["#1 [1/2] FROM a", "#1 DONE 0.1s", "#2 [2/2] RUN x", *said, "#2 ERROR: exit code: 1"]
-    result = shown("docker_build", lines, budget=0)
+    result = shown("docker-build", lines, budget=0)
     assert all(f"  line {n}" in result for n in range(50))
 
 
 def test_numbered_issues_are_not_build_steps():
     lines = ["#12 fix the cart", "#13 add a test", "#12 again"]
-    assert shown("docker_build", lines) == lines
+    assert shown("docker-build", lines) == lines
 
 
 def resource(address, *body):
@@ -91,7 +108,7 @@ def test_managed_fields_stay_when_asked_for():
 def test_two_docker_builds_do_not_share_steps():
     start = '#0 building with "default" instance using docker driver'
     lines = [start, "#5 [2/2] RUN a", "#5 DONE 1.0s", start, "#4 [1/3] FROM b", "#4 CACHED"]
-    assert shown("docker_build", [*lines, "#5 [2/3] RUN b", "#5 ERROR: exit code: 1"]) == [
+    assert shown("docker-build", [*lines, "#5 [2/3] RUN b", "#5 ERROR: exit code: 1"]) == [
         "#5 [2/2] RUN a DONE 1.0s",
         "#4 [1/3] FROM b CACHED",
         "#5 [2/3] RUN b",

@@ -6,6 +6,7 @@ import re
 from re import _parser
 
 import cavefilter
+from cavefilter.filters.table import TABLE
 
 
 def patterns(value, depth=3):
@@ -14,8 +15,6 @@ def patterns(value, depth=3):
     elif depth and isinstance(value, dict | list | tuple):
         for each in value.values() if isinstance(value, dict) else value:
             yield from patterns(each, depth - 1)
-    elif isinstance(getattr(value, "pattern", None), re.Pattern):
-        yield value.pattern
 
 
 def is_unsafe(node):
@@ -37,5 +36,8 @@ def test_every_group_that_repeats_possessively_is_atomic():
         for value in vars(importlib.import_module(module.name)).values()
         for pattern in patterns(value)
     }
+    for row in TABLE:
+        singles = (row.passes, row.diagnostic, row.detail, row.verdict)
+        found.update(map(re.compile, (*row.drop, *(row.merge or ()), *(row.cut or ()), *singles)))
     assert len(found) > 300
     assert [each for each in found if is_unsafe(_parser.parse(each.pattern, each.flags))] == []

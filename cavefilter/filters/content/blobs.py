@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cavefilter.filters.base import Span, left_out
-from cavefilter.filters.content.source import is_source, ran_any
+from cavefilter.filters.content.source import is_source
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ _BLOB = rf"(?<![\w+/.-])(?:[A-Za-z0-9+/]|\\n|\\/){{{_SHORTEST_DATA_URI},}}+={{0,
 def may_cut(output: Output) -> bool:
     """Not where base64 is what was asked for."""
     encodes = any(not {"-d", "-D", "--decode"} & set(argv) for argv in output.ran("base64"))
-    return output.may_cut and not encodes and not ran_any(output, "openssl", "gpg", "ssh-keygen")
+    return output.may_cut and not encodes and not output.ran_any("openssl", "gpg", "ssh-keygen")
 
 
 def compact(output: Output) -> list[Span]:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from itertools import groupby
 
-from cavefilter.filters.base import Span, left_out
-from cavefilter.filters.runs import recognised
+from cavefilter.filters.base import Span, left_out, recognised
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cavefilter.filters.base import Span
-from cavefilter.filters.files.listing import shows_text
+from cavefilter.filters.command_line import shows_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from itertools import accumulate, pairwise
 from cavefilter.filters.base import CHARS_PER_TOKEN, Span
 from cavefilter.filters.content import blobs, json_render, long_strings
 from cavefilter.filters.content.json_tree import DEEPEST, SCALAR, STRING, Items, Parser, is_closed
-from cavefilter.filters.content.source import SMALLEST_JSON, Surroundings, ran_any
+from cavefilter.filters.content.source import SMALLEST_JSON, Surroundings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -106,7 +106,7 @@ def _is_json(document: Members | Items, text: str, end: int, output: Output) -> 
     if not document or not blank or text.startswith(("[", "{", ":"), blank.end()):
         return False
     if line_ends:
-        return blank.end() == len(text) or ran_any(output, "head")
+        return blank.end() == len(text) or output.ran_any("head")
     return text.find("\n", end) < 0 and '"' in text[end : end + 2]
 
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from cavefilter.filters.content.source import SMALLEST_JSON, names_file, ran_any
-from cavefilter.filters.files.listing import shows_text
+from cavefilter.filters.command_line import names_file, shows_text
+from cavefilter.filters.content.source import SMALLEST_JSON
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,9 +33,9 @@ def _is_generated(output: Output) -> bool:
     """Whether a command lays out JSON itself, so that no edit can be anchored on its lines."""
     words = (word for argv in output.commands for word in argv)
     in_script = any("json.dumps" in word or "JSON.stringify" in word for word in words)
-    if in_script or ran_any(output, *_FORMATTERS):
+    if in_script or output.ran_any(*_FORMATTERS):
         return True
-    return ran_any(output, *_PRODUCERS) and not (names_file(output, ".json") and shows_text(output))
+    return output.ran_any(*_PRODUCERS) and not (names_file(output, ".json") and shows_text(output))
 
 
 def _may_be_json(line: str) -> bool:

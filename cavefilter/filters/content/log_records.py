@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from cavefilter.filters.content.source import names_file, ran_any
+from cavefilter.filters.command_line import names_file
 from cavefilter.filters.content.variety import BAD_EXIT, FAILURE
 
 TYPE_CHECKING = False
@@ -92,7 +92,7 @@ def _finished(run: list[Record], lines: list[str], fewest: int) -> Iterator[list
 
 def _is_expected(output: Output) -> bool:
     asks_for_logs = any("logs" in argv[1:4] for argv in output.commands)
-    return asks_for_logs or ran_any(output, "journalctl", "dmesg") or names_file(output, ".log")
+    return asks_for_logs or output.ran_any("journalctl", "dmesg") or names_file(output, ".log")
 
 
 def _record(at: int, line: str, expected: bool) -> Record | None:

@@ -13,14 +13,13 @@ def filtered(output: Output) -> tuple[list[str], bool]:
     text = "\n" + "\n".join(output.lines)
     cut = False
     for row in TABLE:
-        if row.module.startswith("content.github") or not any(n in text for n in row.needles):
+        if row.name.startswith("gh-") or not any(n in text for n in row.needles):
             continue
-        module = __import__(f"cavefilter.filters.{row.module}", fromlist=["compact"])
         offered, pieces = pieces, []
         for lines, claimed in offered:
             part = Output(lines, (), None, output.may_cut, output.budget)
             done = 0
-            for span in module.compact(part) if lines and not claimed else ():
+            for span in row.compact(part) if lines and not claimed else ():
                 pieces += [(lines[done : span.start], False), (span.lines, True)]
                 done, cut = span.end, cut or span.cut
             pieces.append((lines[done:], claimed))

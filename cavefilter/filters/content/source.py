@@ -10,8 +10,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from cavefilter.filters.base import Output
-
 _ENDS = ("{", "}", ";", "(", "[", ",", "):", "=>", "\\", "*/", '"""', "/>")
 _STARTS = (
     *("#", "//", "/*", "* ", "<", ">", "@", "+", "-", "`", '"', "'", ")", "]", "}", "$"),
@@ -81,17 +79,3 @@ class Surroundings:
             self._is_source[line] = is_source(line)
         source = sum(map(self._is_source.__getitem__, around))
         return source >= 4 and source * 3 >= len(around)
-
-
-def ran_any(output: Output, *programs: str) -> bool:
-    return any(argv and argv[0] in programs for argv in output.commands)
-
-
-def names_file(output: Output, *extensions: str) -> bool:
-    """Whether a command mentions such a file, on its own or inside a script."""
-    for word in (word for argv in output.commands for word in argv if "://" not in word):
-        for extension in extensions:
-            for after in word.split(extension)[1:]:
-                if not after[:1].isalnum() and after[:1] != "(":
-                    return True
-    return False

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from cavefilter.filters.base import Span
+from cavefilter.filters.command_line import names_file
 from cavefilter.filters.content.long_strings import abbreviated
-from cavefilter.filters.content.source import Surroundings, is_source, names_file, ran_any
+from cavefilter.filters.content.source import Surroundings, is_source
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ def compact(output: Output) -> list[Span]:
     lines = output.lines
     if len(lines) < _FEWEST_ROWS or names_file(output, ".md", ".rst", ".feature"):
         return []
-    if ran_any(output, "od", "hexdump", "xxd", "cal"):
+    if output.ran_any("od", "hexdump", "xxd", "cal"):
         return []
     spans = []
     surroundings = Surroundings(lines)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from cavefilter.filters.base import Span, left_out
-from cavefilter.filters.content.source import ran_any
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +15,7 @@ _SMALLEST = 4000
 
 def compact(output: Output) -> list[Span]:
     lines = output.lines
-    fetched = ran_any(output, *_FETCHERS) and not ran_any(output, "grep", "rg")
+    fetched = output.ran_any(*_FETCHERS) and not output.ran_any("grep", "rg")
     if not output.may_cut or not (fetched or not (output.commands or output.fits(lines))):
         return []
     openings = ("<!doctype html", "<html")

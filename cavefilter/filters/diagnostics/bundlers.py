@@ -5,21 +5,19 @@ from __future__ import annotations
 import re
 
 from cavefilter.filters.base import Output, Span, counted, left_out
+from cavefilter.filters.command_line import sought_words
 from cavefilter.filters.diagnostics import bundler_errors
-from cavefilter.filters.diagnostics.intent import sought_words
 from cavefilter.filters.diagnostics.report import report
-from cavefilter.filters.operations.chatter import Rule, merged, quieten, runs_of
+from cavefilter.filters.patterns import combined, runs_of, shorten
 
-_RULES = (
-    Rule(r"(?:transforming|rendering chunks|computing gzip size)(?: \(\d+\))?\.\.\."),
-    Rule(r"- Using dynamic import\(\) to code-split the application"),
-    Rule(r"- Use build\.roll\w+Options\.output\.\w+ to improve chunking: \S+"),
-    Rule(
-        r" +(?:Creating an optimized production build|Collecting (?:page data|build traces)"
-        r"|Finalizing page optimization|(?:Linting and c|C)hecking validity of types)"
-        r"(?: using \d+ workers?)? \.\.\."
-    ),
-    Rule(r" +Generating static pages (?:using \d+ workers? )?\(\d+/\d+\) (?:\.\.\.)?"),
+_BOILERPLATE = (
+    r"(?:transforming|rendering chunks|computing gzip size)(?: \(\d+\))?\.\.\.",
+    r" +(?:Creating an optimized production build|Collecting (?:page data|build traces)"
+    r"|Finalizing page optimization|(?:Linting and c|C)hecking validity of types)"
+    r"(?: using \d+ workers?)? \.\.\.",
+    r" +Generating static pages (?:using \d+ workers? )?\(\d+/\d+\) (?:\.\.\.)?",
+    r"- Using dynamic import\(\) to code-split the application",
+    r"- Use build\.roll\w+Options\.output\.\w+ to improve chunking: \S+",
 )
 _ASSET = re.compile(r"\S++ ++([\d,]++\.\d\d) kB(?> │ (?:gzip|map): ++[\d,.]++ kB)*+")
 _LARGEST = 8
@@ -34,7 +32,7 @@ def compact(output: Output) -> list[Span]:
             if len(run) > 2 * _LARGEST
         ]
     errors = report(output, bundler_errors.read, replays_warnings=False)
-    return merged(errors, assets, quieten(output, _RULES))
+    return combined(errors, assets, shorten(output, drop=_BOILERPLATE))
 
 
 def _kilobytes(asset: re.Match[str]) -> float:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from cavefilter.filters.base import Output, Span, counted, left_out
-from cavefilter.filters.diagnostics.intent import mentions, sought_words
+from cavefilter.filters.command_line import mentions, sought_words
 
 _ARGUMENT = re.compile(r'(?>"[^"]*+"|\S)++')
 _LISTS = ("/reference:", "/analyzer:", "/analyzerconfig:", "/resource:", "/additionalfile:")

@@ -2,36 +2,37 @@
 
 from __future__ import annotations
 
+import re
 from itertools import groupby
 
-from cavefilter.filters.base import Output, Span, left_out
-from cavefilter.filters.operations.chatter import Rule, is_verbose, quieten
+from cavefilter.filters.base import Output, Span
+from cavefilter.filters.patterns import shorten
 
-_DIRECTORY = Rule(r"g?make(?:\[\d+\])?: (?:Entering|Leaving) directory .*")
+_DIRECTORY = re.compile(r"g?make(?:\[\d+\])?: (?:Entering|Leaving) directory .*")
 _STEP = r"\[(?: *\d+%|\d+/\d+)\] "
-_RULES = (
-    _DIRECTORY,
-    Rule(_STEP + r"Building \w+ object \S+", "Building {} objects"),
-    Rule(_STEP + r"Linking \w+ (?:executable|(?:static|shared) (?:library|module)) \S+"),
-    Rule(_STEP + r"Built target \S+", "Built {} targets"),
-    Rule(r"(?:Scanning|Consolidate compiler generated) dependencies of target \S+"),
-    Rule(r"-- Detecting \w+ (?:compiler ABI info|compile features)(?: - done)?"),
-    Rule(r"-- Check for working \w+ compiler: \S+(?: - skipped| -+ works)?"),
-    Rule(r"-- (?:Configuring|Generating) done(?: \(\S+\))?"),
-    Rule(r"-- (?:Looking for \S+(?: in \S+)?|Performing Test \S+|Check size of [\w *]+)"),
-    Rule(
-        r"-- (?:Looking for .* - found|Performing Test \S+ - Success|Check size of .* - done)",
-        left_out("{} successful checks"),
-        cut=True,
-    ),
-    Rule(r"-- Up-to-date: \S.*", left_out("{} up-to-date files"), cut=True),
+_BOILERPLATE = (
+    _DIRECTORY.pattern,
+    _STEP + r"Linking \w+ (?:executable|(?:static|shared) (?:library|module)) \S+",
+    r"(?:Scanning|Consolidate compiler generated) dependencies of target \S+",
+    r"-- Detecting \w+ (?:compiler ABI info|compile features)(?: - done)?",
+    r"-- Check for working \w+ compiler: \S+(?: - skipped| -+ works)?",
+    r"-- (?:Configuring|Generating) done(?: \(\S+\))?",
+    r"-- (?:Looking for \S+(?: in \S+)?|Performing Test \S+|Check size of [\w *]+)",
 )
+_PROGRESS = {
+    _STEP + r"Building \w+ object \S+": "Building {} objects",
+    _STEP + r"Built target \S+": "Built {} targets",
+}
+_SUCCESSES = {
+    r"-- (?:Looking for .* - found|Performing Test \S+ - Success|Check size of .* - done)": (
+        "{} successful checks"
+    ),
+    r"-- Up-to-date: \S.*": "{} up-to-date files",
+}
 
 
 def compact(output: Output) -> list[Span]:
-    if is_verbose(output, "cmake", "ninja"):
-        return []
-    spans = quieten(output, _RULES)
+    spans = shorten(output, _BOILERPLATE, _PROGRESS, _SUCCESSES, programs=("cmake", "ninja"))
     for span in spans:
         span.lines += _lasting_moves(output.lines[span.start : span.end])
     return spans
@@ -40,7 +41,7 @@ def compact(output: Output) -> list[Span]:
 def _lasting_moves(lines: list[str]) -> list[str]:
     """A relative path in an error means nothing without the folder that make was in."""
     moves: list[str] = []
-    for line in filter(_DIRECTORY.pattern.fullmatch, lines):
+    for line in filter(_DIRECTORY.fullmatch, lines):
         if moves and ": Leaving " in line and moves[-1] == line.replace("Leaving", "Entering", 1):
             moves.pop()
         else:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from cavefilter.filters.base import Output, Span
+from cavefilter.filters.command_line import mentions, sought_words
 from cavefilter.filters.diagnostics.groups import without_repeats
-from cavefilter.filters.diagnostics.intent import mentions, selection_may_vary, sought_words
 from cavefilter.filters.diagnostics.model import (
     NOISE,
     UNKNOWN,
@@ -29,6 +29,11 @@ LONGEST_LINE = 4000
 _FEWEST_STEPS = 3
 _FEWEST_CUT_STEPS = 8
 _HIT = re.compile(r"[^\s:]++:\d++:")
+# What these select depends on the state of the work tree, or of the shell.
+_BY_CHANGE = re.compile(
+    r"--(?:changed|onlyChanged|only-changed|testmon|picked|affected|staged|new\b|name-only)"
+    r"|ls-files$|.*\$[({A-Za-z]"
+)
 _HALTING = re.compile(r"TS(?:[158]|17)\d{3}:|[Ss]yntax|\(typecheck\)|Parsing error|^parse\b")
 
 
@@ -55,6 +60,36 @@ def report(output: Output, read: Reader, replays_warnings: bool = True) -> list[
         if span.findings or span.checked is not None or span.lines != output.lines[start:end]:
             spans.append(span)
     return spans
+
+
+def report_by_patterns(output: Output, diagnostic: str, detail: str, verdict: str) -> list[Span]:
+    """The report of a checker that is a row of the table. Each pattern must match a whole line.
+
+    `diagnostic` has three groups: the path, the position and the message. `detail` matches the
+    lines that continue a message. The groups of `verdict` add up to the number of diagnostics.
+    """
+    is_diagnostic, is_detail, is_verdict = (
+        re.compile(pattern or "(?!)").fullmatch for pattern in (diagnostic, detail, verdict)
+    )
+
+    def read(lines: list[str], index: int) -> Reading:
+        line, end = lines[index], index + 1
+        if counts := is_verdict(line):
+            return Verdict([line], total=sum(map(int, counts.groups("0")))), end
+        if not (found := is_diagnostic(line)):
+            below = is_diagnostic("".join(lines[end : end + 1])[:LONGEST_LINE])
+            # A file's name above its diagnostics, each of which names it again.
+            return (NOISE, end) if below and below[1] == line else None
+        while end < len(lines) and is_detail(lines[end]):
+            end += 1
+        if found[3].startswith(("info", "note")):
+            return Aside(line.lstrip(), *lines[index + 1 : end]), end
+        item = Diagnostic(found[1], found[2], found[3], not found[3].startswith("warn"))
+        item.joint = line[found.end(2) : found.start(3)]
+        item.detail = [text.replace("\xa0", " ") for text in lines[index + 1 : end]]
+        return item, end
+
+    return report(output, read)
 
 
 def halts(message: str) -> bool:
@@ -130,6 +165,12 @@ def _accounts_for(verdict: Verdict, diagnostics: list[Diagnostic], output: Outpu
     errors = [one for one in diagnostics if one.fails]
     if any(halts(one.message) for one in errors):
         return False
-    if selection_may_vary(output) or (output.exit_code and not diagnostics):
+    if _selection_may_vary(output) or (output.exit_code and not diagnostics):
         return False
     return verdict.errors == len(errors) or verdict.total == len(diagnostics)
+
+
+def _selection_may_vary(output: Output) -> bool:
+    """Whether the same command line may check other files or tests the next time."""
+    commands = (argv for argv in output.commands if argv[:1] != ("echo",))
+    return any(_BY_CHANGE.match(word) for argv in commands for word in argv)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from cavefilter.filters.base import Output, Span
+from cavefilter.filters.command_line import may_be_search_hits
 from cavefilter.filters.diagnostics import excerpts
-from cavefilter.filters.diagnostics.intent import may_be_search_hits
 from cavefilter.filters.diagnostics.model import (
     CONTEXT,
     NOISE,

@@ -8,8 +8,9 @@ from itertools import groupby
 from operator import attrgetter
 
 from cavefilter.filters.base import CHARS_PER_TOKEN, Output, Span, counted, left_out
+from cavefilter.filters.command_line import shows_text
 from cavefilter.filters.files.hits import GAP, Hit, Search, parse
-from cavefilter.filters.files.listing import listed, sharing_budget, shows_text
+from cavefilter.filters.files.listing import listed, sharing_budget
 from cavefilter.filters.paths import folder_of, labelled_within_budget, overview, quoted
 
 _SEARCHERS = {"grep", "egrep", "fgrep", "zgrep", "ggrep", "ugrep", "rg", "ag", "ack"}

@@ -13,25 +13,12 @@ if TYPE_CHECKING:
 
     from cavefilter.filters.paths import Entry
 
-_VIEWERS = ("cat", "head", "tail", "sed", "awk", "jq", "nl", "tac", "bat", "less", "more")
 # Characters of whole paths that a filter may build from a listing that names each folder once.
 MOST_PATH_CHARS = 20_000_000
 _SMALLEST_SHARE = 60
 # Fewer entries than this are counted at a glance.
 _COUNT_FROM = 20
 _ORDER_LETTERS = {"ls": "tSrXvUcuf", "tree": "tcrvU", "sort": "nrkhgVtM"}
-
-
-def shows_text(output: Output) -> bool:
-    """Whether some lines may be a file's own, which can look like anything and must stay exact."""
-    for name, *words in filter(None, output.commands):
-        operands = [word for word in words if word[:1] not in "-+" and not word.isdigit()]
-        edits = name == "sed" and any(word.startswith("-i") for word in words)
-        if name in _VIEWERS and not edits and len(operands) > (name in ("sed", "awk", "jq")):
-            return True
-        if [name, *words[:1]] == ["git", "show"] and any(":" in word for word in operands):
-            return True
-    return False
 
 
 def sharing_budget(compact: Callable[[Output], list[Span]], output: Output) -> list[Span]:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import re
 
-from cavefilter.filters.base import Output, Span
+from cavefilter.filters.base import Output, Span, recognised
 from cavefilter.filters.files.listing import order_was_asked, sharing_budget, with_count
 from cavefilter.filters.paths import common_folder, overview, quoted
-from cavefilter.filters.runs import recognised
 
 _DAY, _MONTH = r"\d\d?[.日일]?", r"(?:[^\s\d]{2,12}|\d\d?[月월])"
 _ENTRY = re.compile(

@@ -6,11 +6,11 @@ import re
 from itertools import groupby
 
 from cavefilter.filters.base import Output, Span
+from cavefilter.filters.command_line import shows_text
 from cavefilter.filters.files.listing import (
     listed,
     order_was_asked,
     sharing_budget,
-    shows_text,
     with_count,
 )
 from cavefilter.filters.paths import common_folder, folder_of, quoted

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import re
 
-from cavefilter.filters.base import Output, Span
+from cavefilter.filters.base import Output, Span, recognised
 from cavefilter.filters.files.listing import MOST_PATH_CHARS, listed, order_was_asked
-from cavefilter.filters.runs import recognised
 
 _BRANCH = re.compile(r"((?:[│| ][ \xa0]{2} ){0,60})(?:[├└]──|[|`]--) (.+)")
 _REPORT = re.compile(r"\d+ director(?:y|ies)(?:, \d+ files?)?")

@@ -6,8 +6,7 @@ import re
 from itertools import groupby, pairwise
 from math import gcd
 
-from cavefilter.filters.base import Output, Span
-from cavefilter.filters.runs import recognised
+from cavefilter.filters.base import Output, Span, recognised
 
 # Without a UTF-8 locale npm draws in ASCII. cargo puts a heading such as `[build-dependencies]`
 # where a branch would start.

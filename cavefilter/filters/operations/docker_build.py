@@ -6,8 +6,8 @@ import re
 from itertools import pairwise
 
 from cavefilter.filters.base import Output, Span, counted, left_out
-from cavefilter.filters.diagnostics.intent import sought_words
-from cavefilter.filters.operations.chatter import runs_of
+from cavefilter.filters.command_line import sought_words
+from cavefilter.filters.patterns import runs_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 
 from cavefilter.filters.base import Output, Span, counted, left_out
-from cavefilter.filters.operations.chatter import Rule, merged, quieten, runs_of
+from cavefilter.filters.patterns import combined, runs_of, shorten
 
 _OUTCOME = re.compile(
     r"([a-z][a-z0-9.]+/[\w.:-]+) "
     r"((?:created|configured|unchanged|serverside-applied|pruned)(?: \((?:server )?dry run\))?)"
 )
-_RULES = (Rule(r'Waiting for (?:deployment|daemon set) "\S+" rollout to finish: .*'),)
+_WAITING = r'Waiting for (?:deployment|daemon set) "\S+" rollout to finish: .*'
 # Both restate the object that they are part of.
 _BOOKKEEPING = ("managedFields:", "kubectl.kubernetes.io/last-applied-configuration: |")
 
@@ -29,9 +29,9 @@ def compact(output: Output) -> list[Span]:
     # The last of each says how far a failed rollout came.
     waits = [
         Span(span.start, span.end, _last_of_each(output.lines[span.start : span.end]))
-        for span in quieten(output, _RULES)
+        for span in shorten(output, drop=[_WAITING])
     ]
-    return merged(spans, waits, _bookkeeping(output))
+    return combined(spans, waits, _bookkeeping(output))
 
 
 def _last_of_each(waits: list[str]) -> list[str]:

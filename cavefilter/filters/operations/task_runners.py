@@ -9,7 +9,7 @@ import re
 
 from cavefilter.filters.base import Output, Span
 from cavefilter.filters.content.nested import filtered
-from cavefilter.filters.operations.chatter import runs_of
+from cavefilter.filters.patterns import runs_of
 
 _TURBO_START = re.compile(r"([^\s:]++:\S+:) cache (?:miss|hit|bypass)\b.*")
 _MISE_START = re.compile(r"(\[[\w:./-]+\]) (?:\$ \S.*|ERROR task failed|Finished in \S+)")

@@ -4,21 +4,23 @@ from __future__ import annotations
 
 import re
 
-from cavefilter.filters.base import Output, Span, counted, left_out
-from cavefilter.filters.diagnostics.intent import sought_words
-from cavefilter.filters.operations.chatter import Rule, merged, quieten
+from cavefilter.filters.base import Output, Span, counted
+from cavefilter.filters.command_line import sought_words
+from cavefilter.filters.patterns import combined, shorten
 
-_RULES = (
-    Rule(r"\S.*: Refreshing state\.\.\. .*", left_out("ids of {} refreshed resources"), cut=True),
-    Rule(
-        r"\S.*: Read complete after \w+(?: \[id=.*)?", left_out("ids of {} data sources"), cut=True
-    ),
-    Rule(r"\S.*: Reading\.\.\."),
-    Rule(r"(?:Terraform|OpenTofu) used the selected providers to generate the following execution"),
-    Rule(r"plan\. Resource actions are indicated with the following symbols:"),
-    Rule(r"Note: You didn't use the -out option to save this plan, so \w+ can't"),
-    Rule(r'guarantee to take exactly these actions if you run "\w+ apply" now\.|─{70,}'),
+_BOILERPLATE = (r"\S.*: Reading\.\.\.", r"─{70,}")
+_REFRESHES = {
+    r"\S.*: Refreshing state\.\.\. .*": "ids of {} refreshed resources",
+    r"\S.*: Read complete after \w+(?: \[id=.*)?": "ids of {} data sources",
+}
+# They are wrapped to the terminal's width.
+_STOCK_PARAGRAPHS = (
+    r"\w+ used the selected providers to generate the following execution plan\. "
+    r"Resource actions are indicated with the following symbols:",
+    r"Note: You didn't use the -out option to save this plan, so \w+ can't guarantee "
+    r'to take exactly these actions if you run "\w+ apply" now\.',
 )
+_MOST_WRAPPED_LINES = 6
 _UNDER_WAY = re.compile(r"(\S.*): (?:Creating|Modifying|Destroying|Still \w+ing)\.\.\.(?: \[.*)?")
 _COMPLETE = re.compile(r"(\S.*): (?:Creation|Modifications|Destruction) complete after .*")
 _RESOURCE = re.compile(r'.{3} (?:resource|data) "\S+" "\S+" \{')
@@ -38,7 +40,20 @@ def compact(output: Output) -> list[Span]:
         and (found := _UNDER_WAY.fullmatch(line))
         and finished.get(found[1], 0) > index
     ]
-    return merged(_resources(lines), progress, quieten(output, _RULES))
+    by_patterns = shorten(output, drop=_BOILERPLATE, cut=_REFRESHES)
+    return combined(_resources(lines), progress, _stock_paragraphs(lines), by_patterns)
+
+
+def _stock_paragraphs(lines: list[str]) -> list[Span]:
+    """Each goes whole or not at all, however it is wrapped."""
+    return [
+        Span(start, end, [])
+        for start, line in enumerate(lines)
+        if line.startswith(("Terraform used ", "OpenTofu used ", "Note: You didn't "))
+        for end in range(start + 1, min(start + _MOST_WRAPPED_LINES, len(lines)) + 1)
+        if re.fullmatch("|".join(_STOCK_PARAGRAPHS), " ".join(" ".join(lines[start:end]).split()))
+        and lines[end - 1].strip()
+    ]
 
 
 def _complete(line: str) -> re.Match[str] | None:

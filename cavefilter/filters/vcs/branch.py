@@ -6,7 +6,8 @@ import re
 from itertools import groupby
 
 from cavefilter.filters.base import Output, Span
-from cavefilter.filters.files.listing import listed, shows_text
+from cavefilter.filters.command_line import shows_text
+from cavefilter.filters.files.listing import listed
 
 _OTHER_BRANCH = re.compile(r"  [\w][^\s~^:?*\[\\]{0,250}")
 _WORKTREE = re.compile(r"(/\S++) ++([0-9a-f]{7,40} (?:\[\S+\]|\(detached HEAD\))(?: \w+)?)")

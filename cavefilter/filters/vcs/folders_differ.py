@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import re
 
-from cavefilter.filters.base import Output, Span
+from cavefilter.filters.base import Output, Span, recognised
 from cavefilter.filters.paths import labelled, shared_tail
-from cavefilter.filters.runs import recognised
 
 _ONLY_IN = re.compile(r"Only in ([^:]+): ([^/]+)")
 _DIFFER = re.compile(r"Files (\S+) and (\S+) differ")

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import re
 
-from cavefilter.filters.base import Output, Span
-from cavefilter.filters.runs import recognised
+from cavefilter.filters.base import Output, Span, recognised
 
 _TASK = re.compile(r"\[(STARTED|COMPLETED|SUCCESS|SKIPPED|FAILED)\] (.{1,500})")
 _BOOKKEEPING = re.compile(

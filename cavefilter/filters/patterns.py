@@ -1,0 +1,141 @@
+"""Shortens an output by the patterns that a simple filter holds in its row of the table.
+
+Each pattern must match a whole line. What its group captures, if it has one, stays.
+
+| Key | For lines that are | They become |
+|---|---|---|
+| `drop` | boilerplate | nothing |
+| `merge` | progress, or entries of a list | one line: the given text, then their groups |
+| `cut` | information that is seldom needed | a marker with the given text, then their groups |
+| `passes` | passing tests, named by the group | a marker, unless the command names the test |
+
+In a text, {} stands for the number of lines. With `drop=(r"Reading package lists.*",)` and
+`merge={r"Unpacking .*": "Unpacking {} packages"}`:
+
+    Reading package lists... Done         Unpacking 3 packages
+    Unpacking curl (8.5) ...         ->   Setting up curl (8.5) ...
+    Unpacking git (2.43) ...
+    Unpacking jq (1.7) ...
+    Setting up curl (8.5) ...
+"""
+
+from __future__ import annotations
+
+import re
+
+from cavefilter.filters.base import Output, Span, left_out, recognised
+from cavefilter.filters.command_line import is_verbose, mentions, sought_words
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+
+_LONGEST_LINE = 2000
+_FEWEST_MERGED = 3
+# A line that starts like this says more about the line above it.
+_CONTINUATIONS = ("- ", "│")
+
+
+class _Rule:
+    __slots__ = ("is_cut", "is_pass", "pattern", "summary")
+
+    def __init__(
+        self, pattern: str, summary: str = "", is_cut: bool = False, is_pass: bool = False
+    ) -> None:
+        self.pattern = re.compile(pattern)
+        self.summary = left_out(summary) if is_cut else summary
+        self.is_cut = is_cut
+        self.is_pass = is_pass
+
+
+def shorten(
+    output: Output,
+    drop: Sequence[str] = (),
+    merge: Mapping[str, str] | None = None,
+    cut: Mapping[str, str] | None = None,
+    passes: str = "",
+    programs: Sequence[str] = (),
+) -> list[Span]:
+    """One span for each unbroken run of matching lines."""
+    rules = [_Rule(passes, "{} passing tests", is_cut=True, is_pass=True)] if passes else []
+    # Whoever asks a program to be verbose wants its progress.
+    if not is_verbose(output, *{program.split()[0] for program in programs}):
+        rules += [_Rule(pattern) for pattern in drop]
+        rules += [_Rule(pattern, text) for pattern, text in (merge or {}).items()]
+        rules += [_Rule(pattern, text, is_cut=True) for pattern, text in (cut or {}).items()]
+    matches = _matches(output, [rule for rule in rules if output.may_cut or not rule.is_cut])
+    spans = (_span(output, start, run) for start, _, run in recognised(matches))
+    return [span for span in spans if span.lines != output.lines[span.start : span.end]]
+
+
+def _matches(output: Output, rules: list[_Rule]) -> list[tuple[_Rule, re.Match[str]] | None]:
+    """For each line, the first rule that matches it, unless the line has to stay."""
+    lines, sought = output.lines, sought_words(output)
+    matches = [
+        _first_match(line.rstrip("\r"), rules)
+        if len(line) <= _LONGEST_LINE and not mentions(line, sought)
+        else None
+        for line in lines
+    ]
+    if any(rule.is_pass for rule in rules):
+        from cavefilter.filters.testing.selection import Selection
+
+        is_asked = Selection(output.commands).keeps
+        matches = [None if m and m[0].is_pass and is_asked(m[1][1]) else m for m in matches]
+    for at, match in enumerate(matches[:-1]):
+        if match and match[0].summary and lines[at + 1].startswith(_CONTINUATIONS):
+            matches[at] = None
+    # A run that was killed ends on the step that it hung in. An entry of a list is no step.
+    last = next((at for at in reversed(range(len(lines))) if lines[at].strip()), 0)
+    if lines and (match := matches[last]) and not (match[0].is_cut or match[1].lastindex):
+        matches[last] = None
+    return matches
+
+
+def _first_match(line: str, rules: list[_Rule]) -> tuple[_Rule, re.Match[str]] | None:
+    for rule in rules:
+        if found := rule.pattern.fullmatch(line):
+            return rule, found
+    return None
+
+
+def _span(output: Output, start: int, run: list[tuple[_Rule, re.Match[str]]]) -> Span:
+    span = Span(start, start + len(run), [])
+    by_rule: dict[_Rule, list[re.Match[str]]] = {}
+    for rule, found in run:
+        by_rule.setdefault(rule, []).append(found)
+    for rule, same in by_rule.items():
+        kept = [found[1] for found in same if found.lastindex and not rule.is_pass]
+        if not rule.summary:
+            span.lines += kept
+        elif len(same) < _FEWEST_MERGED:
+            span.lines += [found[0] for found in same]
+        else:
+            joint = ", " if any(" " in entry for entry in kept) else " "
+            span.lines.append(f"{rule.summary.format(len(same))} {joint.join(kept)}".rstrip())
+            span.cut |= rule.is_cut
+            # Before a failure, the last step tells what the tool was working on.
+            if not (kept or rule.is_cut) and _fails_next(output.lines, span.end):
+                span.lines.append(same[-1][0])
+    return span
+
+
+def _fails_next(lines: list[str], at: int) -> bool:
+    from cavefilter.filters.content.variety import FAILURE
+
+    return any(map(FAILURE.search, lines[at : at + 3]))
+
+
+def combined(*claims: list[Span]) -> list[Span]:
+    """Several passes over one output as one answer. Of two spans that overlap, the first stays."""
+    spans: list[Span] = []
+    for span in sorted((span for claim in claims for span in claim), key=lambda span: span.start):
+        if not spans or span.start >= spans[-1].end:
+            spans.append(span)
+    return spans
+
+
+def runs_of(lines: list[str], pattern: re.Pattern[str]) -> list[tuple[int, list[re.Match[str]]]]:
+    """Each unbroken run of matching lines: where it starts, and the matches."""
+    found = (pattern.fullmatch(line) if len(line) <= _LONGEST_LINE else None for line in lines)
+    return [(start, run) for start, _, run in recognised(found)]
