@@ -7,6 +7,11 @@ from cavefilter.filters.base import Output
 _VIEWERS = ("cat", "head", "tail", "sed", "awk", "jq", "nl", "tac", "bat", "less", "more")
 _SEARCHERS = ("grep", "egrep", "fgrep", "rg", "ag", "ack")
 _NUMBERING = r"-(?=[a-zA-Z]*n)[a-zA-Z]++\d*|--line-number|--column|--vimgrep"
+# What these select depends on the state of the work tree, or of the shell.
+_BY_CHANGE = (
+    r"--(?:changed|onlyChanged|only-changed|testmon|picked|affected|staged|new\b|name-only)"
+    r"|ls-files$|.*\$[({A-Za-z]"
+)
 _VERBOSE = ("-v", "-vv", "-vvv", "--verbose", "--debug")
 
 
@@ -64,6 +69,14 @@ def sought_words(output: Output) -> list[str]:
         if not argument.startswith("-")
         for word in re.findall(r"\w{3,}", argument)
     ]
+
+
+def selection_may_vary(output: Output) -> bool:
+    """Whether the same command line may check other files or tests the next time."""
+    import re
+
+    commands = (argv for argv in output.commands if argv[:1] != ("echo",))
+    return any(re.match(_BY_CHANGE, word) for argv in commands for word in argv)
 
 
 def mentions(line: str, words: list[str]) -> bool:

@@ -115,7 +115,7 @@ def _span(output: Output, start: int, run: list[tuple[_Rule, re.Match[str]]]) ->
             span.lines.append(f"{rule.summary.format(len(same))} {joint.join(kept)}".rstrip())
             span.cut |= rule.is_cut
             # Before a failure, the last step tells what the tool was working on.
-            if not (kept or rule.is_cut) and _fails_next(output.lines, span.end):
+            if not (kept or rule.is_pass) and _fails_next(output.lines, span.end):
                 span.lines.append(same[-1][0])
     return span
 

@@ -288,7 +288,9 @@ TABLE = (
             r"  Attempting uninstall: \S+| +(?:Uninstalling \S+:|Found existing installation: .*)",
             r"(?:Installing|Building wheels for) collected packages: .*",
         ),
-        merge={r"Collecting \S.*|Processing \S+\.(?:whl|gz)\b.*": "{} packages collected"},
+        merge={
+            r"(?:Collecting |Processing \S*/(?=\S+\.whl))([\w.-]++(?![+:])|\S++).*": "Collected:"
+        },
         cut={r"Requirement already satisfied: .* \(from .*": "{} dependencies already satisfied"},
     ),
     Filter(
@@ -321,7 +323,7 @@ TABLE = (
             r"\[\d/\d\] (?:\S+ +)?(?:Validating|Resolving|Fetching|Linking|Building) [\w. ]+\.\.\.",
             r"info Visit \S+ for documentation about this command\.|yarn run v1\.\d+\.\d+",
             r"➤ YN0000: [┌└] (?:\w+(?:-\w+)? (?:step|validation)|Completed(?: in .*)?)",
-            r"Resolving dependencies|Resolved, downloaded and extracted \[\d+\]",
+            r"\+{5,}+-*+|Resolving dependencies|Resolved, downloaded and extracted \[\d+\]",
         ),
         merge={
             r"➤ YN0013: │ \S+ can't be found in the cache .*": "➤ YN0013: {} packages fetched",

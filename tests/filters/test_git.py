@@ -32,10 +32,9 @@ DAMAGED = st.builds(lambda line, end: line[:end], st.sampled_from(CAPTURED), st.
     st.lists(DAMAGED | st.text(max_size=8), max_size=30), st.booleans(), st.sampled_from([1, 900])
 )
 def test_shuffled_output_breaks_no_filter_and_unknown_lines_stay(row, lines, may_cut, budget):
-    module = row
     unknown = "Something else: said this!"
     lines = [*lines, unknown, *lines]
-    assert unknown in run(module, lines, *row.programs, may_cut=may_cut, budget=budget)[0]
+    assert unknown in run(row, lines, *row.programs, may_cut=may_cut, budget=budget)[0]
 
 
 def test_status_loads_no_regular_expressions():

@@ -16,12 +16,16 @@ def test_what_a_flag_or_a_grep_asked_for_stays():
     lines = captured("pip-install")
     assert shown("pip", lines, commands=[("pip", "install", "-v", "flask")]) == lines
     kept = shown("pip", lines, commands=[("pip", "install", "flask"), ("grep", "-i", "download")])
-    assert [line for line in lines if "Downloading" in line] == kept[:-1]
+    assert [line for line in lines if "Downloading" in line] == [
+        line for line in kept if "Downloading" in line
+    ]
 
 
 def test_a_failed_install_names_the_package_it_was_at():
     lines = [*(f"Collecting p{n}" for n in range(5)), "error: subprocess-exited-with-error"]
-    assert shown("pip", lines) == ["5 packages collected", *lines[-2:]]
+    assert shown("pip", lines) == ["Collected: p0 p1 p2 p3 p4", lines[-1]]
+    lines = [*(f"Setting up p{n} (1) ..." for n in range(5)), "E: failed"]
+    assert shown("apt", lines) == ["[versions of 5 packages set up left out]", *lines[-2:]]
 
 
 def test_a_hook_keeps_the_output_below_it():

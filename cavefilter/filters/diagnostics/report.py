@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from cavefilter.filters.base import Output, Span
-from cavefilter.filters.command_line import mentions, sought_words
+from cavefilter.filters.command_line import mentions, selection_may_vary, sought_words
 from cavefilter.filters.diagnostics.groups import without_repeats
 from cavefilter.filters.diagnostics.model import (
     NOISE,
@@ -29,11 +29,6 @@ LONGEST_LINE = 4000
 _FEWEST_STEPS = 3
 _FEWEST_CUT_STEPS = 8
 _HIT = re.compile(r"[^\s:]++:\d++:")
-# What these select depends on the state of the work tree, or of the shell.
-_BY_CHANGE = re.compile(
-    r"--(?:changed|onlyChanged|only-changed|testmon|picked|affected|staged|new\b|name-only)"
-    r"|ls-files$|.*\$[({A-Za-z]"
-)
 _HALTING = re.compile(r"TS(?:[158]|17)\d{3}:|[Ss]yntax|\(typecheck\)|Parsing error|^parse\b")
 
 
@@ -165,12 +160,6 @@ def _accounts_for(verdict: Verdict, diagnostics: list[Diagnostic], output: Outpu
     errors = [one for one in diagnostics if one.fails]
     if any(halts(one.message) for one in errors):
         return False
-    if _selection_may_vary(output) or (output.exit_code and not diagnostics):
+    if selection_may_vary(output) or (output.exit_code and not diagnostics):
         return False
     return verdict.errors == len(errors) or verdict.total == len(diagnostics)
-
-
-def _selection_may_vary(output: Output) -> bool:
-    """Whether the same command line may check other files or tests the next time."""
-    commands = (argv for argv in output.commands if argv[:1] != ("echo",))
-    return any(_BY_CHANGE.match(word) for argv in commands for word in argv)

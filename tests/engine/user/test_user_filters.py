@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from cavefilter.filters.table import TABLE
 from cavefilter.engine.user import timed_filter, user_filters
 from cavefilter.filters.base import Output
+from cavefilter.filters.table import TABLE
 from tests.support.product import run
 
 DEPLOY = """\
@@ -165,8 +165,7 @@ def test_a_pipe_in_place_of_the_file_is_not_read(tmp_path):
 def test_loading_imports_no_parser_once_cached():
     script = (
         "import sys; sys.path.append(sys.argv[1]);"
-        "from cavefilter.filters.table import TABLE
-from cavefilter.engine.user import user_filters as u;"
+        "from cavefilter.engine.user import user_filters as u;"
         "print(len(u.load('')), sorted({'re', 'tomllib'} & set(sys.modules)))"
     )
     argv = [sys.executable, "-IS", "-c", script, str(Path(user_filters.__file__).parents[3])]
