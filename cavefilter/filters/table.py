@@ -305,6 +305,12 @@ TABLE = (
         merge={rf" \{sign} ([\w.-]+==\S+(?: \(from \S+\))?)": f" {sign}" for sign in "+-~"},
     ),
     Filter(
+        "poetry", "poetry install and add: the packages share a line",
+        programs=("poetry install", "poetry add", "poetry sync", "poetry update"),
+        needles=("\nPackage operations: ",),
+        merge={r"  - Installing (\S+ \([^()]+\))": "Installing"},
+    ),
+    Filter(
         "node-packages", "npm, pnpm, yarn, Bun and Deno: installs",
         programs=(
             "npm install", "npm i", "npm ci", "pnpm install", "pnpm i", "pnpm add", "yarn install",
