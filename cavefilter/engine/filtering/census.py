@@ -8,9 +8,9 @@ from collections import Counter
 from cavefilter.engine.filtering.draft import size_of
 from cavefilter.engine.filtering.evidence import text_of
 from cavefilter.engine.filtering.excerpts import clip
-from cavefilter.engine.filtering.prefixes import without_runner
 from cavefilter.filters.base import counted
 from cavefilter.filters.content.variety import RARE, by_outcome, template
+from cavefilter.filters.prefixes import without_runner
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -7,8 +7,9 @@ from __future__ import annotations
 
 import re
 
-from cavefilter.engine.filtering import failure_lines, prefixes
+from cavefilter.engine.filtering import failure_lines
 from cavefilter.engine.filtering.failure_lines import CRASH, ERROR, LOGGED, MARKER, TEST, VERDICT
+from cavefilter.filters import prefixes
 from cavefilter.filters.content.variety import BAD_EXIT
 
 EXIT, TROUBLE = "exit", "trouble"

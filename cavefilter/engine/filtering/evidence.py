@@ -7,9 +7,10 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 
 from cavefilter.base.files import decode
-from cavefilter.engine.filtering import clues, prefixes
+from cavefilter.engine.filtering import clues
 from cavefilter.engine.filtering.cleaning import clean_lines
 from cavefilter.engine.filtering.failure_lines import MARKER
+from cavefilter.filters import prefixes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

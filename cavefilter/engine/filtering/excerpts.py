@@ -7,10 +7,11 @@ from itertools import takewhile
 
 from cavefilter.base import estimate
 from cavefilter.base.files import encode
-from cavefilter.engine.filtering import clues, prefixes
+from cavefilter.engine.filtering import clues
 from cavefilter.engine.filtering.clues import EXIT, TROUBLE
 from cavefilter.engine.filtering.evidence import Clue, ranked
 from cavefilter.engine.filtering.failure_lines import CRASH, ERROR, LOGGED, MARKER, TEST, VERDICT
+from cavefilter.filters import prefixes
 from cavefilter.filters.base import counted
 
 TYPE_CHECKING = False

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from cavefilter.engine.filtering import prefixes
+from cavefilter.filters import prefixes
 from cavefilter.model import markers
 
 TYPE_CHECKING = False

@@ -2,50 +2,69 @@
 
 from __future__ import annotations
 
+from cavefilter.filters import failures
+from cavefilter.filters.failures import Kind
+from cavefilter.model import markers
 from cavefilter.model.limits import TYPICAL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Container, Sequence
+    from collections.abc import Container, Iterable, Iterator, Sequence
 
-    from cavefilter.engine.filtering.failure_lines import Fact
+# These patterns are compiled on first use, so that an output with no failure never loads `re`.
+_CASE = r"[\[/(]"
+_DURATION = r"[ (\[]{1,3}[\d.]{1,12} ?m?s[)\]]?$"
+_COUNT = r"(?<![\w.])([1-9]\d{0,8}) (failed|passed|errors?|failures?)\b"
+# Filters may shorten paths and drop a project or rule suffix without harming the message.
+_DECORATION = r"(?<!\S)(?=\S*?[/\\])\S++|\[[^\[\]]*+\]$"
+_ESLINT_ROW = rf" *+{failures.POSITION} ++(?:(?P<fails>error|Error:)|warning|Warning:) "
+_ABOVE_AN_ARROW = rf"error\b|{failures.LINT_RULE}|invalid-syntax: "
+_OPENING_WORDS = 4
 
-# A line with none of these states no failure, so most outputs never load the patterns.
-_SIGNS = (
-    "error", "fail", "fatal", "panic", "critical", "exception", "passed", "not ok", "conflict",
-    "rejected", "err!", "cavefilter recall", "✕", "✖", "×", "✘", "●", "--> ", "*** ",
-    "rspec ./", " fault", "killed", "abort", "illegal instr", "sanitizer", "data race", "free():",
-    "terminate called", "exit status", "double free",
-)  # fmt: skip
-_MANY_LINES = 3000
+
+class Fact:
+    """What must survive of one line. Each part is a list of phrases: words that stay adjacent."""
+
+    __slots__ = ("identity", "kind", "message")
+
+    def __init__(
+        self,
+        identity: Sequence[tuple[str, ...]],
+        message: Sequence[tuple[str, ...]] = (),
+        kind: str | None = Kind.ERROR,
+    ) -> None:
+        # The test's name, the location or the counts.
+        self.identity = identity
+        self.message = message
+        self.kind = kind
+
+    @property
+    def is_failure(self) -> bool:
+        return self.kind not in failures.NO_FAILURE
 
 
 def facts_in(lines: Sequence[str], but: Container[str] = ()) -> dict[str, Fact]:
-    """The lines that state a failure or a verdict, each with what must survive of it."""
-    distinct = _narrowed(list(dict.fromkeys(lines)))
-    suspects = [line for line in distinct if line not in but and _is_suspect(line)]
+    """Return the lines that state a failure or a verdict, each with what must survive of it."""
+    suspects = _suspects([line for line in dict.fromkeys(lines) if line not in but])
     if not suspects:
         return {}
-    from cavefilter.engine.filtering.failure_lines import fact_of, facts_across
-    from cavefilter.engine.filtering.prefixes import bare
+    from cavefilter.filters.prefixes import bare
 
-    facts = {line: fact for line in suspects if (fact := fact_of(line))}
+    facts = {line: fact for line in suspects if (fact := _fact_of(line))}
     if any(bare(line) != line for line in suspects):
         lines = list(map(bare, lines))
-    return facts | {line: fact for line, fact in facts_across(lines) if line not in but}
+    return facts | {line: fact for line, fact in _facts_across(lines) if line not in but}
 
 
 def lost_line(before: list[str], after: list[str], *, with_messages: bool = True) -> str | None:
-    """A line of `before` whose failure is missing from `after`, if there is one."""
+    """Return a line of `before` whose failure is missing from `after`, if there is one."""
     needed = {
         line: (*fact.identity, *(fact.message if with_messages else ()))
         for line, fact in facts_in(before, but=set(after)).items()
     }
     if not needed:
         return None
-    from cavefilter.engine.filtering.failure_lines import words_of
-
-    words = words_of("\n".join(after))
+    words = _words("\n".join(after))
     missing = {phrase for phrases in needed.values() for phrase in phrases}
     for length in set(map(len, missing)):
         missing.difference_update(zip(*(words[at:] for at in range(length)), strict=False))
@@ -53,7 +72,7 @@ def lost_line(before: list[str], after: list[str], *, with_messages: bool = True
 
 
 def without_long_patches(lines: list[str]) -> list[str]:
-    """`lines` without the hunks of a diff that is too long to be shown whole.
+    """Return `lines` without the hunks of a diff that is too long to be shown whole.
 
     What looks like a failure there is a file's text, and must not keep the diff from being cut.
     """
@@ -79,34 +98,79 @@ def _hunk_sizes(header: str) -> tuple[int, int]:
     return (int(sizes[0]), int(sizes[1])) if is_header else (0, 0)
 
 
-def _narrowed(lines: list[str]) -> list[str]:
-    """Of many lines, those that may be suspects. Searching them as one text is faster."""
-    if len(lines) < _MANY_LINES:
-        return lines
+def _suspects(lines: list[str]) -> list[str]:
+    """Return the lines that hold a word of the table, of a marker or of an arrow to a place."""
+    lowered = [line[:2000].lower() for line in lines]
+    text = "\n".join(lowered)
+    words = (*failures.search_words(failures.SURE), " recall ", "--> ")
+    present = [word for word in words if word in text]
+    rows = {at for word in present for at, line in enumerate(lowered) if word in line}
+    return [lines[at] for at in sorted(rows)]
+
+
+def _fact_of(line: str) -> Fact | None:
+    if ids := markers.ids_in(line):
+        return Fact(_apart(ids), kind=None)
+    found = failures.match(line)
+    if not found or not (parts := found[1].groupdict()):
+        return None
     import re
 
-    text = "\n".join(lines).lower()
-    signs = [sign for sign in _SIGNS if all(map(text.__contains__, sign))]
-    found: set[int] = set()
-    for pattern in (*map(re.escape, signs), r":\d++:\d++: ", "\ne  ", "\nrspec ", " e   "):
-        found.update(match.end() - 1 for match in re.finditer(pattern, text))
-    numbers, line, done = {0}, 0, 0
-    for end in sorted(found):
-        line += text.count("\n", done, end)
-        numbers.add(line)
-        done = end
-    return [lines[number] for number in sorted(numbers) if number < len(lines)]
+    kind = found[0].kind
+    if kind == Kind.CI and (quoted := _fact_of(parts["message"])):
+        return Fact(quoted.identity, quoted.message, kind)
+    identity, message = _location(parts), _message(parts.get("message", ""))
+    if name := parts.get("test") or parts.get("family"):
+        name = re.sub(_DURATION, "", name)
+        # The cases of one test may be counted rather than named, when none has changed.
+        case = re.search(_CASE, name) if "family" in parts or "::" in name else None
+        at = case.start() if case else len(name)
+        identity += _apart(_words(name[:at]))
+        message += _apart(_words(name[at:]))
+    if "counts" in parts:
+        identity += _apart(word for count in re.findall(_COUNT, parts["counts"]) for word in count)
+    if "words" in parts:
+        message += _apart(filter(str.isalpha, re.sub(_DECORATION, " ", parts["words"]).split()))
+    return Fact(identity, message, kind)
 
 
-def _is_suspect(line: str) -> bool:
-    start = line[:2000]
-    lowered = start.lower()
-    for sign in _SIGNS:
-        if sign in lowered:
-            return True
-    # As in `a.go:3:24: unreachable code`.
-    for part in start.split(": ", 3)[:-1]:
-        place = part.rsplit(":", 2)
-        if len(place) == 3 and place[1].isdigit() and place[2].isdigit():
-            return True
-    return line.startswith(("E  ", "rspec ")) or " E   " in start
+def _facts_across(lines: Sequence[str]) -> Iterator[tuple[str, Fact]]:
+    """Find lines that only a neighbour makes part of an error, such as `--> a.rs:1:2`."""
+    import re
+
+    above = ""
+    for line in lines:
+        start = line.lstrip()[:4]
+        if start[:1].isdigit() and (row := re.match(_ESLINT_ROW, line)):
+            if row["fails"] and above[:1].strip():
+                yield above, Fact(_apart(_words(above.replace("\\", "/").rpartition("/")[2])))
+                above = ""
+            continue
+        is_arrow = start == "--> " and re.match(_ABOVE_AN_ARROW, above)
+        if is_arrow and (place := re.search(f"{failures.PLACE}:?$", line)):
+            yield line, Fact(_location(place.groupdict()))
+            yield above, _fact_of(above) or Fact([], _message(above))
+        above = line
+
+
+def _words(text: str) -> list[str]:
+    import re
+
+    return re.findall(r"\w+", text)
+
+
+def _apart(words: Iterable[str]) -> list[tuple[str, ...]]:
+    return [(word,) for word in words]
+
+
+def _location(parts: dict[str, str]) -> list[tuple[str, ...]]:
+    position = tuple(filter(None, (parts.get("line"), parts.get("column"))))
+    return [*_apart(_words(parts.get("file", ""))), *([position] if position else [])]
+
+
+def _message(text: str) -> list[tuple[str, ...]]:
+    import re
+
+    parts = re.split(_DECORATION, text)
+    opening = tuple(_words(parts[0])[:_OPENING_WORDS])
+    return [*_apart(_words(" ".join(parts))), *([opening] if opening else [])]

@@ -15,8 +15,8 @@ from cavefilter.engine.filtering.draft import size_of
 from cavefilter.engine.filtering.evidence import Evidence, text_of
 from cavefilter.engine.filtering.excerpts import clip, excerpts
 from cavefilter.engine.filtering.failure_lines import MARKER
-from cavefilter.engine.filtering.prefixes import without_runner
 from cavefilter.filters.base import counted
+from cavefilter.filters.prefixes import without_runner
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

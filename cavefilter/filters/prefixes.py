@@ -1,13 +1,14 @@
-"""What CI systems, container tools and task runners write in front of a program's own lines."""
+"""Takes off what CI systems, container tools and task runners write around a program's lines.
+
+`web-1  | 10:02:11 ERROR no disk` has three layers: itself, `10:02:11 ERROR no disk` and
+`ERROR no disk`.
+"""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from itertools import pairwise
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 _CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?"
 _TIME = rf"\[?(?:\d{{4}}[-/]\d\d[-/]\d\d[T ])?{_CLOCK}(?:Z| ?[+-]\d\d:?\d\d| UTC)?\]?:?(?: |$)"
@@ -29,13 +30,23 @@ _WHO = re.compile(
 )
 # gh shows the escape character as ^[ when it prints to a pipe.
 _SPELLED_COLOUR = re.compile(r"\^\[\[[\d;]*+m")
+# An event of `go test -json`, which may have been cut short.
+_GO_EVENT = (
+    r'\{(?:"Time":"[^"]++",)?"Action":"[a-z]++","Package":"'
+    r'(?:.*?"Output":"((?>[^"\\]++|\\u[0-9a-f]{4}|\\["\\/bfnrt])*+))?'
+)
 _MOST_LAYERS = 5
 
 
 def without_runner(line: str) -> str:
-    """`line` as the CI job printed it."""
+    """Return `line` as the program printed it, before a CI job or `go test -json` wrapped it."""
     if runner := _RUNNER.match(line):
-        return _SPELLED_COLOUR.sub("", line[runner.end() :])
+        line = _SPELLED_COLOUR.sub("", line[runner.end() :])
+    if '"Action":"' in line and (event := re.match(_GO_EVENT, line)):
+        import json  # slow to load, and seldom needed
+
+        printed: str = json.loads(f'"{event[1] or ""}"', strict=False)
+        return printed.rstrip("\n").replace("\n", " ")
     return line
 
 
@@ -55,6 +66,7 @@ def layers(line: str) -> Iterator[str]:
 
 
 def bare(line: str) -> str:
+    """Return `line` without any prefix."""
     *_, last = layers(line)
     return last
 

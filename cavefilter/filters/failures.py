@@ -1,0 +1,299 @@
+"""The one table of what a failure looks like, in any tool's output.
+
+    kind_of("--- FAIL: TestCart (0.01s)")          -> Kind.TEST
+    kind_of("✓ reports an error")                  -> Kind.PASS
+    kind_of("could not reach the mirror")          -> None
+    kind_of("could not reach the mirror", POSSIBLE) -> Kind.HINT
+
+A rule's pattern is compiled and tried only on lines that hold one of its words. Every quick search
+for failures uses those same words, and most outputs never load `re` for this module.
+"""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import re
+    from collections.abc import Iterable
+
+# How certain a rule is. The guard rejects a filter that loses a SURE line, so those must never be
+# wrong. The others only rank lines, where a wrong guess costs some room.
+SURE, LIKELY, POSSIBLE = range(3)
+
+
+class Kind:
+    CI = "ci"  # a CI system's own word that a step failed
+    CRASH = "crash"
+    TEST = "test"
+    VERDICT = "verdict"  # counts that include failures
+    ERROR = "error"
+    LOGGED = "logged"
+    EXIT = "exit"
+    HINT = "hint"  # words that often go with a failure
+    # The rest are no failures, whatever words they hold.
+    RETRIED = "retried"  # a test that passed, but not at first
+    PASS = "pass"  # or skipped
+    STARTED = "started"
+    TALLY = "tally"  # counts with no failure among them
+
+
+NO_FAILURE = (None, Kind.RETRIED, Kind.PASS, Kind.STARTED, Kind.TALLY)
+
+
+class Rule:
+    """A pattern that starts with `^` is also tried behind each prefix, such as a timestamp.
+
+    Its groups say what must survive of a line: `test` (or `family`, a test whose cases may be
+    counted), `file`, `line`, `column`, `message`, `words` (of which numbers may go) and `counts`.
+    """
+
+    __slots__ = ("_compiled", "certainty", "kind", "source", "words")
+
+    def __init__(self, kind: str, certainty: int, words: str, source: str) -> None:
+        self.kind = kind
+        self.certainty = certainty
+        # In lower case. A line that holds none of them is not tried.
+        self.words = words.split("|")
+        self.source = source
+        self._compiled: re.Pattern[str] | None = None
+
+    @property
+    def pattern(self) -> re.Pattern[str]:
+        if self._compiled is None:
+            import re
+
+            self._compiled = re.compile(self.source)
+        return self._compiled
+
+
+_TICK = r"(?:[✓✔√]|\(pass\)|ok \d)"
+_PYTEST_ID = r"(?>[^\s/:]*+/)*+(?P<family>[^\s/:]++::\S++)"
+_WORKER = r"(?:\[gw\d+\] \[[ \d]+%\] )?"
+_FILE = r"(?<![\w.-])(?P<file>[\w-]*+\.[\w.-]++)"
+POSITION = r"(?P<line>\d++):(?P<column>\d++)"
+PLACE = rf"{_FILE}:{POSITION}"
+LINT_RULE = r"[A-Z]{1,5}\d{3,4}\b"
+_COUNTS = r"^(?=test result: |[=\s]*+(?:\d++ |Tests?:? |Found \d|✖ \d))(?P<counts>.*"
+_SOME = r"(?<![\w.])[1-9]\d{0,8}"
+EXIT_LABEL = (
+    r"(?<![a-z])(?:rc|errno|signal|retval|exit(?:ed)?(?:[ _]with)?"
+    r"|(?:exit|exited with|return)[ _]?(?:code|status))"
+)
+# Maven logs its stock advice as errors.
+_ADVICE = (
+    r"\[ERROR\](?:$| (?:(?:-> )?\[Help \d\]|To see the full stack trace |Re-run Maven using "
+    r"|For more information about the errors |Please refer to dump files ))"
+)
+_TROUBLE = (
+    "fatal|exception|traceback|assertion|killed|deadlock|timed out|timeout of|exceeded|denied"
+    "|refused|rejected|cannot|can't|could not|couldn't|unable to|not found|no such|crashed"
+    "|unauthorized|forbidden|reset by peer|not met|out of date|would reformat|diff in|unresolved"
+    "|undefined|invalid|mismatch|conflict"
+)
+_BAD_EXIT = Rule(Kind.EXIT, POSSIBLE, "rc=|rc:|rc\"|errno|signal|retval|exit|return",
+    rf"(?i){EXIT_LABEL}[\"=: (]{{1,4}}-?[1-9]")  # fmt: skip
+
+# The first rule that matches decides, so a line that is marked as a pass is never a failure.
+RULES = (
+    Rule(Kind.RETRIED, SURE, "(retry |(attempt ",  # Vitest, Playwright, Bun
+        rf"^\s*+{_TICK} *+(?:\d++ )?(?P<test>.+?)(?: \d++ms)? \((?:retry [x#]|attempt )\d++\)"),
+    Rule(Kind.RETRIED, SURE, "flaky ", r"^ *+FLAKY \d++/\d++ \[.*?\] (?:\(.*?\) )?(?P<test>.+)"),
+    Rule(Kind.PASS, SURE, "✓|✔|√|ok|pass|skip|xfail|ignored",
+        rf"^\s*+(?:{_TICK}|ok ++\t|PASS(?:$|:? (?!\d))|Passed \S.* \[|--- (?:PASS|SKIP)"
+        rf"|(?:{_WORKER}|[^\s:]++::[^\s\[]++(?:\[.*\])? )(?:PASSED|SKIPPED|XFAIL|XPASS)\b"
+        r"|\[ ++OK \]|\w++ > .* (?:PASSED|SKIPPED)$|Test [Cc]ase '.*' (?:passed|skipped) "
+        r"|.*\.\.\. *+(?:ok|ignored|Passed)(?:$| ++[(\d]))"),
+    Rule(Kind.STARTED, SURE, "=== |::| started",
+        r"^\s*+(?:=== (?:RUN|PAUSE|CONT|NAME)|◇ |Test (?:[Cc]ase|Suite) '.*' started"
+        r"|[^\s:]++(?>::\w++)++(?:\[(?!.*\] \S).*\])? ?$)"),
+
+    Rule(Kind.CI, SURE, "error|fail|exit status",
+        r"^(?:##\[error\]|::error(?: [^:]*+)?::|##vso\[task\.logissue type=error[^\]]*+\]"
+        r"|ERROR: (?=Job failed|script returned exit code)|(?=Finished: FAILURE)"
+        r"|(?=Exited with code exit status [1-9]))(?P<message>.*)"),
+
+    # As shells report a signal.
+    Rule(Kind.CRASH, SURE, " fault|error|illegal instr|abort|killed|exception",
+        r"^(?P<words>(?:\S+: (?:line )?\d++: ++(?:\d++ )?)?(?:Segmentation fault|Bus error"
+        r"|Illegal instruction|Aborted|Abort trap|Killed|Floating point exception)(?:: \d++)?"
+        r"(?: ++\(core dumped\)|$|  ).*)"),
+    Rule(Kind.CRASH, SURE, "sanitizer|data race",
+        r"^(?P<words>(?:==\d++== ?)?(?:ERROR|WARNING|SUMMARY): (?:\w+Sanitizer|DATA RACE).*)"),
+    Rule(Kind.CRASH, SURE, "of memory", r"^(?P<words>(?:Memory cgroup o|O)ut of memory: Kill.*)"),
+    Rule(Kind.CRASH, SURE, "fatal|exception",
+        r"^(?P<words>(?:fatal (?:runtime )?error: |Fatal Python error: |FATAL ERROR: "
+        r'|Exception in thread "|Unhandled exception\. ).*)'),
+    Rule(Kind.CRASH, SURE, "terminate called|*** |free()|double free|' failed",
+        r"^(?P<words>(?:terminate called |\*\*\* stack smashing |free\(\): |double free or "
+        r"|\S++ \S++ .*Assertion [`'].*' failed).*)"),
+
+    Rule(Kind.TEST, SURE, "--- fail", r"^\s*+--- FAIL: (?P<family>\S+)"),  # Go
+    Rule(Kind.TEST, SURE, "fail\t", r"^\s*+FAIL\t(?P<test>\S+)"),
+    Rule(Kind.TEST, SURE, "failed|error ",  # pytest
+        rf"^\s*+{_WORKER}(?:FAILED|ERROR|SUBFAILED[\[(].*?) {_PYTEST_ID}"),
+    Rule(Kind.TEST, SURE, " failed| error", rf"^\s*+{_PYTEST_ID} (?:FAILED|ERROR)\b"),
+    Rule(Kind.TEST, SURE, "fail: |error: ", r"^\s*+(?:FAIL|ERROR): (?P<test>\w+) \("),  # unittest
+    Rule(Kind.TEST, SURE, "... failed", r"^\s*+test (?P<test>\S+) \.\.\. FAILED"),  # Rust
+    Rule(Kind.TEST, SURE, "fail [",  # nextest
+        r"^\s*+FAIL \[[ \d.]++s\] (?:\([ \d/─]++\) )?(?P<test>.+)"),
+    Rule(Kind.TEST, SURE, "not ok ", r"^\s*+not ok \d++ (?:- )?(?P<test>[^#]++)$"),  # TAP
+    Rule(Kind.TEST, SURE, "(fail) ", r"^\s*+\(fail\) (?P<test>.+)"),  # Bun
+    Rule(Kind.TEST, SURE, ": failed", r"^\s*+(?P<test>[^\s:]++): FAILED\b"),  # sha256sum
+    Rule(Kind.TEST, SURE, "... failed", r"^\s*+(?P<test>.+) \.\.\. FAILED \((?:due to|\d)"),  # Deno
+    Rule(Kind.TEST, SURE, "failed ", r"^\s*+Failed (?P<family>\w+\.\S+)"),  # .NET
+    Rule(Kind.TEST, SURE, "fail ", r"^\s*+FAIL ++\S++ > (?P<test>.+)"),  # Vitest
+    Rule(Kind.TEST, SURE, "●", r"^(?:  (?!● Console$)|\s*+(?=.* › ))● (?P<test>.+)"),  # Jest
+    Rule(Kind.TEST, SURE, "✘",  # Swift Testing
+        r"^✘ Test (?P<test>.+?) recorded an issue.*? at " + PLACE + ": (?P<message>.*)"),
+    Rule(Kind.TEST, SURE, "✕|×|✖|✘",
+        r"^\s*+(?:[✕×]|✖(?! \d+ problem)|✘(?! Test .* known issue)(?: ++\d++)?) (?P<test>.+)"),
+    Rule(Kind.TEST, SURE, "rspec ./|rspec '", r"^\s*+rspec \S+ # (?P<test>.+)"),
+    Rule(Kind.TEST, SURE, "(failed)", r"^\s*+\d+ - (?P<test>\S+) \(Failed\)"),  # CTest
+    Rule(Kind.TEST, SURE, " failed", r"^\s*+(?P<test>\w+ > .+) FAILED$"),  # Gradle
+
+    Rule(Kind.ERROR, SURE, " error",  # compilers
+        _FILE + r"[:(](?P<line>\d++)(?:[:,](?P<column>\d++))?[\d:,)]*+ (?:- )?(?:fatal )?error\b"
+        r"(?:.*?: )?(?P<message>.*)"),
+    # Go's tools and Python's linters give no severity.
+    Rule(Kind.ERROR, SURE, ".go:", rf"{_FILE}(?<=\.go):{POSITION}: (?P<message>\S.*)"),
+    Rule(Kind.ERROR, SURE, ".py:|.pyi:", rf"{PLACE}: (?P<message>{LINT_RULE}.*)"),
+    Rule(Kind.ERROR, SURE, " error",  # ESLint
+        rf"^ *+{POSITION} ++(?:error|Error:) (?P<message>.*)"),
+    Rule(Kind.ERROR, SURE, "panicked at ", rf" panicked at .*?{PLACE}:?$"),
+    Rule(Kind.ERROR, SURE, "error|fatal|panic|err!|conflict (|exception",
+        r"^(?:error(?:\[\w+\])?|fatal|panic|npm (?:ERR!|error)|CONFLICT \([\w/ ]+\)"
+        r"|(?:E ++)?(?:\| )?(?>\w++\.)*+\w*(?:Error|Exception(?:Group)?)): (?P<message>.+)"),
+    Rule(Kind.ERROR, SURE, " assert ", r"^E {1,12}(?P<message>assert .+)"),
+    Rule(Kind.ERROR, SURE, "rejected", r"^ ! \[(?P<message>(?:remote )?rejected.+)"),
+    Rule(Kind.ERROR, SURE, "*** ", r"^g?make(?:\[\d+\])?: \*\*\* (?P<message>.+)"),
+
+    Rule(Kind.CRASH, LIKELY, " fault|segfault|core dumped|of memory|outofmemory|no space|killed",
+        r"(?i)segmentation fault|\bsegfault at|core dumped|out of memory|outofmemory"
+        r"|no space left on device|oom-?killed|signal: killed|killed (?:by |with )?signal"),
+    Rule(Kind.CRASH, POSSIBLE, "signal|sigsegv|sigabrt|sigkill|sigbus|sigill|oom-kill|oomkill"
+        "|cannot|overflowed|backoff|exceeded|exit|rc=|rc:",
+        r"(?i)\bsig(?:segv|abrt|kill|bus|ill)\b|oom-?kill|cannot allocate memory|signal: aborted"
+        r"|terminated (?:by|with) signal|overflowed its stack|crashloopbackoff"
+        r"|exceeded the maximum execution time"
+        r"|\b(?:rc|exit(?:ed with)?[ _]?(?:code|status))[=: ]{1,2}13[479]\b"),
+    # An indented `test result:` is nextest quoting the harness of one test.
+    Rule(Kind.VERDICT, SURE, " fail| error",
+        rf"{_COUNTS}{_SOME} (?:failed|errors?|failures?)\b.*)"),
+    Rule(Kind.VERDICT, LIKELY, "fail|error|offense",
+        r"(?i)(?<![\w.:-])[1-9]\d{0,8} (?:\w++ )?(?:failed|failing|failures?|errors?|offenses?)\b"
+        r"(?=$|[,.;)]| in | generated| detected| out of| \|)"
+        r"|\b(?:failures|failed|errors)(?:: ++|=)[1-9]|\bbuild fail(?:ed|ure)\b|^# fail ++[1-9]"),
+    Rule(Kind.TEST, LIKELY, "fail|error|❌|✗|⨯",
+        r"^\s*+(?:\d++\) (?:Failure|Error):|(?:FAIL(?:ED)?:?|\[ *+FAIL(?:ED)? *+\]|[❌✗⨯]) *+\S"
+        r"|Test [Cc]ase '.*' failed "
+        r"|.*(?:<<< (?:FAILURE|ERROR)!|\.\.\. ?(?:FAIL|ERROR)|\.\.\.Failed$|\sFAILED\b))"),
+    Rule(Kind.TEST, POSSIBLE, "timeout [|** (| [e]|***",  # nextest, Elixir, Dart, CTest
+        r"^\s*+(?:TIMEOUT \[|\*\* \(\w++\) |.* \[E\]$|.*\*\*\*[A-Z])"),
+    Rule(Kind.ERROR, LIKELY, "error|fatal|exception|fehler|erreur|错误|エラー|ошибка",
+        r"(?<![\w/.[-])(?:(?i:error|fatal|fehler|erreur\s?|错误|エラー|ошибка)"
+        r"(?: ?\[[\w-]++\]| [A-Z]++\d++| at [^:]++)?[:：]|npm error "
+        r"|(?>\w++(?:\.|::))*+[A-Z]\w*(?:Error|Exception)(?:: |\)?$| \[\w++\]: ))|^\s*+error "),
+    Rule(Kind.ERROR, POSSIBLE, "err_|err!|undefined ref|went wrong",
+        r"(?<![\w/.[-])(?:ERR_[A-Z_]{4}|undefined reference to|What went wrong:|npm ERR! )"),
+    Rule(Kind.ERROR, POSSIBLE, "e: ", r"^\s*+[Ee]: "),  # apt, Kotlin
+
+    Rule(Kind.LOGGED, SURE, "error|fatal|critical",
+        rf"^(?!{_ADVICE})(?:[\d\[][-\d\[\]/:.,+TZ ]{{0,40}})?"
+        r"\b(?:ERROR|FATAL|CRITICAL)\b(?P<words>.*)"),
+    Rule(Kind.LOGGED, LIKELY, "error|fatal|critical|panic",
+        r"""(?<![\w/.-])(?:ERROR|FATAL|CRITICAL|PANIC)\b|^[EF]\d{4} \d\d:"""
+        r"""|(?i:(?:level|severity)"?[=:] ?"?|\[)(?i:error|fatal|crit)"""),
+    Rule(Kind.LOGGED, POSSIBLE, "severe|[crit|.go:", r"\bSEVERE\b|\[crit|^[EF]\d{4} \d\d:"),
+    # What a health check or a server says of something that is out of service.
+    Rule(Kind.LOGGED, POSSIBLE,
+        'down|unhealthy|degraded|offline|unreachable|notready|" 50|status=50|status: 50'
+        '|status":50|status": 50|status":"50|status": "50',
+        r"(?<![\w/.-])(?:DOWN|UNHEALTHY|DEGRADED|OFFLINE|UNREACHABLE|NotReady)(?![\w/=-]|\.\w)"
+        r"""|(?i:\b(?:status|state|health)"?[=:] ?"?"""
+        r"""(?:down|unhealthy|degraded|offline|50[0-4])\b)|HTTP/\d(?:\.\d)?" 50[0-4]\b"""),
+
+    # A run may add up the passing suites that Rust reports one by one.
+    Rule(Kind.TALLY, SURE, " passed", rf"^(?!test result){_COUNTS}{_SOME} passed\b.*)"),
+    _BAD_EXIT,
+    Rule(Kind.HINT, POSSIBLE, f"{_TROUBLE}|error|fail|panic|abort|unhandled|econn|vulnerabilit",
+        rf"(?i)(?<![\w/.=-])(?<!\b0 )(?<!\bno )(?:{_TROUBLE}|errors?|fail(?:s|ed|ure|ing)?"
+        r"|panic(?:ked)?|abort(?:ed|ing)|unhandled\w*+|econn[a-z]++|vulnerabilit(?:y|ies))"
+        r"(?![\w/=-]|\.\w|\"?: ++(?:0|false|null)\b)"),
+    Rule(Kind.HINT, POSSIBLE, "warning: |[warn]|.py:|.rb:|.go:",
+        r"(?i)\bwarning: |\[warn\]|\.[a-z]{1,5}:\d++:\d++: "),
+    # As Mocha, PHPUnit, ExUnit, RSpec and Playwright head each failure.
+    Rule(Kind.HINT, POSSIBLE, "|".join(f"{digit}) " for digit in range(10)), r"^\s*+\d++\) \S"),
+)  # fmt: skip
+
+# Looser than any rule: these also match within a name, such as a JSON key.
+_MENTION = Rule(Kind.HINT, POSSIBLE, "",
+    r"(?i)error|exception|(?<![a-z])(?:fail|fatal|panic|crit(?:ical)?\b|err\b|emerg|severe|crash"
+    r"|denied|refused|timed?[ _]?out|abort|unhealthy|traceback|segfault|killed|cannot|unable to)"
+)  # fmt: skip
+_COMPARISON = Rule(Kind.HINT, POSSIBLE, "",
+    r"(?i)assert|expect|mismatch|differ|\b(?:want|got|received|actual|left:|right:)"
+    r"|^(?:E )?\s*+[-+?] "
+)  # fmt: skip
+_LONGEST_LINE = 600
+_words: dict[int, list[str]] = {}
+
+
+def search_words(certainty: int) -> list[str]:
+    """Return words, in lower case, of which every failure that is this certain holds one."""
+    if certainty not in _words:
+        rules = (rule for rule in RULES if rule.certainty <= certainty)
+        _words[certainty] = _shortest(
+            word
+            for rule in rules
+            if rule.kind not in (Kind.PASS, Kind.STARTED)
+            for word in rule.words
+        )
+    return _words[certainty]
+
+
+def _shortest(words: Iterable[str]) -> list[str]:
+    """A search for `fail` also finds `failed`, so only the first is needed."""
+    kept: list[str] = []
+    for word in sorted(dict.fromkeys(words), key=len):
+        if not any(map(word.__contains__, kept)):
+            kept.append(word)
+    return kept
+
+
+def match(line: str, certainty: int = SURE) -> tuple[Rule, re.Match[str]] | None:
+    """Return the first rule that is at least this certain and matches `line`, with its match."""
+    from cavefilter.filters.prefixes import layers
+
+    line = line[:_LONGEST_LINE].rpartition(" ")[0] if len(line) > _LONGEST_LINE else line.rstrip()
+    forms = list(layers(line))
+    holds = forms[0].lower().__contains__
+    for rule in RULES:
+        if rule.certainty <= certainty and any(map(holds, rule.words)):
+            for form in forms if rule.source[0] == "^" else forms[:1]:
+                if found := rule.pattern.search(form):
+                    return rule, found
+    return None
+
+
+def kind_of(line: str, certainty: int = SURE) -> str | None:
+    return found[0].kind if (found := match(line, certainty)) else None
+
+
+def is_failure(line: str, certainty: int = SURE) -> bool:
+    has_word = any(map(line[:_LONGEST_LINE].lower().__contains__, search_words(certainty)))
+    return has_word and kind_of(line, certainty) not in NO_FAILURE
+
+
+def mentions_failure(text: str) -> bool:
+    """Say whether a word of failure stands anywhere in `text`, which may be a key or a label."""
+    return _MENTION.pattern.search(text) is not None
+
+
+def has_bad_exit(text: str) -> bool:
+    """Say whether `text` reports a status other than 0, as in `rc=137` or `exit code: 2`."""
+    return _BAD_EXIT.pattern.search(text) is not None
+
+
+def may_explain(line: str) -> bool:
+    """Say whether a line of a failed test names an error or compares values."""
+    return mentions_failure(line[:300]) or _COMPARISON.pattern.search(line[:300]) is not None
