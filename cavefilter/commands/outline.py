@@ -1,7 +1,5 @@
 """`outline`: the declarations in source files."""
 
-from __future__ import annotations
-
 import os
 
 import click
@@ -47,7 +45,7 @@ def outline_command(files: tuple[str, ...], language: str | None, depth: int | N
             ) from None
         except (OSError, OutlineError) as error:
             reason = error.strerror if isinstance(error, OSError) else error
-            click.echo(f"Error: {printable(path)}: {reason}", err=True)
+            click.echo(printable(f"Error: {path}: {reason}"), err=True)
             failed = True
             continue
         text = "\n".join(printable(line.replace("\t", " ")) for line in lines)

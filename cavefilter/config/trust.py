@@ -58,4 +58,4 @@ def _record_path(path: str) -> str:
     project = os.path.realpath(os.path.dirname(os.path.dirname(path)))
     ending = ".config" if os.path.basename(path) == "config.toml" else ""
     name = files.digest(files.encode(project), 16) + ending
-    return os.path.join(places.data_dir(), "trusted", name)
+    return os.path.join(places.main_data_dir(), "trusted", name)

@@ -2,9 +2,8 @@
 
 from dataclasses import replace
 
-from cavefilter.outline import indentation
-from cavefilter.outline.files import Outline, OutlineError, describe
-from cavefilter.outline.summaries import count_lines
+from cavefilter.outline.files import Outline, OutlineError, by_indentation, describe
+from cavefilter.outline.plain_text import SUFFIXES_WITHOUT_GRAMMAR
 
 LONGEST_CHARS = 6_000
 _RUNS = 30
@@ -17,15 +16,24 @@ def brief(path: str, text: str) -> str | None:
     It has at most LONGEST_CHARS characters. None if nothing useful is known.
     """
     try:
-        found = describe(path, text.encode(errors="replace"))
-    except (OutlineError, ImportError) as error:
-        if isinstance(error, OutlineError) and not path.lower().endswith(indentation.SUFFIXES):
-            return None
-        found = Outline("by indentation", count_lines(text), "", indentation.blocks(text), [])
+        found = _described(path, text)
+    except OutlineError:
+        return None
     if isinstance(found, Outline) and len(found.symbols) < 2 and not found.notice:
         return None
     shown = "\n".join(_fitted(found, path) if isinstance(found, Outline) else found)
     return shown if len(shown) <= min(LONGEST_CHARS, len(text)) else None
+
+
+def _described(path: str, text: str) -> Outline | list[str]:
+    try:
+        return describe(path, text.encode(errors="replace"))
+    except OutlineError:
+        if not path.lower().endswith(SUFFIXES_WITHOUT_GRAMMAR):
+            raise
+    except ImportError:  # the outline extra is not installed
+        pass
+    return by_indentation(text)
 
 
 def _fitted(outline: Outline, path: str) -> list[str]:

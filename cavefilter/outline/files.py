@@ -2,22 +2,30 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, replace
 from importlib import import_module
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from cavefilter.base.text import decoded
-from cavefilter.outline import markdown, summaries, wording
+from cavefilter.outline import plain_text, summaries, symbols
 from cavefilter.outline.languages import LANGUAGES, candidates
-from cavefilter.outline.symbols import Symbol, Walker
+from cavefilter.outline.symbols import Symbol
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # tree-sitter is an optional extra
     from tree_sitter import Node
 
 LARGEST_BYTES = 10_000_000
 MARKDOWN = "markdown"
+_BY_INDENTATION = "by indentation"
 _MARKDOWN_FILES = (".md", ".markdown", ".mdx", ".mdc", ".mdown", ".mkd")
 _DOUBTS_NAMED = 5
+# A parser takes up to 400 bytes for each token of code, and 900 for each line or block mark of
+# Markdown, whatever the file's size. These limits keep that under 200 MB.
+_CODE_TOKEN, _MOST_CODE_TOKENS = re.compile(r"\w+|\S"), 300_000
+_MARKDOWN_MARK, _MOST_MARKDOWN_MARKS = re.compile(r"[\n>#]|[-*+.)](?=\s)"), 120_000
+_MOST_BLOCKS = 50_000
 
 
 class OutlineError(Exception):
@@ -32,7 +40,7 @@ class Outline:
     symbols: list[Symbol]
     # The lines at which the parser met something that it did not understand.
     doubts: list[int]
-    # Where the file says that it is generated.
+    # That the file is generated, or too large to parse.
     notice: str = ""
 
     def layout(self, path: str, depth: int | None = None) -> list[str]:
@@ -46,7 +54,8 @@ class Outline:
                 doc = f"  {mark} {symbol.doc}" if symbol.doc else ""
                 lines.append(f"{'  ' * symbol.depth}{span} {symbol.signature}{doc}")
         if not self.symbols:
-            lines.append("[no headings]" if self.language == MARKDOWN else "[no declarations]")
+            sought = {MARKDOWN: "headings", _BY_INDENTATION: "blocks"}
+            lines.append(f"[no {sought.get(self.language, 'declarations')}]")
         if self.doubts:
             named = ", ".join(map(str, self.doubts[:_DOUBTS_NAMED]))
             more = len(self.doubts) - _DOUBTS_NAMED
@@ -64,32 +73,45 @@ def describe(path: str, data: bytes, language: str | None = None) -> Outline | l
         return summary
     notice = summaries.generated_notice(text)
     try:
-        return replace(outline(path, data, language), notice=notice)
+        found = outline(path, text, language)
     except (OutlineError, ImportError):
         if language or not notice:
             raise
         return [summaries.title(path, "generated", summaries.count_lines(text)), notice]
+    return replace(found, notice=" ".join(filter(None, [notice, found.notice])))
 
 
-def outline(path: str, data: bytes, language: str | None = None) -> Outline:
+def outline(path: str, text: str, language: str | None = None) -> Outline:
     """Raises OutlineError, or ImportError if tree-sitter or the grammar is not installed."""
-    text = _as_text(data)
-    source, lines = text.encode(errors="replace"), summaries.count_lines(text)
+    lines = summaries.count_lines(text)
     if language == MARKDOWN or (not language and path.lower().endswith(_MARKDOWN_FILES)):
-        return Outline(MARKDOWN, lines, "", markdown.headings(text, lines), [])
-    names = [language] if language else candidates(path, source)
+        if _has_more_than(_MOST_MARKDOWN_MARKS, _MARKDOWN_MARK, text):
+            raise OutlineError("too large to parse; search it for its headings")
+        return Outline(MARKDOWN, lines, "", plain_text.headings(text, lines), [])
+    names = [language] if language else candidates(path, text)
     if not names:
         known = ", ".join([*LANGUAGES, MARKDOWN])
         raise OutlineError(f"unknown language; name one with --language: {known}")
+    if _has_more_than(_MOST_CODE_TOKENS, _CODE_TOKEN, text):
+        notice = "[too large to parse: only lines that open an indented block are listed]"
+        return replace(by_indentation(text), notice=notice)
+    source = text.encode(errors="replace")
     # C's grammar takes `class A {}` for a function, so a `.h` file is C only if that fits better.
-    trees = [(name, root, _doubts(root)) for name in names[::-1] for root in [_parse(source, name)]]
-    name, root, doubts = min(trees, key=lambda tree: len(tree[2]))
-    try:
-        symbols = list(Walker(source, LANGUAGES[name]).symbols(root))
-    except RecursionError:
-        raise OutlineError("nested too deeply") from None
-    label = "c or cpp" if names == ["c", "cpp"] else name
-    return Outline(label, lines, _file_doc(root, name), symbols, doubts)
+    parsed = (_parsed(source, name, lines) for name in reversed(names))
+    best = min(parsed, key=lambda found: len(found.doubts))
+    return replace(best, language="c or cpp") if names == ["c", "cpp"] else best
+
+
+def by_indentation(text: str) -> Outline:
+    """A rough outline that needs no parser. Raises OutlineError."""
+    blocks = sorted(islice(plain_text.blocks(text), _MOST_BLOCKS + 1))
+    if len(blocks) > _MOST_BLOCKS:
+        raise OutlineError(f"more than {_MOST_BLOCKS:,} blocks")
+    return Outline(_BY_INDENTATION, summaries.count_lines(text), "", blocks, [])
+
+
+def _has_more_than(most: int, pattern: re.Pattern[str], text: str) -> bool:
+    return len(text) > most and any(islice(pattern.finditer(text), most, None))
 
 
 def _as_text(data: bytes) -> str:
@@ -102,14 +124,19 @@ def _as_text(data: bytes) -> str:
     return text.replace("\r\n", "\n")
 
 
-def _parse(source: bytes, name: str) -> Node:
+def _parsed(source: bytes, name: str, lines: int) -> Outline:
     import tree_sitter
 
     language = LANGUAGES[name]
     grammar = getattr(import_module(language.module), language.function)()
     # Some grammars need the last line ended.
     ended = source if source.endswith(b"\n") else source + b"\n"
-    return tree_sitter.Parser(tree_sitter.Language(grammar)).parse(ended).root_node
+    root = tree_sitter.Parser(tree_sitter.Language(grammar)).parse(ended).root_node
+    try:
+        found = list(symbols.Walker(source, language).symbols(root))
+    except RecursionError:
+        raise OutlineError("nested too deeply") from None
+    return Outline(name, lines, _file_doc(root, name), found, _doubts(root))
 
 
 def _doubts(root: Node) -> list[int]:
@@ -125,6 +152,6 @@ def _doubts(root: Node) -> list[int]:
 
 def _file_doc(root: Node, name: str) -> str:
     if name == "python":
-        return wording.from_docstring(root)
-    comments = (node for node in root.named_children if node.type in wording.COMMENTS)
-    return wording.from_comments([c for c in comments if wording.text_of(c).startswith("//!")])
+        return symbols.doc_from_docstring(root)
+    comments = (node for node in root.named_children if node.type in symbols.COMMENTS)
+    return symbols.doc_from_comments([c for c in comments if symbols.text_of(c).startswith("//!")])

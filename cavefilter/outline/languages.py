@@ -1,7 +1,5 @@
 """For each language, which of its grammar's nodes an outline is made of."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import dataclass, replace
 
@@ -174,14 +172,14 @@ _EXTENSIONS = {
     "c": ".c .h",
     "cpp": ".h .cc .cpp .cxx .c++ .hh .hpp .hxx .h++ .ipp .tpp .inl",
 }
-_INTERPRETERS = {b"python": "python", b"uv run": "python", b"node": "javascript"}
+_INTERPRETERS = {"python": "python", "uv run": "python", "node": "javascript"}
 
 
-def candidates(path: str, source: bytes) -> list[str]:
+def candidates(path: str, text: str) -> list[str]:
     """The languages that a file may be in, by its name or its `#!` line."""
     extension = os.path.splitext(path)[1].lower()
     names = [name for name, known in _EXTENSIONS.items() if extension in known.split()]
-    if names or not source.startswith(b"#!"):
+    if names or not text.startswith("#!"):
         return names
-    first_line = source[:200].partition(b"\n")[0]
+    first_line = text[:200].partition("\n")[0]
     return [name for word, name in _INTERPRETERS.items() if word in first_line]

@@ -1,13 +1,21 @@
-"""What can be said of a file that a program wrote: a lock file, minified or generated code."""
+"""Summarises a file that a program wrote: a lock file, minified or generated code.
 
+A `go.sum` with the line `a.io/b v1.0.0 h1:x=` gives "1 package version: a.io/b v1.0.0".
+"""
+
+import json
 import os
 import re
+import tomllib
+from collections.abc import Callable, Iterator
+from typing import Any
 
-from cavefilter.outline import locks
+Pins = Iterator[tuple[str, str]]
 
+_CONFLICT = re.compile(r"^<{7} ", re.M)
 _LONGEST_LIST = 4_000  # characters
 _MINIFIABLE = (".js", ".mjs", ".cjs", ".css", ".map", ".json", ".svg")
-_LONG_LINE = 1_000
+_LONG_LINE = re.compile(r"^.{1001,}", re.M)
 _LONG_SHARE = 0.9
 _HEADER_LINES = 20
 _COMMENT = re.compile(r"\s*(?://|#|/?\*|<!--|--|;)")
@@ -30,9 +38,9 @@ def title(path: str, kind: str, lines: int) -> str:
 
 def summary(path: str, text: str) -> list[str] | None:
     """For a lock file or a minified one, whose outline would be of no use."""
-    if packages := locks.packages(path, text):
-        listed = ", ".join(packages)
-        count = f"{len(packages):,} package version{'' if len(packages) == 1 else 's'}"
+    if pinned := packages(path, text):
+        listed = ", ".join(pinned)
+        count = f"{len(pinned):,} package version{'' if len(pinned) == 1 else 's'}"
         return [
             title(path, "lock file", count_lines(text)),
             f"{count}: {listed}" if len(listed) <= _LONGEST_LIST else f"{count}, too many to list",
@@ -40,7 +48,7 @@ def summary(path: str, text: str) -> list[str] | None:
         ]
     if os.path.splitext(path)[1].lower() not in _MINIFIABLE:
         return None
-    long = [line for line in text.split("\n") if len(line) > _LONG_LINE]
+    long = _LONG_LINE.findall(text)
     lines = count_lines(text)
     # One long literal, such as an embedded image, does not make the code around it minified.
     if sum(map(len, long)) <= _LONG_SHARE * len(text) or lines > 3 * len(long) + _HEADER_LINES:
@@ -59,3 +67,95 @@ def generated_notice(text: str) -> str:
         if _COMMENT.match(line) and _GENERATED.match(line):
             return f"[line {number} says: {line.strip()[:200]}]"
     return ""
+
+
+def packages(path: str, text: str) -> list[str] | None:
+    """Each distinct "name version". None unless this is a lock file, and one that we understand."""
+    reader = _READERS.get(os.path.basename(path).lower())
+    if not reader or _CONFLICT.search(text):
+        return None
+    try:
+        return sorted({f"{name} {version}".strip() for name, version in reader(text)}) or None
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return None
+
+
+def _toml(text: str) -> Pins:
+    for package in tomllib.loads(text)["package"]:
+        yield package["name"], package.get("version", "")
+
+
+def _npm(text: str) -> Pins:
+    lock = json.loads(text)
+    if "packages" not in lock:
+        yield from _npm_tree(lock["dependencies"])
+        return
+    for place, package in lock["packages"].items():
+        # The other entries are the project's own folders, and links to them.
+        if "node_modules/" in place and not package.get("link"):
+            name = package.get("name") or place.rpartition("node_modules/")[2]
+            yield name, package.get("version", "")
+
+
+def _npm_tree(dependencies: dict[str, Any]) -> Pins:
+    for name, package in dependencies.items():
+        yield name, package["version"]
+        yield from _npm_tree(package.get("dependencies", {}))
+
+
+def _composer(text: str) -> Pins:
+    lock = json.loads(text)
+    for package in lock["packages"] + (lock.get("packages-dev") or []):
+        yield package["name"], package["version"]
+
+
+def _pipenv(text: str) -> Pins:
+    for group, pins in json.loads(text).items():
+        if group != "_meta":
+            for name, pin in pins.items():
+                yield name, pin.get("version", "").removeprefix("==")
+
+
+def _pnpm(text: str) -> Pins:
+    # `name@1.0` or `/name@1.0(peer@2)`; before version 6, `/name/1.0_peer@2`.
+    is_old = re.match(r"lockfileVersion: '?[1-5]\b", text)
+    pin = r"/(.+)/(\d[^/_]*)(?:_[^/]*)?" if is_old else r"/?(@?[^@]+)@([^(]+).*"
+    for section in re.findall(r"^packages:\n((?:(?: .*)?\n)*+)", text + "\n", re.M):
+        for key in re.findall(r"^  ([^\s#].*):(?: \{\})?$", section, re.M):
+            yield _pin(pin, key.strip("'\""))
+
+
+def _yarn(text: str) -> Pins:
+    for entry in re.findall(r"^(?!__metadata)[^\s#].*\n(?:  .*\n)*+", text + "\n", re.M):
+        yield _pin(r'"?(@?[^@\n]+)@.*\n(?:.*\n)*?  version:? "?([^"\n]+)(?s:.*)', entry)
+
+
+def _go(text: str) -> Pins:
+    # A line that ends its version in /go.mod is for a module that was only considered.
+    for line in filter(str.strip, text.split("\n")):
+        name, version = _pin(r"(\S+) (v\S+) h1:\S+", line)
+        if not version.endswith("/go.mod"):
+            yield name, version
+
+
+def _bundler(text: str) -> Pins:
+    yield from re.findall(r"^    (\S+) \((\S+)\)$", text, re.M)
+
+
+def _pin(pattern: str, entry: str) -> tuple[str, str]:
+    """One entry that is not understood would make the count false."""
+    if found := re.fullmatch(pattern, entry):
+        return found[1], found[2]
+    raise ValueError(entry)
+
+
+_READERS: dict[str, Callable[[str], Pins]] = {
+    **dict.fromkeys(("uv.lock", "poetry.lock", "pdm.lock", "cargo.lock"), _toml),
+    **dict.fromkeys(("package-lock.json", "npm-shrinkwrap.json"), _npm),
+    **dict.fromkeys(("gemfile.lock", "gems.locked"), _bundler),
+    "composer.lock": _composer,
+    "pipfile.lock": _pipenv,
+    "pnpm-lock.yaml": _pnpm,
+    "yarn.lock": _yarn,
+    "go.sum": _go,
+}

@@ -1,15 +1,17 @@
-"""Walks a syntax tree for its declarations."""
+"""Walks a syntax tree for its declarations, each with its signature and first line of doc.
+
+`def area(r):` on lines 3 to 4 gives `Symbol(3, 4, 0, "def area(r)", "")`.
+"""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from cavefilter.outline import wording
 from cavefilter.outline.languages import PYTHON, Language
-from cavefilter.outline.wording import COMMENTS, last_row, text_of
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # tree-sitter is an optional extra
     from tree_sitter import Node
 
 # The fields that can lead from a declaration to its body.
@@ -22,6 +24,33 @@ _NAMESPACES = ("class_definition", "module", "internal_module", "ambient_declara
 _FILE_NAMESPACE = "file_scoped_namespace_declaration"
 # JavaScript calls whose callback holds declarations or tests.
 _SCOPES = ("describe", "suite", "context", "define")
+
+_CUT = "…"
+COMMENTS = frozenset({"comment", "line_comment", "block_comment", "documentation_comment"})
+
+_LONGEST_SIGNATURE = 600
+_LONGEST_DOC = 120
+_LONGEST_VALUE = 60
+# Nodes that hold data or code rather than types. Long ones are cut to their first words.
+_VALUES = frozenset(
+    {
+        "decorator",
+        "annotation",
+        "attribute_list",
+        "accessor_list",
+        "arrow_expression_clause",
+        "preproc_arg",
+        "macro_rule",
+        "field_initializer_list",
+        "constructor_initializer",
+    }
+)
+_VALUE_FIELDS = ("value", "right", "default_value")
+_TYPE_ALIASES = frozenset({"type_alias_declaration", "type_alias_statement"})
+_COMMENT_MARKS = re.compile(r"^(?:/[/*]+[!<]?<?|\*+(?!/)|#+:?)")
+_XML_REFERENCE = re.compile(r'<\w+ (?:cref|name|langword)="([^"]{0,200})" ?/>')
+_XML_TAG = re.compile(r"</?(?:summary|remarks|para|p|c|code|inheritdoc) ?/?>")
+_DIRECTIVES = ("go:", "nolint", "eslint-", "prettier-", "biome-", "noqa", "type:", "NOLINT", "-*-")
 
 
 class Symbol(NamedTuple):
@@ -88,17 +117,17 @@ class Walker:
         words = [self._whole(attribute) for attribute in siblings[first:index]]
         words.append(prefix + self._signature(node, core, body))
         is_python = self._language is PYTHON
-        doc = wording.from_docstring(body) if is_python and body else ""
-        doc = doc or wording.from_comments(_comments_for(siblings, first, index))
+        doc = doc_from_docstring(body) if is_python and body else ""
+        doc = doc or doc_from_comments(_comments_for(siblings, first, index))
         row = siblings[first].start_point[0]
-        yield Symbol(row + 1, last_row(node) + 1, depth, " ".join(words), doc)
+        yield Symbol(row + 1, _last_row(node) + 1, depth, " ".join(words), doc)
         if body and (body.type in self._language.members or _is_scope(core)):
             yield from self.symbols(body, depth + 1)
         elif core.type == _FILE_NAMESPACE:
             yield from self.symbols(core, depth)
 
     def _whole(self, node: Node, body: Node | None = None) -> str:
-        return wording.signature(self._source, node, node.start_byte, node.end_byte, body)
+        return _signature_between(self._source, node, node.start_byte, node.end_byte, body)
 
     def _signature(self, node: Node, core: Node, body: Node | None) -> str:
         if core.type == _FILE_NAMESPACE and (name := core.child_by_field_name("name")):
@@ -109,9 +138,9 @@ class Walker:
             # C names a type or a variable after the body: `typedef struct {...} name`.
             return self._whole(node, body)
         end = body.children[0].end_byte if body.type == "interface_type" else body.start_byte
-        text = wording.signature(self._source, node, node.start_byte, end)
+        text = _signature_between(self._source, node, node.start_byte, end)
         is_inline = body.type in ("object", "object_type") or core.type == "call_expression"
-        return f"{text} {{{wording.CUT}}}" if is_inline else text
+        return f"{text} {{{_CUT}}}" if is_inline else text
 
     def _body(self, node: Node | None) -> Node | None:
         """The braces or block that a declaration leads up to, if it has any."""
@@ -189,14 +218,108 @@ def _comments_for(siblings: Sequence[Node], first: int, index: int) -> list[Node
     start = first
     while start and _touches_from_above(siblings, start - 1):
         start -= 1
-    row = last_row(siblings[index])
+    row = _last_row(siblings[index])
     after = [n for n in siblings[index + 1 : index + 2] if n.start_point[0] == row]
     return [node for node in (*siblings[start:first], *after) if node.type in COMMENTS]
 
 
 def _touches_from_above(siblings: Sequence[Node], index: int) -> bool:
     node = siblings[index]
-    if node.type not in COMMENTS or last_row(node) + 1 < siblings[index + 1].start_point[0]:
+    if node.type not in COMMENTS or _last_row(node) + 1 < siblings[index + 1].start_point[0]:
         return False
-    ends_a_line = index > 0 and last_row(siblings[index - 1]) == node.start_point[0]
+    ends_a_line = index > 0 and _last_row(siblings[index - 1]) == node.start_point[0]
     return not ends_a_line and not text_of(node).startswith(("#!", "//!"))
+
+
+def text_of(node: Node) -> str:
+    return (node.text or b"").decode("utf-8", "replace")
+
+
+def _last_row(node: Node) -> int:
+    """Some nodes take in their line end, and so stop at the start of the next row."""
+    row, column = node.end_point
+    return row - 1 if column == 0 and row > node.start_point[0] else row
+
+
+def _signature_between(
+    source: bytes, node: Node, start: int, end: int, body: Node | None = None
+) -> str:
+    """The bytes from `start` to `end` on one line, without comments and long values."""
+    pieces = []
+    for low, high, stand_in in _omissions(node, start, end, body):
+        pieces += [source[start:low].decode("utf-8", "replace"), stand_in]
+        start = high
+    pieces.append(source[start:end].decode("utf-8", "replace"))
+    return _shortened(_one_line("".join(pieces)).rstrip(" {:;,"), _LONGEST_SIGNATURE)
+
+
+def _omissions(
+    root: Node, start: int, end: int, body: Node | None
+) -> Iterator[tuple[int, int, str]]:
+    stack = [(root, False)]
+    while stack:
+        node, is_value = stack.pop()
+        low, high = node.start_byte, node.end_byte
+        if high <= start or low >= end:
+            continue
+        if node.type in COMMENTS:
+            yield low, high, ""
+        elif body is not None and node == body:
+            yield low, high, f"{{{_CUT}}}"
+        elif (is_value or node.type in _VALUES) and high <= end and high - low > _LONGEST_VALUE:
+            yield low, high, _abridged(node)
+        else:
+            fields = () if node.type in _TYPE_ALIASES else _VALUE_FIELDS
+            values = [node.child_by_field_name(name) for name in fields]
+            children = node.named_children
+            if node.type == "variable_declarator" and len(children) > 1 and not any(values):
+                # C#'s grammar gives the value no field name.
+                values = [children[-1]] if node.children[-2].type == "=" else []
+            stack += [(child, child in values) for child in reversed(children)]
+
+
+def _abridged(node: Node) -> str:
+    if node.type == "accessor_list":
+        names = (child.child_by_field_name("name") for child in node.named_children)
+        return "{ " + "".join(f"{text_of(name)} {_CUT} " for name in names if name) + "}"
+    first, _, rest = text_of(node).strip().partition("\n")
+    first = first.rstrip(" \t\r\\")
+    return first[:_LONGEST_VALUE] + (_CUT if rest or len(first) > _LONGEST_VALUE else "")
+
+
+def _one_line(text: str) -> str:
+    joined: list[str] = []
+    for line in filter(
+        None, (line.strip().removesuffix("\\").strip() for line in text.split("\n"))
+    ):
+        if joined and line[0] in ")]>" and not line.startswith(">="):
+            joined[-1] = joined[-1].removesuffix(",")
+        elif joined and joined[-1][-1:] not in "([<":
+            joined.append(" ")
+        joined.append(line)
+    return "".join(joined)
+
+
+def _shortened(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[:limit].rstrip() + _CUT
+
+
+def doc_from_comments(comments: list[Node]) -> str:
+    for comment in comments:
+        for line in text_of(comment).split("\n"):
+            words = _COMMENT_MARKS.sub("", line.strip().removesuffix("*/"))
+            words = _XML_TAG.sub("", _XML_REFERENCE.sub(r"\1", words)).strip()
+            if any(map(str.isalnum, words)) and not words.startswith(_DIRECTIVES):
+                return _shortened(words, _LONGEST_DOC)
+    return ""
+
+
+def doc_from_docstring(body: Node) -> str:
+    first = next((child for child in body.named_children if child.type not in COMMENTS), None)
+    if first and first.type == "expression_statement":
+        first = first.named_child(0)
+    if first is None or first.type != "string":
+        return ""
+    content = "".join(text_of(c) for c in first.named_children if c.type == "string_content")
+    lines = (line.strip() for line in content.split("\n"))
+    return _shortened(next((line for line in lines if line not in ("", "\\")), ""), _LONGEST_DOC)

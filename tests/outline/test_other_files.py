@@ -7,7 +7,7 @@ import pytest
 
 from cavefilter.outline.brief import LONGEST_CHARS, brief
 from cavefilter.outline.files import describe
-from cavefilter.outline.locks import packages
+from cavefilter.outline.summaries import packages
 from tests.support.product import git, run
 
 NOTES = "---\na: b\n---\n# Top\n```\n# code\n```\n## One\n> # quoted\n\nTwo\n---\ntext\n# End\n"

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cavefilter.cli import cli
-from cavefilter.outline.files import outline
+from cavefilter.outline.files import describe
 from tests.support.product import run
 
 # File name -> its source, a line of dashes, and its outline without the title.
@@ -239,7 +239,7 @@ def case(name):
 @pytest.mark.parametrize("name", CASES)
 def test_each_language(name, saved_as):
     source, expected = case(name)
-    lines = outline(name, SAVED_AS[saved_as](source)).layout(name)[1:]
+    lines = describe(name, SAVED_AS[saved_as](source)).layout(name)[1:]
     if name == "A.cs":
         # The grammar's versions disagree on where such a namespace ends.
         lines[0] = lines[0].partition(" ")[2]
@@ -249,17 +249,17 @@ def test_each_language(name, saved_as):
 @given(st.sampled_from(sorted(CASES)), st.integers(0, 400), st.integers(0, 60))
 def test_half_written_files_give_ranges_inside_the_file(name, start, length):
     source = case(name)[0]
-    found = outline(name, (source[:start] + source[start + length :]).encode())
+    found = describe(name, (source[:start] + source[start + length :]).encode())
     assert all(1 <= symbol.first <= symbol.last <= found.lines for symbol in found.symbols)
 
 
 def test_a_syntax_error_is_admitted():
-    lines = outline("a.py", b"def a(): ...\n\ndef b(:\n    pass\n").layout("a.py")
+    lines = describe("a.py", b"def a(): ...\n\ndef b(:\n    pass\n").layout("a.py")
     assert "1 def a()" in lines and "syntax not understood at line 3" in lines[-1]
 
 
 def test_long_values_are_cut_and_say_so():
-    [symbol] = outline("a.py", b"DATA = [\n" + b"    1,\n" * 500 + b"]\n").symbols
+    [symbol] = describe("a.py", b"DATA = [\n" + b"    1,\n" * 500 + b"]\n").symbols
     assert (symbol.signature, symbol.last) == ("DATA = […", 502)
 
 

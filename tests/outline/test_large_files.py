@@ -1,0 +1,48 @@
+"""A file that would take a parser too much memory gets a rough outline, or a refusal."""
+
+import pytest
+
+from cavefilter.outline.brief import brief
+from cavefilter.outline.files import OutlineError, describe
+from tests.support.product import run
+
+ROWS = 125_000
+ROW = "  0x12, 0xab, 0x33, 0x44, 0x12, 0xab, 0x33, 0x44, 0x12, 0xab, 1,\n"
+ARRAY = f"const char data[] = {{\n{ROW * ROWS}}};\nint main(void)\n{{\n  return 0;\n}}\n"
+ENTRIES = [f"1-{ROWS + 2} const char data[] = {{", f"{ROWS + 3}-{ROWS + 6} int main(void)"]
+
+
+@pytest.mark.linux("caps the address space")
+def test_an_array_of_8_mb_is_outlined_within_200_mb(tmp_path):
+    import resource
+
+    (tmp_path / "data.h").write_text(ARRAY, encoding="utf-8")
+    cap = (200 << 20,) * 2
+    done = run(
+        "outline",
+        "data.h",
+        cwd=tmp_path,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, cap),
+    )
+    _, notice, *entries = done.stdout.decode().splitlines()
+    assert (done.returncode, done.stderr, entries) == (0, b"", ENTRIES)
+    assert "too large to parse" in notice
+
+
+def test_the_read_guard_gets_the_same_outline():
+    assert brief("data.c", ARRAY).splitlines()[2:] == ENTRIES
+
+
+def test_an_unparsed_file_is_not_said_to_declare_nothing():
+    shown = describe("a.c", b"int a[] = {" + b"1," * 200_000 + b"};").layout("a.c")
+    assert shown[-1] == "[no blocks]"
+
+
+@pytest.mark.parametrize(
+    ("name", "unit", "reason"),
+    [("a.md", "- a\n", "too large to parse"), ("a.py", "if a:\n b\n c\n", "50,000 blocks")],
+)
+def test_what_has_no_small_outline_is_refused(name, unit, reason):
+    with pytest.raises(OutlineError, match=reason):
+        describe(name, unit.encode() * 100_000)
+    assert brief(name, unit * 100_000) is None
