@@ -14,7 +14,7 @@ from cavefilter.engine.stores import EARLIER
 from cavefilter.model.limits import TYPICAL, Limits
 
 Lines = tuple[int, int | None]
-_NO_RETRY = "Retrying will not help; run the original command again."
+_NO_RETRY = "Retrying will not help."
 
 
 class RecallError(Exception):

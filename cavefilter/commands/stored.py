@@ -13,6 +13,8 @@ from cavefilter.filters.base import counted
 _OUTPUT_DATA = (
     "originals",
     "shown",
+    "sealed",
+    "owners",
     "uncounted",
     "contexts",
     "backoff",

@@ -14,9 +14,8 @@ from cavefilter.store import contexts as stored_contexts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from cavefilter.model.call import Call, Window
-    from cavefilter.model.row import Row
-    from cavefilter.model.tool import Tool, ToolOutput
+    from cavefilter.model.call import Call, HistoryRow
+    from cavefilter.model.tool import Tool, ToolOutput, Window
 
 
 class Taken:
@@ -27,7 +26,7 @@ class Taken:
     def __init__(self) -> None:
         self.texts: list[str] | None = None
         self.window: Window | None = None
-        self.rows: list[Row] = []
+        self.rows: list[HistoryRow] = []
 
 
 class Engine(Stores):
@@ -39,26 +38,24 @@ class Engine(Stores):
         if not (is_allowed and policy.may_change(tool, output)):
             if tool.kind == SHELL:
                 self.record(output.as_shown(), call)
-        elif output.window:
-            taken.window, taken.rows = self.read(output.window, call)
         else:
-            if output.saved:
-                results = [self.compact_file(output.saved, call)]
-                results[0].text = results[0].text.rstrip("\n")
-            else:
-                results = [self._compact_unless_tiny(text, call) for text in output.texts]
-            taken.rows = [row for result in results for row in result.rows]
-            if any(result.changed for result in results):
-                taken.texts = [result.text for result in results]
+            try:
+                taken = (
+                    self._read(output.window, call) if output.window else self._run(output, call)
+                )
+            except Exception:
+                self._give_up(call)
         if call.context and call.limits and not call.limits.is_sure:
             self.context(call.context, call.time).note_missed()
+        if call.transcript:
+            self.keep_originals("\n".join(taken.texts or output.texts), call.transcript)
         return taken
 
     def compact(self, text: str, call: Call) -> Result:
         try:
-            from cavefilter.engine.compaction import Compaction
+            from cavefilter.engine import compaction
 
-            return Compaction(self, call).of_text(text)
+            return compaction.compact_text(compaction.Job(self, call), text)
         except Exception:
             self._give_up(call)
             return Result(text, call.label)
@@ -66,28 +63,16 @@ class Engine(Stores):
     def compact_file(self, path: str, call: Call) -> Result:
         """For output of any size. An unchanged result holds no text: the file is the text."""
         try:
-            from cavefilter.engine.compaction import Compaction
+            from cavefilter.engine import compaction
 
-            result = Compaction(self, call).of_file(path)
-            result.text = result.text if result.changed else ""
-            return result
+            return compaction.compact_file(compaction.Job(self, call), path)
         except Exception:
             self._give_up(call)
             return Result("", call.label)
 
-    def read(self, window: Window, call: Call) -> tuple[Window | None, list[Row]]:
-        """A read without what its context has seen, or None to leave it."""
-        try:
-            from cavefilter.engine.reading import read
-
-            return read(self, window, call)
-        except Exception:
-            self._give_up(call)
-            return None, []
-
     def record(self, text: str, call: Call) -> None:
         """Note a command's result that reached the model without passing `compact` here."""
-        if not (call.context and call.may_fold):
+        if not (call.context and call.is_remembered):
             return
         try:
             from cavefilter.engine.repeats import memory
@@ -121,9 +106,41 @@ class Engine(Stores):
         except OSError:
             pass
 
-    def _compact_unless_tiny(self, text: str, call: Call) -> Result:
-        is_tiny = len(text) < SMALLEST_FILTERED_CHARS
-        return Result(text, call.label) if is_tiny else self.compact(text, call)
+    def end_conversation(self, session: str) -> None:
+        """Delete what was stored for a conversation and is of no use once it has ended."""
+        self.originals.delete_sealed(contexts.session_key(session))
+        self.forget(session)
+
+    def _run(self, output: ToolOutput, call: Call) -> Taken:
+        from cavefilter.engine import compaction
+
+        job, taken = compaction.Job(self, call), Taken()
+        if output.saved:
+            results = [compaction.compact_file(job, output.saved)]
+            results[0].text = results[0].text.rstrip("\n")
+        else:
+            results = [
+                compaction.compact_text(job, text)
+                if len(text) >= SMALLEST_FILTERED_CHARS
+                else Result(text, job.name)
+                for text in output.texts
+            ]
+        taken.rows = [row for result in results for row in result.rows]
+        if any(result.changed for result in results):
+            taken.texts = [result.text for result in results]
+        return taken
+
+    def _read(self, window: Window, call: Call) -> Taken:
+        from cavefilter.engine import reading
+
+        taken = Taken()
+        if call.sets_read_text:
+            text, row = reading.read_in_place(self, window, call)
+            taken.texts = None if text is None else [text]
+        else:
+            taken.window, row = reading.read(self, window, call)
+        taken.rows = [row]
+        return taken
 
     def _give_up(self, call: Call) -> None:
         """Called while handling an exception. The output goes to the model unrecorded."""

@@ -6,13 +6,13 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from cavefilter.base import places
 from cavefilter.base.estimate import tokens
-from cavefilter.engine.filtering import failure_lines
 from cavefilter.engine.repeats import deltas
+from cavefilter.filters.failures import Kind, kind_of
 from cavefilter.filters.table import TABLE
 from cavefilter.model.past import RESULT, Item
 from cavefilter.model.tool import EDIT, SHELL, WRITE
@@ -24,10 +24,7 @@ NEEDLES = ("test", "spec", "jest", "playwright", "mvn", "gradle", "check", " ci"
 _TEST_TOKENS, _FILE_TOKENS = 150, 110
 _LONGEST_NAME = 140
 _RUNNERS = {
-    program: row.name
-    for row in TABLE
-    if row.module.startswith("testing.")
-    for program in row.programs
+    program: row.name for row in TABLE if row.family == "testing" for program in row.programs
 }
 _SCRIPT_RUNNERS = ("npm", "pnpm", "yarn", "bun", "make", "just", "tox", "nox")
 _STARTERS = (*_SCRIPT_RUNNERS, "python", "python3", "node", "ruby", "bash", "sh", "rake", "task")
@@ -88,7 +85,7 @@ def ran_a_command(items: Iterable[Item]) -> bool:
     return any(item.tool and item.tool.kind == SHELL for item in results)
 
 
-@cache
+@lru_cache(maxsize=256)
 def _run_of(command: str) -> _Run | None:
     for argv in commands_in(command):
         runner = next(filter(None, (_RUNNERS.get(" ".join(argv[:n])) for n in (3, 2, 1))), "")
@@ -114,10 +111,10 @@ def _still_failing(item: Item, command: str, run: _Run, later: Sequence[_Run]) -
     is_alone = len(commands_in(command)) == 1
     if is_alone and not item.failed and not _may_hide_status(command):
         return []  # what looks like a failure was expected, or passed when retried
-    facts = [(line, failure_lines.fact_of(line)) for line in item.text.splitlines()]
-    lines = [line for line, fact in facts if fact and fact.kind == failure_lines.TEST]
+    kinds = [(line, kind_of(line)) for line in item.text.splitlines()]
+    lines = [line for line, kind in kinds if kind == Kind.TEST]
     names = list(dict.fromkeys(map(_name, lines)))
-    verdicts = [line for line, fact in facts if fact and fact.kind == failure_lines.VERDICT]
+    verdicts = [line for line, kind in kinds if kind == Kind.VERDICT]
     counts = _FAILED_COUNT.findall(verdicts[-1]) if verdicts else []
     is_partial = bool(counts) and int(counts[0]) > len(names)
     if run.is_sure and (is_partial or (not names and (verdicts or (item.exit_code and is_alone)))):

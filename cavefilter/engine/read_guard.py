@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 
 from cavefilter.base.estimate import tokens
-from cavefilter.base.files import decode, read_bytes
-from cavefilter.model.call import Window
+from cavefilter.base.files import decode, digest, encode, read_bytes
+from cavefilter.model.tool import Window
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,16 +21,16 @@ _LONGEST_OPENING = 400
 def follows_up(context: Context, window: Window) -> bool:
     """Whether this reads a file that has been outlined, and not yet shown whole."""
     guarded: dict[str, bool] = context.state.get("guarded", {})
-    is_withheld = guarded.get(window.path, False)
+    is_withheld = guarded.get(_key(window), False)
     if is_withheld and not window.limit and window.start == 1:
-        guarded[window.path] = False
+        guarded[_key(window)] = False
     return is_withheld
 
 
 def guard(context: Context, window: Window, least_tokens: float) -> Window | None:
     """The file's first line, with the outline as its note. None to show the window."""
     earlier = context.state.get("guarded", {})
-    if window.limit or window.start > 1 or window.path in earlier:
+    if window.limit or window.start > 1 or _key(window) in earlier:
         return None
     lines = window.content.split("\n")
     first = next((at for at, line in enumerate(lines) if line.strip()), 0)
@@ -55,8 +55,13 @@ def guard(context: Context, window: Window, least_tokens: float) -> Window | Non
     guarded = Window(window.path, 1, opening, note)
     if tokens(guarded.as_shown()) * 2 > size:
         return None
-    context.state["guarded"] = dict([*earlier.items(), (window.path, True)][-_PATHS_KEPT:])
+    context.state["guarded"] = dict([*earlier.items(), (_key(window), True)][-_PATHS_KEPT:])
     return guarded
+
+
+def _key(window: Window) -> str:
+    """A hash, since an ephemeral conversation's state must hold no path."""
+    return digest(encode(window.path))
 
 
 def _outline(path: str, text: str) -> str | None:

@@ -6,18 +6,18 @@ import os
 import time
 
 from cavefilter import config as configuration
-from cavefilter.base import places
-from cavefilter.model.row import Row
-from cavefilter.store.contexts import Context
-from cavefilter.store.history import History
+from cavefilter.base import estimate, places
+from cavefilter.model import markers
+from cavefilter.model.call import Call, HistoryRow
+from cavefilter.store.contexts import Context, OptionalContext
+from cavefilter.store.history import History, texts_key
 from cavefilter.store.originals import Origin, Originals
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
+    from collections.abc import Callable, Iterable, Sequence
 
     from cavefilter.config import Config
-    from cavefilter.model.call import Call
     from cavefilter.store.backoff import Backoff
 
 # In place of an id: a search of the conversation itself.
@@ -25,12 +25,20 @@ EARLIER = "--earlier"
 
 
 class Stores:
-    def __init__(self, config: Config | None = None, root: str | None = None) -> None:
+    """`count` is a real tokenizer, where one is at hand. Without it the history holds estimates."""
+
+    def __init__(
+        self,
+        config: Config | None = None,
+        root: str | None = None,
+        count: Callable[[str], int] | None = None,
+    ) -> None:
         self.config = config or configuration.load()
         self.root = root or places.data_dir()
         self.max_bytes = int(self.config.number("store.max_mb") * 1e6)
         self.history = History(self.root)
         self.originals = Originals(self.root, self.max_bytes)
+        self._count = count
 
     @property
     def backoff(self) -> Backoff:
@@ -40,6 +48,12 @@ class Stores:
 
     def context(self, key: str, when: float | None = None) -> Context:
         return Context(self.root, key, time.time() if when is None else when)
+
+    def memory(self, call: Call | None) -> OptionalContext:
+        """The call's context for a `with` block, which gets None if there is none to be had."""
+        return OptionalContext(
+            self.context(call.context, call.time) if call and call.context else None
+        )
 
     def paused(self, project: str, when: float) -> list[str]:
         """The filters that have backed off in this project."""
@@ -60,40 +74,74 @@ class Stores:
         except OSError:
             pass
 
-    def enter(self, rows: Iterable[Row]) -> None:
-        """Add rows to the history, and keep the store within its limits. Never raises OSError."""
-        for row in rows:
-            if self.config.flag("history.enabled"):
-                self.history.add(row.fields(), row.texts())
-            self.note_growth(0 if row.is_unchanged else len(row.baseline) + len(row.shown))
-
-    def charge_recall(self, key: str, shown: str, agent: str = "") -> None:
-        """Count what the model was shown of an original against the cut that stored it."""
-        origin = self.originals.origin(key)
-        if key == EARLIER:
-            origin = Origin(f"recall {EARLIER}", (), places.project_of(os.getcwd()))
-        if origin:
-            row = Row("recall", "recall", origin.name, origin.project, "", shown, origin.filters)
-            row.agent = agent
-            self.enter([row])
-
-    def charge_note(self, text: str, feature: str, cwd: str, agent: str) -> None:
-        """Count text that we add to a conversation."""
-        row = Row("injected", "hook", feature, places.project_of(cwd), "", text)
-        row.agent = agent
-        self.enter([row])
-
-    def note_growth(self, size: int) -> None:
-        from cavefilter.store import expiry
-
-        max_days = self.config.number("store.max_days")
+    def keep_originals(self, text: str, transcript: str) -> None:
+        """Keep the originals behind the markers in `text` for as long as `transcript` exists."""
         try:
-            expiry.note_growth(self.root, size, time.time(), max_days, self.max_bytes)
+            self.originals.keep(markers.ids_in(text), transcript)
         except OSError:
             pass
 
+    def enter(self, rows: Iterable[HistoryRow]) -> None:
+        """Add rows to the history, and keep the store within its limits. Never raises OSError."""
+        for row in rows:
+            if self.config.flag("history.enabled"):
+                self.add_counts(row.kind, row.name, row.call, **self._measures(row))
+            # A sweep at this point must spare the original too.
+            newest = [self.originals.path(key) for key in markers.ids_in(row.shown[-200:])]
+            self.note_growth(len(row.shown) if newest else 0, *newest[-1:])
 
-def row_of(call: Call, name: str, baseline: str, shown: str, filters: Sequence[str] = ()) -> Row:
-    row = Row("run", call.door, name, places.project_of(call.cwd), baseline, shown, filters)
-    row.agent, row.time, row.is_counted = call.agent, call.time, call.is_counted
-    return row
+    def add_counts(self, kind: str, name: str, call: Call, **fields: str | int) -> None:
+        """Add a row to the history whose figures are known. `History.add` describes the kinds."""
+        if self.config.flag("history.enabled"):
+            place = {"project": places.project_of(call.cwd), "door": call.door, "agent": call.agent}
+            if call.conversation:
+                place["conversation"] = call.conversation
+            self.history.add(
+                {"kind": kind, "time": int(call.time), **place, "name": name, **fields}
+            )
+
+    def _measures(self, row: HistoryRow) -> dict[str, str | int]:
+        count = self._count or estimate.tokens
+        before = count(row.baseline)
+        after = before if row.is_unchanged else count(row.shown)
+        fields: dict[str, str | int] = {
+            "filters": ",".join(row.filters),
+            "before": before,
+            "after": after,
+        }
+        if row.thinned:
+            fields["line_numbers"] = max(after - count(row.thinned), 0)
+        if self._count:
+            fields["counted"] = 1
+        elif row.original:
+            fields["texts"] = texts_key(row.original, row.shown)
+        return fields
+
+    def charge_recall(self, key: str, shown: str, agent: str = "", context: str = "") -> None:
+        """Count what the model was shown of an original against the cut that stored it."""
+        origin = self.originals.origin(key)
+        if key == EARLIER:
+            origin = Origin(f"recall {EARLIER}", (), os.getcwd())
+        if origin:
+            call = Call("recall", agent=agent, cwd=origin.project, context=context)
+            self.enter([HistoryRow("recall", call, origin.name, "", shown, origin.filters)])
+
+    def charge_note(self, text: str, feature: str, cwd: str, agent: str, context: str = "") -> None:
+        """Count text that we add to a conversation."""
+        call = Call("hook", agent=agent, cwd=cwd, context=context)
+        self.enter([HistoryRow("injected", call, feature, "", text)])
+
+    def note_original(self, key: str) -> None:
+        """Make room for an original that has just been stored."""
+        path = self.originals.path(key)
+        self.note_growth(os.path.getsize(path), newest=path)
+
+    def note_growth(self, size: int, newest: str = "") -> None:
+        from cavefilter.store import expiry
+
+        max_days = self.config.number("store.max_days")
+        expiry.note_growth(self.root, size, time.time(), max_days, self.max_bytes, newest)
+
+
+def row_of(call: Call, name: str, baseline: str, shown: str, filters: Sequence[str]) -> HistoryRow:
+    return HistoryRow("run", call, name, baseline, shown, filters)

@@ -52,6 +52,14 @@ class Standing(NamedTuple):
         return prices.cost(self.metered._replace(usage=usage, searches=0))
 
 
+class Meter(NamedTuple):
+    """How much of a subscription's limit is used, and when it starts again."""
+
+    name: str
+    percent: float
+    resets: float
+
+
 class Dropped(Protocol):
     """The items from before the last compaction, newest first. Iterating raises OSError."""
 
@@ -86,3 +94,6 @@ class Past(Protocol):
 
     def of_status_line(self, payload: object) -> str:
         """The transcript that the input of a status line names."""
+
+    def plan_meters(self, payload: object) -> list[Meter]:
+        """The limits that the input of a status line reports, shortest period first."""

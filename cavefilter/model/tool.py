@@ -7,7 +7,6 @@ if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
     from typing import Any, Protocol
 
-    from cavefilter.model.call import Window
     from cavefilter.model.limits import Limits
 
 # The kinds of tool. The first four are also what the history and `exclude` call such a tool.
@@ -16,10 +15,12 @@ SHELL, READ, SEARCH, LIST = "Bash", "Read", "Grep", "Glob"
 EDIT, WRITE = "edit", "write"
 # The first may return a file or instructions, which must stay as they are. The second returns data.
 EXACT, OTHER = "exact", "other"
+# How a note starts that stands in a Read in place of some of its lines.
+FOLD_OPENING = "[Left out "
 
 
 class Tool:
-    __slots__ = ("asked", "command", "kind", "label", "name", "path")
+    __slots__ = ("asked", "command", "is_powershell", "kind", "label", "name", "path")
 
     def __init__(
         self,
@@ -30,6 +31,7 @@ class Tool:
         command: str = "",
         path: str = "",
         label: str = "",
+        is_powershell: bool = False,
     ) -> None:
         # The agent's own name for it.
         self.name = name
@@ -40,6 +42,47 @@ class Tool:
         self.command = command
         self.path = path
         self.label = label or (kind if kind in (SHELL, READ, SEARCH, LIST) else name)
+        # The command is in PowerShell's syntax, and not in that of a POSIX shell.
+        self.is_powershell = is_powershell
+
+
+class Window:
+    """Consecutive lines of a file, without their numbers."""
+
+    __slots__ = ("content", "limit", "note", "path", "start")
+
+    def __init__(
+        self, path: str, start: int, content: str, note: str = "", limit: int | None = None
+    ) -> None:
+        self.path = path
+        self.start = start
+        self.content = content
+        # Shown beside a folded window: what was left out, and further changed lines.
+        self.note = note
+        # How many lines were asked for, if a number was.
+        self.limit = limit
+
+    def numbered(self) -> str:
+        """The window as agents show it, near enough to count its tokens."""
+        lines = enumerate(self.content.split("\n"), self.start)
+        return "\n".join(f"{number}\t{line}" for number, line in lines)
+
+    def as_shown(self) -> str:
+        """The same, with the note, and an allowance for the agent's words before it."""
+        return f"{self.numbered()}\nAdditional context from the hook after this Read: {self.note}"
+
+
+def needs_number(number: int, line: str, is_first: bool, is_last: bool) -> bool:
+    """Whether a line of a Read keeps its number when most lose theirs.
+
+    Besides the first and every tenth, it is any line that could be taken for a numbered line or
+    for a note, and a blank last one, which would vanish.
+    """
+    text = line.lstrip(" ")
+    after_digits = text.lstrip("0123456789")
+    looks_numbered = after_digits != text and after_digits[:1] in ("\t", "→", "\r", "")
+    is_ambiguous = looks_numbered or text.startswith((FOLD_OPENING, "<system-reminder>"))
+    return is_first or number % 10 == 0 or is_ambiguous or (is_last and not line.strip())
 
 
 class ToolOutput:

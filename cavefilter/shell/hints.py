@@ -62,6 +62,11 @@ class Hint:
         self.printers: list[Argv] = []
 
     @property
+    def name(self) -> str:
+        """What the history calls the command."""
+        return name_of(self.commands)
+
+    @property
     def label(self) -> str:
         """The command line without arguments, for naming its output to the model."""
         names = list(dict.fromkeys(name_of([argv]) for argv in self.printers)) or [SHELL]

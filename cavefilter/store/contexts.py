@@ -168,6 +168,29 @@ class Context:
         records.save(f"{self._stem}.runs", runs)
 
 
+class OptionalContext:
+    """Opens a context for work that is good without it. A failing store raises nothing."""
+
+    def __init__(self, context: Context | None) -> None:
+        self._context = context
+
+    def __enter__(self) -> Context | None:
+        try:
+            return self._context and self._context.__enter__()
+        except OSError:
+            self._context = None
+            return None
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> bool:
+        if not self._context:
+            return False
+        try:
+            self._context.__exit__(error)
+        except OSError:
+            self._context.note_missed()
+        return bool(error and issubclass(error, OSError))
+
+
 def peek(root: str, key: str) -> dict[str, Any]:
     """A context's state, without creating the context or counting as activity in it."""
     return records.load(os.path.join(root, "contexts", f"{key}.state"))

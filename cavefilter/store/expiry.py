@@ -1,63 +1,112 @@
 """Keeps the data folder within its age and size limits."""
 
+from __future__ import annotations
+
 import os
 
 from cavefilter.base.files import append, read_bytes, remove, write_atomically
+from cavefilter.store.originals import ORIGINALS, OWNERS, SEALED, SHOWN, owners_in
 
 _DAY = 86_400
 _BLOCK = 4096
-# Output is evicted in this order when the store is full: a lost original breaks a marker.
-_BOUNDED_BY_SIZE = ("uncounted", "shown", "originals")
+# A sweep leaves this share of the limit free, and the next is due once that much has been written.
+_SLACK = 1 / 20
+# The latest originals are spared up to this share of the limit, unless one alone exceeds the slack.
+_SPARED = 1 / 4
+# A file's time may be a little ahead of the clock, as on a network drive.
+_SKEW_SECONDS = 60
 
 
-def note_growth(root: str, size: int, now: float, max_days: float, max_bytes: int) -> None:
-    """Sweep once an hour, and whenever a twentieth of the limit has been written."""
+def note_growth(
+    root: str, size: int, now: float, max_days: float, max_bytes: int, newest: str = ""
+) -> None:
+    """Count `size` new bytes, and sweep if it is time. That is at least once an hour."""
     tally = os.path.join(root, "sweep")
     hour = b"1 %d\n" % (now // 3600)
     content = read_bytes(tally)
     blocks = size // _BLOCK + 1
+    written = (len(content) - len(hour) + blocks) * _BLOCK
     try:
-        if (
-            content.startswith(hour)
-            and (len(content) - len(hour) + blocks) * _BLOCK * 20 < max_bytes
-        ):
+        if content.startswith(hour) and written < max_bytes * _SLACK:
             append(tally, b"." * blocks)
         else:
             write_atomically(tally, hour)
-            sweep(root, now, max_days, max_bytes - max_bytes // 20)
+            sweep(root, now, max_days, int(max_bytes * (1 - _SLACK)), newest)
     except OSError:
         pass
 
 
-def sweep(root: str, now: float, max_days: float, max_bytes: int) -> None:
-    _expire(os.path.join(root, "contexts"), now - _DAY)
-    for folder in ("sessions", "backoff"):
-        _expire(os.path.join(root, folder), now - max_days * _DAY)
-    files = [
-        file
-        for folder in _BOUNDED_BY_SIZE
-        for file in sorted(_expire(os.path.join(root, folder), now - max_days * _DAY))
-    ]
-    excess = sum(size for _, size, _ in files) - max_bytes
-    for _, size, path in files[:-1]:  # the newest original is about to be named in a marker
-        if excess <= 0:
-            break
-        remove(path)
-        excess -= size
+def sweep(root: str, now: float, max_days: float, max_bytes: int, newest: str = "") -> None:
+    """Delete what is too old, and then originals until the rest fit in `max_bytes`.
+
+    `newest` is the path of an original that is about to be named in a marker. It always stays.
+    """
+    oldest = now - max_days * _DAY
+    _expire(root, "contexts", now - _DAY)
+    for folder in ("sessions", "backoff", "uncounted"):
+        _expire(root, folder, oldest)
+    resumable = _resumable(root, oldest)
+    originals = _expire(root, ORIGINALS, oldest, resumable) | _expire(root, SEALED, oldest)
+    shown = _expire(root, SHOWN, oldest, resumable)
+    sizes = {path: status.st_size for path, status in originals.items()}
+    for path, status in shown.items():
+        original = os.path.join(root, ORIGINALS, os.path.basename(path))
+        if original in sizes:
+            sizes[original] += status.st_size
+        elif not path.endswith(".tmp"):
+            remove(path)
+    excess = sum(sizes.values()) - max_bytes
+    times = {path: status.st_mtime for path, status in originals.items()}
+    for path in _eviction_order(sizes, times, now, max_bytes) if excess > 0 else ():
+        if excess > 0 and path != newest:
+            remove(path)
+            remove(os.path.join(root, SHOWN, os.path.basename(path)))
+            excess -= sizes[path]
 
 
-def _expire(folder: str, oldest: float) -> list[tuple[float, int, str]]:
-    """Remove the files older than `oldest`; return the time, size and path of the rest."""
-    kept = []
-    for parent, _, names in os.walk(folder):
-        for name in names:
-            path = os.path.join(parent, name)
+def _eviction_order(
+    sizes: dict[str, int], times: dict[str, float], now: float, max_bytes: int
+) -> list[str]:
+    """The largest first, as that breaks the fewest markers. The latest small ones go last."""
+    # A time in the future was written before the clock was set back, so it is the older one.
+    by_age = sorted(times, key=lambda path: (times[path] <= now + _SKEW_SECONDS, times[path]))
+    spared, room = set(), max_bytes * _SPARED
+    for path in reversed(by_age):
+        if sizes[path] <= max_bytes * _SLACK and (room := room - sizes[path]) >= 0:
+            spared.add(path)
+    return sorted(by_age, key=lambda path: (path in spared, -sizes[path]))
+
+
+def _resumable(root: str, oldest: float) -> set[str]:
+    """The ids of the originals that a conversation with a transcript has been shown."""
+    kept: set[str] = set()
+    for path, status in _files(root, OWNERS).items():
+        ids, transcripts = owners_in(path)
+        if any(map(os.path.exists, transcripts)):
+            kept |= ids
+        elif status.st_mtime < oldest:  # a newer one's transcript may be yet to be written
+            remove(path)
+    return kept
+
+
+def _expire(
+    root: str, folder: str, oldest: float, exempt: set[str] | None = None
+) -> dict[str, os.stat_result]:
+    """Delete the files from before `oldest` whose names are not `exempt`, and return the rest."""
+    files = _files(root, folder)
+    for path in [path for path, status in files.items() if status.st_mtime < oldest]:
+        if not (exempt and os.path.basename(path) in exempt):
+            remove(path)
+            del files[path]
+    return files
+
+
+def _files(root: str, folder: str) -> dict[str, os.stat_result]:
+    found = {}
+    for parent, _, names in os.walk(os.path.join(root, folder)):
+        for path in (os.path.join(parent, name) for name in names):
             try:
-                status = os.lstat(path)
+                found[path] = os.lstat(path)
             except OSError:  # another process got there first
                 continue
-            if status.st_mtime < oldest:
-                remove(path)
-            else:
-                kept.append((status.st_mtime, status.st_size, path))
-    return kept
+    return found

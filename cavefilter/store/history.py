@@ -1,7 +1,7 @@
 """One row for each output, recall or injection. Rows hold names and counts, never arguments.
 
-Tokenizing is too slow for the fast path. So a row starts with estimates, and the texts wait in
-`uncounted/` until a report counts them or they expire like any original.
+No text is kept just to be counted, as any output may hold a credential. A process that has a
+tokenizer counts at once, and the others estimate.
 """
 
 from __future__ import annotations
@@ -9,7 +9,8 @@ from __future__ import annotations
 import os
 from _json import encode_basestring_ascii
 
-from cavefilter.base.files import append, encode, read_bytes, remove, write_atomically
+from cavefilter.base.files import append, decode, digest, encode, read_bytes, remove
+from cavefilter.store.originals import Originals
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,31 +27,34 @@ USAGE_FIELDS = (
 )
 
 
+def texts_key(original_id: str, shown: str) -> str:
+    """The key by which `History.texts` finds a cut. One original may be shown in several ways."""
+    return f"{original_id}.{digest(encode(shown), 4)}"
+
+
 class History:
     def __init__(self, root: str) -> None:
         self.path = os.path.join(root, "history.jsonl")
+        # Earlier releases kept texts here until they were counted.
         self.uncounted = os.path.join(root, "uncounted")
+        self._root = root
 
-    def add(self, row: Mapping[str, str | int], texts: tuple[str, str] | None = None) -> None:
-        """Append a row; `texts` are the baseline and what was shown. A failure loses only the row.
+    def add(self, row: Mapping[str, str | int]) -> None:
+        """Append a row. A failure loses only that row.
 
         Every row has `kind`, `time` (Unix seconds), `project`, `door` and `name` (`git status`).
-          run       `before` and `after` in estimated tokens; `filters`, comma-separated
-          recall    `after` is what the recall printed; `name` is the command that was cut
-          injected  `after` is text that we added to a conversation
-          usage     the provider's own counts for one request through the proxy, by their API names
+          run          `before` and `after` in tokens; `filters`, comma-separated; and for a Read
+                       `line_numbers`, the tokens that fewer numbers saved beyond that
+          recall       `after` is what the recall printed; `name` is the command that was cut
+          injected     `after` is text that we added to a conversation
+          prompt       in each of `requests` requests, `before` tokens gave way to `after`
+          tool_search  one more request, of `context` tokens, which added `after` tokens
+          usage        the provider's counts for one request through the proxy, by their API names
         `agent` is empty where there was none, and missing where it could only be Claude Code.
-        `texts` in a stored row is the key of its waiting texts.
+        `conversation` is a hash of the session's id. Tokens are estimates unless `counted` is 1,
+        but a report can count those of a row that has a key in `texts`.
         """
         fields: dict[str, str | int] = {"v": VERSION, **row}
-        if texts:
-            key = os.urandom(8).hex()
-            before, after = map(encode, texts)
-            try:
-                write_atomically(self._texts_path(key), b"%d\n%b%b" % (len(before), before, after))
-                fields["texts"] = key
-            except OSError:
-                pass
         members = (
             f'"{name}":{encode_basestring_ascii(value) if isinstance(value, str) else value}'
             for name, value in fields.items()
@@ -77,14 +81,23 @@ class History:
 
     def texts(self, key: str) -> tuple[str, str] | None:
         """A row's baseline and shown text, or None once they are gone."""
-        header, _, body = read_bytes(self._texts_path(key)).partition(b"\n")
-        if not header.isdigit():
+        original_id, is_cut, _ = key.partition(".")
+        if not is_cut:
+            header, _, body = read_bytes(self._uncounted_path(key)).partition(b"\n")
+            split = int(header) if header.isdigit() else None
+            return None if split is None else (decode(body[:split]), decode(body[split:]))
+        originals = Originals(self._root, max_bytes=0)
+        _, shown = originals.shown(original_id) or (0, "")
+        if texts_key(original_id, shown) != key:
             return None
-        split = int(header)
-        return body[:split].decode("utf-8", "replace"), body[split:].decode("utf-8", "replace")
+        try:
+            return decode(b"".join(originals.read(original_id))), shown
+        except (OSError, ValueError):
+            return None
 
     def drop_texts(self, key: str) -> None:
-        remove(self._texts_path(key))
+        """Delete the copy that an earlier release kept for this row, if there is one."""
+        remove(self._uncounted_path(key))
 
-    def _texts_path(self, key: str) -> str:
+    def _uncounted_path(self, key: str) -> str:
         return os.path.join(self.uncounted, os.path.basename(key))

@@ -1,7 +1,11 @@
-"""The exact outputs that `recall` prints, each in a file named after its hash.
+"""The exact outputs that `recall` prints, and what was shown in their place.
 
-A file is one line of tab-separated fields, then the output: format version, "plain" or "zlib", the
-full hash, the command's name, the filters that cut it, and the project.
+An original is one line of tab-separated fields, then the output. The fields are the format's
+version, "plain" or "zlib", the output's hash, the command's name, the filters that cut it, and the
+project. Its id, which is also the file's name, is the start of the hash.
+
+The original of an ephemeral conversation is sealed: the same bytes, encrypted with a random id
+that stands only in its marker. However that conversation ends, nothing readable is left behind.
 """
 
 from __future__ import annotations
@@ -10,20 +14,26 @@ import os
 from _blake2 import blake2b
 
 from cavefilter.base.files import (
+    append,
     decode,
+    digest,
     encode,
     open_private,
+    read_bytes,
     remove,
+    replace,
     write_all,
     write_atomically,
 )
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator, Sequence
+    from collections.abc import Callable, Iterable, Iterator, Sequence
 
 VERSION = "1"
+ORIGINALS, SHOWN, SEALED, OWNERS = "originals", "shown", "sealed", "owners"
 _HASH_BYTES = 16
+_SEALED_ID_DIGITS = 20
 _CHUNK = 1 << 20
 
 
@@ -40,40 +50,47 @@ class Origin:
 
 class Originals:
     def __init__(self, root: str, max_bytes: int) -> None:
-        self.folder = os.path.join(root, "originals")
+        self._root = root
         self._max_bytes = max_bytes
 
-    def save(self, data: bytes, origin: Origin) -> str:
-        """Store `data` and return its id. Raises OSError if it cannot be kept."""
-        if len(data) > self._max_bytes:
-            raise OSError("larger than the store")
-        full = blake2b(data, digest_size=_HASH_BYTES).hexdigest()
-        key = self._key(full)
-        write_atomically(self.path(key), _header("plain", full, origin) + data)
-        return key
+    def save(self, data: bytes, origin: Origin, sealed_for: str = "") -> str:
+        """Store `data` and return its id. Raises OSError if it cannot be kept.
 
-    def save_large(self, chunks: Iterable[bytes], origin: Origin) -> str:
-        """The same for an output too large for memory, which is compressed as it goes by."""
-        import zlib
+        `sealed_for` names the ephemeral conversation that it belongs to.
+        """
+        return self._save(lambda: [data], "plain", origin, sealed_for)
 
-        hasher, packer = blake2b(digest_size=_HASH_BYTES), zlib.compressobj(1)
-        temporary = self.path(f"{os.urandom(8).hex()}.tmp")
-        descriptor = open_private(temporary, os.O_WRONLY | os.O_EXCL)
+    def save_large(
+        self, chunks: Callable[[], Iterable[bytes]], origin: Origin, sealed_for: str = ""
+    ) -> str:
+        """Store an output that is too large for memory. It is read twice, and compressed."""
+        return self._save(chunks, "zlib", origin, sealed_for)
+
+    def _save(
+        self, chunks: Callable[[], Iterable[bytes]], packing: str, origin: Origin, sealed_for: str
+    ) -> str:
+        hasher = blake2b(digest_size=_HASH_BYTES)
+        for chunk in chunks():
+            hasher.update(chunk)
+        content = _packed(packing, hasher.hexdigest(), origin, chunks())
+        if sealed_for:
+            key = os.urandom(_SEALED_ID_DIGITS // 2).hex()
+            path = os.path.join(self._root, SEALED, f"{sealed_for}-{digest(encode(key))}")
+            content = _ciphered(content, key)
+        else:
+            key = self._id_for(hasher.hexdigest())
+            path = self.path(key)
+        temporary = f"{path}.{os.urandom(4).hex()}.tmp"
+        descriptor, size = open_private(temporary, os.O_WRONLY | os.O_EXCL), 0
         try:
             try:
-                write_all(descriptor, _header("zlib", "0" * 2 * _HASH_BYTES, origin))
-                for chunk in chunks:
-                    hasher.update(chunk)
-                    write_all(descriptor, packer.compress(chunk))
-                    if os.lseek(descriptor, 0, os.SEEK_CUR) > self._max_bytes:
+                for chunk in content:
+                    if (size := size + len(chunk)) > self._max_bytes:
                         raise OSError("larger than the store")
-                write_all(descriptor, packer.flush())
-                os.lseek(descriptor, 0, os.SEEK_SET)
-                write_all(descriptor, _header("zlib", hasher.hexdigest(), origin))
+                    write_all(descriptor, chunk)
             finally:
                 os.close(descriptor)
-            key = self._key(hasher.hexdigest())
-            os.replace(temporary, self.path(key))
+            replace(temporary, path)
         finally:
             remove(temporary)
         return key
@@ -86,28 +103,57 @@ class Originals:
         """Raises OSError if the original is gone, and ValueError, at the end, if it is damaged."""
         import zlib
 
+        stored = self._stored(key, _CHUNK)
+        fields, pending = _split_header(next(stored, b""))
+        if not fields:
+            raise ValueError("its header is unreadable")
         hasher = blake2b(digest_size=_HASH_BYTES)
-        with open(self.path(key), "rb") as file:
-            fields = _parse(file.readline(_CHUNK))
-            if not fields:
-                raise ValueError("its header is unreadable")
-            unpacker = zlib.decompressobj() if fields[1] == "zlib" else None
-            while pending := file.read(_CHUNK):
-                while pending:
-                    try:
-                        chunk = unpacker.decompress(pending, _CHUNK) if unpacker else pending
-                    except zlib.error as error:
-                        raise ValueError(str(error)) from None
-                    pending = unpacker.unconsumed_tail if unpacker else b""
-                    hasher.update(chunk)
-                    yield chunk
+        unpacker = zlib.decompressobj() if fields[1] == "zlib" else None
+        while pending := pending or next(stored, b""):
+            try:
+                chunk = unpacker.decompress(pending, _CHUNK) if unpacker else pending
+            except zlib.error as error:
+                raise ValueError(str(error)) from None
+            pending = unpacker.unconsumed_tail if unpacker else b""
+            hasher.update(chunk)
+            yield chunk
         if hasher.hexdigest() != fields[2]:
             raise ValueError("its content does not match its hash")
+
+    def save_shown(self, key: str, original_bytes: int, shown: str) -> None:
+        """Keep what the model saw, for `cavefilter cuts`. A failure loses only this record."""
+        try:
+            content = b"1 %d\n%b" % (original_bytes, encode(shown))
+            write_atomically(os.path.join(self._root, SHOWN, key), content)
+        except OSError:
+            pass
+
+    def shown(self, key: str) -> tuple[int, str] | None:
+        """The original's size in bytes, and the text that was shown in its place."""
+        path = os.path.join(self._root, SHOWN, os.path.basename(key))
+        header, _, shown = read_bytes(path).partition(b"\n")
+        version, _, size = header.partition(b" ")
+        return (int(size), decode(shown)) if version == b"1" and size.isdigit() else None
+
+    def keep(self, keys: Iterable[str], transcript: str) -> None:
+        """Exempt these originals from the age limit while `transcript` exists. Raises OSError.
+
+        Each transcript has one file, and each line of it is the format's version, some ids, a tab
+        and the transcript's path.
+        """
+        if ids := " ".join(key for key in keys if not is_sealed(key)):
+            path = os.path.join(self._root, OWNERS, digest(encode(transcript)))
+            append(path, encode(f"\n1 {ids}\t{os.path.abspath(transcript)}"))
+
+    def delete_sealed(self, conversation: str) -> None:
+        for path in self._sealed_files():
+            if os.path.basename(path).startswith(f"{conversation}-"):
+                remove(path)
 
     def newest_first(self) -> list[str]:
         made = {}
         try:
-            for entry in os.scandir(self.folder):
+            for entry in os.scandir(os.path.join(self._root, ORIGINALS)):
                 if "." not in entry.name:
                     made[entry.name] = entry.stat().st_mtime_ns
         except OSError:  # a sweep is going on, or there is no store
@@ -115,26 +161,80 @@ class Originals:
         return sorted(made, key=made.__getitem__, reverse=True)
 
     def path(self, key: str) -> str:
-        return os.path.join(self.folder, os.path.basename(key))
+        sealed = self._sealed_files() if is_sealed(key) else []
+        plain = os.path.join(self._root, ORIGINALS, os.path.basename(key))
+        return next((path for path in sealed if path.endswith(digest(encode(key)))), plain)
 
-    def _key(self, full: str) -> str:
-        """The first 8 digits of the hash, or all of it if another output has those."""
-        holder = self._fields(full[:8])
-        return full if holder and holder[2] != full else full[:8]
-
-    def _fields(self, key: str) -> list[str]:
+    def _sealed_files(self) -> list[str]:
         try:
-            with open(self.path(key), "rb") as file:
-                return _parse(file.readline(_CHUNK))
+            return [entry.path for entry in os.scandir(os.path.join(self._root, SEALED))]
         except OSError:
             return []
 
+    def _id_for(self, full_hash: str) -> str:
+        """The first 8 digits of the hash, or all of it if another output has those."""
+        holder = self._fields(full_hash[:8])
+        return full_hash if holder and holder[2] != full_hash else full_hash[:8]
 
-def _header(packing: str, full: str, origin: Origin) -> bytes:
-    fields = (VERSION, packing, full, origin.name, ",".join(origin.filters), origin.project)
-    return encode("\t".join(f.replace("\t", " ").replace("\n", " ") for f in fields) + "\n")
+    def _fields(self, key: str) -> list[str]:
+        try:
+            return _split_header(next(self._stored(key, 1 << 16), b""))[0]
+        except OSError:
+            return []
+
+    def _stored(self, key: str, chunk_bytes: int) -> Iterator[bytes]:
+        with open(self.path(key), "rb") as file:
+            chunks = iter(lambda: file.read(chunk_bytes), b"")
+            yield from _ciphered(chunks, key) if is_sealed(key) else chunks
 
 
-def _parse(header: bytes) -> list[str]:
-    fields = decode(header).removesuffix("\n").split("\t")
-    return fields if len(fields) == 6 and fields[0] == VERSION else []
+def is_sealed(key: str) -> bool:
+    return len(key) == _SEALED_ID_DIGITS
+
+
+def owners_in(path: str) -> tuple[set[str], set[str]]:
+    """The ids and the transcripts in a file that `Originals.keep` wrote."""
+    lines = [line.partition("\t") for line in decode(read_bytes(path)).split("\n")]
+    ids = {key for head, _, _ in lines if head.startswith("1 ") for key in head.split()[1:]}
+    return ids, {transcript for _, _, transcript in lines if transcript}
+
+
+def _packed(
+    packing: str, full_hash: str, origin: Origin, chunks: Iterable[bytes]
+) -> Iterator[bytes]:
+    fields = (VERSION, packing, full_hash, origin.name, ",".join(origin.filters), origin.project)
+    yield encode("\t".join(f.replace("\t", " ").replace("\n", " ") for f in fields) + "\n")
+    if packing == "plain":
+        yield from chunks
+        return
+    import zlib
+
+    packer = zlib.compressobj(1)
+    yield from map(packer.compress, chunks)
+    yield packer.flush()
+
+
+def _split_header(start: bytes) -> tuple[list[str], bytes]:
+    """The header's fields, or none if it is damaged, and the bytes after it."""
+    header, _, rest = start.partition(b"\n")
+    fields = decode(header).split("\t")
+    return (fields if len(fields) == 6 and fields[0] == VERSION else []), rest
+
+
+def _ciphered(chunks: Iterable[bytes], key: str) -> Iterator[bytes]:
+    """Encrypt or decrypt: XOR each block with SHAKE-256 of the key and the block's number.
+
+    The standard library has no cipher, and the plugin runs without other packages.
+    """
+    from hashlib import shake_256
+
+    position = 0
+    for chunk in chunks:
+        at = 0
+        while at < len(chunk):
+            block, offset = divmod(position + at, _CHUNK)
+            piece = chunk[at : at + _CHUNK - offset]
+            pad = shake_256(encode(f"{key} {block}")).digest(offset + len(piece))[offset:]
+            yield (int.from_bytes(piece) ^ int.from_bytes(pad)).to_bytes(len(piece))
+            at += len(piece)
+        position += len(chunk)

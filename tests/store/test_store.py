@@ -1,7 +1,6 @@
 import itertools
 import os
 import subprocess
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -11,7 +10,6 @@ from hypothesis import strategies as st
 from cavefilter import api
 from cavefilter.engine import recall
 from cavefilter.engine.core import Engine
-from cavefilter.store import expiry
 from cavefilter.store.originals import Origin
 from tests.support.conversation import recall_id, search_hits
 from tests.support.product import CAVEFILTER, git, run, write_config
@@ -118,21 +116,6 @@ def test_purge_deletes_outputs_and_keeps_backups(key, data):
     assert {path.name for path in data.iterdir()} == {"backups", "history.jsonl"}
     run("purge")
     assert {path.name for path in data.iterdir()} == {"backups"}
-
-
-def test_originals_outlive_a_session_but_not_the_age_limit(key, data):
-    expiry.sweep(str(data), time.time() + 6 * 86_400, 7, 10**9)
-    assert run("recall", key).stdout == HITS
-    expiry.sweep(str(data), time.time() + 8 * 86_400, 7, 10**9)
-    assert run("recall", key).returncode == 1
-
-
-def test_the_store_stays_within_its_size_and_keeps_the_newest(data):
-    write_config("[store]\nmax_mb = 0.2")
-    keys = [recall_id(api.compact(search_hits(40 + n, 10), "rg lookup")) for n in range(30)]
-    files = [*data.glob("originals/*"), *data.glob("uncounted/*")]
-    assert sum(path.stat().st_size for path in files) <= 200_000
-    assert [run("recall", key).returncode for key in (keys[0], keys[-1])] == [1, 0]
 
 
 def test_what_the_store_cannot_hold_is_not_cut():

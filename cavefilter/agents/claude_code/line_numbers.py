@@ -1,9 +1,8 @@
 """The numbers that the Read tool puts before a file's lines."""
 
-from __future__ import annotations
+from cavefilter.model.tool import needs_number
 
 TOOL = "Read"
-EVERY = 10
 
 
 def split_number(line: str) -> tuple[int, str] | None:
@@ -27,15 +26,10 @@ def numbered_rows(lines: list[str]) -> list[tuple[int, str]]:
 
 
 def sparse(text: str) -> str:
-    """A Read result with only its first and every tenth line numbered. Other text is unchanged.
-
-    The file's lines stay exact. One that could itself be taken for a numbered line keeps its
-    number, and so does the last, if it is empty and would otherwise vanish.
-    """
+    """A Read result with only its first and every tenth line numbered. Other text is unchanged."""
     lines = text.split("\n")
     rows = numbered_rows(lines)
     for index, (number, content) in enumerate(rows):
-        vanishes = index == len(rows) - 1 and not content.strip()
-        if index and number % EVERY and not vanishes and split_number(content) is None:
+        if not needs_number(number, content, index == 0, index == len(rows) - 1):
             lines[index] = content
     return "\n".join(lines)

@@ -20,7 +20,7 @@ from cavefilter.agents.claude_code.transcript_rows import metered_of
 from cavefilter.agents.claude_code.whereabouts import of_command as of_command
 from cavefilter.base import fastjson
 from cavefilter.base.files import digest, encode
-from cavefilter.model.past import AGENT, CALL, NOTE, RESULT, SUMMARY, USER, Item, Standing
+from cavefilter.model.past import AGENT, CALL, NOTE, RESULT, SUMMARY, USER, Item, Meter, Standing
 from cavefilter.model.tool import EDIT, READ, SHELL, WRITE, Tool
 from cavefilter.model.usage import LONG_CACHE_SECONDS, SHORT_CACHE_SECONDS
 
@@ -245,3 +245,15 @@ def _has_caught_up(path: str, turn: str, last_call: str) -> bool:
 
 def of_status_line(payload: object) -> str:
     return str(payload.get("transcript_path") or "") if isinstance(payload, dict) else ""
+
+
+def plan_meters(payload: object) -> list[Meter]:
+    """`{"rate_limits": {"five_hour": {"used_percentage": 42, "resets_at": 1798547420}}}` is one."""
+    limits = payload.get("rate_limits") if isinstance(payload, dict) else None
+    meters = []
+    for key, name in (("five_hour", "5h"), ("seven_day", "week")):
+        match limits.get(key) if isinstance(limits, dict) else None:
+            case {"used_percentage": int(used) | float(used), **rest}:
+                resets = rest.get("resets_at")
+                meters.append(Meter(name, used, resets if isinstance(resets, int | float) else 0))
+    return meters

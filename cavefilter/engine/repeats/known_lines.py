@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from cavefilter.model.call import Window
+    from cavefilter.model.tool import Window
     from cavefilter.store.contexts import Seen
 
 # A likeness to another file is worth a cross-reference when it is long, or when it is the opening

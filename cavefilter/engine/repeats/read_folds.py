@@ -1,7 +1,7 @@
 """Folds a Read to the lines that its context has not been shown.
 
-The client numbers a Read's lines consecutively. So the first stretch of lines stays, and the note,
-which follows it, carries the later ones with their numbers.
+Where we set the Read's exact text, each note stands in place of its lines. Otherwise the client
+numbers the lines consecutively, so the first stretch stays and one note after it carries the rest.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ from cavefilter.engine.filtering.matching import Run
 from cavefilter.engine.repeats.known_lines import known_runs, moved_runs
 from cavefilter.engine.repeats.memory import WORTH_FOLDING_A_FILE
 from cavefilter.engine.repeats.names import Names
-from cavefilter.model.call import Window
+from cavefilter.model.tool import FOLD_OPENING, Window
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,9 +27,12 @@ _SMALLEST_LIKE = 8
 _NOTE_CHARS = 9_000
 
 
-def fold_read(window: Window, seen: Sequence[Seen], call: int) -> Window | None:
+def fold_read(
+    window: Window, seen: Sequence[Seen], call: int, in_place: bool
+) -> tuple[list[Window], list[str]]:
+    """The parts to show, each before its note, and the lines in them. Empty if it saves little."""
     lines = window.content.split("\n")
-    gaps = _gaps(lines, known_runs(window, lines, seen), window)
+    gaps = _gaps(lines, known_runs(window, lines, seen), keeps_first_line=in_place)
     moved = moved_runs(gaps, window, lines)
     # A few lines that the file merely repeats are not worth a hole in new code.
     gaps = [
@@ -37,29 +40,47 @@ def fold_read(window: Window, seen: Sequence[Seen], call: int) -> Window | None:
         for gap in gaps
         if gap in moved or gap.source.path != window.path or gap.end - gap.start >= _SMALLEST_LIKE
     ]
-    if not gaps:
-        return None
-    edges = [0, *(edge for gap in gaps for edge in (gap.start, gap.end)), len(lines)]
-    parts = [(a, b) for a, b in zip(edges[::2], edges[1::2], strict=True) if a < b]
-    start, end = _choose_window(parts, lines, room=_NOTE_CHARS - 200 - 60 * len(gaps))
-    gaps = [gap for gap in gaps if gap.end <= start or gap.start >= end]
-    if not gaps:
-        return None
-    left_out = _describe(gaps, moved, window, Names(seen, call, window.path))
-    note = [f"[Left out {left_out}. Read again for all]"]
-    further = [(a, b) for a, b in parts if a >= end]
-    if further:
-        blocks = (
-            Window("", a + window.start, "\n".join(lines[a:b])).numbered() for a, b in further
+    if gaps and not in_place:
+        start, end = _choose_window(
+            _between(gaps, lines), lines, _NOTE_CHARS - 200 - 60 * len(gaps)
         )
-        note += ["The other lines, as they are now:", "\n...\n".join(blocks)]
-    folded = Window(window.path, window.start + start, "\n".join(lines[start:end]), "\n".join(note))
-    saved = tokens(window.numbered()) - tokens(folded.as_shown())
-    is_sound = folded.content.strip() and len(folded.note) <= _NOTE_CHARS
-    return folded if is_sound and saved >= WORTH_FOLDING_A_FILE else None
+        gaps = [gap for gap in gaps if gap.end <= start or gap.start >= end]
+    if not gaps:
+        return [], []
+    names, stretches = Names(seen, call, window.path), _between(gaps, lines)
+    parts = [Window(window.path, window.start + a, "\n".join(lines[a:b])) for a, b in stretches]
+
+    def note_on(left_out: list[Run]) -> str:
+        way_back = ". Read again for all" if left_out[-1] is gaps[-1] else ""
+        return f"{FOLD_OPENING}{_describe(left_out, moved, window, names)}{way_back}]"
+
+    if in_place:
+        following = [start for start, _ in stretches[1:]] + [len(lines)]
+        for part, (_, end), limit in zip(parts, stretches, following, strict=True):
+            if left_out := [gap for gap in gaps if end <= gap.start < limit]:
+                part.note = note_on(left_out)
+        size = sum(tokens(f"{part.numbered()}\n{part.note}") for part in parts)
+    else:
+        first, *further = parts
+        first.note, parts = note_on(gaps), [first]
+        if further:
+            blocks = "\n...\n".join(part.numbered() for part in further)
+            first.note += f"\nThe other lines, as they are now:\n{blocks}"
+        if not first.content.strip() or len(first.note) > _NOTE_CHARS:
+            return [], []
+        size = tokens(first.as_shown())
+    if tokens(window.numbered()) - size < WORTH_FOLDING_A_FILE:
+        return [], []
+    return parts, [line for start, end in stretches for line in lines[start:end]]
 
 
-def _gaps(lines: list[str], runs: list[Run], window: Window) -> list[Run]:
+def _between(gaps: list[Run], lines: list[str]) -> list[tuple[int, int]]:
+    """Where the stretches of lines that stay start and end."""
+    edges = [0, *(edge for gap in gaps for edge in (gap.start, gap.end)), len(lines)]
+    return [(a, b) for a, b in zip(edges[::2], edges[1::2], strict=True) if a < b]
+
+
+def _gaps(lines: list[str], runs: list[Run], keeps_first_line: bool) -> list[Run]:
     """The runs to leave out: less a little context wherever something new or different adjoins."""
     joined: list[Run] = []
     for run in runs:
@@ -75,6 +96,7 @@ def _gaps(lines: list[str], runs: list[Run], window: Window) -> list[Run]:
             start += _CONTEXT_LINES
         if end < len(lines) and (run.offset + end - run.start < run.source.length or end in starts):
             end -= _CONTEXT_LINES
+        start = max(start, keeps_first_line)
         # The client would call a blank window an empty file.
         if not any(map(str.strip, [*lines[:start], *lines[end:]])):
             start = 1 + next(at for at, line in enumerate(lines) if line.strip())
