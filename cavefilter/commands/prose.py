@@ -1,12 +1,14 @@
 """`cavefilter terse`, `compress` and `crew`."""
 
+import difflib
 import os
 import re
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import click
 
@@ -18,10 +20,10 @@ from cavefilter.config import editing
 from cavefilter.install import installs, own_files
 from cavefilter.model.setup import Scope
 from cavefilter.prose import terse
-from cavefilter.prose.compress import Refused, actions, claude, diff, model
+from cavefilter.prose.compress import Refused, files, model
+from cavefilter.prose.compress.eligibility import read_prose
 from cavefilter.report import tokens
 
-_SMALL_SAVING = 0.1
 _MODEL_NAME = re.compile(r"\w[\w.:/@\[\]-]*(?<!:)", re.A)
 
 
@@ -54,130 +56,147 @@ def terse_command(level: str | None, show: bool) -> None:
 
 @click.command()
 @click.argument(
-    "files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path)
+    "paths", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path)
 )
 @click.option("--dry-run", is_flag=True, help="Show a diff and token counts, and write nothing.")
-@click.option("--check", is_flag=True, help="Write nothing; exit 1 if a file could be shorter.")
 @click.option("--restore", is_flag=True, help="Bring the original back. Later edits are saved.")
 @click.option("--edit", is_flag=True, help="Edit the readable original, then compress it again.")
 @click.option(
-    "--engine",
-    type=click.Choice(["offline", "claude"]),
-    default="offline",
-    show_default=True,
-    help="`claude` sends the text to a model.",
+    "--engine", type=click.Choice(["claude"]), help="Agree to send the text, and skip the question."
 )
-@click.option("--model", "model_name", help="For --engine claude.  [default: compress.model]")
+@click.option("--model", "model_name", help="The model to ask.  [default: compress.model]")
 def compress_command(
-    files: tuple[Path, ...], engine: str, model_name: str | None, **modes: bool
+    paths: tuple[Path, ...], engine: str | None, model_name: str | None, **modes: bool
 ) -> None:
-    """Shorten CLAUDE.md and other prose files.
+    """Have Claude shorten CLAUDE.md and other prose files.
 
-    Code, paths, numbers and negations stay, and the original is kept outside the project.
+    Nothing is sent until you agree. Code, paths, identifiers, numbers and negations stay, and the
+    original is kept outside the project.
 
     \b
     Examples:
       cavefilter compress --dry-run CLAUDE.md
-      cavefilter compress CLAUDE.md
+      cavefilter compress --engine claude CLAUDE.md
       cavefilter compress --restore CLAUDE.md
     """
-    chosen = [name for name, given in modes.items() if given]
-    if len(chosen) > 1:
-        raise click.UsageError("use only one of --dry-run, --check, --restore and --edit")
-    if engine == "claude" and (modes["check"] or modes["restore"]):
-        raise click.UsageError(f"--{chosen[0]} does not use a model; leave out --engine claude")
-    if model_name and engine != "claude":
-        raise click.UsageError("--model needs --engine claude")
-    with _clear_errors():
-        shortener = _model_engine(model_name) if engine == "claude" else actions.OFFLINE
-    run = _MODES[chosen[0]] if chosen else _compress
-    colour = False if os.environ.get("NO_COLOR") else bool(os.environ.get("FORCE_COLOR")) or None
-    failed = False
-    for path in files:
-        try:
-            outcome = run(path, shortener)
-        except (Refused, OSError) as error:
-            reason = _reason(error, path) if isinstance(error, OSError) else error
-            click.echo(printable(f"{path}: refused, not changed: {reason}", keep="\n\t"), err=True)
-            failed = True
-            continue
-        for line in outcome.diff:
-            click.echo(line, color=colour)
-        _say(f"{path}: {outcome.summary}")
-        failed |= outcome.failed
-    if failed:
+    if sum(modes.values()) > 1:
+        raise click.UsageError("use only one of --dry-run, --restore and --edit")
+    if modes["restore"]:
+        done = _for_each(paths, _restore)
+    elif done := _for_each(paths, _check_is_prose):
+        shorten = _agreed_model(done, model_name, has_agreed=engine is not None)
+        action = _dry_run if modes["dry_run"] else _edit if modes["edit"] else _compress
+        done = _for_each(done, partial(action, shorten=shorten))
+    if len(done) < len(paths):
         raise SystemExit(1)
 
 
-def _model_engine(name: str | None) -> actions.Shortener:
-    name = name or _settings().text("compress.model")
-    ask, route = claude.connect(name)
-    notice = f"The text will be sent to {name} through {route}, without its fenced code."
-    click.echo(printable(notice), err=True)
-    return actions.Shortener("claude", partial(model.shorten, ask=ask))
-
-
-class _Outcome(NamedTuple):
+@dataclass(frozen=True)
+class _Outcome:
     """Printed only afterwards, so that a failure to print cannot pass for a refusal."""
 
     summary: str
     diff: Sequence[str] = ()
-    failed: bool = False
 
 
-def _compress(path: Path, engine: actions.Shortener) -> _Outcome:
-    change = actions.compress(path, engine)
-    return _Outcome(_saving(change, advice=_advice(change, engine)))
+def _for_each(paths: Sequence[Path], action: Callable[[Path], _Outcome | None]) -> list[Path]:
+    """Report what `action` does to each file. Returns those that were not refused."""
+    colour = False if os.environ.get("NO_COLOR") else bool(os.environ.get("FORCE_COLOR")) or None
+    done = []
+    for path in paths:
+        try:
+            outcome = action(path)
+        except (Refused, OSError) as error:
+            reason = _reason(error, path) if isinstance(error, OSError) else error
+            click.echo(printable(f"{path}: refused, not changed: {reason}", keep="\n\t"), err=True)
+            continue
+        done.append(path)
+        if outcome:
+            for line in outcome.diff:
+                click.echo(line, color=colour)
+            _say(f"{path}: {outcome.summary}")
+    return done
 
 
-def _dry_run(path: Path, engine: actions.Shortener) -> _Outcome:
-    change = actions.preview(path, engine)
-    lines = diff.coloured(printable(str(path)), change.before, change.after)
-    summary = _saving(change, "; nothing written", _advice(change, engine))
-    return _Outcome(summary, list(lines) if change.shortens else [])
+def _agreed_model(paths: Sequence[Path], name: str | None, has_agreed: bool) -> files.Shorten:
+    name = name or _settings().text("compress.model")
+    with _clear_errors():
+        ask, route = model.connect(name)
+    notice = f"The text will be sent to {name} through {route}, without its fenced code."
+    click.echo(printable(notice), err=True)
+    question = printable(f"Send {', '.join(map(str, paths))}?")
+    # Whatever stands in a pipe is not a person's answer.
+    if not (has_agreed or (sys.stdin and sys.stdin.isatty() and click.confirm(question, err=True))):
+        raise click.ClickException("nothing was sent. To agree to it, add --engine claude.")
+    return partial(model.shorten, ask=ask)
 
 
-def _check(path: Path, engine: actions.Shortener) -> _Outcome:
-    change = actions.preview(path, engine)
-    return _Outcome(_saving(change, "; not compressed yet"), failed=change.shortens)
+def _check_is_prose(path: Path) -> None:
+    read_prose(path)
 
 
-def _restore(path: Path, engine: actions.Shortener) -> _Outcome:
-    later = actions.restore(path)
+def _compress(path: Path, shorten: files.Shorten) -> _Outcome:
+    return _Outcome(_saving(files.compress(path, shorten)))
+
+
+def _dry_run(path: Path, shorten: files.Shorten) -> _Outcome:
+    change = files.preview(path, shorten)
+    lines = _diff(printable(str(path)), change.before, change.after) if change.shortens else ()
+    return _Outcome(_saving(change, "; nothing written"), list(lines))
+
+
+def _restore(path: Path) -> _Outcome:
+    later = files.restore(path)
     return _Outcome("restored" + (f"; your later edits are saved as {later}" if later else ""))
 
 
-def _edit(path: Path, engine: actions.Shortener) -> _Outcome:
-    change = actions.edit(path, engine, lambda draft: click.edit(filename=str(draft)))
+def _edit(path: Path, shorten: files.Shorten) -> _Outcome:
+    change = files.edit(path, shorten, lambda draft: click.edit(filename=str(draft)))
     if change and change.shortens:
         return _Outcome(_saving(change))
     return _Outcome("saved; nothing to shorten" if change else "not edited")
 
 
-_MODES: dict[str, Callable[[Path, actions.Shortener], _Outcome]] = {
-    "dry_run": _dry_run,
-    "check": _check,
-    "restore": _restore,
-    "edit": _edit,
-}
-
-
-def _saving(change: actions.Change, remark: str = "", advice: str = "") -> str:
+def _saving(change: files.Change, remark: str = "") -> str:
     if not change.shortens:
-        return f"nothing to shorten{advice}"
+        return "nothing to shorten"
     counter = tokens.counter()
     before, after = (counter.count(text.decode()) for text in (change.before, change.after))
     unit = "estimated tokens" if counter.estimated else f"{tokens.ENCODING} tokens"
     saved = (before - after) / max(before, 1)
     backup = f"\n  original: {change.backup}" if change.backup else ""
-    return f"{before:,} -> {after:,} {unit}, {saved:.1%} saved{remark}{advice}{backup}"
+    return f"{before:,} -> {after:,} {unit}, {saved:.1%} saved{remark}{backup}"
 
 
-def _advice(change: actions.Change, engine: actions.Shortener) -> str:
-    saved_little = len(change.after) > (1 - _SMALL_SAVING) * len(change.before)
-    if engine is actions.OFFLINE and saved_little and change.before.strip():
-        return "\n  A model can shorten more: add --engine claude, which sends it the text."
-    return ""
+def _diff(name: str, before: bytes, after: bytes) -> Iterator[str]:
+    """A unified diff, with the changed words picked out."""
+    old, new = (
+        [printable(line.decode(), keep="\t\ufeff") for line in text.splitlines()]
+        for text in (before, after)
+    )
+    yield click.style(f"--- {name}\n+++ {name} (compressed)", bold=True)
+    for group in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(0):
+        _, start, _, new_start, _ = group[0]
+        _, _, end, _, new_end = group[-1]
+        gone, come = old[start:end], new[new_start:new_end]
+        yield click.style(f"@@ -{start + 1},{len(gone)} +{new_start + 1},{len(come)} @@", fg="cyan")
+        paired = len(gone) == len(come)
+        for index, line in enumerate(gone):
+            yield _marked("-", line, come[index] if paired else line, "red")
+        for index, line in enumerate(come):
+            yield _marked("+", line, gone[index] if paired else line, "green")
+
+
+def _marked(sign: str, line: str, other: str, colour: str) -> str:
+    words = line.split(" ")
+    parts = [
+        click.style(" ".join(words[start:end]), fg=colour, reverse=kind != "equal")
+        for kind, start, end, _, _ in difflib.SequenceMatcher(
+            None, words, other.split(" ")
+        ).get_opcodes()
+        if start < end
+    ]
+    return click.style(sign, fg=colour) + " ".join(parts)
 
 
 def _say(text: str) -> None:
@@ -237,8 +256,8 @@ def _install_crew(project: bool, dry_run: bool, force: bool, **given: str | None
         for role in ROLES:
             if given[role] and not dry_run:
                 editing.set_value(f"crew.{role}_model", models[role])
-        files = assets.crew(_claude_folder(project), models)
-        lines = [line for file in files for line in own_files.write(file, dry_run, force)]
+        wanted = assets.crew(_claude_folder(project), models)
+        lines = [line for file in wanted for line in own_files.write(file, dry_run, force)]
     _say("\n".join(lines) or "The crew is up to date.")
     _say("Their limits are enforced by the hooks, which `cavefilter init` installs.")
 

@@ -1,18 +1,78 @@
-"""The limits that the hooks hold our three subagents to."""
+"""The limits that the hooks hold our three subagents to: what each may do, and how it replies.
 
-from __future__ import annotations
+Sending a reply back costs a request, so decoration is forgiven.
+"""
 
 import os
+import re
 
+from cavefilter.model.agent import Event
 from cavefilter.model.tool import EDIT, SHELL, WRITE
-from cavefilter.prose.session import is_twin
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from cavefilter.model.agent import Event
-    from cavefilter.prose.session import Session
+from cavefilter.prose.session import Session, is_twin
+from cavefilter.shell.lexer import Part, lex
 
 _MAX_FILES = 2
+
+_READERS = {
+    "cat",
+    "cd",
+    "diff",
+    "echo",
+    "find",
+    "grep",
+    "head",
+    "ls",
+    "nl",
+    "pwd",
+    "rg",
+    "tail",
+    "wc",
+}
+_GIT_READERS = {
+    "blame",
+    "diff",
+    "grep",
+    "log",
+    "ls-files",
+    "ls-tree",
+    "merge-base",
+    "rev-list",
+    "rev-parse",
+    "show",
+    "status",
+}
+_HARMLESS_REDIRECTS = {"2>&1", "2>/dev/null"}
+_HARMLESS_SYNTAX = {"a pipe", "a backslash outside quotes"}
+# Braces could build any word.
+_BRACES = re.compile(r"\{[^{}]*(?:,|\.\.)")
+# The options with which these readers write a file or start a program. git accepts prefixes.
+_ACTING = re.compile(r"-(?:delete|exec|ok|fprint|fls)|--(?:ou|op|pre(?:=|$)|hostname-bin)|-\w*O")
+
+_MAX_LINE = {"investigator": 160, "builder": 200, "reviewer": 400}  # characters after the place
+_SHAPES = {
+    "investigator": "rows of path:line `symbol` short note, or one line starting `no-match.`",
+    "builder": (
+        "a `path:first-last what changed` line for each change, then one line starting with "
+        "`verified:`, `too-big.`, `needs-confirm.`, `ambiguous.` or `regressed.`"
+    ),
+    "reviewer": (
+        "lines of `path:line bug|risk|nit|question: problem. Fix: remedy.`, "
+        "or one line starting `no-findings.`"
+    ),
+}
+_NOTHING = {"investigator": "no-match.", "reviewer": "no-findings."}
+_STOPS = ("too-big.", "needs-confirm.", "ambiguous.", "regressed.")
+
+_BULLET = re.compile(r"(?:[-*•]|\d{1,3}[.)]) +")
+_ROW = re.compile(r"(?P<path>.{1,400}?):\d+(?:[-–,:]\d+)*[\s:,|—–-]+(?P<rest>\S.*)")
+_FINDING = re.compile(r"\W*(?:question\b\W*\w|(?:bug|risk|nit)\b.*\w.*\bfix\b\W*\w)", re.I)
+# Losing a warning is worse than passing a wordy paragraph, so an unlabelled one counts too.
+_WARNING = re.compile(
+    r"^\W*(?:warning|danger|caution)\b"
+    r"|(?<![\w/.])(?:security(?![\w/]|\.\w)|vulnerab|(?:sql|command|shell) injection|attacker"
+    r"|irreversibl|cannot be undone)",
+    re.I,
+)
 
 
 def refusal(role: str, event: Event, session: Session) -> str:
@@ -44,9 +104,7 @@ def send_back(role: str, event: Event, session: Session) -> str:
     """What to tell an agent whose reply is outside its grammar, or "" to let the reply through."""
     if event.text is None:
         return ""
-    from cavefilter.prose.grammar import complaint
-
-    reason = complaint(role, event.text, event.cwd)
+    reason = _complaint(role, event.text, event.cwd)
     if not reason:
         return ""
     with session as state:
@@ -56,9 +114,7 @@ def send_back(role: str, event: Event, session: Session) -> str:
 def _shell_refusal(role: str, command: str) -> str:
     if role == "builder":
         return "The builder runs no commands. Use Read and Edit."
-    from cavefilter.prose.read_only import only_reads
-
-    if only_reads(command):
+    if _only_reads(command):
         return ""
     return (
         f"The {role} is read-only, and this command is not known to be. Use Read, or plain git "
@@ -71,3 +127,80 @@ def _same_file(one: str, other: str) -> bool:
         return one == other or os.path.samefile(one, other)  # macOS ignores case
     except OSError:
         return False
+
+
+def _only_reads(command: str) -> bool:
+    """The client's permissions still apply on top of this."""
+    script = lex(command)
+    return _HARMLESS_SYNTAX.issuperset(script.obstacles) and all(map(_is_reader, script.parts))
+
+
+def _is_reader(part: Part) -> bool:
+    if part.assignments or not _HARMLESS_REDIRECTS.issuperset(part.redirects):
+        return False
+    if any(_ACTING.match(w.text) or (w.has_pattern and _BRACES.search(w.text)) for w in part.words):
+        return False
+    program, *rest = part.argv
+    if program.rpartition("/")[2] == "cavefilter":
+        # Markers name `recall` and `--no-compact`, and the reviewer must be able to follow them.
+        program, *rest = [word for word in rest if word not in ("--no-compact", "--")] or [""]
+        if program == "recall":
+            return True
+    if program != "git":
+        return program in _READERS
+    while rest[:1] in (["--no-pager"], ["-C"]):
+        rest = rest[2 if rest[0] == "-C" else 1 :]
+    return bool(rest) and rest[0] in _GIT_READERS
+
+
+def _complaint(role: str, reply: str, cwd: str) -> str:
+    """How to correct `reply`, or "" if it is within the role's grammar."""
+    lines, warned = _without_warnings(role, reply, cwd)
+    if (warned and not lines) or _fits(role, lines, cwd):
+        return ""
+    return (
+        f"Send the same findings again, with no more tool calls, as nothing but {_SHAPES[role]} "
+        "Keep any security warning in full sentences, in a paragraph starting `Security warning:`."
+    )
+
+
+def _without_warnings(role: str, reply: str, cwd: str) -> tuple[list[str], bool]:
+    """The reply's lines without decoration and warnings, and whether there was a warning."""
+    lines: list[str] = []
+    warned = in_warning = False
+    for raw in reply.splitlines():
+        line = raw.strip()
+        if line.startswith("```"):
+            continue
+        if bullet := _BULLET.match(line):
+            line = line[bullet.end() :]
+        line = line.replace("`", "").replace("**", "")
+        if _is_row(role, line, cwd) or line.lower().startswith(("verified:", *_STOPS)):
+            lines.append(line)
+        elif _WARNING.search(line):
+            warned = in_warning = True
+        elif line and not in_warning:
+            lines.append(line)
+    return lines, warned
+
+
+def _fits(role: str, lines: list[str], cwd: str) -> bool:
+    if not lines:
+        return False
+    *rows, last = lines
+    if not all(_is_row(role, row, cwd) for row in rows):
+        return False
+    closing = last.lower() if len(last) <= 2 * _MAX_LINE[role] else ""
+    if role == "builder":
+        return closing.startswith(_STOPS) or (bool(rows) and closing.startswith("verified:"))
+    return _is_row(role, last, cwd) or (not rows and closing.startswith(_NOTHING[role]))
+
+
+def _is_row(role: str, line: str, cwd: str) -> bool:
+    row = _ROW.fullmatch(line)
+    if not row or len(row["rest"]) > _MAX_LINE[role]:
+        return False
+    # Only the disk can tell a path with spaces from a sentence that ends in a path.
+    if " " in row["path"] and not os.path.exists(os.path.join(cwd, row["path"])):
+        return False
+    return role != "reviewer" or bool(_FINDING.match(row["rest"]))

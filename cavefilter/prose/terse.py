@@ -27,13 +27,17 @@ _PUNCTUATION = ".,;:!?'\"`"
 
 def rules(level: str) -> str:
     if level == "off":
-        return assets.text("rules/off.md").strip()
-    style = assets.text(f"rules/{level}.md").strip()
-    return assets.text("rules/terse.md", level=level, style=style).strip()
+        return _wording("off", level)
+    return assets.text("rules/terse.md", level=level, style=_wording(level, level)).strip()
 
 
 def reminder(level: str) -> str:
-    return assets.text("rules/reminder.md", level=level).strip()
+    return _wording("reminder", level)
+
+
+def _wording(name: str, level: str) -> str:
+    lines = assets.text("rules/levels.md", level=level).splitlines()
+    return dict(line.split(": ", 1) for line in lines)[name]
 
 
 def default_level(config: Config) -> str:

@@ -1,4 +1,4 @@
-"""A memory file with one of everything, and what the offline engine makes of it."""
+"""A memory file with one of everything, and what a model may make of it."""
 
 ORIGINAL = """\
 ---
@@ -59,3 +59,9 @@ See [the manual][the ref] when the build breaks.
 
 [the ref]: https://example.com/manual "the title"
 """
+
+
+def shorter(text):
+    """What the scripted model replies."""
+    text = text.replace("Please make sure to run", "Run").replace("Please run", "Run")
+    return text.replace("It is important to note that the", "The")

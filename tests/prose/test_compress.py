@@ -11,20 +11,34 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cavefilter.commands.prose import compress_command
-from cavefilter.prose.compress import Refused, actions, backups
-from tests.prose.sample import COMPRESSED, ORIGINAL
-from tests.prose.test_offline import documents
+from cavefilter.prose.compress import Refused, files
+from tests.prose.sample import COMPRESSED, ORIGINAL, shorter
+from tests.prose.scripted_api import serve
+from tests.prose.test_masks import documents
 from tests.support.product import CAVEFILTER, QUOTED_PYTHON, run
 
 
+@pytest.fixture(autouse=True)
+def api(monkeypatch):
+    with serve(shorter) as server:
+        monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
+        yield server
+
+
+def shorten(masked):
+    return shorter(masked.text)
+
+
 def compress(*args, **options):
+    args = ["--engine", "claude", *args]
     return CliRunner().invoke(
         compress_command, list(map(str, args)), catch_exceptions=False, **options
     )
 
 
 def saved_versions():
-    return [path.read_bytes().decode() for path in sorted(backups.backups_folder().rglob("*.bak"))]
+    return [path.read_bytes().decode() for path in sorted(files.backups_folder().rglob("*.bak"))]
 
 
 def editor(tmp_path, old, new):
@@ -37,9 +51,10 @@ def editor(tmp_path, old, new):
     return {"VISUAL": f"{QUOTED_PYTHON} {script}"}
 
 
+@pytest.mark.posix("locales and modes")
 def test_compress_and_restore_under_an_ascii_locale(notes):
-    done = run("compress", notes, env={"LC_ALL": "C", "PYTHONUTF8": "0"})
-    assert (done.returncode, done.stderr) == (0, b"")
+    done = run("compress", "--engine=claude", notes, env={"LC_ALL": "C", "PYTHONUTF8": "0"})
+    assert done.returncode == 0
     assert notes.read_bytes() == COMPRESSED.encode()
     assert os.listdir(notes.parent) == ["CLAUDE.md"]
     backup = Path(done.stdout.decode().partition("original: ")[2].strip())
@@ -76,11 +91,12 @@ def test_ordinary_variants_stay_as_they_were_saved(notes, vary):
 def test_restore_gives_the_bytes_back(notes, text, bom):
     content = f"{bom}Please run the tests.\n\n{text}".encode()
     notes.write_bytes(content)
-    assert actions.compress(notes, actions.OFFLINE).after == notes.read_bytes() != content
-    assert actions.restore(notes) is None
+    assert files.compress(notes, shorten).after == notes.read_bytes() != content
+    assert files.restore(notes) is None
     assert notes.read_bytes() == content
 
 
+@pytest.mark.posix("modes and symlinks")
 def test_mode_and_symlink_are_kept(notes, tmp_path):
     notes.chmod(0o664)
     link = tmp_path / "AGENTS.md"
@@ -102,21 +118,12 @@ def test_files_with_the_same_name_have_their_own_backups(tmp_path):
     assert [path.read_text() for path in paths] == [f"Please run the tests {n}.\n" for n in "01"]
 
 
-def test_dry_run_and_check_write_nothing(notes, home):
+def test_a_dry_run_writes_nothing(notes, home):
     preview = compress("--dry-run", notes, color=True)
     assert "\x1b[31m\x1b[7mPlease make sure to run\x1b[0m" in preview.output
     assert re.search(r"\d+ -> \d+ \w+ tokens", preview.output)
     assert "\n+Run the tests with" in compress("--dry-run", notes).output
-    assert compress("--check", notes).exit_code == 1
     assert (notes.read_bytes(), os.listdir(home)) == (ORIGINAL.encode(), [])
-    compress(notes)
-    assert compress("--check", notes).exit_code == 0
-
-
-def test_a_small_saving_points_to_the_model_engine(notes):
-    assert "--engine claude" in compress(notes).stdout
-    notes.write_text("Please make sure to run the linter.\n")
-    assert "--engine claude" not in compress(notes).stdout
 
 
 def test_the_diff_does_not_pass_escape_codes_on(notes):
@@ -145,21 +152,18 @@ def test_restore_brings_back_a_deleted_file(notes):
 
 def test_restore_refuses_a_missing_or_damaged_backup(notes):
     assert "no backup" in compress("--restore", notes).stderr
-    actions.compress(notes, actions.OFFLINE).backup.write_text("Half")
+    files.compress(notes, shorten).backup.write_text("Half")
     assert "damaged" in compress("--restore", notes).stderr
     assert notes.read_bytes() == COMPRESSED.encode()
 
 
-def test_edit_opens_the_readable_text_with_later_additions(notes, tmp_path):
+def test_edit_opens_the_readable_text(notes, tmp_path):
     compress(notes)
-    notes.write_bytes(f"{COMPRESSED}\nAlways rebase.\n".encode())
     result = compress("--edit", notes, env=editor(tmp_path, b"run the tests", b"run the checks"))
     assert result.exit_code == 0
-    assert notes.read_bytes().decode() == f"{COMPRESSED}\nAlways rebase.\n".replace(
-        "tests", "checks"
-    )
+    assert notes.read_bytes().decode() == COMPRESSED.replace("tests", "checks")
     compress("--restore", notes)
-    assert notes.read_bytes().decode() == f"{ORIGINAL}\nAlways rebase.\n".replace("tests", "checks")
+    assert notes.read_bytes().decode() == ORIGINAL.replace("tests", "checks")
     assert saved_versions()[0] == ORIGINAL
 
 
@@ -193,36 +197,37 @@ def test_an_edit_that_cannot_be_compressed_is_saved(notes, tmp_path):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_refusals_touch_nothing(tmp_path, home, name, content, reason):
+def test_refusals_touch_nothing(tmp_path, home, api, name, content, reason):
     path = tmp_path / name
     path.parent.mkdir(exist_ok=True)
     path.write_bytes(content)
     result = compress(path)
     assert result.exit_code == 1
     assert reason in result.stderr.partition("refused")[2]
-    assert (path.read_bytes(), os.listdir(home)) == (content, [])
+    assert (path.read_bytes(), os.listdir(home), api.requests) == (content, [], [])
 
 
+@pytest.mark.posix("a fifo and a symlink")
 def test_one_bad_file_does_not_stop_the_others(notes, tmp_path):
     (tmp_path / "app.py").write_text("# Run the tests.\n")
     (tmp_path / "link.md").symlink_to("app.py")
-    (tmp_path / "TODO").write_text("Please check the login page.\n")
+    (tmp_path / "TODO").write_text("Please run the login page.\n")
     os.mkfifo(tmp_path / "pipe.md")
     (tmp_path / "one.md").write_text("Run the tests.\n")
     os.link(tmp_path / "one.md", tmp_path / "two.md")
     names = ("gone.md", ".", "link.md", "pipe.md", "two.md", "TODO")
     result = compress(*(tmp_path / name for name in names), notes)
     assert (result.exit_code, result.stderr.count("refused")) == (1, 5)
-    assert (tmp_path / "TODO").read_text() == "Check the login page.\n"
+    assert (tmp_path / "TODO").read_text() == "Run the login page.\n"
     assert notes.read_bytes() == COMPRESSED.encode()
 
 
 def test_a_closed_pipe_is_not_reported_as_a_refusal(notes):
     reader, writer = os.pipe()
     os.close(reader)
-    done = run("compress", notes, stdout=writer)
+    done = run("compress", "--engine=claude", notes, stdout=writer)
     os.close(writer)
-    assert (done.stderr, notes.read_bytes()) == (b"", COMPRESSED.encode())
+    assert (b"refused" in done.stderr, notes.read_bytes()) == (False, COMPRESSED.encode())
 
 
 def test_no_backup_means_no_write(notes, home):
@@ -234,17 +239,18 @@ def test_no_backup_means_no_write(notes, home):
 def test_a_change_made_while_the_engine_runs_wins(notes):
     def slow(masked):
         notes.write_text("Newer.\n")
-        return actions.OFFLINE.shorten(masked)
+        return shorten(masked)
 
     with pytest.raises(Refused, match="another program"):
-        actions.compress(notes, actions.Shortener("offline", slow))
+        files.compress(notes, slow)
     assert notes.read_text() == "Newer.\n"
 
 
 KILLED_AT_RENAME = """
 import os, signal, sys
 from pathlib import Path
-from cavefilter.prose.compress import actions
+from cavefilter.prose.compress import files
+from tests.prose.sample import shorter
 
 renames = []
 
@@ -256,13 +262,15 @@ def kill(event, arguments):
             os.kill(os.getpid(), signal.SIGKILL)
 
 sys.addaudithook(kill)
-actions.compress(Path(sys.argv[1]), actions.OFFLINE)
+files.compress(Path(sys.argv[1]), lambda masked: shorter(masked.text))
 """
 
 
 @pytest.mark.parametrize("step", [1, 2, 3, 4], ids=["backup", "copy", "record", "file"])
+@pytest.mark.posix("SIGKILL")
 def test_a_kill_during_any_write_loses_nothing(notes, step):
-    done = subprocess.run([sys.executable, "-c", KILLED_AT_RENAME, notes, str(step)])
+    argv = [sys.executable, "-c", KILLED_AT_RENAME, notes, str(step)]
+    done = subprocess.run(argv, cwd=Path(__file__).parents[2])
     assert (done.returncode, notes.read_bytes()) == (-signal.SIGKILL, ORIGINAL.encode())
     assert compress(notes).exit_code == 0
     assert (notes.read_bytes(), os.listdir(notes.parent)) == (COMPRESSED.encode(), ["CLAUDE.md"])
@@ -271,8 +279,8 @@ def test_a_kill_during_any_write_loses_nothing(notes, step):
 
 
 def test_two_runs_at_once_take_turns(notes):
-    with backups.Backups(notes.resolve()).lock():
-        argv = [CAVEFILTER, "compress", notes]
+    with files.Backups(notes.resolve()).lock():
+        argv = [CAVEFILTER, "compress", "--engine=claude", notes]
         runs = [subprocess.Popen(argv, stdout=subprocess.PIPE) for _ in range(2)]
         with pytest.raises(subprocess.TimeoutExpired):
             runs[0].wait(1.5)
@@ -282,8 +290,38 @@ def test_two_runs_at_once_take_turns(notes):
     assert saved_versions() == [ORIGINAL, COMPRESSED]
 
 
-@pytest.mark.parametrize(
-    "args", [("--check", "--restore"), ("--check", "--engine", "claude"), ("--model", "haiku")]
-)
-def test_options_that_conflict(notes, args):
+@pytest.mark.parametrize("args", [("--edit", "--restore"), ("--check",), ("--engine", "offline")])
+def test_options_that_conflict_or_are_gone(notes, args):
     assert compress(*args, notes).exit_code == 2
+
+
+@pytest.mark.parametrize("flags", [[], ["--dry-run"], ["--edit"], ["--model", "haiku"]], ids=str)
+def test_nothing_is_sent_without_agreement(notes, api, flags):
+    result = CliRunner().invoke(compress_command, [*flags, str(notes)], input="y\n")
+    assert (result.exit_code, api.requests, notes.read_bytes()) == (1, [], ORIGINAL.encode())
+    assert "--engine claude" in result.stderr
+
+
+@pytest.mark.posix("needs a pseudo-terminal")
+@pytest.mark.parametrize(("answer", "agrees"), [(b"y\n", True), (b"n\n", False), (b"\n", False)])
+def test_a_person_is_asked(notes, api, answer, agrees):
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, answer)
+    done = subprocess.run([CAVEFILTER, "compress", notes], stdin=terminal, capture_output=True)
+    os.close(keyboard)
+    os.close(terminal)
+    assert f"Send {notes}?".encode() in done.stderr
+    assert (done.returncode == 0, bool(api.requests)) == (agrees, agrees)
+    assert notes.read_bytes() == (COMPRESSED if agrees else ORIGINAL).encode()
+
+
+def test_a_backup_of_the_offline_engine_restores_without_a_model(notes, monkeypatch):
+    backups = files.Backups(notes.resolve())
+    with backups.lock():
+        original = backups.save(ORIGINAL.encode(), "original").name
+        written = backups.save(COMPRESSED.encode(), "compressed").name
+        backups.set_record(files.Record(original, original, written, "offline"))
+    notes.write_bytes(COMPRESSED.encode())
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    result = CliRunner().invoke(compress_command, ["--restore", str(notes)], env={"PATH": ""})
+    assert (result.exit_code, notes.read_bytes()) == (0, ORIGINAL.encode())

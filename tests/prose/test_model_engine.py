@@ -13,7 +13,7 @@ from tests.support.product import write_config
 
 def with_model(api, *args):
     environment = {"ANTHROPIC_API_KEY": "dummy", "ANTHROPIC_BASE_URL": api.url}
-    return compress("--engine", "claude", *args, env=environment)
+    return compress(*args, env=environment)
 
 
 def test_blocks_are_not_sent_and_the_rest_only_once(notes):
@@ -98,6 +98,6 @@ def test_a_long_file_goes_in_parts(notes, monkeypatch):
 
 
 def test_with_no_way_to_a_model(notes, tmp_path):
-    result = compress("--engine", "claude", notes, env={"PATH": str(tmp_path)})
+    result = compress(notes, env={"PATH": str(tmp_path)})
     assert result.exit_code == 1
     assert "needs ANTHROPIC_API_KEY, or `claude` on PATH" in result.stderr

@@ -1,7 +1,7 @@
 import pytest
 
 from cavefilter.prose.compress.masks import mask
-from cavefilter.prose.compress.stand_ins import Legible
+from cavefilter.prose.compress.model import ModelsView
 from cavefilter.prose.compress.validate import problems
 from tests.prose.sample import COMPRESSED, ORIGINAL
 
@@ -99,11 +99,45 @@ def test_rewording(before, after, is_accepted):
 )
 def test_stand_ins(after, expected):
     masked = mask("Run `a` as in [#2] here.\n\n```\nb\n```")
-    legible = Legible(masked.text, masked)
-    assert legible.text == "Run `a` as in [#1] here.\n\n[#2]"
-    assert legible.problems(after) == expected
+    view = ModelsView(masked.text, masked)
+    assert view.text == "Run `a` as in [#1] here.\n\n[#2]"
+    assert view.problems(after) == expected
 
 
 def test_the_markup_of_other_formats_stays():
     assert problems("Please add it. % the note", "Add it. % the note", ".tex") == []
     assert problems("Please add it. % the note", "Add it. % note", ".tex")
+
+
+@pytest.mark.parametrize(
+    ("name", "changed"),
+    [
+        *[("deployAll", new) for new in ("deploy all", "deployall", "DeployAll", "deployOne", "")],
+        ("deploy_all", "deploy all"),
+        ("app.config.load", "app config"),
+        ("HttpClient", "HTTP client"),
+        ("DEBUG", "debug"),
+        ("utf8mb4", "utf8 mb4"),
+        ("EC2", "S2"),
+        ("deploy-prod", "deploy prod"),
+        ("db:migrate", "db migrate"),
+        ("reload()", "reload"),
+        ("_private", "private"),
+        ("__init__", "init"),
+        ("C++", "C"),
+    ],
+)
+def test_an_unquoted_identifier_stays_each_time(name, changed):
+    original = f"Please make sure to use {name} first. After that, you should use {name} again."
+    assert problems(original, f"Use {name} first. Then use {name} again.") == []
+    assert problems(original, f"Use {name} first. Then use {changed} again.")
+
+
+def test_identifiers_keep_their_order_and_none_is_invented():
+    original = "Please run buildAll before you run deployAll."
+    assert "identifier" in problems(original, "Run deployAll before buildAll.")[0]
+    assert "identifier" in problems(original, "Run buildAll before deployAll, testAll.")[0]
+
+
+def test_capitals_for_emphasis_are_no_identifier():
+    assert problems("IMPORTANT: you MUST NEVER push to main.", "Never push to main.") == []

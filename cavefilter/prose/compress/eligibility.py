@@ -5,9 +5,9 @@ import re
 import stat
 from pathlib import Path
 
+from cavefilter.base import places
 from cavefilter.base.text import FileFault, editable
 from cavefilter.prose.compress import Refused
-from cavefilter.prose.compress.backups import backups_folder
 
 MAX_BYTES = 500_000
 
@@ -35,6 +35,10 @@ _CODE_LINE = re.compile(
     re.X,
 )
 _MAX_CODE_SHARE = 0.4
+
+
+def backups_folder() -> Path:
+    return Path(places.data_dir(), "backups")
 
 
 def read_prose(path: Path) -> bytes:

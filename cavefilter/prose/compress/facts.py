@@ -24,6 +24,10 @@ _NEGATION = re.compile(
     re.I,
 )
 _LIMIT = re.compile(r"\b(?:only|unless|except)\b", re.I)
+_NAME = re.compile(r"\b[A-Za-z]\w*+(?:-\w++)*+(?:\+\+|#|\(\))?", re.A)
+# camelCase, CAPITALS, utf8, kebab-case, C++, C# and calls(). Masks protect other names.
+_NAME_SHAPE = re.compile(r".[-A-Z0-9+#(]")
+_SHOUTED = frozenset(["must", "it", "only", "before", "after", "or", "if", "every", "critical"])
 _CLAUSE_END = re.compile(r"[.;!?](?:\s|$)|[。；]")
 # Scripts without spaces are compared character by character.
 _CONTENT = re.compile(r"[\u3040-\u9fff]|[^\W\d_\u3040-\u9fff]{3,}")
@@ -55,6 +59,18 @@ def numbers(text: str) -> list[str]:
         unit = next((name for name, forms in _UNITS.items() if re.fullmatch(forms, unit)), unit)
         found.append(value + unit)
     return found
+
+
+def identifiers(text: str) -> list[str]:
+    """The words that may be names in code: "Run deployAll on EC2" has deployAll and EC2."""
+    words = _NAME.findall(text)
+    return [word for word in words if _NAME_SHAPE.search(word) and not _is_emphasis(word)]
+
+
+def _is_emphasis(word: str) -> bool:
+    """Whether it is a common word in capitals, such as NEVER."""
+    is_common = word.lower() in _EMPTY_WORDS | _NO_TERMS | _SHOUTED or _NEGATION.fullmatch(word)
+    return word.isupper() and bool(is_common)
 
 
 def limits(text: str) -> list[str]:

@@ -1,18 +1,41 @@
-"""Swaps everything that must not change for numbered marks, and back again."""
+"""Parses Markdown, and swaps everything that must not change for numbered marks and back.
+
+"Run `make` in src/app now." is masked as "Run ⟦0⟧ in ⟦1⟧ now."
+"""
 
 import re
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
 
-from cavefilter.prose.compress.markdown import LINE_END, Document, Span
+from markdown_it import MarkdownIt, rules_inline
+from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token
+
+Span = tuple[int, int]
+
+LINE_END = re.compile(r"\r\n?|\n")
+_FRONT_MATTER = re.compile(
+    r"\s*+(---|\+\+\+)[ \t]*[\r\n].*?(?<=[\r\n])(?:\1|\.\.\.)[ \t]*(?=[\r\n]|\Z)", re.S
+)
+_LITERAL_RULES = {
+    "backticks": rules_inline.backtick,
+    "link": rules_inline.link,
+    "image": rules_inline.image,
+    "autolink": rules_inline.autolink,
+    "html_inline": rules_inline.html_inline,
+}
 
 MARK = re.compile(r"⟦(\d+)⟧")
 
 _WORD = re.compile(r"[^\s|，。、；：（）]+")
 _EDGES = "()*~\"'“”‘’,;:!?"
 # URLs, paths, file names, @imports, flags, variables, identifiers, escapes, and our own brackets.
-_EXACT_WORD = re.compile(r"[/\\@$=⟦⟧]|\w\.[^\W\d]|^\.\w|^--?[a-z]|[^\W_]_+[^\W_]|\w\(\)|::|&\w+;")
+_EXACT_WORD = re.compile(
+    r"[/\\@$=⟦⟧]|\w\.[^\W\d]|^\.\w|^--?[a-z]|[^\W_]_+[^\W_]|\w\(\)|::|&\w+;"
+    r"|^_+[^\W_]+$|^__\w+__$|[^\W\d]:[^\W\d]"
+)
 _ABBREVIATIONS = ("e.g", "i.e")
 _EXACT_PHRASE = re.compile(
     r"""
@@ -42,6 +65,61 @@ _FORMAT_CODE = {
 }
 
 
+def _new_parser() -> MarkdownIt:
+    return MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])
+
+
+def _recording(rule: Callable[[StateInline, bool], bool]) -> Callable[[StateInline, bool], bool]:
+    """Inline tokens carry no position, so note it as the parser's own rule matches."""
+
+    def record(state: StateInline, silent: bool) -> bool:
+        start, count = state.pos, len(state.tokens)
+        matched = rule(state, silent)
+        if matched and len(state.tokens) > count and state.src is state.env["source"]:
+            state.env["spans"].append((start, state.pos))
+        return matched
+
+    return record
+
+
+_PARSER = _new_parser()
+_LOCATOR = _new_parser()
+for _name, _rule in _LITERAL_RULES.items():
+    _LOCATOR.inline.ruler.at(_name, _recording(_rule))
+
+
+class Document:
+    """Parsed text. The front matter is set apart, as CommonMark would read it as a heading."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        found = _FRONT_MATTER.match(text)
+        self.front_matter = found[0] if found else ""
+        blank = "\n" * len(LINE_END.findall(self.front_matter))
+        self._env: dict[str, Any] = {}
+        self.tokens: list[Token] = _PARSER.parse(blank + text[len(self.front_matter) :], self._env)
+        ends = list(LINE_END.finditer(text))
+        starts = [0, *(end.end() for end in ends)]
+        # Each line's span, without its line end.
+        self.lines = list(zip(starts, [*(end.start() for end in ends), len(text)], strict=True))
+
+    def span(self, lines: range) -> Span:
+        return self.lines[lines[0]][0], self.lines[lines[-1]][1]
+
+    def blocks(self, *kinds: str) -> Iterator[range]:
+        """The lines of each block of these kinds, such as "paragraph" or "tr"."""
+        for token in self.tokens:
+            if token.map and token.type.removesuffix("_open") in kinds:
+                yield range(*token.map)
+
+    def literals(self, source: str) -> list[Span]:
+        """The inline code, links, images and HTML tags in `source`, a stretch of the text."""
+        spans: list[Span] = []
+        env = {**self._env, "source": source, "spans": spans}
+        _LOCATOR.inline.parse(source, _LOCATOR, env, [])
+        return spans
+
+
 @dataclass(frozen=True)
 class Masked:
     """`text` has marks in place of `hidden`, and plain newlines in place of `line_ends`."""
@@ -50,9 +128,6 @@ class Masked:
     hidden: list[str]
     line_ends: list[str]
     suffix: str
-
-    def with_text(self, text: str) -> "Masked":
-        return replace(self, text=text)
 
     def reveal(self, text: str) -> str:
         """`text`, or any part of it, with its marks swapped back. They must all be known."""

@@ -1,12 +1,28 @@
-"""The model engine: asks Claude for a shorter text, a part at a time, and has it mend mistakes."""
+"""Has Claude shorten a text, a part at a time, and mend what fails validation.
 
+Short protected text, such as inline code or a path, stays in the model's view: it is needed to
+understand the sentence, and validation sees to it that it comes back exact. A block is not worth
+sending and copying out again, so a stand-in such as `[#3]` takes its place.
+"""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 from cavefilter import assets
 from cavefilter.prose.compress import Refused, validate
-from cavefilter.prose.compress.markdown import LINE_END, Document
-from cavefilter.prose.compress.masks import MARK, Masked
-from cavefilter.prose.compress.stand_ins import Legible
+from cavefilter.prose.compress.masks import LINE_END, MARK, Document, Masked
+
+if TYPE_CHECKING:  # the SDK is an optional extra
+    import anthropic
 
 # Takes the instructions and the message, and returns the model's whole reply.
 Ask = Callable[[str, str], str]
@@ -14,6 +30,30 @@ Ask = Callable[[str, str], str]
 _MAX_REPAIRS = 2
 _MAX_LISTED = 12
 _PART_SIZE = 24_000  # characters; the reply must fit the model's output limit
+
+_LONGEST_SHOWN = 120
+_STAND_IN = re.compile(r"\[#\d+\]")
+# Several lines, or text that could be taken for a stand-in or a mark.
+_NEVER_SHOWN = re.compile(rf"[\r\n⟦⟧]|{_STAND_IN.pattern}")
+
+_MAX_TOKENS = 32_000
+_TIMEOUT_SECONDS = 600
+_TRUNCATED = "the model's reply was truncated"
+# The client gets no tools, hooks, servers or memory files: the text may hold instructions.
+_CLIENT_OPTIONS = (
+    "--print",
+    "--output-format=json",
+    "--tools=",
+    "--strict-mcp-config",
+    "--disable-slash-commands",
+    "--no-session-persistence",
+    '--settings={"disableAllHooks":true}',
+)
+# Set for the commands that a client runs. An editor's own copy of the client is not on PATH.
+_RUNNING_CLIENT = "CLAUDE_CODE_EXECPATH"
+# The client takes these for the newest model of a line. The API takes only a model's own name.
+_LINES = ("sonnet", "opus", "haiku")
+_CLIENT_ENVIRONMENT = {"CAVEFILTER_DISABLE": "1", "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1"}
 
 
 def shorten(masked: Masked, ask: Ask) -> str:
@@ -38,16 +78,16 @@ def _parts(text: str) -> Iterator[str]:
 def _shorten_part(part: str, masked: Masked, ask: Ask) -> str:
     if not any(map(str.isalpha, MARK.sub("", part))):
         return part
-    legible = Legible(part, masked)
-    body = legible.text.strip()
-    lead, _, trail = legible.text.partition(body)
+    view = ModelsView(part, masked)
+    body = view.text.strip()
+    lead, _, trail = view.text.partition(body)
     instructions = assets.text("rules/compress.md")
     message = body
     for _ in range(1 + _MAX_REPAIRS):
         attempt = _unfenced(LINE_END.sub("\n", ask(instructions, message)).strip())
-        problems = legible.problems(attempt) if attempt else []
+        problems = view.problems(attempt) if attempt else []
         if not problems:
-            candidate = legible.with_marks(lead + attempt + trail)
+            candidate = view.with_marks(lead + attempt + trail)
             original = masked.reveal(part)
             problems = validate.problems(original, masked.reveal(candidate), masked.suffix)
             if not problems:
@@ -63,3 +103,110 @@ def _unfenced(reply: str) -> str:
     if len(lines) > 2 and lines[0].startswith("```") and lines[-1] == "```":
         return "\n".join(lines[1:-1]).strip()
     return reply
+
+
+class ModelsView:
+    def __init__(self, part: str, masked: Masked) -> None:
+        self._marks: dict[str, str] = {}
+
+        def show(mark: re.Match[str]) -> str:
+            text = masked.reveal(mark[0])
+            if len(text) <= _LONGEST_SHOWN and not _NEVER_SHOWN.search(text):
+                return text
+            stand_in = f"[#{len(self._marks) + 1}]"
+            self._marks[stand_in] = mark[0]
+            return stand_in
+
+        self.text = MARK.sub(show, part)
+
+    def problems(self, reply: str) -> list[str]:
+        """How the stand-ins in `reply` differ from those that were sent."""
+        found = _STAND_IN.findall(reply)
+        counts = Counter(found)
+        problems = [f"{name} is missing" for name in self._marks if not counts[name]]
+        problems += [f"{name} is doubled" for name in self._marks if counts[name] > 1]
+        problems += [f"{name} was invented" for name in counts if name not in self._marks]
+        problems += [f"{bracket} was invented" for bracket in "⟦⟧" if bracket in reply]
+        if not problems and found != list(self._marks):
+            moved = next(a for a, b in zip(self._marks, found, strict=True) if a != b)
+            problems.append(f"{moved} is out of order")
+        return problems
+
+    def with_marks(self, reply: str) -> str:
+        """A reply that has no problems, as masked text."""
+        return _STAND_IN.sub(lambda stand_in: self._marks[stand_in[0]], reply)
+
+
+def connect(model: str) -> tuple[Ask, str]:
+    """A way to ask `model`, and its name for the user. Nothing is sent yet."""
+    has_key = bool(os.environ.get("ANTHROPIC_API_KEY"))
+    if has_key and find_spec("anthropic"):
+        return partial(_ask_api, model), "the Anthropic API"
+    if client := shutil.which("claude") or shutil.which(os.environ.get(_RUNNING_CLIENT, "")):
+        return partial(_ask_client, os.path.abspath(client), model), "`claude --print`"
+    if has_key:
+        raise Refused("compress needs cavefilter's `claude` extra, or `claude` on PATH")
+    raise Refused("compress needs ANTHROPIC_API_KEY, or `claude` on PATH")
+
+
+def _ask_api(model: str, instructions: str, message: str) -> str:
+    import anthropic
+
+    try:
+        with anthropic.Anthropic(timeout=_TIMEOUT_SECONDS) as client:
+            reply = client.messages.create(
+                model=_newest(client, model) if model in _LINES else model,
+                max_tokens=_MAX_TOKENS,
+                system=instructions,
+                messages=[{"role": "user", "content": message}],
+            )
+    except anthropic.AnthropicError as error:
+        raise Refused(f"the Anthropic API failed: {error}") from error
+    if not isinstance(reply, anthropic.types.Message):
+        raise Refused("the Anthropic API did not answer with a message")
+    if reply.stop_reason != "end_turn":
+        raise Refused(f"{_TRUNCATED} ({reply.stop_reason})")
+    return "".join(block.text for block in reply.content if block.type == "text")
+
+
+def _newest(client: "anthropic.Anthropic", line: str) -> str:
+    for model in client.models.list():  # newest first
+        # Older versions of the SDK, and gateways, do not give the line.
+        if getattr(model, "line", None) == line or line in model.id.split("-"):
+            return model.id
+    raise Refused(f"the Anthropic API lists no {line} model; name one with --model")
+
+
+def _ask_client(client: str, model: str, instructions: str, message: str) -> str:
+    argv = [client, *_CLIENT_OPTIONS, f"--model={model}", f"--system-prompt={instructions}"]
+    try:
+        with tempfile.TemporaryDirectory() as empty:
+            done = subprocess.run(
+                argv,
+                input=message.encode(),
+                capture_output=True,
+                cwd=empty,
+                env={**os.environ, **_CLIENT_ENVIRONMENT},
+                timeout=_TIMEOUT_SECONDS,
+            )
+    except subprocess.TimeoutExpired:
+        raise Refused(f"`claude --print` gave no answer in {_TIMEOUT_SECONDS} s") from None
+    outcome = _outcome(done.stdout)
+    result = outcome.get("result")
+    if done.returncode or outcome.get("is_error") or not isinstance(result, str):
+        detail = result or (done.stderr or done.stdout).decode(errors="replace").strip()[:300]
+        raise Refused(f"`claude --print` failed (exit {done.returncode}): {detail}")
+    # At its output limit the client asks the model to go on, and reports only the last piece.
+    if outcome.get("stop_reason") not in ("end_turn", None) or outcome.get("num_turns", 1) != 1:
+        raise Refused(_TRUNCATED)
+    return result
+
+
+def _outcome(output: bytes) -> dict[str, object]:
+    try:
+        parsed = json.loads(output)
+    except ValueError:
+        return {}
+    if isinstance(parsed, list) and parsed:  # with `verbose` in the user's settings
+        parsed = parsed[-1]
+    return parsed if isinstance(parsed, dict) else {}

@@ -1,15 +1,22 @@
-"""Compares a shortened text with its original. It parses both afresh."""
+"""Compares a shortened text with its original, passage by passage. It parses both afresh.
+
+"Never push to main." and "Push to main." give "a negation was lost or added near line 1".
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import zip_longest
 
 from cavefilter.base.estimate import tokens
 from cavefilter.prose.compress import facts
-from cavefilter.prose.compress.markdown import Document
-from cavefilter.prose.compress.masks import block_spans
-from cavefilter.prose.compress.merges import without_merged_items, without_merged_sentences
-from cavefilter.prose.compress.sections import Section, sections_of
+from cavefilter.prose.compress.masks import Document, blanked, block_spans, inline_spans
+
+_CONDITIONS = frozenset(
+    ("if", "when", "while", "until", "before", "after", "during", "on", "in", "for", "with", "may")
+)
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=。)|\Z")
 
 _CHATTER = (
     r"\b(?:(?:sure|certainly|of course|okay|absolutely)[,.!]"
@@ -23,6 +30,89 @@ _MIN_STEMS = 5  # fewer words than this say too little about where a paragraph c
 _MIN_SHARED = 0.25
 
 
+@dataclass(frozen=True)
+class Point:
+    """Some prose without its code and links, and all that it holds that must stay exact."""
+
+    text: str
+    literals: tuple[str, ...]
+
+    @cached_property
+    def _facts(self) -> tuple[object, ...]:
+        negations = len(facts.negated_clauses(self.text))
+        return (
+            self.literals,
+            tuple(facts.numbers(self.text)),
+            tuple(facts.limits(self.text)),
+            negations,
+        )
+
+    def says_all_of(self, other: "Point") -> bool:
+        """Whether this has the same facts, and the other's words in their order."""
+        if self._facts != other._facts:
+            return False
+        terms = facts.terms(self.text)
+        # "Run it on Linux" has the words of "Run it", and says less.
+        if _CONDITIONS.intersection(terms).difference(facts.terms(other.text)):
+            return False
+        rest = iter(terms)
+        return all(term in rest for term in facts.terms(other.text)) and not facts.negation_moved(
+            other.text, self.text
+        )
+
+
+def _joined(points: Sequence[Point]) -> Point:
+    literals = tuple(literal for point in points for literal in point.literals)
+    return Point(" ".join(point.text for point in points), literals)
+
+
+@dataclass
+class Section:
+    """One structural token, such as the start of a list item, and the prose that follows it."""
+
+    shape: tuple[object, ...]
+    line: int
+    paragraphs: list[list[Point]] = field(default_factory=list)  # of sentences
+
+    @property
+    def whole(self) -> Point:
+        return _joined([sentence for paragraph in self.paragraphs for sentence in paragraph])
+
+    @property
+    def texts(self) -> list[str]:
+        return [_joined(paragraph).text for paragraph in self.paragraphs]
+
+
+def _sections_of(document: Document) -> list[Section]:
+    sections = [Section(("front matter", document.front_matter), 1)]
+    for token in document.tokens:
+        line = token.map[0] + 1 if token.map else sections[-1].line
+        if token.type == "inline" and sections[-1].shape[0] == "heading_open":
+            sections[-1].shape += (token.content,)
+        elif token.type == "inline":
+            if token.content:
+                sections[-1].paragraphs.append(list(_sentences(document, token.content)))
+        elif not token.type.startswith("paragraph"):  # paragraphs that are neighbours may merge
+            shape = (token.type, token.tag, token.info, token.content, token.attrs)
+            sections.append(Section(shape, line))
+    return sections
+
+
+def _sentences(document: Document, source: str) -> Iterator[Point]:
+    spans = inline_spans(document, source)
+    words, bare = blanked(source, document.literals(source), " "), blanked(source, spans, "\0")
+    # Struck-out text is negated. Reversed, so that the next one is popped.
+    spans = sorted([*spans, *(found.span() for found in re.finditer("~~", bare))], reverse=True)
+    start = 0
+    for end in _SENTENCE_END.finditer(bare):
+        literals = []
+        while spans and spans[-1][0] < end.end():
+            literals.append(source[slice(*spans.pop())])
+        if start < end.start():
+            yield Point(re.sub("[*_]", "", words[start : end.start()]), tuple(literals))
+        start = end.end()
+
+
 def problems(original: str, candidate: str, suffix: str = ".md") -> list[str]:
     """Why `candidate` cannot replace `original`."""
     if not candidate.strip():
@@ -33,8 +123,9 @@ def problems(original: str, candidate: str, suffix: str = ".md") -> list[str]:
     if len(candidate) > len(original) or tokens(candidate) > tokens(original):
         return ["the result is longer than the original"]
     documents = Document(original), Document(candidate)
-    before, after = map(sections_of, documents)
-    before = without_merged_items(before, after)
+    before, after = map(_sections_of, documents)
+    known = {name for section in before for name in facts.identifiers(section.whole.text)}
+    before = _without_merged_items(before, after)
     for index, old in enumerate(before):
         if index == len(after):
             return [f"the result is truncated: it ends before line {old.line}"]
@@ -43,22 +134,29 @@ def problems(original: str, candidate: str, suffix: str = ".md") -> list[str]:
     if len(after) > len(before):
         return [f"{_what_changed(after[len(before)])} was added at the end"]
     found = [
-        f"{problem} {_whereabouts(old)}"
+        f"{problem} {_location(old)}"
         for old, new in zip(before, after, strict=True)
-        if old.paragraphs != new.paragraphs and any(_prose_problems(old, new))
-        if any(_prose_problems(without_merged_sentences(old, new), new))
-        for problem in _prose_problems(old, new)
+        if old.paragraphs != new.paragraphs and any(_prose_problems(old, new, known))
+        if any(_prose_problems(_without_merged_sentences(old, new), new, known))
+        for problem in _prose_problems(old, new, known)
     ]
     was, now = ([doc.text[a:b] for a, b in block_spans(doc, suffix)] for doc in documents)
     return found or ([] if was == now else ["a link's definition or other markup changed"])
 
 
-def _prose_problems(old: Section, new: Section) -> Iterator[str]:
+def _prose_problems(old: Section, new: Section, known: set[str]) -> Iterator[str]:
+    """`known` holds the identifiers of the whole original."""
     before, after = old.whole, new.whole
     if before.literals != after.literals:
         pairs = zip_longest(before.literals, after.literals)
         first = next(was or now for was, now in pairs if was != now)
         yield f"inline code, a URL, a path or a quotation changed ({first[:40]})"
+    # A merged point may bring further identifiers, but those that were here stay, in order.
+    names = facts.identifiers(after.text)
+    rest = iter(names)
+    lost = [name for name in facts.identifiers(before.text) if name not in rest]
+    if changed := lost or [name for name in names if name not in known]:
+        yield f"an identifier was changed, lost or added ({changed[0][:40]})"
     if facts.numbers(before.text) != facts.numbers(after.text):
         yield "a number or its unit changed"
     if facts.limits(before.text) != facts.limits(after.text):
@@ -95,7 +193,61 @@ def _what_changed(*sections: Section) -> str:
     return "a list's shape" if any("list" in kind for kind in kinds) else "the structure"
 
 
-def _whereabouts(section: Section) -> str:
+def _location(section: Section) -> str:
     opening = re.match(r"[\s\w,]{0,40}\b(?![^\s.,:;])", "".join(section.texts[:1]))
     words = " ".join(opening[0].split()) if opening else ""
     return f'near line {section.line} ("{words}")' if words else f"near line {section.line}"
+
+
+def _without_merged_items(before: list[Section], after: list[Section]) -> list[Section]:
+    """`before`, less the bullets that `after` has merged into an earlier one of their list.
+
+    A point counts as merged only if what stands for it has its facts and its words. The rest is
+    then validated as if the repetition had never been there.
+    """
+    kept: list[Section] = []
+    index = 0
+    while index < len(before):
+        old, new = _bullets(before, index), _bullets(after, len(kept))
+        surplus, matched = len(old) - len(new), 0
+        for number, item in enumerate(old):
+            if surplus > 0 and any(other.says_all_of(item) for other in new[:matched]):
+                surplus -= 1
+            else:
+                kept += before[index + 2 * number : index + 2 * number + 2]
+                matched += 1
+        if not old:
+            kept.append(before[index])
+        index += 2 * len(old) or 1
+    return kept
+
+
+def _bullets(sections: list[Section], index: int) -> list[Point]:
+    """The run of bullets from `index` on that hold only prose. A numbered step may recur."""
+    items = []
+    while (
+        index + 1 < len(sections)
+        and sections[index].shape[:3] == ("list_item_open", "li", "")
+        and sections[index + 1].shape[0] == "list_item_close"
+    ):
+        items.append(sections[index].whole)
+        index += 2
+    return items
+
+
+def _without_merged_sentences(old: Section, new: Section) -> Section:
+    """`old`, less each sentence that one sentence of `new` says together with an earlier one."""
+    unused = [sentence for paragraph in new.paragraphs for sentence in paragraph]
+    used: list[Point] = []
+    paragraphs = []
+    for paragraph in old.paragraphs:
+        kept = []
+        for sentence in paragraph:
+            if match := next((one for one in unused if one.says_all_of(sentence)), None):
+                unused.remove(match)
+                used.append(match)
+            elif any(one.says_all_of(sentence) for one in used):
+                continue
+            kept.append(sentence)
+        paragraphs += [kept] if kept else []
+    return replace(old, paragraphs=paragraphs)
