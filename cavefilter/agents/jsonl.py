@@ -6,13 +6,15 @@ import gzip
 import importlib
 import json
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime
 from itertools import islice
 from typing import Any, BinaryIO, TypeVar
 
-from cavefilter.model.transcript import LATEST_TIME, Event, Place, Reading
+from cavefilter.model.transcript import LATEST_TIME, Event, Place, Reading, Reply, SummedUsage
 
 Json = dict[str, Any]
 Line = TypeVar("Line")
@@ -20,11 +22,15 @@ Line = TypeVar("Line")
 Parse = Callable[[Json, int], tuple[Place, Sequence[Event]] | None]
 
 SUFFIXES = (".jsonl", ".jsonl.gz", ".jsonl.zst")
-# Parsing takes several times a line's size in memory. Lines this long hold pictures.
-LONGEST_LINE = 8 << 20
+# Parsing a line takes three times its size in memory.
+LONGEST_LINE = 40_000_000
+UNKNOWN_FORMAT = "Usage in a format that this version of cavefilter does not know is not counted"
 WRONG_SHAPE = (ValueError, TypeError, LookupError, AttributeError, RecursionError, OverflowError)
 _PROGRESS_BYTES = 1 << 20
 _FIRST_LINES = 20
+# A relay may write an empty id, a constant or a counter. Those of the APIs are longer than this.
+_SHORTEST_UNIQUE_ID = 16
+_USAGE_FIELD = re.compile(rb'(?:input|prompt)_?[tT]oken(?:s|Count)" ?: ?[1-9]')
 _DECODER = json.JSONDecoder()
 
 
@@ -33,28 +39,35 @@ def stem(path: str) -> str:
 
 
 def first_rows(path: str) -> Iterator[Json]:
-    """Those among its first lines that are sound. None from a pipe, which can be read only once."""
+    """The sound rows among a file's first lines. A pipe gives none, as it can be read only once."""
     for line in islice(_lines(path, Reading()), _FIRST_LINES if os.path.isfile(path) else 0):
-        try:
-            row = _decode(line)
-        except WRONG_SHAPE:
-            continue
-        if isinstance(row, dict):
-            yield row
+        with suppress(*WRONG_SHAPE):
+            yield {**_decode(line)}
 
 
 def events(path: str, parse: Parse, reading: Reading) -> Iterator[tuple[Place, Event]]:
-    lines = (None if line.isspace() else line for line in _lines(path, reading))
-    return parsed(lines, _decode, parse, reading)
+    """The events in a file. If it logs tokens but no request is found, the reader is outdated."""
+    has_requests = has_usage = False
+
+    def decode(line: bytes) -> Any:
+        nonlocal has_usage
+        has_usage = has_usage or (not has_requests and bool(_USAGE_FIELD.search(line)))
+        return _decode(line)
+
+    for found in parsed(_lines(path, reading), decode, parse, reading):
+        has_requests = has_requests or isinstance(found[1], Reply | SummedUsage)
+        yield found
+    if has_usage and not has_requests:
+        reading.uncounted[UNKNOWN_FORMAT] += 1
 
 
 def parsed(
-    lines: Iterable[Line | None], decode: Callable[[Line], Json], parse: Parse, reading: Reading
+    lines: Iterable[Line], decode: Callable[[Line], Json], parse: Parse, reading: Reading
 ) -> Iterator[tuple[Place, Event]]:
-    """Counts the broken lines, and goes on. None stands for a blank one."""
+    """The events in some lines. A broken line is counted and skipped, and an empty one ignored."""
     counts = reading.lines
     for number, line in enumerate(lines, 1):
-        if line is None:
+        if not line:
             continue
         counts.read += 1
         try:
@@ -85,7 +98,7 @@ def _unpacked(path: str, disk: BinaryIO) -> Any:
 
 
 def _lines(path: str, reading: Reading) -> Iterator[bytes]:
-    """A line that is too long to hold comes empty."""
+    """A file's lines. One that is blank, or too long to hold, comes empty."""
     try:
         with open(path, "rb", buffering=1 << 16) as disk:
             file = _unpacked(path, disk)
@@ -96,13 +109,20 @@ def _lines(path: str, reading: Reading) -> Iterator[bytes]:
                     while (rest := file.readline(LONGEST_LINE)) and not rest.endswith(b"\n"):
                         pass
                     line = b""
-                yield line
+                    refusal = f"a line is over the limit of {LONGEST_LINE / 1e6:g} MB"
+                    reading.cannot_read(path, ValueError(refusal))
+                yield b"" if line.isspace() else line
                 if pending > _PROGRESS_BYTES and disk.seekable():
                     reading.advance(disk.tell() - reported)
                     reported, pending = disk.tell(), 0
             reading.advance(os.fstat(disk.fileno()).st_size - reported)
     except Exception as error:  # each kind of packing has errors of its own
         reading.cannot_read(path, error)
+
+
+def request_id(given: str, details: object, scope: object) -> str:
+    """An id for one request. One that may not be unique as given holds only within `scope`."""
+    return f"{given}:{details}:{scope if len(given) < _SHORTEST_UNIQUE_ID else ''}"
 
 
 def seconds(timestamp: str) -> float:

@@ -83,15 +83,35 @@ class Piece(NamedTuple):
     built_in: bool
     # The index of the first request that carried it.
     since: int
+    # A tool of which the prompt has only the name, until the model asks for it.
+    is_deferred: bool = False
 
 
 @dataclass(slots=True)
+class Result:
+    """One tool result's place in a thread, for whoever listens to the reading of transcripts."""
+
+    part: str
+    chars: int
+    pictures: int
+    # False before --since, and for a fork's copy.
+    counts: bool
+    # The index of the first request that carried it, if any did.
+    request: int | None = None
+    # Its share of that request's growth in billed tokens, and how much of this is its text.
+    tokens: float = 0
+    text_tokens: float = 0
+
+
+@dataclass(slots=True, eq=False)
 class Thread:
     """The main thread of a conversation, or a subagent's. Each has a context of its own."""
 
     subagent: str
     requests: list[Request]
     pieces: list[Piece]
+    # The client logged only the sum of these requests, so each stands for their average.
+    is_averaged: bool = False
 
 
 @dataclass(slots=True)
@@ -105,6 +125,11 @@ class Conversation:
     used: set[tuple[FixtureKind, str]]
     # The client's own total, if it logs one.
     reckoned: float | None
+    # Its title, or else its first prompt, on one line.
+    title: str = ""
+    compactions: int = 0
+    # The size of the main thread's context when the client last compacted it unasked.
+    compacted_at: int | None = None
 
     def counted(self) -> Iterator[Request]:
         return (request for thread in self.threads for request in thread.requests if request.counts)

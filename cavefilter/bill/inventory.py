@@ -63,6 +63,8 @@ class Inventory:
         return round(sizes[len(sizes) // 2]) if sizes else None
 
     def add(self, conversation: Conversation, thread: Thread, prices: TokenPrices) -> None:
+        if thread.is_averaged:
+            return
         agent, pieces, from_disk = conversation.agent, thread.pieces, []
         self._used.update((agent, key) for key in conversation.used)
         fixed = thread.requests[0].added[FIXED]
@@ -85,7 +87,7 @@ class Inventory:
             item.from_disk &= index >= len(pieces)
             sizes[key] += piece.tokens
             if piece.since < len(prices.fixed):
-                item.dollars += piece.tokens * scale * prices.fixed[piece.since]
+                item.dollars += piece.tokens * scale * prices.fixed[piece.since].whole
         when = thread.requests[-1].time
         for key, tokens in sizes.items():
             item = self._items[agent, key]

@@ -1,8 +1,13 @@
-"""Shares out what each request cost among the things that it carried."""
+"""The price of carrying a token, and the parts of a bill that follow from it.
+
+Every figure on what a text cost, or on what leaving it out would save, uses `token_prices`.
+"""
 
 from __future__ import annotations
 
+import functools
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from cavefilter.bill.conversation import (
@@ -25,15 +30,47 @@ EXTRAS = "advisor_and_server_turns"
 SEARCHES = "web_searches"
 # A summary and the analysis before it, which the client does not keep.
 _LONGEST_SUMMARY = 6000
+# A context loses its tokens in this order. What is neither thinking nor fixed is history.
+_THINKING, _HISTORY, _FIXED = range(3)
+_GROUPS = {THINKING: _THINKING, FIXED: _FIXED}
+_ALL, _NONE = [1.0] * 3, [0.0] * 3
+
+
+class Price(NamedTuple):
+    """What one billed token cost from the request that added it on, over those that count."""
+
+    # Writing it once and reading it in each later request. A bill puts this under the token's part.
+    carrying: float
+    # Writing it again after cache misses and compactions. A bill lists these apart.
+    rewriting: float
+    # How many requests carried it.
+    requests: float
+
+    @property
+    def whole(self) -> float:
+        """What leaving the token out would have saved."""
+        return self.carrying + self.rewriting
 
 
 class TokenPrices(NamedTuple):
-    """By request: what one token added there cost from then on, over the requests that count."""
+    """The price of a token in each group, by the index of the request that added it."""
 
-    # In the fixed prompt, to the end of the thread.
-    fixed: list[float]
-    # In the conversation, until it was compacted or dropped.
-    passing: list[float]
+    thinking: list[Price]
+    history: list[Price]
+    fixed: list[Price]
+    # Not a token's price: the dollars that each request paid for rewriting.
+    rewritten: list[float]
+
+
+class _Charge(NamedTuple):
+    """One request's prices for a token. The lists are by group."""
+
+    new: float
+    old: float
+    rewriting: list[float]
+    # The share of the context before it that it still carried.
+    kept: list[float]
+    rewritten: float
 
 
 def miss_cost(request: Request) -> float:
@@ -47,77 +84,89 @@ def summary_cost(before: Request, after: Request) -> float:
     return before.prompt * before.rates.cache_read + summary * before.rates.output
 
 
+def tool_price(request: Request) -> float:
+    """What a token of a tool's definition cost. Tools open the prompt, so any hit covers them."""
+    usage, rates = request.usage, request.rates
+    return rates.cache_read if usage.cache_read else rates.fresh(usage)
+
+
+def detour_cost(before: Request, after: Request) -> float:
+    """What it cost that `before` did nothing but fetch something for `after`."""
+    return before.prompt * after.rates.cache_read + before.usage.output * before.rates.output
+
+
 def parts_of(thread: Thread) -> dict[str, float]:
     """Dollars by part, which add up to those of the requests that count."""
+    prices = token_prices(thread)
+    by_group = (prices.thinking, prices.history, prices.fixed)
     parts: dict[str, float] = defaultdict(float)
-    context: dict[str, float] = {}
-    for request in thread.requests:
-        if request.dropped:
-            _drop(context, request)
-        if request.counts:
-            _charge(request, context, parts)
+    for index, request in enumerate(thread.requests):
         for part, tokens in request.added.items():
-            context[part] = context.get(part, 0) + tokens
+            parts[part] += tokens * by_group[_GROUPS.get(part, _HISTORY)][index].carrying
+        if not request.counts:
+            continue
+        if rewritten := prices.rewritten[index]:
+            parts[MISS + request.miss if request.miss else SUMMARY] += rewritten
+        usage, rates, searches = request.usage, request.rates, request.metered.searches
+        parts[OUTPUT] += usage.output * rates.output
+        if searches:
+            parts[SEARCHES] += searches * rates.search
+        if request.extras:
+            parts[EXTRAS] += request.dollars - rates.cost(usage, searches)
     return parts
 
 
-def _drop(context: dict[str, float], request: Request) -> None:
-    """Thinking is the first to go, and the fixed prompt the last."""
-    left = request.dropped
-    history = [part for part in context if part not in (FIXED, THINKING)]
-    for group in ([THINKING], history, [FIXED]):
-        held = sum(context.get(part, 0) for part in group)
-        if held > 0 and left > 0:
-            share = max(0, 1 - left / held)
-            context.update({part: context[part] * share for part in group})
-            left -= held
-
-
-def _charge(request: Request, context: dict[str, float], parts: dict[str, float]) -> None:
-    usage, rates = request.metered.usage, request.rates
-    old, new = sum(context.values()), sum(request.added.values())
-    prompt_cost = rates.prompt_cost(usage)
-    # What was paid for old tokens beyond a cache read.
-    again = max(0, old - usage.cache_read) * (rates.fresh(usage) - rates.cache_read)
-    new_cost = prompt_cost - again - old * rates.cache_read
-    old_price = rates.cache_read
-    if request.miss:
-        parts[MISS + request.miss] += again
-    elif request.compaction:
-        parts[SUMMARY] += again
-    elif old:
-        old_price += again / old
-    for part, tokens in context.items():
-        parts[part] += tokens * old_price
-    if new:
-        for part, tokens in request.added.items():
-            parts[part] += tokens / new * new_cost
-    parts[OUTPUT] += usage.output * rates.output
-    if request.metered.searches:
-        parts[SEARCHES] += request.metered.searches * rates.search
-    if request.extras:
-        parts[EXTRAS] += request.dollars - rates.cost(usage, request.metered.searches)
-
-
+@functools.lru_cache(maxsize=1)
 def token_prices(thread: Thread) -> TokenPrices:
-    """Misses are included, since a token that is not there is not written again."""
-    requests = thread.requests
-    prefix = requests[0].added[FIXED]
-    fixed, passing = [], []
-    fixed_later = passing_later = 0.0
-    for index in reversed(range(len(requests))):
-        request = requests[index]
-        usage, rates = request.metered.usage, request.rates
-        read, fresh = (rates.cache_read, rates.fresh(usage)) if request.counts else (0, 0)
-        # The cache holds the start of a prompt, so the fixed part is hit first.
-        fixed_later += fresh - (fresh - read) * _share(usage.cache_read, prefix)
-        fixed.append(fixed_later)
-        passing.append(passing_later + fresh)
-        history = requests[index - 1].prompt - prefix if index else 0
-        hit = _share(usage.cache_read - prefix, history - request.dropped)
-        kept = 0 if request.compaction else _share(history - request.dropped, history)
-        passing_later = kept * (passing_later + fresh - (fresh - read) * hit)
-    return TokenPrices(fixed[::-1], passing[::-1])
+    """Adds up each request's charges from the end, for as long as a token stayed in the context."""
+    charges = list(_charges(thread))
+    groups = []
+    for group in (_THINKING, _HISTORY, _FIXED):
+        prices = []
+        carrying = rewriting = requests = 0.0
+        for request, charge in zip(reversed(thread.requests), reversed(charges), strict=True):
+            prices.append(Price(charge.new + carrying, rewriting, request.counts + requests))
+            kept = charge.kept[group]
+            carrying = kept * (charge.old + carrying)
+            rewriting = kept * (charge.rewriting[group] + rewriting)
+            requests = kept * (request.counts + requests)
+        groups.append(prices[::-1])
+    thinking, history, fixed = groups
+    return TokenPrices(thinking, history, fixed, [charge.rewritten for charge in charges])
+
+
+def _charges(thread: Thread) -> Iterator[_Charge]:
+    held = [0.0, 0.0, 0.0]
+    for request in thread.requests:
+        kept = _drop(held, request.dropped) if request.dropped else _ALL
+        yield _charge(request, held, kept) if request.counts else _Charge(0, 0, _NONE, kept, 0)
+        for part, tokens in request.added.items():
+            held[_GROUPS.get(part, _HISTORY)] += tokens
+
+
+def _drop(held: list[float], dropped: float) -> list[float]:
+    """Takes the dropped tokens from the groups in turn, and returns the share that each keeps."""
+    kept = []
+    for group, tokens in enumerate(held):
+        kept.append(1 - _share(dropped, tokens) if dropped > 0 else 1)
+        held[group] *= kept[group]
+        dropped -= tokens
+    return kept
+
+
+def _charge(request: Request, held: list[float], kept: list[float]) -> _Charge:
+    usage, rates = request.usage, request.rates
+    old, new = sum(held), sum(request.added.values())
+    surcharge = rates.fresh(usage) - rates.cache_read
+    rewritten = max(0, old - usage.cache_read) * surcharge
+    new_price = (rates.prompt_cost(usage) - rewritten - old * rates.cache_read) / new if new else 0
+    if not (request.miss or request.compaction):
+        # The end of a prompt is often sent again, which is part of carrying it.
+        return _Charge(new_price, rates.cache_read + rewritten / (old or 1), _NONE, kept, 0)
+    # The cache holds the start of a prompt, so the fixed part is hit first.
+    fixed = surcharge * (1 - _share(usage.cache_read, held[_FIXED]))
+    rest = surcharge * (1 - _share(usage.cache_read - held[_FIXED], old - held[_FIXED]))
+    return _Charge(new_price, rates.cache_read, [rest, rest, fixed], kept, rewritten)
 
 
 def _share(part: float, whole: float) -> float:

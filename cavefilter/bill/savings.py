@@ -63,9 +63,9 @@ class Savings:
             if not (rows := self._projects.get((agent, conversation.project))):
                 continue
             before = None
-            for request, price in zip(thread.requests, prices.passing, strict=True):
+            for request, price in zip(thread.requests, prices.history, strict=True):
                 if request.counts:
-                    self._take(rows, before, request, price)
+                    self._take(rows, before, request, price.whole)
                 before = request
 
     def _take(self, rows: _Rows, before: Request | None, request: Request, price: float) -> None:

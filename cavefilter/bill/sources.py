@@ -102,12 +102,17 @@ class Sources:
             return found if limits else f"{found} Without PATHS, the usual folders are searched."
         return f"{found} To look elsewhere, name transcripts or their folders, or set {variables}."
 
+    def uncounted(self) -> list[str]:
+        """A sentence on each kind of request that the totals lack."""
+        found = sorted(self.reading.uncounted.items())
+        return [f"{notice} ({plural(number, 'transcript')})." for notice, number in found]
+
     def skipped(self) -> list[str]:
-        """Notes on what could not be used."""
+        """Notes on all that could not be read or counted."""
         lines, unreadable = self.reading.lines, self.reading.unreadable
         notes = [f"Cannot read {problem}" for problem in unreadable[:_PROBLEMS_SHOWN]]
         if len(unreadable) > _PROBLEMS_SHOWN:
             notes.append(f"Cannot read {len(unreadable) - _PROBLEMS_SHOWN:,} more.")
         if lines.broken:
             notes.append(f"Of {plural(lines.read, 'line')}, skipped {lines.broken:,} broken.")
-        return notes
+        return notes + self.uncounted()

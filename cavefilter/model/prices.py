@@ -5,6 +5,8 @@ it for a whole request whose prompt is `over` a size, before the day `until` if 
 `fast`, `tiers` and `regions` multiply it. `earlier` has the prices that held `until` a day, oldest
 first. `search` is dollars for one web search. `families` names, by a pattern, the model whose price
 is guessed for an unlisted one. `cache_seconds` is the cache's life, where usage does not show it.
+`billed_per_token` is how many tokens a model bills for each one of o200k_base. For the
+models that Anthropic lists with its newer tokenizer, it is the median growth of recorded prompts.
 
 Google's two sources differ on gemini-2.5-pro since December 2026, so it keeps its earlier price.
 """
@@ -27,9 +29,15 @@ Basis = Literal["known", "guessed", "assumed"]
 ASSUMED_INPUT = 3.0
 # Multiples of the input price. In the config, these values stand for each model's own.
 _USUAL = {"cache_write_5m": 1.25, "cache_write_1h": 2.0, "cache_read": 0.1, "output": 5.0}
-# What gateways and clouds put around a name: a route, a date, a revision, a window.
-_AROUND = re.compile(r"^.*(?:/|anthropic-)|(?:[@\[:]|-(?:\d{8}|\d{4}-\d\d-\d\d|v\d|latest)\b).*")
-_VERSION_FIRST = re.compile(r"(?<=^claude-)(\d(?:-\d)?)-([a-z]+)$")
+_USUAL_BILLED_PER_TOKEN = 1.2
+# What relays and clouds put before a model's name: a route, a region or a vendor.
+_PREFIX = re.compile(r"^.*(?:/|anthropic-|-(?=claude-|gpt-|gemini-))")
+# What they put after it that leaves the price as it is: a date, a revision, a window, an effort.
+_SUFFIX = re.compile(
+    r"(?:[@\[:(]|-(?:\d{8}|\d{4}-\d\d-\d\d|v\d|latest)\b).*"
+    r"|(?:-(?:\d+[km]|think(?:ing)?|reasoning|minimal|low|medium|x?high))+$"
+)
+_VERSION_FIRST = re.compile(r"(?<=^claude-)(\d(?:-\d)?)-(opus|sonnet|haiku|fable|mythos)")
 _LONGEST_NAME = 300
 
 
@@ -124,23 +132,25 @@ class Prices:
         return self.of(metered, when).cost(metered.usage, metered.searches)
 
     def _look_up(self, model: str) -> _Listing:
-        listing = self._listed(_plain_name(model))
+        listing = self._listed(model)
         if own := [part for part in self._own_inputs if part.lower() in model.lower()]:
             entry = _usual_entry(self._own_inputs[max(own, key=len)])
             return _Listing({**listing.vendor, "regions": {}}, entry, "known")
         return listing
 
-    def _listed(self, name: str) -> _Listing:
+    def _listed(self, model: str) -> _Listing:
         vendors = self.vendors.values()
-        for vendor in vendors:
-            if name in vendor["models"]:
-                return _Listing(vendor, vendor["models"][name], "known")
+        # A few dated snapshots have a price of their own.
+        for name in _names(model):
+            for vendor in vendors:
+                if name in vendor["models"]:
+                    return _Listing(vendor, vendor["models"][name], "known")
         # The nearest relative: a listed name that this one extends by words, or else its family.
         relatives = [
-            (len(part), vendor, listed)
+            ((len(part), part == listed), vendor, listed)
             for vendor in vendors
             for part, listed in (*vendor["families"].items(), *((m, m) for m in vendor["models"]))
-            if re.search(part if part != listed else rf"(?<![a-z]){part}(?!-?\d)", name)
+            if re.search(part if part != listed else rf"(?<![a-z]){part}(?![a-z\d]|-\d+\b)", name)
         ]
         if not relatives:
             return _Listing({}, _usual_entry(ASSUMED_INPUT), "assumed")
@@ -157,19 +167,26 @@ class Prices:
         scale *= entry.get("tiers", {}).get(metered.tier, 1)
         scale *= vendor.get("regions", {}).get(metered.region, 1) / 1e6
         rates = {kind: dollars * scale for kind, dollars in price.items()}
+        billed = self.billed_per_token
+        if billed == _USUAL_BILLED_PER_TOKEN:
+            billed = entry.get("billed_per_token", billed)
         return Rates(
             **rates,
             search=vendor.get("search", 0),
             basis=listing.basis,
-            billed_per_token=vendor.get("billed_per_token", self.billed_per_token),
+            billed_per_token=vendor.get("billed_per_token", billed),
             cache_seconds=entry.get("cache_seconds", 0),
         )
 
 
-def _plain_name(model: str) -> str:
-    """`claude-opus-4-1` for `us.anthropic.claude-opus-4-1-20250805-v1:0` or `claude-4.1-opus`."""
-    name = _AROUND.sub("", re.sub(r"[._ ]", "-", model[-_LONGEST_NAME:].lower()))
-    return _VERSION_FIRST.sub(r"\2-\1", name).removesuffix("-0")
+def _names(model: str) -> tuple[str, str]:
+    """A name without what relays put before it, and then also without what they put after it.
+
+    `eu.anthropic.claude-4.1-opus-v1:0` -> `claude-opus-4-1-v1:0`, `claude-opus-4-1`
+    """
+    name = _PREFIX.sub("", re.sub(r"[-._ ]+", "-", model[-_LONGEST_NAME:].lower()))
+    name = _VERSION_FIRST.sub(r"\2-\1", name)
+    return name, _SUFFIX.sub("", name).removesuffix("-0")
 
 
 def _usual_entry(dollars: float) -> Json:

@@ -1,7 +1,8 @@
-"""What any agent's transcript says, as events."""
+"""The events that every agent's transcript is read into, and the interface of its reader."""
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol
@@ -27,6 +28,8 @@ class Transcript(NamedTuple):
 
 
 class Place(NamedTuple):
+    """Where and when an event was written."""
+
     path: str
     line: int
     time: float
@@ -44,7 +47,10 @@ class ToolUse(NamedTuple):
 
 
 class Reply(NamedTuple):
-    """A reply from the model, or a part of one. Parts share the id, and the last is up to date."""
+    """A reply from the model, or a part of one. The last part has the final usage.
+
+    Its parts and a fork's copies share the id, and no other request has it.
+    """
 
     id: str
     metered: Metered
@@ -60,6 +66,14 @@ class Reply(NamedTuple):
     extras: Sequence[Metered] = ()
 
 
+class SummedUsage(NamedTuple):
+    """The sum of one model's requests, where the client did not log them one by one."""
+
+    id: str
+    metered: Metered
+    requests: int
+
+
 class ToolResult(NamedTuple):
     id: str
     text: str
@@ -71,8 +85,15 @@ class Message(NamedTuple):
     """Other text for the model: the user's, the client's own, or a compaction's summary."""
 
     kind: Literal["prompt", "reminder", "summary"]
-    chars: int
+    text: str
     pictures: int = 0
+
+
+class Title(NamedTuple):
+    """The conversation's name. One that the user gave beats one that the client made up."""
+
+    text: str
+    is_users: bool = False
 
 
 class Fixture(NamedTuple):
@@ -85,6 +106,8 @@ class Fixture(NamedTuple):
     piece: str = ""
     # It is part of the agent or of a plugin, so `bill` does not advise removing it.
     built_in: bool = False
+    # A tool of which the prompt has only the name, until the model asks for it.
+    is_deferred: bool = False
 
 
 class Used(NamedTuple):
@@ -108,21 +131,26 @@ class Compaction(NamedTuple):
     is_automatic: bool = True
     # The request that wrote the summary is among the replies.
     is_logged: bool = False
+    # The size of the context before it, or 0 if the client does not say.
+    tokens_before: int = 0
 
 
-class Reckoning(NamedTuple):
+class ClientTotal(NamedTuple):
     """The client's own running total, which includes requests that it does not log."""
 
     dollars: float
 
 
-Event = Reply | ToolResult | Message | Fixture | Used | Handled | Mode | Compaction | Reckoning
+Event = (
+    Reply | SummedUsage | ClientTotal | ToolResult | Message | Title
+    | Fixture | Used | Handled | Mode | Compaction
+)  # fmt: skip
 
 
 @dataclass
 class LineCounts:
     read: int = 0
-    # Not JSON, too long, or of a known type but the wrong shape.
+    # Not JSON, or of a known type but the wrong shape.
     broken: int = 0
     # Of a type that says nothing about tokens, or that we do not know.
     other: int = 0
@@ -130,10 +158,12 @@ class LineCounts:
 
 @dataclass
 class Reading:
-    """How the reading of transcripts goes."""
+    """The progress of reading transcripts, and what could not be read or counted."""
 
     lines: LineCounts = field(default_factory=LineCounts)
     unreadable: list[str] = field(default_factory=list)
+    # Each sentence on requests that the total lacks, and how many transcripts it applies to.
+    uncounted: Counter[str] = field(default_factory=Counter)
     # Told of each further stretch of bytes on disk.
     advance: Callable[[int], None] = lambda size: None
 

@@ -154,11 +154,7 @@ def test_older_formats(database, home, bill):
         )
         path.unlink()
     figures = bill()
-    assert [(row["agent"], row["requests"]) for row in figures["agents"]][::2] == [
-        ("codex", 15),
-        ("gemini", 12),
-    ]
-    assert "no usage" in figures["unreadable"][0]
+    assert requests_by_agent(figures) == {"codex": 15, "gemini": 12, "copilot": 7, "opencode": 13}
 
 
 def test_codex_s_packed_rollouts_and_priority_tier(database, home, bill):

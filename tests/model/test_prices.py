@@ -25,7 +25,18 @@ def rates(model, prompt=0, day="2026-12-01", settings=None):
         ("claude-3-5-haiku-latest", 0.8, "known"),
         ("claude-3-opus-20240229", 15, "known"),
         ("claude-sonnet-5-6[1m]", 2, "known"),
-        ("claude-opus-4-1-thinking", 15, "guessed"),
+        ("claude-opus-4-1-thinking", 15, "known"),
+        ("anthropic--claude-4.5-opus", 5, "known"),
+        ("claude-4.5-sonnet-thinking", 3, "known"),
+        ("claude-4.6-opus-high-thinking", 5, "known"),
+        ("claude-opus-4.6-1m", 5, "known"),
+        ("databricks-claude-opus-4-1", 15, "known"),
+        ("gpt-4o-2024-05-13", 5, "known"),
+        ("azure/gpt-4o-2024-08-06", 2.5, "known"),
+        ("gpt-5.4(xhigh)", 2.5, "known"),
+        ("claude-opus-4.6-1m-internal", 5, "guessed"),
+        ("claude-4.1-opus-house", 15, "guessed"),
+        ("gpt-5.5-mini", 0.75, "guessed"),
         ("claude-opus-4-9", 4, "guessed"),
         ("claude-fable-7", 8, "guessed"),
         ("haiku", 0.1, "guessed"),
@@ -51,6 +62,13 @@ def test_the_config_replaces_only_what_it_sets():
     assert rates(model, settings={"prices.cache_read": 0.5}).cache_read == pytest.approx(2e-6)
     own = rates(model, settings={"prices.input": {"OPUS": 1, "opus-5": 10}})
     assert own[:5] == pytest.approx((10e-6, 12.5e-6, 20e-6, 1e-6, 50e-6))
+
+
+def test_a_model_s_own_tokenizer_holds_unless_the_config_says_otherwise():
+    models = ("claude-opus-4-6", "claude-opus-4-7", "gpt-5")
+    assert [rates(model).billed_per_token for model in models] == [1.2, 1.7, 1]
+    own = {"prices.billed_per_token": 1.5}
+    assert [rates(model, settings=own).billed_per_token for model in models] == [1.5, 1.5, 1]
 
 
 def test_the_data_is_sourced_and_in_the_order_that_the_code_reads():

@@ -41,7 +41,7 @@ def _named(attachment: Json) -> Iterator[Fixture]:
                     yield _tool(string(tool["name"]), json.dumps(schema, ensure_ascii=False))
         case "deferred_tools_delta":
             for name, line in pairs("addedNames", "addedLines"):
-                yield _tool(name, line)
+                yield _tool(name, line)._replace(is_deferred=True)
         case "mcp_instructions_delta":
             for name, block in pairs("addedNames", "addedBlocks"):
                 yield Fixture("mcp", server_name(name), block)

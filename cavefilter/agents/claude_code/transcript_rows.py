@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from cavefilter.agents.claude_code import fixed_prompt
-from cavefilter.agents.jsonl import Json, count, seconds, string
+from cavefilter.agents.jsonl import Json, count, request_id, seconds, string
 from cavefilter.model.transcript import (
+    ClientTotal,
     Compaction,
     Event,
     Handled,
     Message,
     Mode,
     Place,
-    Reckoning,
     Reply,
+    Title,
     ToolResult,
     ToolUse,
     Used,
@@ -25,7 +27,14 @@ from cavefilter.model.usage import Metered, Usage
 # Iterations that the usage around them leaves out.
 _BILLED_BESIDES = ("advisor_message", "compaction")
 _SLASH_COMMAND = re.compile(r"<command-name>/?([^<]{1,200})</command-name>")
+_TITLE_FIELDS = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}
 _NOTHING: Json = {}
+
+
+class _SeenReply(NamedTuple):
+    key: str
+    prompt: int
+    request: object
 
 
 class Rows:
@@ -36,6 +45,8 @@ class Rows:
         self._subagent = subagent
         self._filed = filed
         self._place = Place(path, 0, 0, "", subagent)
+        # The latest reply with each id, by subagent and id.
+        self._replies: dict[tuple[str, str], _SeenReply] = {}
 
     def parse(self, row: Json, number: int) -> tuple[Place, Sequence[Event]] | None:
         kind = row.get("type")
@@ -45,33 +56,58 @@ class Rows:
         if kind == "progress" and row["data"].get("type") == "agent_progress":
             # Later ones wrapped them, leaving out thinking and prose.
             subagent = row["data"].get("agentId") or row["parentToolUseID"]
-            found = [] if subagent in self._filed else _events(row["data"]["message"])
+            if subagent in self._filed:
+                return None
+            found = self._events(row["data"]["message"], subagent, row["timestamp"])
+        elif kind in _TITLE_FIELDS:
+            return self._place, [Title(string(row[_TITLE_FIELDS[kind]]), kind == "custom-title")]
         elif kind == "cost-state":
             dollars = float(row["totalCostUSD"])
-            return (self._place, [Reckoning(dollars)]) if 0 <= dollars < 1e9 else None
+            return (self._place, [ClientTotal(dollars)]) if 0 <= dollars < 1e9 else None
         else:
-            found = _events(row)
+            found = self._events(row, subagent, row.get("timestamp"))
         if not found:
             return None
         when, cwd = seconds(row["timestamp"]), string(row.get("cwd") or "")
         self._place = Place(self._path, number, when, cwd, string(subagent))
         return self._place, found
 
+    def _events(self, row: Json, subagent: str, when: object) -> Sequence[Event]:
+        kind = row.get("type")
+        # The client words its own errors as replies.
+        if kind == "assistant" and row["message"].get("model") != "<synthetic>":
+            message = row["message"]
+            metered = metered_of(string(message.get("model") or ""), message.get("usage") or {})
+            return _reply(self._key(row, subagent, metered.usage.prompt, when), metered, message)
+        if kind == "user":
+            return _user(row)
+        if kind == "attachment":
+            return _attachment(row)
+        if kind == "system" and row.get("subtype") == "compact_boundary":
+            details = row.get("compactMetadata") or _NOTHING
+            is_automatic = details.get("trigger") != "manual"
+            return [Compaction(is_automatic, tokens_before=count(details, "preTokens"))]
+        return ()
 
-def _events(row: Json) -> Sequence[Event]:
-    kind = row.get("type")
-    if kind == "assistant":
-        return _reply(row["message"])
-    if kind == "user":
-        return _user(row)
-    if kind == "attachment":
-        return _attachment(row)
-    if kind == "system" and row.get("subtype") == "compact_boundary":
-        return [Compaction((row.get("compactMetadata") or _NOTHING).get("trigger") != "manual")]
-    return ()
+    def _key(self, row: Json, subagent: str, prompt: int, when: object) -> str:
+        """Tells a further block of a reply from a new reply, even if a relay gave both one id."""
+        given, request = string(row["message"].get("id") or ""), row.get("requestId") or ""
+        seen = self._replies.get((subagent, given))
+        if seen and row.get("apiBlockIndex") != 0 and request == seen.request:
+            # Tools that the API runs itself make the prompt grow within one reply.
+            usage = row["message"].get("usage") or _NOTHING
+            has_grown = len(usage.get("iterations") or ()) > 1 or any(
+                (usage.get("server_tool_use") or _NOTHING).values()
+            )
+            if prompt in (0, seen.prompt) or has_grown:
+                return seen.key
+        key = request_id(given, f"{request}:{prompt}", when)
+        if prompt:
+            self._replies[subagent, given] = _SeenReply(key, prompt, request)
+        return key
 
 
-def _reply(message: Json) -> list[Event]:
+def _reply(key: str, metered: Metered, message: Json) -> list[Event]:
     events: list[Event] = []
     uses = []
     prose = thinking = 0
@@ -89,7 +125,6 @@ def _reply(message: Json) -> list[Event]:
             has_thinking = True
             thinking += len(block.get("thinking") or "")
     usage = message.get("usage") or _NOTHING
-    metered = metered_of(string(message.get("model") or ""), usage)
     extras = [
         metered_of(string(step.get("model") or metered.model), step)._replace(region=metered.region)
         for step in usage.get("iterations") or ()
@@ -98,7 +133,6 @@ def _reply(message: Json) -> list[Event]:
     # The client fills in a zero where the API gave no count.
     counted = count(usage.get("output_tokens_details") or _NOTHING, "thinking_tokens") or None
     is_final = bool(message.get("stop_reason"))
-    key = string(message["id"])
     reply = Reply(key, metered, uses, prose, thinking, counted, has_thinking, is_final, extras)
     return [reply, *events]
 
@@ -130,9 +164,9 @@ def _user(row: Json) -> list[Event]:
             events.append(ToolResult(key, text, bool(block.get("is_error")), pictures))
     text, pictures = _content(blocks)
     if row.get("isCompactSummary"):
-        events.append(Message("summary", len(text)))
+        events.append(Message("summary", text))
     elif text or pictures:
-        events.append(Message("reminder" if row.get("isMeta") else "prompt", len(text), pictures))
+        events.append(Message("reminder" if row.get("isMeta") else "prompt", text, pictures))
         if command := _SLASH_COMMAND.search(text, 0, 1000):
             events.append(Used("skill", command[1]))
     return events
@@ -146,8 +180,8 @@ def _attachment(row: Json) -> Sequence[Event]:
         return fixtures
     # Only newer clients keep the words that the model was shown.
     shown = [piece.get("content") for piece in row.get("rendered") or [attachment]]
-    chars = sum(len(text) for text in shown if isinstance(text, str))
-    return [Message("reminder", chars)] if chars else ()
+    text = "".join(piece for piece in shown if isinstance(piece, str))
+    return [Message("reminder", text)] if text else ()
 
 
 def _is_our_edit(attachment: Json) -> bool:

@@ -1,4 +1,8 @@
-"""Codex's rollouts: one file for each thread, a subagent's included."""
+"""Reads Codex's rollouts. Each thread has a file of its own, a subagent's too.
+
+{"type": "token_usage_record", "payload": {"usage": {"input_tokens": 110, ...}, ...}}
+-> Reply(metered=Metered("gpt-5.5", Usage(input=77, cache_read=33, output=44)), ...)
+"""
 
 from __future__ import annotations
 
@@ -10,7 +14,7 @@ from typing import NamedTuple
 
 from cavefilter.agents import discovery, jsonl
 from cavefilter.agents.codex import settings
-from cavefilter.agents.jsonl import Json, count, seconds, string
+from cavefilter.agents.jsonl import Json, count, request_id, seconds, string
 from cavefilter.model.transcript import (
     Compaction,
     Event,
@@ -31,7 +35,7 @@ BILLING = ""
 OTHER_FILES = SKIPPED_FOLDERS = ()
 
 _ROWS = ("session_meta", "response_item", "event_msg", "turn_context", "token_usage_record")
-_DAY_FOLDER = re.compile(r"/\d{4}/\d\d/\d\d$")
+_DAY_FOLDER = re.compile(r"[/\\]\d{4}[/\\]\d\d[/\\]\d\d$")
 # How the client's own text opens, where it speaks as the user.
 _INJECTED = ("<", "# AGENTS.md")
 
@@ -144,10 +148,11 @@ class _Rows:
             return self._item(payload)
         if kind == "token_usage_record":
             self._has_records = True
-            key = payload.get("response_id") or f"{self._origin}:{payload['thread_token_usage']}"
-            return self._reply(string(key), payload["usage"], payload.get("model"))
+            given = string(payload.get("response_id") or "")
+            key = request_id(given, payload.get("thread_token_usage"), self._origin)
+            return self._reply(key, payload["usage"], payload.get("model"))
         if kind == "compacted":
-            summary = Message("summary", len(payload.get("message") or ""))
+            summary = Message("summary", string(payload.get("message") or ""))
             return [Compaction(is_logged=bool(payload.get("compaction_response_id"))), summary]
         # Older clients have only these, and repeat them. Newer ones begin a fork with its origin's.
         is_count = payload.get("type") == "token_count" and payload.get("info")
@@ -186,9 +191,9 @@ class _Rows:
         elif kind in ("message", "agent_message"):
             text, pictures = _content(item["content"])
             if role != "developer" and not text.startswith(_INJECTED):
-                return [Message("prompt", len(text), pictures)]
+                return [Message("prompt", text, pictures)]
             # What comes before the first request is the fixed prompt.
-            return [Message("reminder", len(text), pictures)] if self._has_replied else ()
+            return [Message("reminder", text, pictures)] if self._has_replied else ()
         return ()
 
 

@@ -1,9 +1,16 @@
-"""Copilot CLI's sessions: one file of events each, with those of its subagents among them."""
+"""Reads Copilot CLI's sessions. Each is one file of events, its subagents' among them.
+
+    {"type": "session.usage_record", "data": {"usage": {"inputTokens": 110, ...}}, ...}
+    -> Reply(metered=Metered("gpt-5.4", Usage(input=77, cache_read=33, output=44)), ...)
+
+Older clients log no such record, only the totals when they shut down.
+"""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
+from operator import ge, sub
 
 from cavefilter.agents import discovery, jsonl
 from cavefilter.agents.copilot import locations
@@ -15,6 +22,8 @@ from cavefilter.model.transcript import (
     Place,
     Reading,
     Reply,
+    SummedUsage,
+    Title,
     ToolResult,
     ToolUse,
     Transcript,
@@ -30,6 +39,7 @@ BILLING = (
 OTHER_FILES = SKIPPED_FOLDERS = ()
 
 _NO_USAGE = Metered("", Usage())
+_UNLOGGED = "Replies for which Copilot CLI logged neither usage nor totals are not counted"
 
 
 def default_paths() -> list[str]:
@@ -58,22 +68,32 @@ def events(transcript: Transcript, reading: Reading) -> Iterator[tuple[Place, Ev
     for path in transcript.files:
         rows = _Rows(path)
         yield from jsonl.events(path, rows.parse, reading)
-        if rows.has_replies and not rows.latest:
-            reading.cannot_read(path, ValueError("this client logged no usage for its requests"))
+        rows.end_sitting()
+        if rows.lacks_usage:
+            reading.uncounted[_UNLOGGED] += 1
 
 
 class _Rows:
     def __init__(self, path: str) -> None:
         self._path, self._cwd = path, ""
         # The id of each thread's latest request. Its usage is written before its message.
-        self.latest: dict[str, str] = {}
-        self.has_replies = False
+        self._latest: dict[str, str] = {}
         self._is_summary_recorded = False
+        # The replies since the client was last started, which is one sitting.
+        self._replies = 0
+        # The latest totals by model: the number of requests, then the fields of Usage.
+        self._totals: dict[str, tuple[int, ...]] = {}
+        self.lacks_usage = False
+
+    def end_sitting(self) -> None:
+        self.lacks_usage |= bool(self._replies) and not self._latest
+        self._replies, self._latest = 0, {}
 
     def parse(self, row: Json, number: int) -> tuple[Place, Sequence[Event]] | None:
         kind, data = string(row["type"]), row.get("data") or {}
         subagent = string(row.get("agentId") or "")
         if kind in ("session.start", "session.resume"):
+            self.end_sitting()
             self._cwd = string((data.get("context") or {}).get("cwd") or self._cwd)
         if not (found := self._events(kind, data, row, subagent)):
             return None
@@ -84,23 +104,55 @@ class _Rows:
             usage = data["usage"]
             self._is_summary_recorded |= "compaction" in str(usage.get("interactionType"))
             # This names the session that made the request, also in a copy.
-            key = self.latest[subagent] = str(usage.get("accounting") or row["id"])
+            key = self._latest[subagent] = str(usage.get("accounting") or row["id"])
             return [_reply(key, usage)]
         if kind == "assistant.message":
-            self.has_replies = True
+            self._replies += 1
             uses = [_use(request) for request in data.get("toolRequests") or ()]
             prose, thinking = len(data.get("content") or ""), len(data.get("reasoningText") or "")
-            key = self.latest.get(subagent, "")
+            key = self._latest.get(subagent, "")
             return [Reply(key, _NO_USAGE, uses, prose, thinking, has_thinking=bool(thinking))]
         if kind == "tool.execution_complete":
             text = (data.get("result") or {}).get("content")
             text = string(text or (data.get("error") or {}).get("message") or "")
             return [ToolResult(string(data["toolCallId"]), text, not data.get("success"))]
         if kind == "user.message":
-            return [Message("prompt", len(data.get("transformedContent") or data["content"]))]
+            typed = string(data["content"])
+            # The client wraps what was typed in text of its own.
+            added = string(data.get("transformedContent") or "")[len(typed) :]
+            return [Message("prompt", typed), *([Message("reminder", added)] if added else ())]
+        if kind == "session.title_changed":
+            return [Title(string(data["title"]))]
+        if kind == "session.shutdown" and data.get("modelMetrics"):
+            return self._shutdown(f"{row.get('id')}:{row['timestamp']}", data["modelMetrics"])
         if kind == "session.compaction_complete":
             return self._compaction(string(row["id"]), data)
         return ()
+
+    def _shutdown(self, key: str, metrics: Json) -> list[Event]:
+        """The requests of a sitting without usage records, as the growth of the totals."""
+        totals = {
+            model: (count(each.get("requests") or {}, "count"), *_usage(each["usage"]))
+            for model, each in metrics.items()
+        }
+        earlier = self._totals if self._goes_on(totals) else {}
+        found: list[Event] = []
+        for model, now in () if self._latest else totals.items():
+            requests, *tokens = map(sub, now, earlier[model]) if model in earlier else now
+            if any(tokens):
+                metered = Metered(model, Usage(*tokens))
+                found.append(SummedUsage(f"{key}:{model}", metered, requests))
+        self._totals, self._replies, self._latest = totals, 0, {}
+        return found
+
+    def _goes_on(self, totals: dict[str, tuple[int, ...]]) -> bool:
+        """Whether these include the totals before. Some clients start at zero in each sitting."""
+        has_grown = all(
+            model in totals and all(map(ge, totals[model], before))
+            for model, before in self._totals.items()
+        )
+        before, now = (sum(row[0] for row in each.values()) for each in (self._totals, totals))
+        return has_grown and now >= before + self._replies
 
     def _compaction(self, key: str, data: Json) -> list[Event]:
         used = data.get("compactionTokensUsed") or {}
@@ -110,16 +162,19 @@ class _Rows:
         if data.get("success"):
             is_logged = bool(found) or self._is_summary_recorded
             found.append(Compaction(data.get("trigger") != "manual", is_logged))
-            found.append(Message("summary", len(data.get("summaryContent") or "")))
+            found.append(Message("summary", string(data.get("summaryContent") or "")))
         self._is_summary_recorded = False
         return found
 
 
-def _reply(key: str, usage: Json) -> Reply:
+def _usage(usage: Json) -> Usage:
     """Its input includes the cache, and its output the reasoning."""
     names = ("inputTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens")
-    tokens = Usage.of_whole_prompt(*(count(usage, name) for name in names))
-    metered = Metered(string(usage.get("model") or ""), tokens)
+    return Usage.of_whole_prompt(*(count(usage, name) for name in names))
+
+
+def _reply(key: str, usage: Json) -> Reply:
+    metered = Metered(string(usage.get("model") or ""), _usage(usage))
     return Reply(key, metered, thinking_tokens=count(usage, "reasoningTokens") or None)
 
 

@@ -1,4 +1,8 @@
-"""Gemini CLI's chats. A message is written again whenever it gains usage, a call or a result."""
+"""Reads Gemini CLI's chats, where a message is written again whenever it gains a call or a result.
+
+{"id": "a", "type": "gemini", "tokens": {"input": 110, "cached": 33, "output": 44}, ...}
+-> Reply("a", Metered("gemini-2.5-pro", Usage(input=77, cache_read=33, output=44)), ...)
+"""
 
 from __future__ import annotations
 
@@ -20,6 +24,7 @@ from cavefilter.model.transcript import (
     Place,
     Reading,
     Reply,
+    Title,
     ToolResult,
     ToolUse,
     Transcript,
@@ -36,10 +41,16 @@ SKIPPED_FOLDERS = ("tool-outputs",)
 
 _WORKSPACE = re.compile(r"Workspace Directories:\*\*\n +- (.+)")
 _NO_USAGE = Metered("", Usage())
+_UNLOGGED = (
+    "The router calls of Gemini CLI's `auto` model and its other helper requests are unlogged, so "
+    "any that it made are not counted"
+)
 
 
 def default_paths() -> list[str]:
-    return [os.path.join(settings.home(), "tmp")]
+    user, name = os.path.split(settings.home())
+    # The second is where it writes inside its macOS sandbox.
+    return [os.path.join(user, name, "tmp"), os.path.join(user, ".cache", name, "tmp")]
 
 
 def wrote_row(row: Json) -> bool:
@@ -77,13 +88,18 @@ def events(transcript: Transcript, reading: Reading) -> Iterator[tuple[Place, Ev
             yield from jsonl.parsed(_document(path, reading), lambda row: row, parse, reading)
         else:
             yield from jsonl.events(path, parse, reading)
+    reading.uncounted[_UNLOGGED] += 1
 
 
 def _document(path: str, reading: Reading) -> list[Json]:
     try:
         data = Path(path).read_bytes()
         reading.advance(len(data))
-        return list(json.loads(data)["messages"])
+        chat = json.loads(data)
+        return [
+            *chat["messages"],
+            *([{"$set": {"summary": chat["summary"]}}] if chat.get("summary") else ()),
+        ]
     except (OSError, *jsonl.WRONG_SHAPE) as error:
         reading.cannot_read(path, error)
         return []
@@ -113,6 +129,8 @@ class _Rows:
             if news := self._message(message):
                 found += news
                 self._place = self._place._replace(line=number, time=seconds(message["timestamp"]))
+        if title := row.get("$set", {}).get("summary"):
+            found.append(Title(string(title)))
         is_dropped = row.get("$patch", {}).get("removeIds") or "messages" in row.get("$set", ())
         if is_dropped and self._is_rewritten:
             self._is_rewritten = False
@@ -127,20 +145,20 @@ class _Rows:
     def _message(self, message: Json) -> list[Event]:
         key, content = string(message["id"]), message.get("content") or ""
         parts = [{"text": content}] if isinstance(content, str) else content
-        chars = sum(len(part.get("text", "")) for part in parts)
+        text = "".join(part.get("text", "") for part in parts)
         if message.get("type") == "gemini":
             is_replayed = isinstance(content, list) and not message.get("tokens")
             self._is_rewritten |= is_replayed and self._is_new(f"history:{key}")
-            return self._reply(key, message, chars)
+            return self._reply(key, message, len(text))
         if message.get("type") != "user" or not self._is_new(key):
             return []
         found = self._results(parts)
         # The opening context is part of the fixed prompt.
-        if chars and (text := parts[0].get("text", "")).startswith("<session_context>"):
+        if text.startswith("<session_context>"):
             if not self._place.cwd and (folder := _WORKSPACE.search(text)):
                 self._place = self._place._replace(cwd=folder[1])
-        elif chars:
-            found.append(Message("prompt", chars, sum("inlineData" in part for part in parts)))
+        elif text:
+            found.append(Message("prompt", text, sum("inlineData" in part for part in parts)))
         return found
 
     def _reply(self, key: str, message: Json, chars: int) -> list[Event]:

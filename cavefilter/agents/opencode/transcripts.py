@@ -1,18 +1,30 @@
-"""opencode's sessions, from its SQLite database. A subagent's is a session with a parent."""
+"""Reads opencode's sessions from its SQLite database. A subagent's is a session with a parent.
+
+    {"role": "assistant", "modelID": "gpt-5", "tokens": {"input": 77, "cache": {"read": 33}}, ...}
+    -> Reply(metered=Metered("gpt-5", Usage(input=77, cache_read=33)), ...)
+
+Version 1 has the tables `session`, `message` and `part`. Version 2 adds `session_v2` and
+`session_message`, which are read as public reports describe them.
+"""
 
 from __future__ import annotations
 
 import json
 import os
 import re
+import shutil
 import sqlite3
+import tempfile
+import weakref
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
 from functools import partial
+from pathlib import Path
+from typing import NamedTuple
 
 from cavefilter.agents import jsonl
 from cavefilter.agents.jsonl import Json, count, string
-from cavefilter.agents.opencode.database import Database
 from cavefilter.model.transcript import (
     LATEST_TIME,
     Compaction,
@@ -21,6 +33,7 @@ from cavefilter.model.transcript import (
     Place,
     Reading,
     Reply,
+    Title,
     ToolResult,
     ToolUse,
     Transcript,
@@ -35,9 +48,19 @@ SKIPPED_FOLDERS = ()
 
 _BESIDE = re.compile(r"-(?:wal|shm)$")
 _OWN_NAME = re.compile(r"opencode.*\.(?:db|sql)")
-_SESSIONS = "SELECT id, parent_id, directory, time_updated FROM session ORDER BY time_created"
+_SESSION_TABLES, _MESSAGE_TABLES = ("session", "session_v2"), ("message", "session_message")
 _MESSAGES = "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id"
 _PARTS = "SELECT data FROM part WHERE message_id = ? ORDER BY id"
+_V2_MESSAGES = (
+    "SELECT type, data FROM session_message WHERE session_id = ? AND time_created > ? ORDER BY seq"
+)
+_BEYOND_A_DUMP = (sqlite3.SQLITE_ATTACH, sqlite3.SQLITE_PRAGMA, sqlite3.SQLITE_RECURSIVE)
+
+
+class _Session(NamedTuple):
+    id: str
+    title: str
+    place: Place
 
 
 def default_paths() -> list[str]:
@@ -64,11 +87,10 @@ def wrote_file(path: str) -> bool:
     if not os.path.isfile(path):
         return False
     try:
-        (database := Database(path)).connection().execute(_SESSIONS + " LIMIT 0")
-        database.connection().execute(_PARTS, [""])
+        tables = _tables(_Database(path))
     except (OSError, sqlite3.Error):
         return False
-    return True
+    return tables >= {"session", "message", "part"} or "session_message" in tables
 
 
 def find(files: Sequence[str], reading: Reading) -> list[Transcript]:
@@ -76,21 +98,40 @@ def find(files: Sequence[str], reading: Reading) -> list[Transcript]:
     paths = (_BESIDE.sub("", path) for path in files)
     for path in {os.path.realpath(path): path for path in paths}.values():
         try:
-            found += _conversations(path)
+            found += _conversations(path, reading)
         except (OSError, sqlite3.Error, *jsonl.WRONG_SHAPE) as error:
             reading.cannot_read(path, error)
     return found
 
 
-def _conversations(path: str) -> list[Transcript]:
-    database, roots, families = Database(path), dict[str, str](), defaultdict(list)
-    for session, parent, cwd, updated in database.connection().execute(_SESSIONS).fetchall():
-        roots[session] = roots.get(parent, parent) or session
-        place = Place(f"{path}#{session}", 0, updated / 1000, str(cwd), session if parent else "")
-        families[roots[session]].append((session, place))
+def _tables(database: _Database) -> set[str]:
+    rows = database.connection().execute("SELECT name FROM sqlite_master WHERE type = 'table'")
+    return {name for (name,) in rows}
+
+
+def _conversations(path: str, reading: Reading) -> list[Transcript]:
+    tables = _tables(database := _Database(path))
+    if tables.isdisjoint(_SESSION_TABLES) or tables.isdisjoint(_MESSAGE_TABLES):
+        raise ValueError("it has no table of sessions or messages that this version knows")
+    for table in tables.difference(_MESSAGE_TABLES):
+        is_newer = re.fullmatch(r"\w*message\w*|session_v(?!2$)\d+", table)
+        if is_newer and database.connection().execute(f"SELECT 1 FROM {table} LIMIT 1").fetchone():
+            reading.uncounted[f"Requests in opencode's unknown table {table} are not counted"] += 1
+    rows: dict[str, Json] = {}
+    for table in filter(tables.__contains__, _SESSION_TABLES):
+        cursor = database.connection().execute(f"SELECT * FROM {table} ORDER BY time_created")
+        for values in cursor:
+            row = dict(zip((column[0] for column in cursor.description), values, strict=True))
+            rows[row["id"]] = row
+    roots, families = dict[str, str](), defaultdict(list)
+    for key, row in rows.items():
+        parent, updated = row["parent_id"], row["time_updated"] / 1000
+        roots[key] = roots.get(parent, parent) or key
+        place = Place(f"{path}#{key}", 0, updated, str(row["directory"]), key if parent else "")
+        families[roots[key]].append(_Session(key, str(row.get("title") or ""), place))
     size = os.path.getsize(path) // max(1, len(families))
     return [
-        Transcript(root, [path], size, max(p.time for _, p in family), (database, family))
+        Transcript(root, [path], size, max(each.place.time for each in family), (database, family))
         for root, family in families.items()
     ]
 
@@ -98,15 +139,56 @@ def _conversations(path: str) -> list[Transcript]:
 def events(transcript: Transcript, reading: Reading) -> Iterator[tuple[Place, Event]]:
     database, family = transcript.handle
     try:
-        connection = database.connection()
-        for session, place in family:
-            messages = connection.execute(_MESSAGES, [session]).fetchall()
-            rows = ((data, connection.execute(_PARTS, [key]).fetchall()) for key, data in messages)
-            decode, parse = partial(_decoded, reading), partial(_parse, place)
-            yield from jsonl.parsed(rows, decode, parse, reading)
+        for session in family:
+            yield from _session_events(database, session, reading)
     except (OSError, sqlite3.Error) as error:
         reading.cannot_read(transcript.files[0], error)
     reading.advance(transcript.size)
+
+
+def _session_events(
+    database: _Database, session: _Session, reading: Reading
+) -> Iterator[tuple[Place, Event]]:
+    tables, execute = _tables(database), database.connection().execute
+    # The end of version 1's messages. Up to there, version 2 has only copies of them.
+    end = -1
+
+    def parse(message: Json, number: int) -> tuple[Place, Sequence[Event]] | None:
+        nonlocal end
+        end = max(end, message["time"].get("completed") or message["time"]["created"])
+        return _parse(session.place, message, number)
+
+    # This is the name of a session that has none yet.
+    if session.title and not session.title.startswith("New session - "):
+        yield session.place, Title(session.title)
+    if "message" in tables:
+        messages = execute(_MESSAGES, [session.id]).fetchall()
+        rows = ((data, execute(_PARTS, [key]).fetchall()) for key, data in messages)
+        yield from jsonl.parsed(rows, partial(_decoded, reading), parse, reading)
+    if "session_message" in tables:
+        yield from jsonl.parsed(execute(_V2_MESSAGES, [session.id, end]), _from_v2, parse, reading)
+
+
+def _from_v2(row: tuple[str, str]) -> Json:
+    """A message of version 2, in the shape of version 1."""
+    kind, message = row[0], json.loads(row[1])
+    text = message.get("text") or message.get("summary") or ""
+    parts = [{"type": "text", "text": text}, *(message.get("content") or ())]
+    for part in (part for part in parts if part.get("type") == "tool"):
+        state = part["state"]
+        output = "\n".join(each.get("text", "") for each in state.get("content") or ())
+        error = state.get("error")
+        state["output"] = state.get("output") or output
+        state["error"] = error.get("message") if isinstance(error, dict) else error
+        part.update(callID=part["id"], tool=part["name"])
+    role = "assistant" if kind == "compaction" or "tokens" in message else kind
+    model = (message.get("model") or {}).get("id")
+    return message | {
+        "role": role,
+        "modelID": model,
+        "parts": parts,
+        "summary": kind == "compaction",
+    }
 
 
 def _decoded(reading: Reading, row: tuple[str, list[tuple[str]]]) -> Json:
@@ -128,9 +210,9 @@ def _parse(place: Place, message: Json, number: int) -> tuple[Place, Sequence[Ev
     found: list[Event] = []
     if message["role"] == "assistant":
         found = _reply(message)
-    elif chars := _chars(parts, "text"):
+    elif text := _text(parts, "text"):
         pictures = sum(str(part.get("mime")).startswith("image/") for part in parts)
-        found = [Message("prompt", chars, pictures)]
+        found = [Message("prompt" if message["role"] == "user" else "reminder", text, pictures)]
     return (place._replace(line=number, time=when), found) if found else None
 
 
@@ -139,7 +221,7 @@ def _reply(message: Json) -> list[Event]:
     model = string(message.get("modelID") or "")
     metered = _metered(model, message)
     # A fork's copies get new ids, but keep their times.
-    key = f"{message['time']}:{model}:{metered.usage}"
+    key = f"{message['time']['created']}:{model}:{metered.usage}"
     uses, results = [], list[Event]()
     for part in (part for part in parts if part.get("type") == "tool"):
         call, name, state = f"{key}:{part['callID']}", string(part["tool"]), part["state"]
@@ -154,15 +236,15 @@ def _reply(message: Json) -> list[Event]:
     steps = [_metered(model, part) for part in parts if part.get("type") == "step-finish"]
     earlier = [Reply(f"{key}:{index}", step) for index, step in enumerate(steps[:-1])]
     metered = steps[-1] if earlier else metered
-    prose, thinking = _chars(parts, "text"), _chars(parts, "reasoning")
+    prose, thinking = _text(parts, "text"), len(_text(parts, "reasoning"))
     counted = count(tokens, "reasoning") or None
     found = [
         *earlier,
-        Reply(key, metered, uses, prose, thinking, counted, bool(thinking)),
+        Reply(key, metered, uses, len(prose), thinking, counted, bool(thinking)),
         *results,
     ]
     if message.get("summary") is True and not message.get("error"):
-        found += [Compaction(is_logged=True), Message("summary", prose)]
+        found += [Compaction(is_logged=bool(tokens)), Message("summary", prose)]
     return found
 
 
@@ -183,5 +265,57 @@ def _usage(tokens: Json) -> Usage:
     return usage._replace(output=output + count(tokens, "reasoning"))
 
 
-def _chars(parts: list[Json], kind: str) -> int:
-    return sum(len(part.get("text") or "") for part in parts if part.get("type") == kind)
+def _text(parts: list[Json], kind: str) -> str:
+    return "".join(part.get("text") or "" for part in parts if part.get("type") == kind)
+
+
+class _Database:
+    """Opens the database so that no byte of it changes, and no file appears beside it.
+
+    SQLite's read-only mode does neither: it creates the -wal and -shm files, and writes to one.
+    """
+
+    def __init__(self, path: str) -> None:
+        self._path = os.path.realpath(path)
+        self._open: sqlite3.Connection | None = None
+        # What the files were like, while they are read without locks.
+        self._at_rest: tuple[int, bool] | None = None
+        self._resources = ExitStack()
+        weakref.finalize(self, self._resources.close)
+
+    def connection(self) -> sqlite3.Connection:
+        """Raises OSError or sqlite3.Error."""
+        if self._open is None or self._at_rest not in (None, self._state()):
+            self._resources.close()
+            self._open = self._at_rest = None
+            self._open = self._resources.enter_context(closing(self._connect()))
+            self._open.text_factory = lambda data: data.decode("utf-8", "replace")
+        return self._open
+
+    def _state(self) -> tuple[int, bool]:
+        return os.stat(self._path).st_mtime_ns, os.path.exists(self._path + "-wal")
+
+    def _connect(self) -> sqlite3.Connection:
+        path, (_, has_log) = self._path, (state := self._state())
+        if path.endswith(".sql"):
+            return _from_dump(Path(path).read_text("utf-8-sig", "replace"))
+        if not has_log:
+            self._at_rest = state
+            return sqlite3.connect(f"{Path(path).as_uri()}?immutable=1", uri=True)
+        if os.path.exists(path + "-shm"):  # a client is running, or was killed
+            return sqlite3.connect(f"{Path(path).as_uri()}?mode=ro&readonly_shm=1", uri=True)
+        # A backup. Its log can only be read by way of an index, which SQLite has to write.
+        copy = os.path.join(self._resources.enter_context(tempfile.TemporaryDirectory()), "copy")
+        for suffix in ("", "-wal"):
+            shutil.copyfile(path + suffix, copy + suffix)
+        return sqlite3.connect(copy)
+
+
+def _from_dump(script: str) -> sqlite3.Connection:
+    """A temporary database, from a script that may touch no other."""
+    connection = sqlite3.connect("")
+    connection.set_authorizer(
+        lambda action, *_: sqlite3.SQLITE_IGNORE if action in _BEYOND_A_DUMP else sqlite3.SQLITE_OK
+    )
+    connection.executescript(script)
+    return connection
