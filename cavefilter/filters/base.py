@@ -82,19 +82,23 @@ class Finding:
 class FailedTest(Finding):
     """A finding of a test runner. Its brief is its heading, and then its locations."""
 
-    __slots__ = ("asked", "case", "detail", "kinds", "row", "stem")
+    __slots__ = ("asked", "case", "detail", "kinds", "message", "parts", "roles", "row", "stem")
 
     def __init__(
         self,
         name: str,
         start: int,
-        kinds: Sequence[int],
+        roles: Sequence[int],
         brief: Sequence[str],
         detail: Sequence[str],
     ) -> None:
-        super().__init__(name, start, start + len(kinds), brief)
+        super().__init__(name, start, start + len(roles), brief)
         # One for each line of its range.
-        self.kinds = kinds
+        self.kinds = self.roles = roles
+        # What it says went wrong, by which failures are grouped into causes.
+        self.message: Sequence[str] = ()
+        # The rows of its range that hold its detail.
+        self.parts: Sequence[range] = ()
         # Which line of its range names it.
         self.row = 0
         # What is shown of this failure alone, whichever others share its range.
@@ -192,9 +196,10 @@ class Filter:
     def module(self) -> str:
         import sys
 
-        if not self.parser:  # until its last users call `compact`
+        if not self.parser or ":" in self.parser:  # until its last users call `compact`
             sys.modules[f"cavefilter.filters.{self.family}.{self.name}"] = self  # type: ignore
-        return self.parser or f"{self.family}.{self.name}"
+            return f"{self.family}.{self.name}"
+        return self.parser
 
     def compact(self, output: Output) -> list[Span]:
         """Only now is the filter's code imported, so that a call pays for no other filter."""

@@ -13,12 +13,11 @@ from cavefilter.filters.base import Output, Span, counted, left_out
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
-    from typing import TypeAlias
 
-    # A path, and what is said about it: a size, a count, or nothing.
-    Entry: TypeAlias = tuple[str, str]
-    # How deep it is indented, the folder, and what is in it.
-    _Row: TypeAlias = tuple[int, str, list[Entry]]
+# A path, and what is said about it: a size, a count, or nothing.
+Entry = tuple[str, str]
+# How deep it is indented, the folder, and what is in it.
+_Row = tuple[int, str, list[Entry]]
 
 # Characters that a folder must save to get a line. Whole paths are easier to use, so the
 # outermost folder has to save more.

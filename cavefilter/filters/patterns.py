@@ -22,13 +22,10 @@ In a text, {} stands for the number of lines. With `drop=(r"Reading package list
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping, Sequence
 
 from cavefilter.filters.base import Output, Span, left_out, recognised
 from cavefilter.filters.command_line import is_verbose, mentions, sought_words
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
 
 _LONGEST_LINE = 2000
 _FEWEST_MERGED = 3
@@ -121,9 +118,10 @@ def _span(output: Output, start: int, run: list[tuple[_Rule, re.Match[str]]]) ->
 
 
 def _fails_next(lines: list[str], at: int) -> bool:
-    from cavefilter.filters.content.variety import FAILURE
 
-    return any(map(FAILURE.search, lines[at : at + 3]))
+    from cavefilter.filters.failures import mentions_failure
+
+    return any(map(mentions_failure, lines[at : at + 3]))
 
 
 def combined(*claims: list[Span]) -> list[Span]:

@@ -86,7 +86,7 @@ TABLE = (
     ),
     Filter(
         "lint-staged", "lint-staged: the commands that ran, and failures",
-        parser="vcs.lint_staged",
+        parser="vcs.chatter:lint_staged",
         needles=("\n[STARTED] ", "\n[COMPLETED] "),
     ),
     *TEST_RUNNERS,
@@ -115,7 +115,7 @@ TABLE = (
     ),
     Filter(
         "csc-arguments", "The C# compiler's command line without its hundreds of references",
-        parser="diagnostics.csc_arguments",
+        parser="diagnostics.msbuild:compiler_arguments",
         needles=(" /noconfig ",),
     ),
     Filter(
@@ -141,13 +141,13 @@ TABLE = (
     ),
     Filter(
         "ruff", "ruff, flake8 and pylint",
-        parser="diagnostics.ruff",
+        parser="diagnostics.python:ruff",
         programs=("ruff check", "flake8", "pylint"),
         needles=(" --> ", ".py:", ".pyi:", "All checks passed!"),
     ),
     Filter(
         "mypy", "mypy, plain and --pretty",
-        parser="diagnostics.mypy",
+        parser="diagnostics.python:mypy",
         programs=("mypy",),
         needles=(": error: ", "Success: no issues found"),
     ),
@@ -236,7 +236,7 @@ TABLE = (
     Filter(
         "compile-commands",
         "Compiler commands that make echoes: the flags once, and every file's name",
-        parser="diagnostics.compile_commands",
+        parser="diagnostics.make:compile_commands",
         needles=(" -c -o ", ".o -c ", ".c -o ", ".cc -o ", ".cpp -o ", ".cxx -o "),
     ),
     # Installers and operations
@@ -251,7 +251,7 @@ TABLE = (
     ),
     Filter(
         "docker-build", "docker build: each step once, and the whole output of one that failed",
-        parser="operations.docker_build", budget="log",
+        parser="operations.docker:build", budget="log",
         programs=("docker build", "docker buildx build", "docker compose build"),
         needles=("\n#1 DONE ", "s\n\n#", " CACHED\n"),
     ),
@@ -394,7 +394,7 @@ TABLE = (
     ),
     Filter(
         "container-logs", "docker logs and kubectl logs, grouped by kind of line",
-        parser="content.logs", budget="log",
+        parser="content.detect:logs", budget="log",
         programs=("docker logs", "docker compose logs", "kubectl logs"),
     ),
     Filter(
@@ -416,7 +416,7 @@ TABLE = (
     # Searches and listings
     Filter(
         "ls-recursive", "ls -R: one tree in place of a section for each folder",
-        parser="files.ls_recursive", budget="listing",
+        parser="files.ls:recursive", budget="listing",
         programs=("ls",),
     ),
     Filter(
@@ -450,20 +450,20 @@ TABLE = (
     ),
     Filter(
         "json", "JSON and JSON Lines: minified, arrays as rows, GitHub's API without its links",
-        parser="content.json_text", budget="json",
+        parser="content.detect:json", budget="json",
         programs=("gh api", "gh pr list", "gh issue list", "gh run list", "gh repo view"),
         needles=('":', "\n[\n", "\n[[", '\n["', "0,", "1,"),
     ),
     Filter(
         "gh-text",
         "Pull requests, issues and comments without empty fields, badges and bots' boilerplate",
-        parser="content.github_text",
+        parser="content.detect:github_text",
         programs=("gh pr view", "gh issue view", "gh release view", "gh api"),
         needles=("<!-- ", "<details>", "\nassociation:\t", "\nstate:\t"),
     ),
     Filter(
         "html", "A fetched web page as text, with its headings, links and forms",
-        parser="content.web_page",
+        parser="content.detect:web_page",
         needles=("<html", "<!DOCTYPE html", "<!doctype html", "<HTML"),
     ),
     Filter(
@@ -473,7 +473,7 @@ TABLE = (
     ),
     Filter(
         "logs", "Logs: common kinds of line are counted; rare events, failures and the end stay",
-        parser="content.logs", budget="log",
+        parser="content.detect:logs", budget="log",
         programs=("journalctl", "dmesg"),
         needles=(
             "INFO", "WARN", "ERROR", "DEBUG", " LOG", " INF", " DBG", "level=", "info", "[notice]",
@@ -483,7 +483,7 @@ TABLE = (
     ),
     Filter(
         "base64", "Long runs of base64 become a count",
-        parser="content.blobs",
+        parser="content.text:base64",
         needles=("\n",),
     ),
     Filter(
@@ -494,13 +494,13 @@ TABLE = (
     Filter(
         "same-lines",
         "A line or block that is printed many times running is shown once, with a count",
-        parser="content.same_lines",
+        parser="content.text:same_lines",
         needles=("\n",),
     ),
     Filter(
         "long-strings",
         "A long path, URL, id or phrase that recurs is spelled out once and given a name",
-        parser="content.long_strings",
+        parser="content.text:long_strings",
         needles=("\n",),
     ),
 )

@@ -3,6 +3,9 @@
 import shlex
 
 from cavefilter.filters.base import Output
+from cavefilter.filters.table import TABLE
+
+FILTERS = {row.name: row for row in TABLE}
 
 
 def run(module, text, *commands, **options):

@@ -4,8 +4,12 @@ import json
 import pytest
 
 from cavefilter.filters.base import Output
-from cavefilter.filters.content import github_checks, github_runs, github_text, json_text
+from cavefilter.filters.content import github_checks, github_runs
 from cavefilter.filters.content.github_markdown import Cleaner
+from tests.filters.spans import FILTERS
+
+github_text = FILTERS["gh-text"]
+json_text = FILTERS["json"]
 
 API = "https://api.github.com/repos/example/shop"
 SIGN = "<!-- This is an auto-generated comment by a bot -->"

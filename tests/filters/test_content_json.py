@@ -7,8 +7,11 @@ from hypothesis import strategies as st
 
 from cavefilter import api
 from cavefilter.filters.base import Output
-from cavefilter.filters.content import json_render, json_text
+from cavefilter.filters.content import json_render
 from cavefilter.filters.content.json_tree import Parser
+from tests.filters.spans import FILTERS
+
+json_text = FILTERS["json"]
 
 PAD = "x" * 200
 scalars = st.none() | st.booleans() | st.integers() | st.text(max_size=8)

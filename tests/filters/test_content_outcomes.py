@@ -8,11 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cavefilter.filters.content import html_text, json_render, json_text, logs, snapshots, tables
-from cavefilter.filters.content.json_packing import Packer
-from cavefilter.filters.content.json_tree import Parser
-from tests.filters.spans import run
+from cavefilter.filters.content import html, json_render, snapshots, tables
+from cavefilter.filters.content.json_tree import Packer, Parser
+from tests.filters.spans import FILTERS, run
 from tests.filters.test_content_json import values
+
+json_text = FILTERS["json"]
+logs = FILTERS["logs"]
 
 OUTCOMES = [
     ("rc=0", "rc=137"),
@@ -150,7 +152,7 @@ def test_a_table_keeps_its_tree_and_what_stands_beside_its_borders():
     ],
 )
 def test_state_and_visibility_survive_in_a_page(page, text):
-    assert html_text.as_text(page) == text
+    assert html.as_text(page) == text
 
 
 def test_state_and_nesting_survive_in_a_snapshot():

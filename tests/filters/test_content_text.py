@@ -11,17 +11,18 @@ from hypothesis import strategies as st
 
 import cavefilter
 from cavefilter.filters.base import Output
-from cavefilter.filters.content import (
-    blobs,
-    html_text,
-    logs,
-    long_strings,
-    same_lines,
-    snapshots,
-    tables,
-    web_page,
-)
+from cavefilter.filters.content import html
+from cavefilter.filters.content.text import abbreviated, without_base64
 from cavefilter.filters.table import TABLE
+from tests.filters.spans import FILTERS
+
+blobs = FILTERS["base64"]
+logs = FILTERS["logs"]
+long_strings = FILTERS["long-strings"]
+same_lines = FILTERS["same-lines"]
+snapshots = FILTERS["snapshot"]
+tables = FILTERS["tables"]
+web_page = FILTERS["html"]
 
 FOLDER = "/home/dev/shop/packages/storefront/public/assets"
 BLOB = base64.b64encode(random.Random(1).randbytes(3000)).decode()
@@ -191,7 +192,7 @@ def test_markdown_code_and_rows_with_blanks_keep_their_padding(lines):
 )
 def test_names_can_be_spelled_out_again(folders):
     lines = [f"resized {folder}/{n}.png to {folder}" for n, folder in enumerate(folders)]
-    result = long_strings.abbreviated(lines)
+    result = abbreviated(lines)
     legend, text = result[: -len(lines)], "\n".join(result[-len(lines) :])
     for name, string in (entry[1:-1].split(" = ") for entry in reversed(legend)):
         text = re.sub(re.escape(name) + r"\b", string, text)
@@ -274,14 +275,13 @@ def test_our_own_source_is_never_altered(module):
 
 
 def test_filters_that_see_every_output_refuse_a_plain_one_without_re():
-    modules = [row.parser for row in TABLE if "\n" in row.needles or row.name in ("json", "tables")]
+    modules = [row.name for row in TABLE if "\n" in row.needles or row.name in ("json", "tables")]
     script = f"""
 import sys
 sys.path.append(sys.argv[1])
 from cavefilter.filters.base import Output
-for name in {modules}:
-    module = __import__("cavefilter.filters." + name, fromlist=["compact"])
-    assert module.compact(Output([f"hello number {{n}}" for n in range(50)])) == []
+for row in (row for row in TABLE if row.name in {modules}):
+    assert row.compact(Output([f"hello number {{n}}" for n in range(50)])) == []
 print("re" in sys.modules)
 """
     root = str(Path(cavefilter.__file__).parents[1])
@@ -298,18 +298,18 @@ print("re" in sys.modules)
     ],
 )
 def test_html_is_read_as_a_browser_reads_it(page, text):
-    assert html_text.as_text(page) == text
+    assert html.as_text(page) == text
 
 
 @pytest.mark.parametrize("unit", ["<a ", "<a b='", "<!--x>", "</", "<![", "<?", "<script>"])
 def test_html_that_is_never_closed_hides_only_itself(unit):
-    assert html_text.as_text("<p>text</p>" + unit * 100_000) == ["text"]
+    assert html.as_text("<p>text</p>" + unit * 100_000) == ["text"]
 
 
 def test_escapes_that_end_in_a_word_are_no_blob():
     line = "a " + "AAAA\\n" * 100_000 + "-"
-    assert blobs.shortened(line) == (line, False)
-    assert blobs.shortened(f"a {BLOB}.png") == (f"a {BLOB}.png", False)
+    assert without_base64(line) == (line, False)
+    assert without_base64(f"a {BLOB}.png") == (f"a {BLOB}.png", False)
 
 
 def test_a_table_of_thousands_of_columns_stays():

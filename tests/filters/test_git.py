@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 
 from cavefilter.api import compact
 from cavefilter.filters.table import TABLE
-from cavefilter.filters.vcs import blame, branch, chatter, lint_staged, log, stat, status
-from tests.filters.spans import run
+from cavefilter.filters.vcs import blame, branch, chatter, log, stat, status
+from tests.filters.spans import FILTERS, run
+
+lint_staged = FILTERS["lint-staged"]
 
 TESTS = Path(__file__).parent.parent
 CAPTURED = sorted(

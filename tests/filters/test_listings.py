@@ -5,8 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cavefilter.filters import paths
-from cavefilter.filters.files import ls, ls_recursive, path_list, tree
-from tests.filters.spans import paths_in, run
+from cavefilter.filters.files import ls, path_list, tree
+from tests.filters.spans import FILTERS, paths_in, run
+
+ls_recursive = FILTERS["ls-recursive"]
 
 FOLDERS = st.lists(
     st.sampled_from(["a", "src", "a-rather-long-folder-name", "my docs"]), max_size=5

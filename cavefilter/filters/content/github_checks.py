@@ -4,11 +4,7 @@ from __future__ import annotations
 
 from itertools import groupby
 
-from cavefilter.filters.base import Span, left_out, recognised
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from cavefilter.filters.base import Output
+from cavefilter.filters.base import Output, Span, left_out, recognised
 
 _STATES = ("pass", "fail", "pending", "skipping", "cancel")
 _REFRESH = "Refreshing checks status every "

@@ -5,22 +5,18 @@ from __future__ import annotations
 import re
 from binascii import a2b_base64
 
-from cavefilter.filters.base import counted, left_out
+from cavefilter.filters.base import Output, counted, left_out
 from cavefilter.filters.content.github_markdown import Cleaner
 from cavefilter.filters.content.json_render import inline
 from cavefilter.filters.content.json_tree import (
     Items,
     Members,
+    Node,
     is_closed,
     like,
     literal_of,
     text_of,
 )
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from cavefilter.filters.base import Output
-    from cavefilter.filters.content.json_tree import Node
 
 _API_LINK = re.compile(r'"https://(?:api\.github\.|uploads\.github\.|[\w.-]+/api/v3/|avatars\.)')
 # By a key that only such an object has: what is enough to know of one that is part of another.

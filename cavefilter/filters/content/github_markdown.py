@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 
 from cavefilter.filters.base import counted, left_out
-from cavefilter.filters.content.variety import FAILURE
+from cavefilter.filters.failures import mentions_failure
 
 _QUOTE = re.compile(r"(?>> ?)*+")
 _FENCE = re.compile(r"\s*+(`{3,}+|~{3,}+)(.*)")
@@ -193,14 +193,14 @@ class Cleaner:
 
 def _button(button: re.Match[str]) -> str:
     label = _LABEL.search(button[0])
-    return label[1] if label and FAILURE.search(label[1]) else ""
+    return label[1] if label and mentions_failure(label[1]) else ""
 
 
 def _badge(badge: re.Match[str]) -> str:
     """A badge may give its verdict only in its address."""
     label = badge[1] or badge[2] or ""
     image = badge[0].partition(")")[0]
-    return badge[0] if FAILURE.search(image) and not FAILURE.search(label) else label
+    return badge[0] if mentions_failure(image) and not mentions_failure(label) else label
 
 
 def _unquoted(line: str) -> str:

@@ -6,7 +6,7 @@ import re
 
 from cavefilter.filters.base import Output, Span, counted, left_out
 from cavefilter.filters.content.nested import filtered
-from cavefilter.filters.content.variety import FAILURE
+from cavefilter.filters.failures import mentions_failure
 
 _LINE = re.compile(
     r"(?:([^\t]++)\t([^\t]++)\t)?\ufeff?(\d{4}-\d\d-\d\d)T(\d\d:\d\d:\d\d)\.\d{7}Z(?: |$)"
@@ -71,7 +71,7 @@ def _without_routine(lines: list[str], output: Output) -> tuple[list[str], bool]
     for line in lines:
         if line.startswith("##["):
             in_routine = line.startswith(_GROUP) and line[len(_GROUP) :].startswith(_ROUTINE)
-        is_routine = line.startswith(_HOUSEKEEPING) or (in_routine and not FAILURE.search(line))
+        is_routine = line.startswith(_HOUSEKEEPING) or (in_routine and not mentions_failure(line))
         if may_cut and is_routine:
             dropped += 1
         elif line != _END_GROUP:

@@ -5,19 +5,29 @@ from __future__ import annotations
 import re
 from array import array
 from bisect import bisect_right
+from collections.abc import Iterator
 from itertools import accumulate, pairwise
 
-from cavefilter.filters.base import CHARS_PER_TOKEN, Span
-from cavefilter.filters.content import blobs, json_render, long_strings
-from cavefilter.filters.content.json_tree import DEEPEST, SCALAR, STRING, Items, Parser, is_closed
-from cavefilter.filters.content.source import SMALLEST_JSON, Surroundings
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from cavefilter.filters.base import Output
-    from cavefilter.filters.content.json_tree import Members, Node
+from cavefilter.filters.base import CHARS_PER_TOKEN, Output, Span
+from cavefilter.filters.content import json_render
+from cavefilter.filters.content.json_tree import (
+    DEEPEST,
+    SCALAR,
+    STRING,
+    Items,
+    Members,
+    Node,
+    Packer,
+    Parser,
+    is_closed,
+)
+from cavefilter.filters.content.text import (
+    SMALLEST_JSON,
+    Surroundings,
+    abbreviated,
+    may_cut_base64,
+    without_base64,
+)
 
 _PRETTY_LINE = re.compile(
     rf"[ \t]*+(?:({STRING}) ?: ?)?(?:((?:{SCALAR}|\[\]|\{{\}}|[\]}}]),?|[\[{{]))[ \t]*+"
@@ -66,8 +76,6 @@ def _runs(output: Output, line: int) -> Iterator[_Run]:
     run = _Run(line)
     packer = None
     if sum(map(text.count, ",[{")) > _MOST_IN_A_TREE:
-        from cavefilter.filters.content.json_packing import Packer
-
         packer = Packer()
     while line < len(lines):
         if packer and len(packed := packer.documents(lines, line)) > 1:
@@ -122,8 +130,8 @@ def _span(run: _Run, original: list[str], output: Output) -> Span:
         documents = [pruner.pruned(document) for document in documents]
         notes, cut = pruner.notes(), pruner.cut
     text = json_render.render_stream(documents)
-    if blobs.may_cut(output):
-        text, found = blobs.shortened(text)
+    if may_cut_base64(output):
+        text, found = without_base64(text)
         cut |= found
     room = int(output.budget * CHARS_PER_TOKEN)
     if output.may_cut and len(text) > room:
@@ -133,12 +141,12 @@ def _span(run: _Run, original: list[str], output: Output) -> Span:
         thinned = sampler.thinned(Items(documents))
         if sampler.summaries and isinstance(thinned, Items):
             text, cut = json_render.render_stream(thinned), True
-            text = blobs.shortened(text)[0] if blobs.may_cut(output) else text
+            text = without_base64(text)[0] if may_cut_base64(output) else text
             notes += sampler.summaries
     joint = "\n" if run.rest and is_closed(run.documents[-1]) else ""
     lines = (text + joint + json_render.unescaped(run.rest)).split("\n")
     if json_render.BLOCK not in text and len(lines) > 3:
-        lines = long_strings.abbreviated(lines, phrases=False)
+        lines = abbreviated(lines, phrases=False)
     return Span(run.start, run.end, lines + notes, cut)
 
 

@@ -3,25 +3,20 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from cavefilter.filters.content.json_tree import (
     Gap,
     Items,
     Members,
+    Node,
     are_literals,
     is_closed,
     text_of,
 )
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import TypeAlias
-
-    from cavefilter.filters.content.json_tree import Node
-
-    # A dotted name, and which of the fields of that name it is: keys can repeat.
-    Column: TypeAlias = tuple[str, int]
+# A dotted name, and which of the fields of that name it is: keys can repeat.
+Column = tuple[str, int]
 
 BLOCK = '"""'
 _ESCAPE = re.compile(r"\\(?:u[dD][89abAB]..\\u[dD][c-fC-F]..|u....|.)")

@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
+from cavefilter.filters import similar
 from cavefilter.filters.base import counted, left_out
-from cavefilter.filters.content import variety
-from cavefilter.filters.content.json_columns import columns_of
-from cavefilter.filters.content.json_outcomes import GAP_CHARS, Survey
 from cavefilter.filters.content.json_render import inlined
+from cavefilter.filters.content.json_survey import GAP_CHARS, Survey, columns_of
 from cavefilter.filters.content.json_tree import (
     Gap,
     Items,
     Members,
+    Node,
     are_literals,
     is_closed,
     like,
     unpacked,
 )
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from cavefilter.filters.content.json_tree import Node
+from cavefilter.filters.outliers import spread
 
 _FEWEST = 40
 _MOST_COMPARED = 5000
@@ -71,7 +68,7 @@ class Sampler:
         shapes: dict[str, int] = {}
         compared = range(0, len(texts), len(texts) // _MOST_COMPARED | 1)
         for at in compared:
-            shapes.setdefault(variety.template(texts[at]), at)
+            shapes.setdefault(similar.template(texts[at]), at)
         distinct = len(shapes) / len(compared)
         if distinct > 0.3 and self._only_repetitive:
             return items
@@ -82,8 +79,8 @@ class Sampler:
         affordable = room * len(items) // (size + GAP_CHARS * len(items))
         # The more alike the items are, the less a further one tells.
         wanted = int(affordable * (0.15 + 0.85 * distinct))
-        keep.update(variety.spread(list(shapes.values()), affordable))
-        keep.update(variety.spread(range(len(items)), wanted - len(keep)))
+        keep.update(spread(list(shapes.values()), affordable))
+        keep.update(spread(range(len(items)), wanted - len(keep)))
         if len(keep) > 0.7 * len(items):
             return items
         about = survey.summary(keep)

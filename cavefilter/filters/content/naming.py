@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import itertools
 import re
+from collections.abc import Iterator, Sequence
 
-from cavefilter.filters.content.variety import FAILURE
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+from cavefilter.filters.failures import mentions_failure
 
 # Each name is a look-up for the reader, so it has to earn this many tokens.
 _LEAST_GAIN = 40
@@ -73,7 +70,7 @@ def _paths(lines: Sequence[str]) -> Iterator[str]:
 
 def _phrases(lines: Sequence[str]) -> Iterator[str]:
     """The longest runs of words that often follow each other. A failure is always spelled out."""
-    rows = [line.split(" ") for line in lines if not FAILURE.search(line)]
+    rows = [line.split(" ") for line in lines if not mentions_failure(line)]
     pairs: dict[tuple[str, str], int] = {}
     for words in rows:
         for pair in itertools.pairwise(words):

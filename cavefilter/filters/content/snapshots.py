@@ -4,11 +4,7 @@ from __future__ import annotations
 
 import re
 
-from cavefilter.filters.base import Span, left_out
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from cavefilter.filters.base import Output
+from cavefilter.filters.base import Output, Span, left_out
 
 _NODE = re.compile(r"( *+)- (.+)")
 _UNNAMED = re.compile(r"(generic|img|rowgroup) \[ref=\w++\](:?)")

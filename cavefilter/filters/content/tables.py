@@ -2,14 +2,9 @@
 
 from __future__ import annotations
 
-from cavefilter.filters.base import Span
+from cavefilter.filters.base import Output, Span
 from cavefilter.filters.command_line import names_file
-from cavefilter.filters.content.long_strings import abbreviated
-from cavefilter.filters.content.source import Surroundings, is_source
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from cavefilter.filters.base import Output
+from cavefilter.filters.content.text import Surroundings, abbreviated, is_source
 
 _RULE = " -=+|:─━═┌┬┐├┼┤└┴┘╭╮╰╯┏┳┓┡╇┩┣╋┫┗┻┛╞╪╡╒╤╕╘╧╛╔╦╗╠╬╣╚╩╝"
 _BARS = "│┃║|"

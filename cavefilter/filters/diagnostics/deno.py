@@ -5,8 +5,15 @@ from __future__ import annotations
 import re
 
 from cavefilter.filters.base import Output, Span
-from cavefilter.filters.diagnostics import excerpts
-from cavefilter.filters.diagnostics.model import REMARK, SOURCE, Diagnostic, Reading, Step, Verdict
+from cavefilter.filters.diagnostics.model import (
+    REMARK,
+    SOURCE,
+    Diagnostic,
+    Reading,
+    Step,
+    Verdict,
+    frame,
+)
 from cavefilter.filters.diagnostics.report import report
 
 _TYPE_ERROR = re.compile(r"(?:error: )?(TS\d++ \[(ERROR|WARN)\]: .*)")
@@ -65,7 +72,7 @@ def _lint(lines: list[str], index: int, rule: str) -> Reading:
     if not place:
         return None
     diagnostic = Diagnostic(place[1], place[2], lines[index], True)
-    diagnostic.excerpt, start = excerpts.frame(lines, index + 2)
+    diagnostic.excerpt, start = frame(lines, index + 2)
     for end in range(start, min(start + _LONGEST_ERROR, len(lines))):
         if lines[end].startswith("  docs: https://") and lines[end].endswith(rule):
             return diagnostic, end + 1

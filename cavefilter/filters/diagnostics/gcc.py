@@ -6,7 +6,6 @@ import re
 
 from cavefilter.filters.base import Output, Span
 from cavefilter.filters.command_line import may_be_search_hits
-from cavefilter.filters.diagnostics import excerpts
 from cavefilter.filters.diagnostics.model import (
     CONTEXT,
     NOISE,
@@ -17,6 +16,10 @@ from cavefilter.filters.diagnostics.model import (
     Diagnostic,
     Excerpt,
     Reading,
+    as_context,
+    frame,
+    in_frame,
+    underlined,
 )
 from cavefilter.filters.diagnostics.report import report
 
@@ -77,7 +80,7 @@ def _lead_in(lines: list[str], index: int) -> tuple[Excerpt, int]:
             excerpt.append((CONTEXT, line))
         elif _TEMPLATE.match(line):
             excerpt.append((CONTEXT if line.startswith(_SYSTEM) else REMARK, line))
-        elif excerpt and excerpts.in_frame(line):
+        elif excerpt and in_frame(line):
             excerpt.append((CONTEXT, line))
         elif not _SCOPE.fullmatch(line):
             break
@@ -86,14 +89,14 @@ def _lead_in(lines: list[str], index: int) -> tuple[Excerpt, int]:
 
 
 def _source(lines: list[str], index: int, path: str) -> tuple[Excerpt, int]:
-    excerpt, end = excerpts.frame(lines, index)
+    excerpt, end = frame(lines, index)
     if end == index:
-        excerpt, end = excerpts.underlined(lines, index, has_column=True)
+        excerpt, end = underlined(lines, index, has_column=True)
         # Older clang puts the text to insert below the caret, which then has to stay.
         if excerpt and end < len(lines) and _is_fix(lines[end], lines[end - 1]):
             excerpt += [(SOURCE, lines[end - 1]), (SOURCE, lines[end])]
             end += 1
-    return (excerpts.as_context(excerpt) if path.startswith(_SYSTEM) else excerpt), end
+    return (as_context(excerpt) if path.startswith(_SYSTEM) else excerpt), end
 
 
 def _is_fix(line: str, underline: str) -> bool:

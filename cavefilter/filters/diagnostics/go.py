@@ -6,7 +6,6 @@ import re
 
 from cavefilter.filters.base import Output, Span
 from cavefilter.filters.command_line import may_be_search_hits
-from cavefilter.filters.diagnostics import excerpts
 from cavefilter.filters.diagnostics.model import (
     CONTEXT,
     NOISE,
@@ -14,6 +13,8 @@ from cavefilter.filters.diagnostics.model import (
     Reading,
     Step,
     Verdict,
+    indented,
+    underlined,
 )
 from cavefilter.filters.diagnostics.report import report
 
@@ -35,9 +36,9 @@ def _read(lines: list[str], index: int) -> Reading:
     line = lines[index]
     if found := _LINE.fullmatch(line):
         diagnostic = Diagnostic(found[1], found[2], found[3], True)
-        diagnostic.excerpt, end = excerpts.underlined(lines, index + 1, has_column=True)
+        diagnostic.excerpt, end = underlined(lines, index + 1, has_column=True)
         if not diagnostic.excerpt:
-            end = excerpts.indented(lines, end, "\t")
+            end = indented(lines, end, "\t")
             diagnostic.detail = lines[index + 1 : end]
         return diagnostic, end
     if found := _DUPLICATE.fullmatch(line):

@@ -6,8 +6,7 @@ import re
 
 from cavefilter.filters.base import Output, Span
 from cavefilter.filters.command_line import may_be_search_hits
-from cavefilter.filters.diagnostics import excerpts
-from cavefilter.filters.diagnostics.model import Diagnostic, Reading, Verdict
+from cavefilter.filters.diagnostics.model import Diagnostic, Reading, Verdict, indented, underlined
 from cavefilter.filters.diagnostics.report import report
 
 _PLAIN = re.compile(r"((?:[A-Za-z]:)?[\w/\\.~][^:]*\.java):(\d++): ((error|warning): .*)")
@@ -32,8 +31,8 @@ def _read(lines: list[str], index: int) -> Reading:
     line = lines[index]
     if found := _PLAIN.fullmatch(line):
         diagnostic = Diagnostic(found[1], found[2], found[3], found[4] == "error")
-        diagnostic.excerpt, start = excerpts.underlined(lines, index + 1, has_column=False)
-        end = excerpts.indented(lines, start, "  ") if diagnostic.excerpt else start
+        diagnostic.excerpt, start = underlined(lines, index + 1, has_column=False)
+        end = indented(lines, start, "  ") if diagnostic.excerpt else start
         diagnostic.detail = lines[start:end]
         return diagnostic, end
     if found := _MAVEN.fullmatch(line):

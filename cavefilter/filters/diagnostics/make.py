@@ -1,4 +1,11 @@
-"""make, CMake and Ninja: progress is counted. Recipes and whatever a compiler said stay."""
+"""make, CMake and Ninja. Progress is counted, and whatever a compiler said stays.
+
+Echoed compiler commands that differ only in a file's name share a line:
+
+    cc -O2 -c -o a.o a.c        [3 commands, with % as the stem of: a.c b.c c.c]
+    cc -O2 -c -o b.o b.c   ->   cc -O2 -c -o %.o %.c
+    cc -O2 -c -o c.o c.c
+"""
 
 from __future__ import annotations
 
@@ -30,6 +37,11 @@ _SUCCESSES = {
     r"-- Up-to-date: \S.*": "{} up-to-date files",
 }
 
+_COMPILER = re.compile(r"(?:ccache )?(?:\S{0,200}[/-])?(?:g?cc|[gc]\+\+|clang(?:\+\+)?)(?:-\d+)? ")
+_SOURCE = re.compile(r"[/ ](([\w-]{1,100})\.(?:c|cc|cpp|cxx|m|mm|S))(?: |$)")
+_SLOT = "%"
+_FEWEST_COMMANDS = 3
+
 
 def compact(output: Output) -> list[Span]:
     spans = shorten(output, _BOILERPLATE, _PROGRESS, _SUCCESSES, programs=("cmake", "ninja"))
@@ -48,3 +60,24 @@ def _lasting_moves(lines: list[str]) -> list[str]:
             moves.append(line)
     # make often calls itself without changing folder.
     return [next(same) for _, same in groupby(moves, lambda move: move.partition(": ")[2])]
+
+
+def compile_commands(output: Output) -> list[Span]:
+    spans = []
+    start = 0
+    for template, alike in groupby(map(_split, output.lines), lambda parts: parts[0]):
+        names = [name for _, name in alike]
+        if template and len(names) >= _FEWEST_COMMANDS:
+            heading = f"[{len(names)} commands, with {_SLOT} as the stem of: {' '.join(names)}]"
+            spans.append(Span(start, start + len(names), [heading, template]))
+        start += len(names)
+    return spans
+
+
+def _split(line: str) -> tuple[str, str]:
+    """The command with a slot for its file's stem, and that file. Any other line gives nothing."""
+    is_command = _COMPILER.match(line) and " -c " in line and _SLOT not in line
+    source = _SOURCE.search(line) if is_command else None
+    if not source:
+        return "", ""
+    return line.replace(f"{source[2]}.", f"{_SLOT}."), source[1]

@@ -1,13 +1,22 @@
-"""dotnet build and MSBuild, in any language: the layout and the severities are never translated."""
+"""dotnet build and MSBuild, in any language: the layout and the severities are never translated.
+
+    /app/A.cs(3,9): error CS1002: ; expected [/app/App.csproj]
+    Build FAILED.
+    /app/A.cs(3,9): error CS1002: ; expected [/app/App.csproj]
+->  /app/A.cs:3:9: error CS1002: ; expected
+    Build FAILED.
+
+A verbose build also prints the compiler's command line, with hundreds of references on one line.
+"""
 
 from __future__ import annotations
 
 import re
 
-from cavefilter.filters.base import Output, Span, left_out
+from cavefilter.filters.base import Output, Span, counted, left_out
+from cavefilter.filters.command_line import mentions, sought_words
 from cavefilter.filters.diagnostics.model import NOISE, Aside, Diagnostic, Reading, Step, Verdict
 from cavefilter.filters.diagnostics.report import LONGEST_LINE, report
-from cavefilter.filters.diagnostics.restore_chatter import is_restore_chatter
 
 _DIAGNOSTIC = re.compile(
     r" *+(?:\d++(?::\d++)?>)?(?P<path>(?:[A-Za-z]:)?[\w/\\.~][^:]*?)"
@@ -21,6 +30,61 @@ _COUNT = re.compile(r" {4}(?! )\D{0,20}(\d+)\D{0,20}")
 _ELAPSED = re.compile(r"[^\d\s][^\d]{1,30}\d\d:\d\d:\d\d[.,]\d\d")
 _BUILT = re.compile(r" {2,9}[\w.-]+ -> (?:/|[A-Za-z]:\\).*\.(?:dll|exe)")
 _BANNER = re.compile(r"MSBuild version \d\S* for \.NET.*")
+
+# What `dotnet restore` says when all is well, in each language of the SDK.
+_RESTORE_MESSAGES = frozenset(
+    [
+        "Determining projects to restore...",
+        "All projects are up-to-date for restore.",
+        "Wiederherzustellende Projekte werden ermittelt...",
+        "Alle Projekte sind für die Wiederherstellung auf dem neuesten Stand.",
+        "Determinando los proyectos que se van a restaurar...",
+        "Todos los proyectos están actualizados para la restauración.",
+        "Identification des projets à restaurer...",
+        "Tous les projets sont à jour pour la restauration.",
+        "Individuazione dei progetti da ripristinare...",
+        "Tutti i progetti sono aggiornati per il ripristino.",
+        "復元対象のプロジェクトを決定しています...",
+        "復元対象のすべてのプロジェクトは最新です。",
+        "복원할 프로젝트를 확인하는 중...",
+        "복원할 모든 프로젝트가 최신 상태입니다.",
+        "Trwa określanie projektów do przywrócenia...",
+        "Wszystkie projekty są aktualne na potrzeby przywrócenia.",
+        "Determinando os projetos a serem restaurados...",
+        "Todos os projetos estão atualizados para restauração.",
+        "Определение проектов для восстановления...",
+        "Все проекты обновлены для восстановления.",
+        "Geri yüklenecek projeler belirleniyor...",
+        "Geri yükleme için tüm projeler güncel.",
+        "Zjišťují se projekty, které se mají obnovit...",
+        "Všechny projekty jsou v aktuálním stavu pro obnovení.",
+        "正在确定要还原的项目…",
+        "所有项目均是最新的，无法还原。",
+        "正在判斷要還原的專案...",
+        "所有專案都在最新狀態，可進行還原。",
+    ]
+)
+# How the line for one project starts. Its failure has the same shape, so the words matter.
+_RESTORED = (
+    "Restored {} (in",
+    '"{}" wiederhergestellt (in',
+    "Se ha restaurado {} (en",
+    "Restauration effectuée de {} (en",
+    "{} ripristinato (in",
+    "{} を復元しました (",
+    "Przywrócono element {} (w",
+    "{} restaurado (em",
+    "Восстановлен {} (за",
+    "{} geri yüklendi (",
+    "Obnovil se projekt {} (v",
+    "已还原 {} (用时",
+    "已還原 {} (",
+)
+_PROJECT_PATH = re.compile(r"(?>(.*?)(?:[A-Za-z]:\\|/)).*\.(?:cs|fs|vb)proj")
+
+_ARGUMENT = re.compile(r'(?>"[^"]*+"|\S)++')
+_LISTS = ("/reference:", "/analyzer:", "/analyzerconfig:", "/resource:", "/additionalfile:")
+_FEWEST_ARGUMENTS = 12
 
 
 def compact(output: Output) -> list[Span]:
@@ -37,7 +101,7 @@ def _read(lines: list[str], index: int) -> Reading:
     line = lines[index]
     if diagnostic := _diagnostic(line):
         return diagnostic, index + 1
-    if is_restore_chatter(line) or _BANNER.fullmatch(line):
+    if _is_restore_chatter(line) or _BANNER.fullmatch(line):
         return NOISE, index + 1
     if _BUILT.fullmatch(line):
         return Step(line, left_out("output paths of {} built projects"), cut=True), index + 1
@@ -110,3 +174,40 @@ def _listed_again(lines: list[str]) -> set[int]:
         elif line.strip() in summary:
             repeats.add(index)
     return repeats
+
+
+def _is_restore_chatter(line: str) -> bool:
+    text = line.strip()
+    if text in _RESTORE_MESSAGES:
+        return True
+    if not line.startswith("  ") or "proj" not in text or not (path := _PROJECT_PATH.match(text)):
+        return False
+    shape = path[1] + "{}" + text[path.end() :]
+    return shape.startswith(_RESTORED) or shape.endswith(" 동안 복원했습니다.")
+
+
+def compiler_arguments(output: Output) -> list[Span]:
+    if not output.may_cut:
+        return []
+    spans = []
+    for index, line in enumerate(output.lines):
+        if " /noconfig " in line and " /reference:" in line and ": error " not in line:
+            shorter = _shortened(line, sought_words(output))
+            if shorter:
+                spans.append(Span(index, index + 1, shorter, cut=True))
+    return spans
+
+
+def _shortened(line: str, sought: list[str]) -> list[str]:
+    arguments = _ARGUMENT.findall(line)
+    listed = [word for word in arguments if word.startswith(_LISTS) or word.endswith(".cs")]
+    # In `grep 'reference.*Json'` only the second word picks anything out.
+    telling = [
+        word for word in sought if sum(word in text.lower() for text in listed) <= len(listed) / 4
+    ]
+    hidden = {word for word in listed if not mentions(word, telling)}
+    if len(hidden) < _FEWEST_ARGUMENTS:
+        return []
+    kept = [word for word in arguments if word not in hidden]
+    count = counted(len(arguments) - len(kept), "argument")
+    return [" ".join(kept), left_out(f"{count} naming references, analyzers and sources")]

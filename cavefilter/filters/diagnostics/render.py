@@ -1,4 +1,4 @@
-"""Prints diagnostics: each message once, with every place.
+"""Groups the diagnostics that say the same thing, and prints each message once, with every place.
 
 Under /home/dev/shop/:
 error CS0103: The name 'Log' does not exist in the current context
@@ -11,17 +11,93 @@ warning CS0169: The field … is never used
 
 from __future__ import annotations
 
+import re
+
 from cavefilter.filters.base import CHARS_PER_TOKEN, Finding, Output, counted, left_out
-from cavefilter.filters.diagnostics.excerpts import in_frame
-from cavefilter.filters.diagnostics.groups import Group, grouped
-from cavefilter.filters.diagnostics.model import CONTEXT, REMARK, SOURCE, Diagnostic, Excerpt
-from cavefilter.filters.diagnostics.paths import shared_folder
+from cavefilter.filters.diagnostics.model import (
+    CONTEXT,
+    REMARK,
+    SOURCE,
+    Diagnostic,
+    Excerpt,
+    in_frame,
+)
+
+BLANK = "…"
+_QUOTED = re.compile(r"""((?<!\w)(?:'[^']{1,200}'|"[^"]{1,200}"|`[^`]{1,200}`|‘[^‘’]{1,200}’))""")
 
 # Source that nothing points at is the cheapest thing to lose, so it goes well before the budget.
 _CONTEXT_SHARE = 0.25
 _WORTH_A_CUT = 600  # characters
 _KINDS_IN_OVERVIEW = 8
 _PLACES_IN_OVERVIEW = 8
+
+_ABSOLUTE = re.compile(r"/|[A-Za-z]:[\\/]")
+_SEPARATOR = re.compile(r"[\\/]")
+# Characters that naming the folder must save. A relative path is usable as it stands, so it takes
+# more to give that up.
+_WORTH_ABSOLUTE = 40
+_WORTH_RELATIVE = 240
+_DEEPEST = 24
+
+
+class Group:
+    """One message and all its places.
+
+    Warnings that differ only in quoted names share a group: the message has a blank for each name
+    that varies, and each place gives its own. An error's message is always kept in one piece.
+    """
+
+    __slots__ = ("detail", "fails", "members", "message", "name", "values")
+
+    def __init__(self, members: list[Diagnostic]) -> None:
+        self.name = _name(members[0])
+        self.members = members
+        self.fails = members[0].fails
+        self.detail = members[0].detail
+        self.message = members[0].message
+        self.values = [""] * len(members)
+        if any(member.message != self.message for member in members):
+            pieces = [_QUOTED.split(member.message) for member in members]
+            varying = [at for at, same in enumerate(zip(*pieces, strict=True)) if len({*same}) > 1]
+            self.message = "".join(
+                BLANK if at in varying else piece for at, piece in enumerate(pieces[0])
+            )
+            self.values = [" ".join(own[at] for at in varying) for own in pieces]
+
+    def splits_hits(self) -> bool:
+        """Whether what follows `file:12:` in some line would no longer stand in one piece."""
+        return len(self.members) > 1 and any(
+            one.like_a_hit and (":" in one.position or one.message != self.message)
+            for one in self.members
+        )
+
+
+def without_repeats(diagnostics: list[Diagnostic]) -> list[Diagnostic]:
+    """MSBuild lists everything twice, and a C header warns once for each file that includes it."""
+    unique: dict[tuple[object, ...], Diagnostic] = {}
+    for one in diagnostics:
+        remarks = (text for tier, text in one.excerpt if not tier)
+        unique.setdefault(
+            (one.path, one.position, one.message, one.tag, *one.detail, *remarks), one
+        )
+    return list(unique.values())
+
+
+def _wording(one: Diagnostic) -> tuple[str, ...]:
+    return (one.message,) if one.fails else tuple(_QUOTED.split(one.message)[::2])
+
+
+def _name(one: Diagnostic) -> str:
+    return " ".join([BLANK.join(_wording(one)), *map(str.strip, one.detail)])
+
+
+def grouped(diagnostics: list[Diagnostic]) -> list[Group]:
+    """Errors first, and otherwise in the tool's order: the first error often causes the rest."""
+    members: dict[tuple[object, ...], list[Diagnostic]] = {}
+    for one in diagnostics:
+        members.setdefault((one.fails, _wording(one), *one.detail), []).append(one)
+    return sorted(map(Group, members.values()), key=lambda group: not group.fails)
 
 
 class Page:
@@ -193,3 +269,24 @@ def render(diagnostics: list[Diagnostic], output: Output) -> Page:
 
 def _if_worth_it(shorter: Page, page: Page) -> Page:
     return shorter if _size(page.lines) - _size(shorter.lines) >= _WORTH_A_CUT else page
+
+
+def shared_folder(paths: list[str]) -> str:
+    """A prefix ending in a separator, or "". A path outside it is absolute, so none is misread."""
+    counts: dict[str, int] = {}
+    for path in paths:
+        for separator in list(_SEPARATOR.finditer(path))[:_DEEPEST]:
+            folder = path[: separator.end()]
+            counts[folder] = counts.get(folder, 0) + 1
+    if all(_ABSOLUTE.match(path) for path in paths):
+        worth = _WORTH_ABSOLUTE
+    else:
+        worth = _WORTH_RELATIVE
+        counts = {folder: count for folder, count in counts.items() if count == len(paths)}
+    savings = {folder: len(folder) * (count - 1) for folder, count in counts.items()}
+    best = max(savings, key=savings.__getitem__, default="")
+    # Paths that all read the same way are worth a few characters.
+    whole = max((folder for folder in counts if counts[folder] == len(paths)), key=len, default="")
+    if whole and savings[whole] * 1.5 >= savings[best]:
+        best = whole
+    return best if len(best) > 8 and savings[best] >= worth else ""

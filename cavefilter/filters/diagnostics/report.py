@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable, Iterator
 
 from cavefilter.filters.base import Output, Span
 from cavefilter.filters.command_line import mentions, selection_may_vary, sought_words
-from cavefilter.filters.diagnostics.groups import without_repeats
 from cavefilter.filters.diagnostics.model import (
     NOISE,
     UNKNOWN,
@@ -17,13 +17,9 @@ from cavefilter.filters.diagnostics.model import (
     Step,
     Verdict,
 )
-from cavefilter.filters.diagnostics.render import Page, render
+from cavefilter.filters.diagnostics.render import Page, render, without_repeats
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
-
-    Reader = Callable[[list[str], int], Reading]
+Reader = Callable[[list[str], int], Reading]
 
 LONGEST_LINE = 4000
 _FEWEST_STEPS = 3

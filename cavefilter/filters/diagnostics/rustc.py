@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 
 from cavefilter.filters.base import Output, Span
-from cavefilter.filters.diagnostics import excerpts
 from cavefilter.filters.diagnostics.model import (
     NOISE,
     REMARK,
@@ -15,6 +14,8 @@ from cavefilter.filters.diagnostics.model import (
     Reading,
     Step,
     Verdict,
+    frame,
+    in_frame,
 )
 from cavefilter.filters.diagnostics.report import report
 
@@ -67,7 +68,7 @@ def _read_body(lines: list[str], index: int, diagnostic: Diagnostic) -> int:
     suggests = False
     while index < len(lines):
         line = lines[index]
-        excerpt, end = excerpts.frame(lines, index)
+        excerpt, end = frame(lines, index)
         if end > index:
             # rustc shows only the lines that matter, and "change this to" needs what follows.
             diagnostic.excerpt += [
@@ -76,7 +77,7 @@ def _read_body(lines: list[str], index: int, diagnostic: Diagnostic) -> int:
             ]
             index = end
             continue
-        if excerpts.in_frame(line):
+        if in_frame(line):
             break
         suggests = line.startswith("help")
         if link := _LINT_LINK.fullmatch(line):

@@ -5,8 +5,14 @@ from __future__ import annotations
 import re
 
 from cavefilter.filters.base import Output, Span
-from cavefilter.filters.diagnostics import excerpts
-from cavefilter.filters.diagnostics.model import REMARK, SOURCE, Diagnostic, Reading, Verdict
+from cavefilter.filters.diagnostics.model import (
+    REMARK,
+    SOURCE,
+    Diagnostic,
+    Reading,
+    Verdict,
+    indented,
+)
 from cavefilter.filters.diagnostics.report import halts, report
 
 _LINE = re.compile(
@@ -46,7 +52,7 @@ def _read(lines: list[str], index: int) -> Reading:
     position = ":".join(filter(None, found.group(2, 3, 4, 5)))
     diagnostic = Diagnostic(found[1], position, found[6], True)
     diagnostic.joint = " - " if found[4] else ": "
-    end = excerpts.indented(lines, index + 1, "  ")
+    end = indented(lines, index + 1, "  ")
     diagnostic.detail = lines[index + 1 : end]
     if found[4] and lines[end : end + 1] == [""]:
         after = _read_source(lines, end + 1, diagnostic)
@@ -75,7 +81,7 @@ def _read_related(lines: list[str], index: int, diagnostic: Diagnostic) -> int:
             return index
         diagnostic.excerpt.append((REMARK, lines[start]))
         sentence = _read_source(lines, start + 1, diagnostic)
-        index = excerpts.indented(lines, sentence, "    ")
+        index = indented(lines, sentence, "    ")
         diagnostic.excerpt += [(REMARK, line) for line in lines[sentence:index]]
 
 

@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 import re
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection
+from collections.abc import Collection
 
 # Group 1 is the file. A name with spaces or colons is believed only if it has an extension.
 _EXTENSION = r"\.[A-Za-z]\w{0,15}"

@@ -5,13 +5,11 @@ from __future__ import annotations
 import sys
 
 from cavefilter.filters.base import CHARS_PER_TOKEN, Output, Span
-from cavefilter.filters.paths import overview, tree
+from cavefilter.filters.paths import Entry, overview, tree
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
-
-    from cavefilter.filters.paths import Entry
 
 # Characters of whole paths that a filter may build from a listing that names each folder once.
 MOST_PATH_CHARS = 20_000_000

@@ -1,12 +1,25 @@
-"""`ls -l`, from GNU and BSD and in any language: what the entries share is said once."""
+"""`ls -l`, from GNU and BSD and in any language, and `ls -R`. What entries share is said once.
+
+    -rw-r--r-- 1 dev staff 2048 Mar  3 09:00 a.py   ->   (files -rw-r--r--, owner dev staff)
+    -rw-r--r-- 1 dev staff  310 Mar  3 09:00 b.py        Mar 3 09:00 a.py 2K, b.py 310
+
+The sections of `ls -R` become one tree, so that the budget holds for the whole.
+"""
 
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 
-from cavefilter.filters.base import Output, Span, recognised
-from cavefilter.filters.files.listing import order_was_asked, sharing_budget, with_count
-from cavefilter.filters.paths import common_folder, overview, quoted
+from cavefilter.filters.base import Output, Span, counted, left_out, recognised
+from cavefilter.filters.files.listing import (
+    MOST_PATH_CHARS,
+    listed,
+    order_was_asked,
+    sharing_budget,
+    with_count,
+)
+from cavefilter.filters.paths import common_folder, folder_of, overview, quoted
 
 _DAY, _MONTH = r"\d\d?[.日일]?", r"(?:[^\s\d]{2,12}|\d\d?[月월])"
 _ENTRY = re.compile(
@@ -28,6 +41,10 @@ _KINDS = {"-": "files", "d": "folders", "l": "links"}
 _EXACT_UP_TO = 10
 _LONGEST_LINE = 2000
 
+# Flags with which a line is a name, or the long form of one.
+_RECURSIVE_FLAGS = re.compile(r"-[RaAlhFp1tSr]+|--recursive|--color(?:=\w+)?")
+_DOTS = (".", "..", "./", "../")
+
 
 class _Entry:
     __slots__ = ("date", "mode", "name", "owner", "size", "target")
@@ -45,7 +62,7 @@ class _Entry:
 
 
 def compact(output: Output) -> list[Span]:
-    number = sum(not (is_total(line) or line.endswith(_DOT_ENDINGS)) for line in output.lines)
+    number = sum(not (_is_total(line) or line.endswith(_DOT_ENDINGS)) for line in output.lines)
     return with_count(output, sharing_budget(_compact, output), number)
 
 
@@ -56,7 +73,7 @@ def _compact(output: Output) -> list[Span]:
     spans = []
     for start, end, matches in recognised(map(_match, output.lines)):
         if len(matches) > 1:
-            is_folder = start > 0 and is_total(output.lines[start - 1])
+            is_folder = start > 0 and _is_total(output.lines[start - 1])
             span = Span(start - is_folder, end, [])
             _fill(span, _entries(matches), output, is_folder)
             # Entries with nothing in common would only gain a heading.
@@ -75,11 +92,11 @@ def _entries(matches: list[re.Match[str]]) -> list[_Entry]:
     return [_Entry(match, is_indented) for match in matches]
 
 
-def is_total(line: str) -> bool:
+def _is_total(line: str) -> bool:
     return bool(_TOTAL.fullmatch(line))
 
 
-def name_and_size(line: str) -> tuple[str, str] | None:
+def _name_and_size(line: str) -> tuple[str, str] | None:
     if not (match := _match(line)):
         return None
     entry = _Entry(match)
@@ -160,3 +177,73 @@ def _by_date(dates: list[str], noted: list[tuple[str, str]], keep_order: bool) -
         run += keep_order and date != dates[index - 1]
         groups.setdefault((run, date), []).append(f"{quoted(name)} {note}".rstrip())
     return [f"{date} {', '.join(names)}" for (_, date), names in groups.items()]
+
+
+def recursive(output: Output) -> list[Span]:
+    # In a chain, nothing tells where the last section ends.
+    printing = [argv for argv in output.commands if argv[:1] != ("head",)]
+    if len(printing) != 1 or not output.ran("ls"):
+        return []
+    flags = [word for word in printing[0] if word.startswith("-")]
+    letters = "".join(flag for flag in flags if not flag.startswith("--"))
+    if not all(map(_RECURSIVE_FLAGS.fullmatch, flags)) or not (
+        "R" in letters or "--recursive" in flags
+    ):
+        return []
+    # A long listing keeps its dates and modes if it fits at a third of its size, as it will be.
+    is_long = "l" in letters
+    if is_long and (not output.may_cut or output.fits(output.lines[::3])):
+        return []
+    end = len(output.lines) - (output.lines[-1:] == [""])
+    sizes, folders = _read_sections(output.lines[:end], is_long)
+    entries = _leaves(sizes, folders)
+    if len(entries) < 2:
+        return []
+    span = listed(output, 0, end, entries, order_was_asked(output))
+    if is_long:
+        span.lines.append(
+            left_out(f"dates, modes and owners of {counted(len(entries), 'entry', 'entries')}")
+        )
+        span.cut = True
+    return with_count(output, [span], len(sizes))
+
+
+def _read_sections(lines: list[str], is_long: bool) -> tuple[dict[str, str], set[str]]:
+    """Each entry's size, and the folders with a heading. Nothing if a line is not understood."""
+    entries: dict[str, str] = {}
+    # BSD ls prints no heading above the first section.
+    folder = ""
+    folders = set()
+    size = 0
+    for index, line in enumerate(lines):
+        size += len(folder)
+        if line.startswith("ls: ") or size > MOST_PATH_CHARS:
+            return {}, set()
+        if line.endswith(":") and (index == 0 or not lines[index - 1]):
+            folder = line[:-1].rstrip("/") + "/"
+            folders.add(folder)
+        elif line and not (is_long and _is_total(line)):
+            entry = _name_and_size(line) if is_long else (line, "")
+            if not entry or not (folder := folder or _first_folder(lines)):
+                return {}, set()
+            if entry[0] not in _DOTS:
+                entries[folder + entry[0]] = entry[1]
+    return entries, folders
+
+
+def _leaves(entries: dict[str, str], folders: set[str]) -> list[tuple[str, str]]:
+    """Every file and empty folder."""
+    holding = {folder_of(path) for path in entries}
+    named = ((path.rstrip("/") + "/", path, size) for path, size in entries.items())
+    return [
+        (as_folder if as_folder in folders else path, size)
+        for as_folder, path, size in named
+        if as_folder not in holding
+    ] + [(name, "") for name in sorted(folders - holding) if folder_of(name) not in holding]
+
+
+def _first_folder(lines: list[str]) -> str:
+    """The folder above the first one that has a heading."""
+    pairs = pairwise(lines)
+    heading = next((line for before, line in pairs if not before and line.endswith(":")), "")
+    return folder_of(heading[:-1])

@@ -1,11 +1,19 @@
-"""What git says as it pushes, pulls, commits, stashes and switches: progress and advice go."""
+"""What git, and lint-staged as its hook, say during a push, pull, commit, stash or switch.
+
+Progress and advice go:
+
+    Enumerating objects: 5, done.                To github.com:dev/shop.git
+    Writing objects: 100% (3/3), done.     ->     1a2b3c4..5d6e7f8 main -> main
+    To github.com:dev/shop.git
+       1a2b3c4..5d6e7f8  main -> main
+"""
 
 from __future__ import annotations
 
 import re
 from itertools import groupby
 
-from cavefilter.filters.base import Output, Span
+from cavefilter.filters.base import Output, Span, recognised
 from cavefilter.filters.paths import labelled, unquoted
 from cavefilter.filters.vcs import HASH_LENGTH
 
@@ -46,6 +54,17 @@ _LINE_ENDINGS = re.compile(
     r"warning: in the working copy of '(.+)', (\w+ will be replaced by \w+)"
     r" the next time Git touches it"
 )
+
+_TASK = re.compile(r"\[(STARTED|COMPLETED|SUCCESS|SKIPPED|FAILED)\] (.{1,500})")
+_BOOKKEEPING = re.compile(
+    r"(?:Backing up original state|Preparing lint-staged|Running tasks for (?:staged|changed) files"
+    r"|Applying modifications from tasks|Cleaning up temporary files"
+    r"|Hiding unstaged changes to partially staged files"
+    r"|Restoring unstaged changes to partially staged files)\.\.\."
+    r"|.* — (?:\d+|no) files?"
+)
+_BACKUP = "Backed up original state in git stash"
+_CLEANED_UP = "[COMPLETED] Cleaning up temporary files..."
 
 
 def compact(output: Output) -> list[Span]:
@@ -122,3 +141,28 @@ def _first_sentence(hints: list[str]) -> str:
     text = " ".join(line.removeprefix("hint:").strip() for line in hints)
     sentence, stop, _ = text.partition(". ")
     return f"hint: {sentence}{stop}".rstrip()
+
+
+def lint_staged(output: Output) -> list[Span]:
+    return [
+        Span(start, end, _tasks_shown(tasks))
+        for start, end, tasks in recognised(map(_TASK.fullmatch, output.lines))
+        if any(_BOOKKEEPING.fullmatch(task[2]) for task in tasks)
+    ]
+
+
+def _tasks_shown(tasks: list[re.Match[str]]) -> list[str]:
+    ended = {task[2].partition(" [")[0] for task in tasks if task[1] != "STARTED"}
+    # Once it has cleaned up, the stash is gone again.
+    stash_dropped = any(task[0] == _CLEANED_UP for task in tasks)
+    shown = []
+    for task in tasks:
+        state, title = task.groups()
+        if state != "FAILED" and (
+            _BOOKKEEPING.fullmatch(title)
+            or (state == "STARTED" and title in ended)
+            or (stash_dropped and title.startswith(_BACKUP))
+        ):
+            continue
+        shown.append(task[0])
+    return shown or [tasks[-1][0]]

@@ -1,18 +1,26 @@
-"""`git diff`, `git show`, `git log -p`, `gh pr diff` and `diff -u`."""
+"""Shortens `git diff`, `git show`, `git log -p`, `gh pr diff` and `diff -u`.
+
+Changed lines stay exact. Each file gets one header line, and each hunk less context:
+
+    diff --git a/cart.py b/cart.py             diff cart.py +1 -1
+    index 1111111..2222222 100644              @@ +11 @@ def total(cart):
+    --- a/cart.py                                   tax = 0
+    +++ b/cart.py                        ->    -    return net
+    @@ -10,3 +10,3 @@ def total(cart):         +    return net + tax
+         net = sum(cart)                       [1 context line left out]
+         tax = 0
+    -    return net
+    +    return net + tax
+"""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 
 from cavefilter.filters.base import CHARS_PER_TOKEN, Output, Span, counted, left_out
 from cavefilter.filters.paths import tree
-from cavefilter.filters.vcs.echoes import Echoes
-from cavefilter.filters.vcs.hunks import pieces
 from cavefilter.filters.vcs.patch import File, Hunk, parse
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
 
 _GENERATED = re.compile(
     r"(?:^|/)(?:package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|packages\.lock\.json"
@@ -33,6 +41,19 @@ _SMALL_FILE = 1200
 # Characters that a file costs besides its path: in its header, and in a marker for its hunks.
 _HEADER_COST = 16
 _MARKER_COST = 19
+
+# Git's default rule for the line that it quotes after `@@`.
+_DEFINITION = re.compile(r"[A-Za-z_$]")
+_HEADING_LENGTH = 80
+_PARAMETERS = re.compile(r"(?<=[\w>\]])\(.*")
+# Git quotes these for want of a function above the hunk. They say nothing of where it is.
+_PREAMBLE = re.compile(r"(?:import|using|namespace|package|use) .*;|from \S+ import .*")
+# Context between two changes stays if it is shorter than the header that would replace it.
+_SHORTEST_GAP = 30
+
+# Fewer characters than this cost less than the marker.
+_SHORTEST = 110
+_VERBS = {"+": "added to", "-": "removed from"}
 
 
 def compact(output: Output) -> list[Span]:
@@ -186,3 +207,132 @@ def _about(file: File, is_whole: bool) -> str:
     tally = "".join(f" {sign}{number}" for sign, number in counts if number and is_whole)
     notes = f" ({', '.join(file.notes)})" if file.notes else ""
     return tally + notes
+
+
+class Piece:
+    """Neighbouring lines of a hunk. `old` and `new` are the first one's line numbers."""
+
+    __slots__ = ("heading", "lines", "new", "old")
+
+    def __init__(self, old: int, new: int, heading: str) -> None:
+        self.old = old
+        self.new = new
+        self.heading = "" if _PREAMBLE.fullmatch(heading) else _PARAMETERS.sub("", heading)
+        self.lines: list[str] = []
+
+    def header(self, previous_heading: str) -> str:
+        place = f"+{self.new}" if self.new else f"-{self.old}"
+        heading = "" if self.heading == previous_heading else self.heading
+        return f"@@ {place} @@ {heading}".rstrip()
+
+
+def pieces(hunk: Hunk, trim: bool) -> list[Piece]:
+    """The hunk whole, or with `trim` only each change and the line before it."""
+    kept = _near_changes(hunk.lines) if trim and hunk.complete else [True] * len(hunk.lines)
+    old, new, heading = hunk.old, hunk.new, hunk.heading
+    found = [] if hunk.lines else [Piece(old, new, heading)]
+    for index, line in enumerate(hunk.lines):
+        if kept[index]:
+            if index == 0 or not kept[index - 1]:
+                found.append(Piece(old, new, heading))
+            found[-1].lines.append(line)
+        sign = line[:1]
+        if sign != "-" and _DEFINITION.match(line, 1) and not kept[index]:
+            # The old heading would now put the change in the wrong function.
+            heading = line[1 : _HEADING_LENGTH + 1].rstrip()
+        elif sign in (" ", "+") and _DEFINITION.match(line, 1):
+            heading = ""
+        old += sign not in ("+", "\\")
+        new += sign not in ("-", "\\")
+    return found
+
+
+def _near_changes(lines: list[str]) -> list[bool]:
+    changed = [*(line[:1] in ("+", "-") for line in lines), False]
+    kept = [
+        changed[index] or (changed[index + 1] and any(map(str.isalnum, line)))
+        for index, line in enumerate(lines)
+    ]
+    previous = None
+    for index, line in enumerate(lines):
+        if line.startswith("\\"):
+            # It speaks of the line before it.
+            kept[index] = kept[index - 1]
+        elif kept[index]:
+            if previous is not None:
+                gap = lines[previous + 1 : index]
+                if sum(len(text.strip()) for text in gap) < _SHORTEST_GAP:
+                    kept[previous + 1 : index] = [True] * len(gap)
+            previous = index
+    return kept
+
+
+class Echoes:
+    """Remembers the pieces that were shown, and refers back to them."""
+
+    def __init__(self) -> None:
+        self.lines_left_out = 0
+        self._changes: dict[tuple[str, ...], str] = {}
+        # By two neighbouring changed lines without their signs: where they were first shown.
+        self._runs: dict[tuple[str, str], tuple[list[str], int, str]] = {}
+
+    def shown(self, piece: Piece, path: str) -> list[str]:
+        changes = tuple(line for line in piece.lines if line[:1] in ("+", "-", "\\"))
+        if changes in self._changes and _length(changes) > _SHORTEST:
+            first = piece.lines.index(changes[0])
+            if tuple(piece.lines[first : first + len(changes)]) == changes:
+                marker = self._marker(len(changes), f"the same change as {self._changes[changes]}")
+                return [*piece.lines[:first], marker, *piece.lines[first + len(changes) :]]
+        self._changes.setdefault(changes, f"{path}:{piece.new}")
+        lines: list[str] = []
+        index = 0
+        while index < len(piece.lines):
+            end, source = self._repeat(piece.lines, index)
+            inner = piece.lines[index + 1 : end - 1]
+            # The first and the last line stay, to show which passage is meant.
+            if len(inner) > 1 and _length(inner) > _SHORTEST:
+                lines += [
+                    piece.lines[index],
+                    self._marker(len(inner), source),
+                    piece.lines[end - 1],
+                ]
+                index = end
+                continue
+            lines.append(piece.lines[index])
+            if key := _key(lines, len(lines) - 2):
+                self._runs.setdefault(key, (lines, len(lines) - 2, path))
+            index += 1
+        return lines
+
+    def _marker(self, number: int, source: str) -> str:
+        self.lines_left_out += number
+        return left_out(f"{counted(number, 'line')}, {source},")
+
+    def _repeat(self, lines: list[str], start: int) -> tuple[int, str]:
+        """Where the run from `start` stops repeating an earlier one, and which one that is."""
+        key = _key(lines, start)
+        if not key or key not in self._runs:
+            return start + 1, ""
+        earlier, at, path = self._runs[key]
+        sign, earlier_sign, end = lines[start][0], earlier[at][0], start
+        while (
+            end < len(lines)
+            and at < len(earlier)
+            and lines[end][:1] == sign
+            and earlier[at] == earlier_sign + lines[end][1:]
+        ):
+            end, at = end + 1, at + 1
+        return end, f"as {_VERBS[earlier_sign]} {path} above"
+
+
+def _key(lines: list[str], index: int) -> tuple[str, str] | None:
+    if not 0 <= index < len(lines) - 1:
+        return None
+    first, second = lines[index : index + 2]
+    if first[:1] in _VERBS and first[:1] == second[:1] and len(first.strip("+- \t")) > 3:
+        return first[1:], second[1:]
+    return None
+
+
+def _length(lines: tuple[str, ...] | list[str]) -> int:
+    return sum(len(line[1:].strip()) for line in lines)

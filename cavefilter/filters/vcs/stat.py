@@ -6,11 +6,7 @@ import re
 from itertools import chain, groupby
 
 from cavefilter.filters.base import Output, Span
-from cavefilter.filters.paths import labelled_within_budget, overview, tree, unquoted
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from cavefilter.filters.paths import Entry
+from cavefilter.filters.paths import Entry, labelled_within_budget, overview, tree, unquoted
 
 _STAT = re.compile(
     r" ?([^\s|](?:[^|]*[^| ])?) ++\| ++(?:(\d{1,9})(?: (\+*+-*+))?|(Bin(?: \d+ -> \d+ bytes)?))"

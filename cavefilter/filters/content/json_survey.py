@@ -1,19 +1,20 @@
-"""Finds the items of a large array that a sample must hold, and counts the outcomes of all."""
+"""Finds the items of a large JSON array that a sample must hold, and counts the outcomes of all.
+
+The values of each field are gathered from the items' text, without a tree for each item.
+"""
 
 from __future__ import annotations
 
 import re
 from array import array
 from collections import Counter
-from itertools import compress
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, compress
 
-from cavefilter.filters.content import variety
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator, Sequence
-
-    from cavefilter.filters.content.json_columns import Column
+from cavefilter.filters import similar
+from cavefilter.filters.content.json_tree import SCALAR, STRING
+from cavefilter.filters.failures import has_bad_exit, mentions_failure
+from cavefilter.filters.outliers import MOST_NAMED, outliers, outliers_of
 
 _MOST_CATEGORIES = 50
 # More different numbers than this are a range, unless some are rare.
@@ -29,6 +30,14 @@ _SAYS_OK = re.compile(r"(?i)(?:^|[._]|is)(?:ok|success(?:ful)?|passed|healthy|va
 _STATUS = re.compile(r"(?i)(?:status|code)$")
 _ID = re.compile(r"(?i:(?:^|[._])(?:id|name|key|number))$|Id$")
 _OTHERS = "other values"
+
+# What leads up to a value, and the value. An empty container counts as one.
+_LEAF = re.compile(rf"((?>[\]}},\n]++|[\[{{](?![\]}}])|{STRING}:)*+)({SCALAR}|\[\]|\{{\}})")
+_STEP = re.compile(rf"{STRING}|[\[\]{{}},\0]")
+_PLAIN_KEY = re.compile(r'"[A-Za-z_@$][\w@$-]*"')
+_AT_ONCE = 4000
+_MOST_CELLS = 50
+_LONGEST_NAME = 200
 
 
 class Survey:
@@ -69,7 +78,7 @@ class Survey:
         if numbers is None:
             self._among_numbers(column)
         else:
-            self.keep.update(column.places[at] for at in variety.outliers_of(numbers))
+            self.keep.update(column.places[at] for at in outliers_of(numbers))
         counts = None
         if categories := _categories(values, are_numbers=numbers is not None):
             labels, counts = categories
@@ -97,19 +106,19 @@ class Survey:
         if sum(len(self._texts[at]) + GAP_CHARS for at in failures) <= _ROOM_FOR_FAILURES:
             self.keep.update(failures)
             return
-        for kind in variety.kinds(failures):
+        for kind in similar.groups(failures):
             self.keep.update((kind[0], kind[-1]))
             self._rare.append((f"{name} like {_clipped(failures[kind[0]])}", kind))
 
     def _presence(self, column: Column) -> None:
         total = len(self._texts)
         self.keep.update((column.places[0], column.places[-1]))
-        if len(column.places) <= variety.RARE * total:
+        if len(column.places) <= similar.RARE * total:
             self._rare.append((column.name, sorted(set(column.places))))
         elif len(column.places) < total:
             absent = sorted(set(range(total)).difference(column.places))
             self.keep.update(absent[:1])
-            if len(absent) <= variety.RARE * total:
+            if len(absent) <= similar.RARE * total:
                 self._rare.append((f"no {column.name}", absent))
 
     def _among_numbers(self, column: Column) -> None:
@@ -120,7 +129,7 @@ class Survey:
             return
         self._outcomes(column, types, counts, is_named=False)
         numbers = {at: column.values[at] for at in _where(types, {"0"})}
-        self.keep.update(column.places[at] for at in variety.outliers(numbers))
+        self.keep.update(column.places[at] for at in outliers(numbers))
 
     def _outcomes(
         self, column: Column, labels: list[str], counts: Counter[str], is_named: bool = True
@@ -128,7 +137,7 @@ class Survey:
         # The last of each outcome keeps the final state true.
         self.keep.update(column.places[labels.index(label)] for label in counts)
         self.keep.update(dict(zip(labels, column.places, strict=True)).values())
-        most = min(max(counts.values()) / 4, variety.RARE * 2 * len(labels))
+        most = min(max(counts.values()) / 4, similar.RARE * 2 * len(labels))
         rare: dict[str, list[int]] = {label: [] for label in counts if counts[label] <= most}
         for at in _where(labels, set(rare)) if rare else ():
             rare[labels[at]].append(column.places[at])
@@ -147,7 +156,7 @@ class Survey:
             key=lambda column: (not _ID.search(column.name), len(column.values[-1])),
             default=None,
         )
-        spare = variety.MOST_NAMED
+        spare = MOST_NAMED
         named: list[set[int]] = []
         for what, places in unshown if key else ():
             hidden = set(places) - shown
@@ -177,14 +186,14 @@ def _is_failure(name: str, value: str) -> bool:
     if value in _EMPTY:
         return value == "false" and bool(_SAYS_OK.search(name))
     if value.lstrip("-").isdigit():
-        if variety.BAD_EXIT.search(f"{name}={value}"):
+        if has_bad_exit(f"{name}={value}"):
             return True
         if _STATUS.search(name) and len(value) == 3 and value >= "400":
             return True
         # The numbers that pino and bunyan give to errors.
         if name == "level" and value in ("50", "60"):
             return True
-    return any(map(variety.FAILURE.search, (name, value))) or bool(variety.BAD_EXIT.search(value))
+    return any(map(mentions_failure, (name, value))) or has_bad_exit(value)
 
 
 def _categories(values: list[str], are_numbers: bool) -> tuple[list[str], Counter[str]] | None:
@@ -208,7 +217,7 @@ def _views(values: list[str], are_numbers: bool) -> Iterator[list[str]]:
     if are_numbers:
         return
     labels = list(values)
-    for kind in variety.kinds(dict(enumerate(values))):
+    for kind in similar.groups(dict(enumerate(values))):
         label = f"like {values[kind[0]]}"
         for at in kind:
             labels[at] = label
@@ -221,3 +230,62 @@ def _views(values: list[str], are_numbers: bool) -> Iterator[list[str]]:
 def _clipped(label: str) -> str:
     half = _LONGEST_LABEL // 2
     return label if len(label) <= _LONGEST_LABEL else f"{label[:half]}…{label[-half:]}"
+
+
+class Column:
+    """A field's values, and the item that each is from."""
+
+    __slots__ = ("name", "places", "values")
+
+    def __init__(self, name: str, places: Sequence[int], values: list[str]) -> None:
+        self.name = name
+        self.places = places
+        self.values = values
+
+
+def columns_of(texts: list[str]) -> list[Column]:
+    """`texts` are whole minified items. The elements of an inner array share a column."""
+    if max(texts) < "[":  # numbers and strings
+        return [Column("value", range(len(texts)), texts)]
+    found: dict[str, tuple[array[int], list[str]]] = {}
+    for start in range(0, len(texts), _AT_ONCE):
+        parts = _LEAF.split("\n".join([*texts[start : start + _AT_ONCE], "0"]))
+        shared: dict[str, str] = {}
+        leaves = list(map(shared.setdefault, parts[2::3], parts[2::3]))
+        shapes = "\0".join(parts[1::3]).split("\n")[:-1]
+        firsts = [0, *accumulate(shape.count("\0") for shape in shapes)]
+        by_shape: dict[str, list[int]] = {}
+        for at, shape in enumerate(shapes):
+            by_shape.setdefault(shape, []).append(at)
+        for shape, items in by_shape.items():
+            places = array("I", [start + at for at in items])
+            for place, name in enumerate(_names(shape)):
+                column = found.get(name) or found.setdefault(name, (array("I"), []))
+                column[0].extend(places)
+                column[1].extend([leaves[firsts[at] + place] for at in items])
+    return [Column(name, *column) for name, column in found.items()]
+
+
+def _names(shape: str) -> list[str]:
+    """The dotted name of each value, for which the shape has a NUL."""
+    names = []
+    # For each open container: its opener, its own name, and its current entry's name.
+    path = [["", "", ""]]
+    cell = 0
+    is_row = shape.count(",") < _MOST_CELLS
+    for step in _STEP.findall(shape):
+        opener, own, entry = path[-1]
+        if step == "\0":
+            names.append(entry.removeprefix(".") or "value")
+        elif step in "[{":
+            is_cell = is_row and len(path) == 1
+            path.append([step, entry, "[0]" if is_cell else f"{entry}[]"])
+        elif step in "]}":
+            path.pop()
+        elif step != ",":
+            key = step[1:-1] if _PLAIN_KEY.fullmatch(step) else step
+            path[-1][2] = f"{own[-_LONGEST_NAME:]}.{key}"
+        elif opener == "[" and is_row and len(path) == 2:
+            cell += 1
+            path[-1][2] = f"[{cell}]"
+    return names
