@@ -12,10 +12,11 @@ from __future__ import annotations
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-    from typing import TypeAlias, TypeVar
+    from typing import TypeVar
 
-    Argv: TypeAlias = tuple[str, ...]
     _Item = TypeVar("_Item")
+
+Argv = tuple[str, ...]
 
 # Rough size of a token in tool output, for turning a budget into a length.
 CHARS_PER_TOKEN = 3.5
