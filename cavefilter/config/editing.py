@@ -2,7 +2,8 @@
 
 import os
 from codecs import BOM_UTF8
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -62,15 +63,18 @@ def _is_bare(table: object) -> bool:
     return isinstance(table, Table) and not (table.as_string().strip() or table.trivia.comment)
 
 
-def _edit(project_file: str | None, key: str, value: Any) -> bool:
-    """Set the key, or with None remove it, one writer at a time. Returns whether it was there."""
+@contextmanager
+def locked() -> Iterator[None]:
+    """Lets one writer at a time read and replace a config file."""
     with ExitStack() as held:
         with suppress(OSError):  # `off` must work even where the data folder does not
             held.enter_context(Lock(os.path.join(places.data_dir(), "config.lock")))
-        return _rewrite(project_file, key, value)
+        yield
 
 
-def _rewrite(project_file: str | None, key: str, value: Any) -> bool:
+@locked()
+def _edit(project_file: str | None, key: str, value: Any) -> bool:
+    """Set the key, or with None remove it. Returns whether it was there."""
     path = project_file or config_path()
     file = toml_file.read(path) or toml_file.TomlFile(path, b"version = 1\n")
     try:
