@@ -118,7 +118,7 @@ class Used(NamedTuple):
 
 
 class Handled(NamedTuple):
-    """One of our own hooks rewrote this call, or replaced its result."""
+    """We rewrote this call or replaced its result. With no id, our mod handles every call."""
 
     id: str
 

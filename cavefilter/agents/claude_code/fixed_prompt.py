@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterator
 
+from cavefilter.agents.claude_code.prompt_savings import DEFERRED_TOOLS, READ_SENTENCE
 from cavefilter.agents.jsonl import Json, string
 from cavefilter.model.transcript import Fixture, FixtureKind, Used
 
@@ -23,6 +24,15 @@ def fixtures(attachment: Json) -> list[Fixture]:
     if not found and kind in _LISTINGS and isinstance(text, str):
         return [Fixture(_LISTINGS[kind], "", text)]
     return found
+
+
+def shows_our_mod(found: list[Fixture]) -> bool:
+    """Whether these have the mod's sentence on line numbers, or the tools that it defers."""
+    return any(
+        each.name in DEFERRED_TOOLS if each.is_deferred else READ_SENTENCE in each.text
+        for each in found
+        if each.kind == "tool"
+    )
 
 
 def _named(attachment: Json) -> Iterator[Fixture]:

@@ -177,7 +177,7 @@ def _attachment(row: Json) -> Sequence[Event]:
     if _is_our_edit(attachment):
         return [Handled(string(attachment["toolUseID"]))]
     if fixtures := fixed_prompt.fixtures(attachment):
-        return fixtures
+        return [*fixtures, *([Handled("")] if fixed_prompt.shows_our_mod(fixtures) else ())]
     # Only newer clients keep the words that the model was shown.
     shown = [piece.get("content") for piece in row.get("rendered") or [attachment]]
     text = "".join(piece for piece in shown if isinstance(piece, str))

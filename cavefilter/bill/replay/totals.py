@@ -7,8 +7,10 @@ from collections import Counter, defaultdict
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
+from cavefilter.bill.conversation import Conversation
 from cavefilter.bill.guesses import Guesses
-from cavefilter.model.transcript import Reading
+from cavefilter.bill.sources import Sources
+from cavefilter.model.prices import Prices
 from cavefilter.model.usage import Usage
 from cavefilter.report.figures import share
 from cavefilter.report.selection import Selection
@@ -27,10 +29,10 @@ class Amount:
     carried_tokens: float = 0
     dollars: float = 0
 
-    def add(self, tokens: int, requests: float, price: float) -> None:
+    def add(self, tokens: int, carried_tokens: float, dollars: float) -> None:
         self.tokens += tokens
-        self.carried_tokens += tokens * requests
-        self.dollars += tokens * price
+        self.carried_tokens += carried_tokens
+        self.dollars += dollars
 
     def as_json(self, spend: float) -> dict[str, Any]:
         return {
@@ -43,13 +45,22 @@ class Amount:
 
 @dataclass(slots=True)
 class Tally:
+    """What some tool results cost, and the three savings, each net of what it adds."""
+
     results: int = 0
     shown: Amount = field(default_factory=Amount)
+    # By filters, folds and deltas.
     saved: Amount = field(default_factory=Amount)
+    line_numbers: Amount = field(default_factory=Amount)
+    deferred_tools: Amount = field(default_factory=Amount)
+
+    @property
+    def dollars_saved(self) -> float:
+        return self.saved.dollars + self.line_numbers.dollars + self.deferred_tools.dollars
 
     def as_json(self, spend: float) -> dict[str, Any]:
-        shown, saved = self.shown.as_json(spend), self.saved.as_json(spend)
-        return {"results": self.results, "shown": shown, "saved": saved}
+        names = ("shown", "saved", "line_numbers", "deferred_tools")
+        return {"results": self.results} | {n: getattr(self, n).as_json(spend) for n in names}
 
 
 class Output(NamedTuple):
@@ -61,9 +72,8 @@ class Output(NamedTuple):
 
 @dataclass
 class Totals:
-    selection: Selection
     estimated: bool
-    reading: Reading
+    sources: Sources
     files: int = 0
     requests: int = 0
     compactions: int = 0
@@ -83,7 +93,8 @@ class Totals:
     failed_commands: Amount = field(default_factory=Amount)
     scripts: Amount = field(default_factory=Amount)
     sparse_line_numbers: Amount = field(default_factory=Amount)
-    clear_stale: Amount = field(default_factory=Amount)
+    # A transcript did not show its tools, so it was taken to have today's.
+    is_tool_size_assumed: bool = False
     _largest: list[Output] = field(default_factory=list)
 
     @property
@@ -93,6 +104,29 @@ class Totals:
     @property
     def largest(self) -> list[Output]:
         return sorted(self._largest, reverse=True)
+
+    @property
+    def selection(self) -> Selection:
+        return self.sources.selection
+
+    def add_spend(self, conversation: Conversation, prices: Prices) -> None:
+        self.compactions += conversation.compactions
+        active = [t for t in conversation.threads if any(r.counts for r in t.requests)]
+        self.subagents += sum(bool(thread.subagent) for thread in active)
+        for request in conversation.counted():
+            self.requests += 1
+            self.agent_spend[conversation.agent] += request.dollars
+            for metered in (request.metered, *request.extras):
+                rates = prices.of(metered, request.replied)
+                self.usage.update(metered.usage._asdict())
+                for kind, cost in rates.costs(metered.usage).items():
+                    self.costs[kind] += cost
+                self.search_dollars += metered.searches * rates.search
+                self.guesses.add(metered, rates)
+
+    def tallies(self, **keys: str) -> list[Tally]:
+        """The total, and the row with this key in each of these groups."""
+        return [self.total, *(self.groups[group][key] for group, key in keys.items())]
 
     def note_uncompacted(self, output: Output) -> None:
         heapq.heappush(self._largest, output)
@@ -121,11 +155,11 @@ class Totals:
         }
         return {
             "version": FORMAT_VERSION,
-            **self.selection.as_json(),
+            **self.sources.selection.as_json(),
             "tokenizer": "estimate" if self.estimated else ENCODING,
             "files": self.files,
-            "unreadable": self.reading.unreadable,
-            "lines": asdict(self.reading.lines),
+            "unreadable": self.sources.reading.unreadable,
+            "lines": asdict(self.sources.reading.lines),
             "requests": self.requests,
             "subagents": self.subagents,
             "compactions": self.compactions,
@@ -134,13 +168,21 @@ class Totals:
             "usage": usage,
             "search_dollars": round(self.search_dollars, 6),
             **self.guesses.as_json(),
+            "uncounted": self.sources.uncounted(),
+            "saved": {
+                "dollars": round(self.total.dollars_saved, 6),
+                "share": share(self.total.dollars_saved, spend),
+                "filters": round(self.total.saved.dollars, 6),
+                "line_numbers": round(self.total.line_numbers.dollars, 6),
+                "deferred_tools": round(self.total.deferred_tools.dollars, 6),
+                "tools_assumed": self.is_tool_size_assumed,
+            },
             "total": self.total.as_json(spend),
             **groups,
             "estimates": {
                 "failed_commands": self.failed_commands.as_json(spend),
                 "scripts": self.scripts.as_json(spend),
                 "sparse_line_numbers": self.sparse_line_numbers.as_json(spend),
-                "clear_stale": self.clear_stale.as_json(spend),
             },
             "largest_uncompacted": [output._asdict() for output in self.largest],
         }
