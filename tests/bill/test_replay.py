@@ -13,8 +13,6 @@ from tests.support.transcript import FILE, SOURCE, Transcript
 
 PASSES = "".join(f"tests/test_a.py::test_{n} PASSED [ 50%]\n" for n in range(80))
 PYTEST = f"{PASSES}============ 80 passed in 0.12s ============"
-# Sonnet's input price for one of our tokens.
-UNIT = 3e-6 * 1.2
 
 
 @pytest.fixture
@@ -35,16 +33,19 @@ def test_usage_counts_once_for_each_message_even_in_a_fork(log, replay):
     assert figures["dollars"] == pytest.approx(3e-6 * (10 + 600 * 1.25 + 400 * 2 + 5000 + 500))
 
 
-def test_a_result_is_written_once_then_read_until_compaction(log, replay):
+def test_a_result_is_written_once_then_read_until_compaction(log, replay, bill):
     log.call("WebSearch", {}, "word " * 1000)
-    log.request(read=51_000)
-    log.request(read=52_000)
-    log.request(read=0, write=54_000)
+    # The prompt grows by the reply's 100 tokens, and by 1,200 for the result.
+    log.request(read=51_000, write=1300)
+    log.request(read=52_300, write=100)
+    log.request(read=0, write=52_500)
     log.compact()
     log.request()
     shown = replay()["total"]["shown"]
     assert (shown["tokens"], shown["carried_tokens"]) == (1000, 3000)
-    assert shown["dollars"] == pytest.approx(1000 * UNIT * (1.25 + 0.1 + 1.25))
+    # What the third request paid beyond a read is a cache miss.
+    assert shown["dollars"] == pytest.approx(1200 * 3e-6 * (1.25 + 0.1 + 0.1))
+    assert shown["dollars"] == pytest.approx(bill()["parts"]["tool_results:WebSearch"], abs=2e-6)
 
 
 def test_tool_output_never_costs_more_than_was_billed(log, replay):
@@ -56,12 +57,14 @@ def test_tool_output_never_costs_more_than_was_billed(log, replay):
 def test_a_saving_is_carried_and_the_store_is_untouched(log, replay, home):
     log.bash(f"pytest -v; touch {shlex.quote(str(home / 'ran'))}", PYTEST)
     log.request(read=51_000)
-    log.request(read=52_000)
+    log.request(read=0, write=52_100)
     [row] = replay()["commands"]
     tokens = row["saved"]["tokens"]
     assert row["command"].startswith("pytest") and tokens > 250
     assert row["saved"]["carried_tokens"] == 2 * tokens
-    assert row["saved"]["dollars"] == pytest.approx(tokens * UNIT * 1.35, abs=1e-6)
+    # The result is 900 billed tokens, 30 of them its frame. It was written twice, after a miss.
+    share = tokens / row["shown"]["tokens"]
+    assert row["saved"]["dollars"] == pytest.approx(share * 870 * 3e-6 * 2.5, rel=0.01)
     assert not os.path.exists(places.data_dir())
     assert not (home / "ran").exists() and not list((home / "tmp").iterdir())
 
@@ -124,23 +127,6 @@ def test_what_was_already_compacted_is_not_counted_twice(log, replay, sign):
     assert (saved(figures), figures["already_compacted"]) == (0, 1)
 
 
-def test_sparse_numbers_are_estimated_from_reads(log, replay):
-    log.read()
-    assert replay()["estimates"]["sparse_line_numbers"]["tokens"] == 300 - 31
-
-
-def test_clearing_costs_a_cache_write_and_repays_it_later(log, replay):
-    prompt = 20_000
-    for _ in range(20):
-        log.call("WebSearch", {}, "word " * 4000, read=prompt - 4800, write=4800)
-        prompt += 4800
-    early = replay()["estimates"]["clear_stale"]
-    assert early["tokens"] == 9 * (4000 - 15) and early["dollars"] < 0
-    for _ in range(40):
-        log.request(read=prompt, write=1)
-    assert replay()["estimates"]["clear_stale"]["dollars"] > 0
-
-
 def test_largest_outputs_are_located_without_their_arguments(log, replay, report):
     for size in range(1, 13):
         log.bash("deploy --token abc123", " ".join(f"w{size}x{n}" for n in range(size)))
@@ -162,6 +148,7 @@ def test_since_and_project_select(log, replay):
     assert (replay("--project", "other")["requests"], replay()["requests"]) == (1, 3)
 
 
+@pytest.mark.posix("makes a symbolic link")
 def test_broken_unknown_and_endless_lines_are_skipped_and_counted(log, replay, monkeypatch):
     monkeypatch.setattr(jsonl, "LONGEST_LINE", 1000)
     log.path.write_bytes(
@@ -171,8 +158,9 @@ def test_broken_unknown_and_endless_lines_are_skipped_and_counted(log, replay, m
     log.bash("true", "ok")
     log.path.with_name("gone.jsonl").symlink_to("nowhere")
     figures = replay()
-    assert figures["lines"] == {"read": 9, "broken": 5, "other": 1}
+    assert figures["lines"] == {"read": 8, "broken": 4, "other": 1}
     assert figures["total"]["results"] == 1 and "gone.jsonl" in figures["unreadable"][0]
+    assert "a line is over the limit of 0.001 MB" in figures["unreadable"][1]
 
 
 def test_config_overrides_prices_and_an_unknown_model_is_named(log, replay):

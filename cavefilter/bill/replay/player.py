@@ -23,7 +23,7 @@ from cavefilter.model import markers
 from cavefilter.model.call import Call
 from cavefilter.model.exchange import ResultText, Use
 from cavefilter.model.prices import Prices
-from cavefilter.model.tool import READ, SHELL, Tool, ToolOutput, Tools
+from cavefilter.model.tool import READ, SHELL, Tool, ToolOutput
 from cavefilter.model.transcript import (
     Compaction,
     Event,
@@ -157,7 +157,7 @@ class _Played:
         # Our mod ran in it, so it holds only the new texts.
         self.has_mod = False
         self._engine, self._count = Engine(config, self.store.name), count
-        self._tools: Tools = agents.part(source.agent, "tools")
+        self._tools = agents.part(source.agent, "tools")
         self._facts = agents.part(source.agent, "prompt_savings")
         self._envelope = agents.part(source.agent, "envelope")
         # Each call that has no result yet, with the model that made it.
@@ -382,3 +382,13 @@ def _loading(thread: Thread, tool: str, size: int, day: str) -> Iterator[tuple[f
                 added = size + _SEARCH_TOKENS
                 yield added * price.requests, search + added * rates.billed_per_token * price.whole
             return
+
+
+class Player:
+    """Goes once the command calls `replay`."""
+
+    def __init__(self, config: Config, counter: Counter, sources: Sources) -> None:
+        self.totals = replay(sources, config, counter)
+
+    def play(self, source: Source) -> None:
+        pass
