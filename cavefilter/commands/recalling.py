@@ -1,20 +1,26 @@
 """What `recall` does, without click: every cut must be undoable with the plugin alone."""
 
+import os
 import re
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
 
 from cavefilter import agents
-from cavefilter.base import places
+from cavefilter.base import places, time_limit
 from cavefilter.base.files import decode, encode
-from cavefilter.engine import recall
-from cavefilter.engine.core import Engine
-from cavefilter.engine.stores import EARLIER
+from cavefilter.engine import recall, transcript_search
+from cavefilter.engine.stores import EARLIER, Stores
 from cavefilter.model.limits import TYPICAL, Limits
+from cavefilter.model.markers import recall_command
 
 Lines = tuple[int, int | None]
+Reader = Callable[[], Iterable[bytes]]
+# Running the command again is never advised: it may change things, or print something else.
 _NO_RETRY = "Retrying will not help."
+_TOO_SLOW = "stopped at its time limit: use a simpler pattern, with no repeat inside a repeat"
 
 
 class RecallError(Exception):
@@ -84,49 +90,114 @@ def run(
         raise UsageError("give one of ID, --earlier PATTERN and --item ID")
     if earlier and (lines or grep):
         raise UsageError("--lines and --grep do not go with --earlier")
-    if key:
-        print_original(key, lines, grep, page)
-        return
-    from cavefilter.commands import looking_back
-
     try:
-        if earlier:
-            _print([encode(looking_back.search(earlier, page or 1))], "", None, EARLIER)
+        if key:
+            _print_original(key, lines, grep, page)
+        elif earlier:
+            _print([encode(_search_page(earlier, page or 1))], "", None, EARLIER)
         elif item:
-            heading, text, command = looking_back.whole(item)
-            chunks, command = _narrowed([encode(text)], command, lines, grep)
-            _print(chunks, command, page, EARLIER, encode(heading))
-    except looking_back.NotFoundError as error:
-        raise RecallError(str(error)) from None
+            _print_item(item, lines, grep, page)
+    except TimeoutError:
+        raise RecallError(f"the search was {_TOO_SLOW}") from None
 
 
-def print_original(
+def _print_original(
     key: str, lines: Lines | None, grep: re.Pattern[str] | None, page: int | None
 ) -> None:
-    command = f"{places.marker_command()} recall {key}"
-    chunks, command = _narrowed(Engine().originals.read(key), command, lines, grep)
-    try:
-        _print(chunks, command, page, key)
-    except (FileNotFoundError, NotADirectoryError):
+    stores = (Stores(root=root).originals for root in places.data_dirs())
+    if not (originals := next((each for each in stores if os.path.exists(each.path(key))), None)):
         gone = "it has expired, was purged, or never existed"
-        raise RecallError(f"no output is stored as {key}: {gone}. {_NO_RETRY}") from None
-    except BrokenPipeError:
+        raise RecallError(f"no output is stored as {key}: {gone}. {_NO_RETRY}")
+    chunks, options = _narrowed(partial(originals.read, key), lines, grep)
+    try:
+        _print(chunks, recall_command(key) + options, page, key)
+    except (BrokenPipeError, TimeoutError):
         raise
     except (OSError, ValueError) as error:
         cause = f"the stored output {key} cannot be read ({error})"
         raise RecallError(f"{cause}. {_NO_RETRY}") from None
 
 
+def _print_item(
+    key: str, lines: Lines | None, grep: re.Pattern[str] | None, page: int | None
+) -> None:
+    with _transcript() as (agent, path):
+        item = agents.part(agent, "past").item(path, key)
+    if not item:
+        raise RecallError(f"this conversation has no item {key}: search again with --earlier")
+    text = encode(item.text.removesuffix("\n") + "\n")
+    chunks, options = _narrowed(partial(iter, [text]), lines, grep)
+    heading = encode(f"[{transcript_search.heading(item)}]\n")
+    _print(chunks, transcript_search.item_command(key) + options, page, EARLIER, heading)
+
+
 def _narrowed(
-    chunks: Iterable[bytes], command: str, lines: Lines | None, grep: re.Pattern[str] | None
+    read: Reader, lines: Lines | None, grep: re.Pattern[str] | None
 ) -> tuple[Iterable[bytes], str]:
-    if lines:
-        command += f" --lines {lines[0]}-{lines[1] or ''}"
-        chunks = recall.line_range(chunks, *lines)
-    if grep:
-        command += f" --grep {places.quote(grep.pattern)}"
-        chunks = recall.matching(chunks, grep, lines[0] if lines else 1)
-    return chunks, command
+    """The chunks to print, and the options that ask for them."""
+    options = f" --lines {lines[0]}-{lines[1] or ''}" if lines else ""
+    if not grep:
+        return recall.line_range(read(), *lines) if lines else read(), options
+    chunks = time_limit.limited(_grep, read, lines or (1, None), grep)
+    return chunks, f"{options} --grep {places.quote(grep.pattern)}"
+
+
+def _grep(read: Reader, lines: Lines, pattern: re.Pattern[str]) -> Iterator[bytes | None]:
+    return recall.matching(recall.line_range(read(), *lines), pattern, lines[0])
+
+
+def _search_page(pattern: re.Pattern[str], wanted: int) -> str:
+    found: list[str] = []
+    with _transcript() as (agent, path):
+        try:
+            for text in time_limit.limited(_search, agent, path, pattern, wanted):
+                found.append(text)
+        except TimeoutError:
+            if not found:
+                raise
+            found.append(f"[{_TOO_SLOW}]")
+    return "".join(f"{text}\n" for text in found)
+
+
+def _search(agent: str, path: str, pattern: re.Pattern[str], wanted: int) -> Iterator[str | None]:
+    """The hits on one page, and then a line that says what lies beyond it."""
+    items, page = agents.part(agent, "past").dropped(path), 0
+    for found in transcript_search.pages(items, pattern):
+        if not found:
+            yield None
+        elif (page := found[0]) == wanted:
+            yield found[1]
+        elif page > wanted:
+            onward = recall_command(f"{EARLIER} {places.quote(pattern.pattern)} --page {page}")
+            yield f"[older hits: {onward}]"
+            return
+    if 0 < page < wanted:
+        raise RecallError(f"there is no page {wanted}: the last is {page}")
+    if remark := transcript_search.closing_remark(items, page > 0, pattern.pattern):
+        yield f"[{remark}]"
+
+
+@contextmanager
+def _transcript() -> Iterator[tuple[str, str]]:
+    """The agent that ran us, and the transcript of the context that asks."""
+    readers = ((agent, agents.part(agent, "past")) for agent in agents.PACKAGES)
+    try:
+        paths = ((agent, past.of_command()) for agent, past in readers if past)
+        found = next(((agent, path) for agent, path in paths if path), None)
+    except (LookupError, OSError) as error:
+        raise RecallError(str(error)) from None
+    if not found:
+        raise RecallError(
+            "there is no conversation to search: run this from inside the agent, "
+            "or set CAVEFILTER_TRANSCRIPT to a transcript's path"
+        )
+    try:
+        yield found
+    except TimeoutError:
+        raise
+    except OSError as error:
+        cause = f"the transcript {found[1]} cannot be read ({error.strerror})"
+        raise RecallError(f"{cause}. {_NO_RETRY}") from None
 
 
 def _print(
@@ -148,7 +219,7 @@ def _print(
         except IndexError as error:
             raise RecallError(f"there is no page {page}: the last is {error}") from None
         if limits and getattr(agents.part(agent, "limits"), "RECALL_CHARGES_ITSELF", False):
-            Engine().charge_recall(key, decode(heading + chunks[0]), agent)
+            Stores().charge_recall(key, decode(heading + chunks[0]), agent)
     sys.stdout.buffer.write(heading)
     printed = sum(map(sys.stdout.buffer.write, chunks))
     sys.stdout.buffer.flush()

@@ -21,7 +21,14 @@ _OUTPUT_DATA = (
     "sweep",
     "sessions/held-*",
 )
-_HISTORY_DATA = ("history.jsonl", "counts*", "left-alone.jsonl")
+_HISTORY_DATA = (
+    "history.jsonl",
+    "counts*",
+    "left-alone.jsonl",
+    "names-checked",
+    "ran",
+    "tools-used",
+)
 
 
 @click.command("recall")
@@ -76,11 +83,11 @@ def purge_command(keep_history: bool) -> None:
     Example:
       cavefilter purge --keep-history
     """
-    root = Path(places.data_dir())
+    roots = [Path(root) for root in places.data_dirs()]
     patterns = _OUTPUT_DATA if keep_history else _OUTPUT_DATA + _HISTORY_DATA
-    originals = len(list(root.glob("originals/*")))
+    originals = sum(len([*root.glob("originals/*"), *root.glob("sealed/*")]) for root in roots)
     try:
-        for path in [path for pattern in patterns for path in root.glob(pattern)]:
+        for path in [path for root in roots for each in patterns for path in root.glob(each)]:
             if path.is_dir() and not path.is_symlink():
                 shutil.rmtree(path)
             else:
@@ -88,4 +95,5 @@ def purge_command(keep_history: bool) -> None:
     except OSError as error:
         raise click.ClickException(f"cannot delete {error.filename}: {error.strerror}") from None
     history = "" if keep_history else " and the history"
-    click.echo(f"Deleted {counted(originals, 'original')}{history} from {root}.")
+    folders = " and ".join(map(str, roots))
+    click.echo(f"Deleted {counted(originals, 'original')}{history} from {folders}.")

@@ -1,14 +1,16 @@
 """Reads an original back, whole, in part or a page at a time."""
 
+import codecs
 import re
 import sys
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from cavefilter.base.files import decode, encode
+from cavefilter.base.files import encode
 
-# Of a longer line, only this much is searched and printed by --grep.
-_LONGEST_LINE = 1 << 20
+_WHOLE_LINE_CHARS = 10_000
+_AROUND_CHARS = 200
+_OVERLAP_CHARS = 100_000
 _FOOTER_BYTES = 90
 
 
@@ -27,21 +29,44 @@ def line_range(chunks: Iterable[bytes], first: int, last: int | None) -> Iterato
         number += ends
 
 
-def matching(chunks: Iterable[bytes], pattern: re.Pattern[str], first: int) -> Iterator[bytes]:
-    """The lines that match, each with its number, as `grep -n` prints them."""
-    for number, line in enumerate(_lines(chunks), first):
-        if pattern.search(decode(line)):
-            yield b"%d:%b\n" % (number, line)
+def matching(
+    chunks: Iterable[bytes], pattern: re.Pattern[str], number: int
+) -> Iterator[bytes | None]:
+    """The lines that match, as `grep -n` prints them, with a None after each chunk.
+
+    The first line has `number`. Of a long line only the text around each hit is printed, and one
+    that spans many chunks is searched in overlapping pieces.
+    """
+    rest, start = "", 0
+    for text in codecs.iterdecode(chunks, "utf-8", "surrogateescape"):
+        *lines, rest = (rest + text).split("\n")
+        hits = []
+        for line in lines:
+            if pattern.search(line, start):
+                hits += _hits(number, line, pattern, start, len(line))
+            number, start = number + 1, 0
+        if len(rest) > 2 * _OVERLAP_CHARS:
+            hits += _hits(number, rest, pattern, start, len(rest) - _OVERLAP_CHARS)
+            rest, start = rest[-_OVERLAP_CHARS - _AROUND_CHARS :], _AROUND_CHARS
+        yield from (encode("".join(hits)), None)
+    if rest and pattern.search(rest, start):
+        yield encode("".join(_hits(number, rest, pattern, start, len(rest))))
 
 
-def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    rest = b""
-    for chunk in chunks:
-        *lines, rest = (rest + chunk).split(b"\n")
-        rest = rest[:_LONGEST_LINE]
-        yield from lines
-    if rest:
-        yield rest
+def _hits(number: int, line: str, pattern: re.Pattern[str], start: int, end: int) -> Iterator[str]:
+    """What to print for the hits that begin from `start` to `end` in a line that has one."""
+    if len(line) <= _WHOLE_LINE_CHARS:
+        yield f"{number}:{line}\n"
+        return
+    last = -1
+    for hit in pattern.finditer(line, start):
+        if hit.start() > end:
+            break
+        if hit.end() > last:
+            first = max(hit.start() - _AROUND_CHARS, 0)
+            last = min(hit.end(), hit.start() + _WHOLE_LINE_CHARS) + _AROUND_CHARS
+            before, after = "…" * bool(first or start), "…" * (last < len(line))
+            yield f"{number}:{before}{line[first:last]}{after}\n"
 
 
 def paged(

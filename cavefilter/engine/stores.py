@@ -37,6 +37,7 @@ class Stores:
         self.root = root or places.data_dir()
         self.max_bytes = int(self.config.number("store.max_mb") * 1e6)
         self.history = History(self.root)
+        self.history.clean_old_names()
         self.originals = Originals(self.root, self.max_bytes)
         self._count = count
 

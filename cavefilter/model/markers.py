@@ -20,7 +20,8 @@ def ids_in(text: str) -> list[str]:
     while (at := text.find(_WAY_BACK, at) + 1) > 0:
         start = at - 1 + len(_WAY_BACK)
         key, closed, _ = text[start : start + 65].partition("]")
-        is_ours = text.endswith(("cavefilter", "cavefilter'"), 0, at - 1)
+        program = text[max(at - 20, 0) : at - 1].rstrip("'\"").lower()
+        is_ours = program.endswith(("cavefilter", "cavefilter.exe", "cavefilter.cmd"))
         if is_ours and closed and len(key) >= 8 and not key.strip(_HEX):
             found.append(key)
     return found

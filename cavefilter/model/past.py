@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 from cavefilter.model.usage import LONG_CACHE_SECONDS, Metered, Usage
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator, Sequence
+    from collections.abc import Iterator, Sequence
 
     from cavefilter.model.prices import Prices
     from cavefilter.model.tool import Tool
@@ -79,8 +79,7 @@ class Past(Protocol):
     def of_command(self) -> str:
         """The transcript of the context that ran us, if this agent did. Raises LookupError."""
 
-    def dropped(self, path: str, may_match: Callable[[bytes], bool]) -> Dropped:
-        """An item may be left out if `may_match` is false for the JSON that holds it."""
+    def dropped(self, path: str) -> Dropped: ...
 
     def item(self, path: str, key: str) -> Item | None: ...
 

@@ -3,39 +3,34 @@
 from __future__ import annotations
 
 from cavefilter.model.tool import LIST, SEARCH, SHELL
-from cavefilter.shell.launchers import see_through
+from cavefilter.shell.launchers import VIEWERS, Argv, see_through, word_set
 from cavefilter.shell.pipelines import Stage, pipelines
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from cavefilter.filters.base import Argv
     from cavefilter.model.call import Call
 
 
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-_VIEWERS = _words("cat head tail sed awk nl tac bat batcat less more pr")
-_SLICERS = _VIEWERS | {"cut", "tee", "expand", "tr", "base64", "iconv"}
-_RANGE_VIEWERS = _words("head tail sed awk")
-_LOOKERS = _SLICERS | _words(
+_SLICERS = VIEWERS | {"cut", "tee", "expand", "tr", "base64", "iconv"}
+_RANGE_VIEWERS = word_set("head tail sed awk")
+_LOOKERS = _SLICERS | word_set(
     "git gh glab diff grep egrep fgrep rg ag ack ugrep ls tree find fd wc du stat file jq yq sort "
     "pwd which rm cp mv touch"
 )
 _REMOTE_SHELLS = frozenset(("find", "fd", "ssh", "docker", "podman", "kubectl"))
 _SHELLS = frozenset(("sh", "bash", "zsh", "dash"))
-_SILENT = _words("cd pushd popd export set source . sleep true : mkdir [ [[ test")
+_WINDOWS_SHELLS = frozenset(("pwsh", "powershell", "cmd"))
+_SILENT = word_set("cd pushd popd export set source . sleep true : mkdir [ [[ test")
 _LOG_ENDINGS = (".log", ".out", ".output", ".err")
 _TOOL_HINTS = {SEARCH: ("rg",), LIST: ("find",)}
 # A second word is part of a command's name only if it is one of these, never an argument.
-_WITH_SUBCOMMANDS = _words(
+_WITH_SUBCOMMANDS = word_set(
     "git gh go cargo dotnet npm pnpm yarn bun pip uv poetry docker kubectl terraform mise apt "
     "apt-get ruff make just mvn gradle"
 )
-_SUBCOMMANDS = _words(
+_SUBCOMMANDS = word_set(
     "add api apply blame branch build check checkout cherry-pick ci clean clippy clone commit "
     "compile compose describe diff fetch fmt format get grep images init install issue lint list "
     "lock log logs ls-files merge mod nextest package pip plan pr ps pull push rebase remote repo "
@@ -83,17 +78,23 @@ def hint_for(call: Call) -> Hint:
         hint = Hint()
         hint.commands = [_TOOL_HINTS[call.kind]]
         return hint
-    return hint_of_argv(call.argv) if call.argv else _hint(pipelines(call.command))
+    return hint_of_argv(call.argv) if call.argv else hint_of_text(call.command, call.is_powershell)
+
+
+def hint_of_text(text: str, is_powershell: bool = False, depth: int = 0) -> Hint:
+    if not is_powershell:
+        return _hint(pipelines(text), depth)
+    from cavefilter.shell import powershell
+
+    return _hint(powershell.pipelines(text), depth)
 
 
 def hint_of_argv(argv: Sequence[str]) -> Hint:
-    stage = Stage()
-    stage.words = list(argv)
-    return _hint([[stage]])
+    return _hint([[Stage(list(argv))]], 0)
 
 
-def commands_in(shell_text: str) -> list[Argv]:
-    return _hint(pipelines(shell_text)).commands
+def commands_in(shell_text: str, is_powershell: bool = False) -> list[Argv]:
+    return hint_of_text(shell_text, is_powershell).commands
 
 
 def commands_of(argv: Sequence[str]) -> list[Argv]:
@@ -113,7 +114,7 @@ def name_of(commands: Sequence[Argv]) -> str:
     return program
 
 
-def _hint(lines: list[list[Stage]], depth: int = 0) -> Hint:
+def _hint(lines: list[list[Stage]], depth: int) -> Hint:
     hint = Hint()
     others = False
     for stages in lines:
@@ -127,7 +128,7 @@ def _hint(lines: list[list[Stage]], depth: int = 0) -> Hint:
         if viewed is not None:
             hint.ranges += any(argv[0] in _RANGE_VIEWERS for argv in commands)
         if depth < 3 and (script := _script(commands[0])):
-            inner = _hint(pipelines(script), depth + 1)
+            inner = hint_of_text(script, commands[0][0] in _WINDOWS_SHELLS, depth + 1)
             commands[:1], viewed, prints_more = inner.commands, inner.viewed, not inner.only_views
             printers, hint.ranges = inner.printers, hint.ranges + inner.ranges
         hint.printers += printers
@@ -141,6 +142,12 @@ def _hint(lines: list[list[Stage]], depth: int = 0) -> Hint:
 
 
 def _script(argv: Argv) -> str:
+    """The text that a shell is given to run, as in `sh -c TEXT` or `pwsh -Command TEXT`."""
+    if argv[0] in _WINDOWS_SHELLS:
+        starts = (
+            at for at, word in enumerate(argv) if word.lower() in ("-c", "-command", "/c", "//c")
+        )
+        return " ".join(argv[next(starts, len(argv)) + 1 :])
     is_script = argv[0] in _SHELLS and argv[2:] and argv[1] in ("-c", "-lc", "-ec")
     return argv[2] if is_script else ""
 
@@ -155,7 +162,7 @@ def _viewed(commands: list[Argv], stages: list[Stage]) -> list[str] | None:
             return operands
         if argv[0] not in _SLICERS:
             return None
-        if any(s.words[0] == "xargs" and see_through(s.words) == argv for s in stages):
+        if any("xargs" in s.words[:2] and see_through(s.words) == argv for s in stages):
             return []
     return None
 
@@ -171,9 +178,9 @@ def _viewer_operands(argv: Argv) -> list[str]:
         return [word for word in words[1:] if ":" in word or argv[1] == "cat-file"]
     if program in _REMOTE_SHELLS:
         inner = " ".join(words).split()
-        starts = [at for at, word in enumerate(inner) if word in _VIEWERS]
+        starts = [at for at, word in enumerate(inner) if word in VIEWERS]
         return inner[starts[0] + 1 :] or ["?"] if starts else []
-    if program not in _VIEWERS or (program == "sed" and any(w.startswith("-i") for w in argv)):
+    if program not in VIEWERS or (program == "sed" and any(w.startswith("-i") for w in argv)):
         return []
     return words[1:] if program in ("sed", "awk") else words
 

@@ -6,13 +6,33 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from cavefilter.filters.base import Argv
+Argv = tuple[str, ...]
 
-# Words that start another program -> their options that take a value.
+
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+VIEWERS = word_set("awk bat batcat cat head less more nl pr sed tac tail")
+# The program's name is stored, and an argument may be a secret. So a word that could be either is
+# taken for a program only if it is one of these, or a launcher.
+_WELL_KNOWN = VIEWERS | word_set(
+    "base64 bash biome bun cargo cavefilter coverage deno diff docker dotnet echo eslint fd find "
+    "gh git go gradle grep jest jq kubectl ls make mocha mvn mypy next node npm pip playwright "
+    "pnpm podman poetry pre-commit prettier printf pyright pytest python rg rspec ruff sh ssh tox "
+    "tsc uv vite vitest wc yarn zsh"
+)
+# Options that take no value in any launcher.
+_SWITCHES = word_set(
+    "-- --active --all-extras --all-groups --all-packages --dev --frozen --isolated --locked "
+    "--no-dev --no-install --no-project --no-sync --offline --quiet --silent --yes -0 -q -y"
+)
 _UV = (
     "--with -w --with-requirements --with-editable --python -p --project --directory --package "
-    "--extra --no-extra --group --only-group --no-group --env-file --from --index --color"
+    "--extra --no-extra --group --only-group --no-group --env-file --from --index --color "
+    "--default-index --index-url --extra-index-url"
 )
+# Words that start another program -> their options that take a value.
 _LAUNCHERS = {
     "env": "-u -C --unset --chdir",
     "timeout": "-s -k --signal --kill-after",
@@ -40,7 +60,7 @@ _LAUNCHERS = {
     "mise x": "",
     "cross-env": "",
     "go tool": "",
-    "npx": "-p --package -w --workspace",
+    "npx": "-p --package -w --workspace --registry",
     "bunx": "-p --package",
     "bun x": "-p --package",
     "npm exec": "-w --workspace --package",
@@ -82,10 +102,18 @@ _DEEPEST = 16
 
 
 def program_name(word: str) -> str:
-    name = word.rpartition("/")[2].rpartition("\\")[2].removesuffix(".exe").removesuffix(".cmd")
+    r"""`/usr/bin/python3.12` and `C:\Python\PYTHON.EXE` are both `python`."""
+    name = word.rpartition("/")[2].rpartition("\\")[2]
+    if name[-4:].lower() in (".exe", ".cmd", ".bat"):
+        name = name[:-4].lower()
     if name.startswith("python") and not name[6:].strip("0123456789."):
         return "python"
     return _SAME_AS.get(name, name.partition("@")[0] or name)
+
+
+def is_well_known(word: str) -> bool:
+    name = program_name(word)
+    return name in _WELL_KNOWN or name in _LAUNCHERS
 
 
 def see_through(argv: Sequence[str]) -> Argv:
@@ -99,7 +127,8 @@ def see_through(argv: Sequence[str]) -> Argv:
         if name in _GLOBAL_OPTIONS and (rest := _after_options(words[1:], _GLOBAL_OPTIONS[name])):
             words[1:] = rest
         inner = _launched(words)
-        if not inner:
+        # An address or a setting is no program, and may hold a credential.
+        if not inner or any(sign in _program_in(inner) for sign in ("://", "=")):
             break
         words = inner
     return tuple(words)
@@ -123,9 +152,29 @@ def _launched(words: list[str]) -> list[str]:
             rest = words[length:]
             if words[0] == "mise" and "--" in rest:
                 return rest[rest.index("--") + 1 :]
-            rest = _after_options(rest, _LAUNCHERS[launcher])
-            return rest[1:] if launcher.endswith("timeout") else rest
+            return _program_after(rest, _LAUNCHERS[launcher], launcher.endswith("timeout"))
     return []
+
+
+def _program_after(words: list[str], with_values: str, has_operand: bool) -> list[str]:
+    """The command after a launcher's options. After an unknown one, it must be well known."""
+    takes_value = with_values.split()
+    at, is_sure = 0, True
+    while at < len(words) and (option := words[at]).startswith(("-", "+")):
+        # A value may also be attached, as in `--python=3.12` and `-n1`.
+        is_sure &= (
+            option in (*_SWITCHES, *takes_value) or "=" in option or option[:2] in takes_value
+        )
+        at += 2 if option in takes_value else 1
+    rest = words[at + has_operand :]
+    if is_sure or is_well_known(_program_in(rest)):
+        return rest
+    # A viewed file must stay exact, wherever its viewer stands.
+    return next((rest[at:] for at, word in enumerate(rest) if word in VIEWERS), [])
+
+
+def _program_in(words: list[str]) -> str:
+    return next((word for word in words if not _is_assignment(word)), "")
 
 
 def _module(words: list[str]) -> list[str]:

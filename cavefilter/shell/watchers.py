@@ -3,37 +3,34 @@
 from __future__ import annotations
 
 from cavefilter.shell.hints import commands_of
+from cavefilter.shell.launchers import word_set
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
 
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-_ALWAYS = _words(
+_ALWAYS = word_set(
     "air bacon btop cargo-watch emacs entr fswatch fzf gdb gunicorn htop http-server http.server"
     " hypercorn ipdb ipython jupyter k9s lazygit less live-server lldb man more nano nodemon nvim"
     " pdb ptw pudb pytest-watch screen serve tig tmux top ts-node-dev uvicorn vi vim watch"
     " watchexec watchman webpack-dev-server"
 )
-_FLAGS = _words(
+_FLAGS = word_set(
     "--interactive --looponfail --pdb --pdbcls --serve --trace --ui --watch --watch-only"
     " --watchAll --inspect-brk --continuous"
 )
 # Here those flags mean something else, or are only text to look for.
-_NEVER = _words("ag ack cat curl diff du egrep fd fgrep find grep head ls rg tree wc")
-_SCRIPT_RUNNERS = _words(
+_NEVER = word_set("ag ack cat curl diff du egrep fd fgrep find grep head ls rg tree wc")
+_SCRIPT_RUNNERS = word_set(
     "bun composer deno gradle just make mise mvn npm nx pnpm rake task turbo yarn"
 )
-_LIVE_SCRIPTS = _words(
+_LIVE_SCRIPTS = word_set(
     "bootRun console dev develop devserver menuconfig preview quarkusDev repl runserver serve"
     " server shell start storybook watch"
 )
 # A script named like `build:dev` or `test-server` does end.
-_FINITE_SCRIPTS = _words(
+_FINITE_SCRIPTS = word_set(
     "add build check ci clean compile deps format i info install lint list ls remove setup test"
     " tests typecheck uninstall update view why"
 )
@@ -69,10 +66,10 @@ _LIVE_SUBCOMMANDS = {
     "gh": ("auth login", "run watch"),
     "npm": ("adduser", "create", "init", "login"),
 }
-_INTERPRETERS = _words("bash irb node php python ruby sh sqlite3 zsh")
-_CONTAINER_TOOLS = _words("docker docker-compose kubectl nerdctl oc podman podman-compose")
-_ASKS_TO_CONTINUE = _words("apt apt-get aptitude conda dnf mamba micromamba yum zypper")
-_CHANGES_PACKAGES = _words(
+_INTERPRETERS = word_set("bash irb node php python ruby sh sqlite3 zsh")
+_CONTAINER_TOOLS = word_set("docker docker-compose kubectl nerdctl oc podman podman-compose")
+_ASKS_TO_CONTINUE = word_set("apt apt-get aptitude conda dnf mamba micromamba yum zypper")
+_CHANGES_PACKAGES = word_set(
     "autoremove create dist-upgrade full-upgrade install purge reinstall remove upgrade"
 )
 
@@ -93,7 +90,7 @@ def _is_live(program: str, args: list[str]) -> bool:
         return _git_is_live(args)
     if any(_is_live_flag(word) for word in args):
         return True
-    if not _words(_LIVE_WORDS.get(program, "")).isdisjoint(args):
+    if not word_set(_LIVE_WORDS.get(program, "")).isdisjoint(args):
         return True
     return _is_live_use(program, args)
 
@@ -160,7 +157,7 @@ def _container_is_live(program: str, operands: list[str], args: list[str]) -> bo
         if verb == "up":
             return not _has(after, "d", "--detach", "--wait")
         if verb in ("exec", "run", "debug"):
-            return not _words("-it -ti -i -t --tty --stdin").isdisjoint(after)
+            return not word_set("-it -ti -i -t --tty --stdin").isdisjoint(after)
         if verb == "get" or (verb == "events" and program in ("kubectl", "oc")):
             return "-w" in after
         if verb in ("events", "stats"):
@@ -177,7 +174,7 @@ def _git_is_live(args: list[str]) -> bool:
         lists = verb == "stash" and args[:1] in (["show"], ["list"])
         return not lists and _has(args, letters, "--patch", "--interactive", "--edit")
     if verb in ("am", "cherry-pick", "merge", "pull", "rebase"):
-        flags = _words(
+        flags = word_set(
             "-i -e --interactive --edit --edit-todo --continue --skip --rebase=interactive"
         )
         return not flags.isdisjoint(args)
@@ -186,7 +183,7 @@ def _git_is_live(args: list[str]) -> bool:
     if verb == "tag":
         return _has(args, "ase", "--annotate", "--sign") and not _has(args, "mF", "--message")
     if verb in ("branch", "config", "notes"):
-        return not _words("-e --edit --edit-description edit").isdisjoint(args)
+        return not word_set("-e --edit --edit-description edit").isdisjoint(args)
     return verb in ("citool", "daemon", "difftool", "gui", "help", "instaweb", "mergetool")
 
 

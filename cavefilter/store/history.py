@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 VERSION = 1
+NAMES_CHECKED = "names-checked"
 # The counts in a row of the kind "usage".
 USAGE_FIELDS = (
     "input_tokens",
@@ -38,6 +39,20 @@ class History:
         # Earlier releases kept texts here until they were counted.
         self.uncounted = os.path.join(root, "uncounted")
         self._root = root
+        # This file says that no stored name is from an earlier release, or that they are cleaned.
+        self._names_checked = os.path.join(root, NAMES_CHECKED)
+
+    def clean_old_names(self) -> None:
+        """Call this before a command's name is read from the history or from an original."""
+        if os.path.exists(self._names_checked) or not os.path.isdir(self._root):
+            return
+        from cavefilter.store import old_names
+
+        try:
+            old_names.clean(self._root)
+            append(self._names_checked, b"")
+        except OSError:
+            pass
 
     def add(self, row: Mapping[str, str | int]) -> None:
         """Append a row. A failure loses only that row.
@@ -60,6 +75,8 @@ class History:
             for name, value in fields.items()
         )
         try:
+            if not os.path.exists(self.path):
+                append(self._names_checked, b"")
             # The newline comes first, so that a row torn by a kill cannot spoil the next one.
             append(self.path, ("\n{" + ",".join(members) + "}").encode("ascii"))
         except OSError:

@@ -97,7 +97,7 @@ class Originals:
 
     def origin(self, key: str) -> Origin | None:
         fields = self._fields(key)
-        return Origin(fields[3], fields[4].split(","), fields[5]) if fields else None
+        return Origin(fields[3].rstrip(), fields[4].split(","), fields[5]) if fields else None
 
     def read(self, key: str) -> Iterator[bytes]:
         """Raises OSError if the original is gone, and ValueError, at the end, if it is damaged."""

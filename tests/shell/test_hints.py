@@ -122,3 +122,97 @@ def test_any_text_gives_a_hint(text):
 )
 def test_a_view_is_found_after_syntax_that_the_lexer_refuses(start):
     assert pipelines(f"{start} cat a.py")[-1][0].words == ["cat", "a.py"]
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        ("uvx --default-index https://TOKEN@host tool", "tool"),
+        ("uvx --some-new-option https://TOKEN@host tool", "uvx"),
+        ("uv run --publish-token TOKEN tool", "uv run"),
+        ("uv run --frozen --python=3.12 tool", "tool"),
+        ("uv run --some-new-switch pytest", "pytest"),
+        ("uvx git+https://TOKEN@host", "uvx"),
+        ("npx --otp TOKEN tool", "npx"),
+        ("sudo -Ep TOKEN tool", "sudo"),
+        ("timeout --new 9 TOKEN tool", "timeout"),
+        ("time -f TOKEN tool", "tool"),
+        ("env my.key=/a/TOKEN tool", "env"),
+        ('echo ${A:-"x"} --password "a;TOKEN x"; true', "other"),
+        ("case $a in\n TOKEN) tool;; esac", "other"),
+    ],
+)
+def test_a_name_never_comes_from_an_options_value(command, name):
+    assert hint(command).name == name
+
+
+def test_a_view_is_found_behind_an_unknown_option():
+    assert hint("sudo --new value cat a.json").only_views
+
+
+def powershell(command):
+    return hints.hint_for(Call("hook", command=command, is_powershell=True))
+
+
+@pytest.mark.parametrize(
+    ("command", "argv"),
+    [
+        (
+            r"Set-Location 'C:\a b'; $env:CI = 1; .\.venv\Scripts\PYTEST.EXE -v 2>&1",
+            ("pytest", "-v"),
+        ),
+        (r"& 'C:\Program Files\Git\git.exe' diff src\a.py", ("git", "diff", r"src\a.py")),
+        ("npm `\r\n test # all\r\n", ("npm", "test")),
+        ("cd a; if ($?) { go test }", ("go", "test")),
+        ("pwsh -NoProfile -Command 'git status'", ("git", "status")),
+    ],
+)
+def test_powershell_commands_are_hints(command, argv):
+    assert powershell(command).commands == [argv]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        r"Get-Content C:\src\a.json",
+        "GC -Raw -LiteralPath 'a b.json'",
+        "type a.json; Write-Host done",
+        "cat a.log,b.json",
+        "Get-Content a.json |\n Select-Object -Skip 5 | ForEach-Object { $_ }",
+        "Get-Content a.json | more.com",
+        "(Get-Content a.json)[5..90]",
+        "$t=gc a.json; $t",
+        "Get-ChildItem *.json | Get-Content",
+        r"Microsoft.PowerShell.Management\Get-Content a.json",
+        "git show HEAD:a.json | Select-Object -First 90",
+        "cmd /c type a.json",
+        "[IO.File]::ReadAllText('a.json')",
+        r"${C:\a.json}",
+        "tool 'never closed",
+    ],
+)
+def test_powershell_views_and_unknown_syntax_stay_exact(command):
+    assert powershell(command).only_views
+
+
+@pytest.mark.parametrize(
+    "command", ["Get-Content build.log -Tail 50", "npm test | select -Last 9", "rg --type py x"]
+)
+def test_not_powershell_views(command):
+    assert powershell(command).viewed is None
+
+
+def test_powershell_started_from_another_shell_can_view_a_file():
+    assert hints.hint_of_argv(["powershell.exe", "-Command", "Get-Content a.json"]).only_views
+
+
+@pytest.mark.parametrize(
+    "command", ["$h = @{a = 1; TOKEN = 2}", "$a = (1) TOKEN", "$k = 'a;TOKEN'"]
+)
+def test_no_powershell_value_is_a_name(command):
+    assert powershell(command).name == "other"
+
+
+@given(st.text(st.sampled_from([*"ab -|&;<>()$@`'\"\\\n#=2{}"])))
+def test_any_powershell_text_gives_a_hint(text):
+    assert all(powershell(text).commands)

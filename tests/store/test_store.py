@@ -1,5 +1,6 @@
 import itertools
 import os
+import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -67,6 +68,41 @@ def test_recall_names_what_is_wrong(args, message):
     assert message in done.stderr
 
 
+def stored(text):
+    return Engine().originals.save(text.encode(), Origin("x", [], ""))
+
+
+def test_grep_shows_the_text_around_a_hit_in_a_vast_line():
+    line = ",".join(f'{{"id":"order-{n}","note":"é{"x" * 50}"}}' for n in range(50_000))
+    key = stored(f"first\n{line}\nlast order-40000")
+    hit, last = run("recall", key, "--grep", "order-40000").stdout.decode().splitlines()
+    at = line.index("order-40000")
+    assert (hit, last) == (f"2:…{line[at - 200 : at + 211]}…", "3:last order-40000")
+
+
+@given(st.integers(0, 700_000), st.integers(50_000, 300_000))
+def test_a_hit_is_found_wherever_a_long_line_is_divided(at, size):
+    data = b"a" * at + "né".encode() + b"a" * (700_000 - at) + b"\nb"
+    chunks = [data[start : start + size] for start in range(0, len(data), size)]
+    found = b"".join(filter(None, recall.matching(chunks, re.compile("né|^aa?n?a$|^b"), 1)))
+    assert re.fullmatch("1:…?a*néa*…?\n2:b\n", found.decode())
+
+
+def test_a_pattern_that_backtracks_is_stopped():
+    done = run("recall", stored("some words here " * 1000), "--grep", r"(\w+\s*)+Error:")
+    assert done.returncode == 1
+    assert b"use a simpler pattern" in done.stderr
+
+
+def test_recall_and_purge_reach_a_sandboxs_folder(monkeypatch):
+    with monkeypatch.context() as sandbox:
+        sandbox.setenv("SANDBOX", "sandbox-exec")
+        key = stored("in the sandbox")
+    assert run("recall", key).stdout == b"in the sandbox"
+    run("purge")
+    assert run("recall", key).returncode == 1
+
+
 def test_recall_notices_damage(key, data):
     path = data / "originals" / key
     path.write_bytes(path.read_bytes()[:-50])
@@ -113,7 +149,7 @@ def test_purge_deletes_outputs_and_keeps_backups(key, data):
     (data / "backups").mkdir()
     assert b"Deleted 1 original" in run("purge", "--keep-history").stdout
     assert run("recall", key).returncode == 1
-    assert {path.name for path in data.iterdir()} == {"backups", "history.jsonl"}
+    assert {path.name for path in data.iterdir()} == {"backups", "history.jsonl", "names-checked"}
     run("purge")
     assert {path.name for path in data.iterdir()} == {"backups"}
 

@@ -44,9 +44,8 @@ _WRONG_SHAPE = (ValueError, TypeError, LookupError, AttributeError)
 
 
 class _Dropped:
-    def __init__(self, path: str, may_match: Callable[[bytes], bool]) -> None:
+    def __init__(self, path: str) -> None:
         self._chain = Chain(path, sys.maxsize)
-        self._may_match = may_match
         self.was_compacted = self.is_whole = False
 
     def __iter__(self) -> Iterator[Item]:
@@ -55,12 +54,12 @@ class _Dropped:
             b'"compact_boundary"' in line and live_chain.is_boundary(parsed(line))
             for _, line in rows
         )
-        yield from _items(rows, lambda _, line: self._may_match(line))
+        yield from _items(rows, lambda _key, _line: True)
         self.is_whole = self._chain.is_whole
 
 
-def dropped(path: str, may_match: Callable[[bytes], bool]) -> _Dropped:
-    return _Dropped(path, may_match)
+def dropped(path: str) -> _Dropped:
+    return _Dropped(path)
 
 
 def recent(path: str, needles: Sequence[str]) -> Iterator[Item]:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -34,7 +32,7 @@ class Names:
         """As much of its end as no other file that was read has."""
         others = {self._path, *self._last_reads} - {path}
         at = len(path)
-        while (at := path.rfind(os.sep, 0, at)) > 0:
+        while (at := max(path.rfind("/", 0, at), path.rfind("\\", 0, at))) > 0:
             others = {other for other in others if other.endswith(path[at:])}
             if not others:
                 return path[at + 1 :]

@@ -140,7 +140,7 @@ def test_boundaries_whose_parents_were_never_written_cost_two_passes(talk, monke
         talk.compact(logicalParentUuid=f"never-{number}")
     passes, real = [], live_chain.lines_from_end
     monkeypatch.setattr(live_chain, "lines_from_end", lambda *a: passes.append(a) or real(*a))
-    found = past.dropped(str(talk.path), lambda row: True)
+    found = past.dropped(str(talk.path))
     assert [item.text for item in found] == [f"Part {n}." for n in range(8, -1, -1)]
     assert found.is_whole
     assert len(passes) == 2

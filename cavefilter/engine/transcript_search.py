@@ -1,22 +1,24 @@
 """Searches what a conversation held before its compactions, and words the hits."""
 
-from __future__ import annotations
-
 import re
 import time
 from collections.abc import Iterable, Iterator
 
 from cavefilter.base import places
 from cavefilter.base.estimate import tokens
-from cavefilter.model.past import AGENT, CALL, NOTE, RESULT, SUMMARY, USER, Item
-from cavefilter.model.tool import EDIT, READ, SEARCH, SHELL, WRITE
-from cavefilter.shell.hints import hint_of_argv
+from cavefilter.model.past import AGENT, CALL, NOTE, RESULT, SUMMARY, USER, Dropped, Item
+from cavefilter.model.tool import EDIT, READ, SEARCH, SHELL, WRITE, Tool
+from cavefilter.shell.hints import hint_of_text
 
 # By our estimate, and without the last line.
 _PAGE_TOKENS = 420
 _LINES_SHOWN = 3
 _LINE_CHARS, _SUBJECT_CHARS = 200, 70
 _MOST_COUNTED = 100
+# About what a transcript holds beside each item's text.
+_ROW_CHARS = 1000
+# As in grep's `a\|b`, or in code that was pasted as it stands.
+_MISTAKABLE = re.compile(r"\\\||\w[(\[]|(?<!\\)\$[\w{(]|\+\+")
 _VIEWERS = frozenset(
     {"awk", "bat", "cat", "grep", "head", "jq", "nl", "rg", "sed", "tail", "yq"}
     | {"git blame", "git diff", "git grep", "git show"}
@@ -24,11 +26,13 @@ _VIEWERS = frozenset(
 _SPEAKERS = {USER: "user", AGENT: "agent", SUMMARY: "older summary", NOTE: "note from the client"}
 
 
-def pages(items: Iterable[Item], pattern: re.Pattern[str]) -> Iterator[tuple[int, str]]:
-    """Each hit, after the number of its page."""
-    page, used, seen = 1, 0, set()
+def pages(items: Iterable[Item], pattern: re.Pattern[str]) -> Iterator[tuple[int, str] | None]:
+    """Each hit after the number of its page, and a None for each megabyte that was searched."""
+    page, used, searched, seen = 1, 0, 0, set()
     for item in items:
         lines = _excerpt(item.text, pattern)
+        megabytes, searched = divmod(searched + len(item.text) + _ROW_CHARS, 1 << 20)
+        yield from [None] * megabytes
         if not lines or (item.tool and re.search(r"recall +--(earlier|item)", item.tool.command)):
             continue
         if (key := hash((_what(item), item.text))) in seen:
@@ -39,6 +43,20 @@ def pages(items: Iterable[Item], pattern: re.Pattern[str]) -> Iterator[tuple[int
         if used > _PAGE_TOKENS and len(seen) > 1:
             page, used = page + 1, tokens(hit)
         yield page, hit
+
+
+def closing_remark(items: Dropped, has_hits: bool, typed: str) -> str:
+    """What to add once every item has been searched."""
+    if items.is_whole and not items.was_compacted:
+        return "this conversation has not been compacted, so nothing was dropped"
+    remarks = [] if has_hits else ["nothing from before the last compaction matches"]
+    if not has_hits and _MISTAKABLE.search(typed):
+        remarks.append(
+            r"in this Python regex, | means or, and a plain ( [ $ + ? needs a \ before it"
+        )
+    if not items.is_whole:
+        remarks.append("the transcript lacks the conversation's start")
+    return "; ".join(remarks)
 
 
 def item_command(key: str) -> str:
@@ -65,13 +83,13 @@ def _what(item: Item) -> str:
         is_old = tool.kind in (EDIT, WRITE)
     else:
         what = f"result of {name}" if item.kind == RESULT else name
-        is_old = tool.kind in (READ, SEARCH, EDIT, WRITE) or _shows_files(tool.command)
+        is_old = tool.kind in (READ, SEARCH, EDIT, WRITE) or _shows_files(tool)
     remarks = ["failed"] * bool(item.failed) + ["old content, may have changed"] * is_old
     return f"{what} ({'; '.join(remarks)})" if remarks else what
 
 
-def _shows_files(command: str) -> bool:
-    printers = hint_of_argv(["sh", "-c", command]).printers
+def _shows_files(tool: Tool) -> bool:
+    printers = hint_of_text(tool.command, tool.is_powershell).printers
     return any(argv[0] in _VIEWERS or " ".join(argv[:2]) in _VIEWERS for argv in printers)
 
 
