@@ -1,17 +1,17 @@
 """What the user could do next, and what that would have saved on this bill."""
 
-from __future__ import annotations
-
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from cavefilter.base import places
+from cavefilter.bill import tune_view
 from cavefilter.bill.conversation import FIXED, RESULTS, Conversation
 from cavefilter.bill.inventory import Item
 from cavefilter.bill.parts import miss_cost
 from cavefilter.bill.sources import HABITS
+from cavefilter.bill.tune import Outlook
 from cavefilter.model.transcript import FixtureKind
 from cavefilter.model.usage import LONG_CACHE_SECONDS
 from cavefilter.report.figures import folder_label, plural, short
@@ -31,17 +31,33 @@ class Step(NamedTuple):
     name: str
     title: str
     dollars: float
+    # Of the whole bill.
+    share: float
     command: str
     # How the figure was reached, and what the user gives up.
     detail: str
 
 
-class Adviser(Protocol):
-    """Sees each conversation once, and keeps none."""
+def _of(spend: float, dollars: float) -> tuple[float, float]:
+    return dollars, dollars / spend if spend else 0
 
-    def add(self, conversation: Conversation) -> None: ...
 
-    def steps(self) -> Sequence[Step]: ...
+def tuning(outlook: Outlook, spend: float) -> Iterator[Step]:
+    """Yield `tune`'s recommendation, whose dollars are at the rates of the model now in use."""
+    if not (spend and (name := outlook.recommended())):
+        return
+    choice = outlook.choose(name)
+    saving = outlook.saving(choice)
+    yield Step(
+        f"tune-{name}",
+        tune_view.title(choice),
+        saving.dollars,
+        saving.share * outlook.workload.spend / spend,
+        tune_view.command(outlook, name),
+        f"{tune_view.window_now(outlook)} {tune_view.drawback(outlook, choice)} The saving is "
+        f"simulated, at the rates of {outlook.model.model}, which you use now. `cavefilter tune` "
+        "shows its range and the other choices.",
+    )
 
 
 class ColdReturns:
@@ -60,12 +76,12 @@ class ColdReturns:
                     avoidable = min(1, max(0, request.prompt - needed) / request.missed)
                     self._returns[conversation.agent].append(avoidable * miss_cost(request))
 
-    def steps(self) -> list[Step]:
+    def steps(self, spend: float) -> list[Step]:
         return [
             Step(
                 "cold-returns",
                 "Start afresh after a long break",
-                sum(costs),
+                *_of(spend, sum(costs)),
                 HABITS[agent].START_AFRESH,
                 f"{plural(len(costs), 'return')} after over an hour wrote more than "
                 f"{_LARGE_CONTEXT // 1000}k tokens to the cache again. This is the saving if none "
@@ -76,8 +92,10 @@ class ColdReturns:
         ]
 
 
-def installing(parts: Mapping[tuple[str, str], Mapping[str, float]]) -> Iterator[Step]:
-    """`parts` is by agent and project."""
+def installing(
+    parts: Mapping[tuple[str, str], Mapping[str, float]], spend: float
+) -> Iterator[Step]:
+    """Advise `init` where it has not been run. `parts` is by agent and project."""
     savings: dict[str, float] = defaultdict(float)
     for (agent, project), costs in parts.items():
         if agent in HABITS and not HABITS[agent].is_set_up(project):
@@ -85,11 +103,13 @@ def installing(parts: Mapping[tuple[str, str], Mapping[str, float]]) -> Iterator
             savings[agent] += sum(costs.get(RESULTS + tool, 0) * cut for tool, cut in cuts)
     for agent, saving in savings.items():
         detail = "At the typical rate. `cavefilter replay` measures your own."
-        yield Step("init", "Compact tool output", saving, HABITS[agent].INSTALL, detail)
+        yield Step(
+            "init", "Compact tool output", *_of(spend, saving), HABITS[agent].INSTALL, detail
+        )
 
 
-def trimming(items: Sequence[Item]) -> Iterator[Step]:
-    """`items` has the dearest first."""
+def trimming(items: Sequence[Item], spend: float) -> Iterator[Step]:
+    """Advise against what is large or unused in the fixed prompt. `items` is dearest first."""
     newest = max((item.latest for item in items), default=0)
     current = [item for item in items if item.latest >= newest - _RECENT_SECONDS]
     unused: dict[tuple[str, FixtureKind], list[Item]] = defaultdict(list)
@@ -100,7 +120,7 @@ def trimming(items: Sequence[Item]) -> Iterator[Step]:
             yield Step(
                 "memory",
                 f"Halve {folder_label(item.name)}",
-                item.dollars / 2,
+                *_of(spend, item.dollars / 2),
                 f"cavefilter compress --engine claude --dry-run {places.quote(item.name)}",
                 f"Every request carries its {short(item.tokens)} tokens. This sends it to a model, "
                 "which only shortens the wording: to halve it, also move what is seldom needed to "
@@ -112,7 +132,7 @@ def trimming(items: Sequence[Item]) -> Iterator[Step]:
             yield Step(
                 f"unused-{kind}",
                 f"Hide {plural(len(named), 'unused ' + _UNUSED[kind])}",
-                sum(item.dollars for item in named),
+                *_of(spend, sum(item.dollars for item in named)),
                 HABITS[agent].turn_off(kind, [item.name for item in named]),
                 f"{short(sum(item.tokens for item in named))} tokens in every request, and never "
                 "called in these conversations.",

@@ -1,27 +1,37 @@
 """The words and tables of `bill`."""
 
-from __future__ import annotations
-
 import time
 from collections import defaultdict
+from dataclasses import replace
 
+from cavefilter.bill import tune_view
 from cavefilter.bill.conversation import RESULTS
 from cavefilter.bill.inventory import Item
 from cavefilter.bill.parts import LABELS, MISS
 from cavefilter.bill.sources import HABITS, READERS, billing_notes
-from cavefilter.bill.statement import GROUPS, PERIODS, Course, Point, Statement, Tally
-from cavefilter.report.figures import dollars, folder_label, percent, plural, short
+from cavefilter.bill.statement import PERIODS, Course, Statement
+from cavefilter.bill.steps import Step
+from cavefilter.report.figures import (
+    SAVINGS,
+    dollars,
+    folder_label,
+    percent,
+    plural,
+    short,
+    shortened,
+)
+from cavefilter.report.selection import day_of
 from cavefilter.report.view import (
     Action,
     Actions,
     Curve,
     Curves,
     Figure,
-    Moment,
     Row,
     Section,
     Table,
     View,
+    tone_of_saving,
 )
 
 _TITLE = "cavefilter bill"
@@ -35,66 +45,88 @@ _KINDS = {
     "agent": ("Subagent type", "Subagent types"),
 }
 _STEPS_SHOWN, _TOOLS_SHOWN, _ITEMS_SHOWN, _NAMES_SHOWN = 3, 3, 6, 8
-_TOOLS_ON_PAGE = 10
-_SHORT_ID = 24
+_TOOLS_ON_PAGE, _PARTS_IN_SUMMARY, _BLOCKS_ON_PAGE = 10, 3, 5
+_TITLE_CHARACTERS = 80
 
 
 def describe(statement: Statement, by: str | None = None, whole: bool = False) -> View:
-    """With `by`, that table alone. With `whole`, every table in full, and the charts."""
+    """With `by`, give that table alone. With `whole`, give every table in full, and the charts."""
     sources = statement.sources
     if not statement.total.requests:
-        return View(_TITLE, sources.none_found(), notes=sources.skipped())
+        return View(_TITLE, sources.none_found(), warnings=sources.skipped())
     days = sorted(statement.groups["day"])
     counted = (
         plural(len(statement.headings), "conversation") + sources.selection.describe(),
         plural(statement.total.requests, "request"),
-        days[0] if len(days) == 1 else f"{days[0]} to {days[-1]}",
+        " to ".join(dict.fromkeys((days[0], days[-1]))),
     )
-    sections: list[Section] = []
-    if by:
-        sections.append(_group(statement, by))
-    else:
-        if len(statement.groups["agent"]) > 1:
-            sections.append(_group(statement, "agent"))
-        sections += [_parts(statement, whole), _bands(statement), _steps(statement)]
-        if comparison := statement.comparison.table():
-            sections.append(comparison)
-        if whole and statement.dearest:
-            sections.append(_curves(statement))
-        if items := statement.inventory.items():
-            sections.append(_fixed_prompt(statement, items, whole))
-        if whole:
-            sections += [
-                _group(statement, group) for group in GROUPS if group not in ("week", "agent")
-            ]
-    notes = [*_notes(statement), *statement.guesses.notes(), *sources.skipped()]
-    return View(_TITLE, ", ".join(counted), _figures(statement, whole), sections, notes)
+    summary: list[Section] = []
+    if not by:
+        # A terminal has the whole table of parts right below.
+        summary = [_largest_parts(statement)] if whole else []
+        summary.append(_best_step(statement))
+    return View(
+        _TITLE,
+        ", ".join(counted),
+        _figures(statement),
+        summary,
+        sources.skipped(),
+        [_group(statement, by)] if by else _sections(statement, whole),
+        [*_notes(statement), *statement.guesses.notes()],
+    )
 
 
-def _figures(statement: Statement, whole: bool) -> list[Figure]:
-    total, savings = statement.total, statement.savings
-    detail = "at your prices" if statement.prices.are_own else "at list prices"
+def _sections(statement: Statement, whole: bool) -> list[Section]:
+    sections: list[Section] = [_group(statement, "day")] if whole else []
+    sections.append(_parts(statement, whole))
+    if len(statement.groups["agent"]) > 1:
+        sections.append(_group(statement, "agent"))
+    sections.append(_bands(statement))
+    if others := statement.steps[1:_STEPS_SHOWN]:
+        note = "Each saving is an estimate for this period. They overlap, so do not add them up."
+        sections.append(Actions("Other steps", [*map(_action, others)], note))
+    if any(statement.savings.parts.values()):
+        sections.append(_savings(statement))
+    if statement.comparison.applied:
+        sections.append(tune_view.comparison_table(statement.comparison))
+    if whole and statement.dearest:
+        sections.append(_curves(statement))
+    if items := statement.inventory.items():
+        sections.append(_fixed_prompt(statement, items, whole))
+    if whole:
+        blocks = _blocks(statement)
+        dearest = sorted(blocks.rows, key=lambda row: -row.value)[:_BLOCKS_ON_PAGE]
+        sections.append(replace(blocks, title="The dearest five-hour blocks", rows=dearest))
+        sections += [_group(statement, by) for by in ("conversation", "project", "model", "month")]
+    return sections
+
+
+def _figures(statement: Statement) -> list[Figure]:
+    total, saved = statement.total.dollars, statement.savings.dollars
+    basis = "at your prices" if statement.prices.are_own else "at list prices"
     if statement.subagents.requests:
-        detail += f", {dollars(statement.subagents.dollars)} of it in subagents"
-    saved = f"{percent(savings.dollars, total.dollars + savings.dollars)} of the bill without it"
-    figures = [
-        Figure("Total", dollars(total.dollars), detail),
+        basis += f", {dollars(statement.subagents.dollars)} of it in subagents"
+    detail = f"{percent(saved, total + saved)} of the bill without it (estimate)"
+    return [
+        Figure("Total", dollars(total), basis, "spend"),
         Figure(
             "Saved by cavefilter",
-            dollars(savings.dollars),
-            f"{saved} (estimate)" if savings.tokens else "0%: none recorded in these conversations",
-            savings.dollars < 0,
+            dollars(saved),
+            detail if saved else "none recorded in these conversations",
+            tone_of_saving(saved),
         ),
     ]
-    if whole:
-        mean = short(total.usage.prompt / total.requests)
-        each = dollars(total.dollars / total.requests)
-        figures.append(Figure("A request", each, f"on average, with {mean} tokens of context"))
-    return figures
 
 
-def _money(label: str, cost: float, statement: Statement, *between: str) -> Row:
-    return Row((label, *between, dollars(cost), percent(cost, statement.total.dollars)), cost)
+def _money(label: str, cost: float, statement: Statement, *between: str, below: str = "") -> Row:
+    cells = (label, *between, dollars(cost), percent(cost, statement.total.dollars))
+    return Row(cells, cost, second_line=below)
+
+
+def _largest_parts(statement: Statement) -> Table:
+    table = _parts(statement, whole=False)
+    rows = [row for row in table.rows if not row.is_detail][:_PARTS_IN_SUMMARY]
+    return replace(table, title="The largest parts", rows=rows)
 
 
 def _parts(statement: Statement, whole: bool) -> Table:
@@ -111,8 +143,7 @@ def _parts(statement: Statement, whole: bool) -> Table:
         if len(members) > limit + 1:
             rest = [cost for _, cost in members[limit:]]
             members = [*members[:limit], (f"{len(rest)} others", sum(rest))]
-        details = (_money(label, cost, statement) for label, cost in members)
-        rows += [Row(row.cells, row.value, is_detail=True) for row in details]
+        rows += [replace(_money(*member, statement), is_detail=True) for member in members]
     columns = ("Part", "Cost", "Share")
     return Table("Where it went (estimated shares)", columns, rows, "Cost", folds=False)
 
@@ -122,30 +153,41 @@ def _bands(statement: Statement) -> Table:
         _money(_BANDS[band], tally.dollars, statement, f"{tally.requests:,}")
         for band, tally in statement.bands.items()
     ]
-    return Table("By context size", ("Tokens", "Requests", "Cost", "Share"), rows, measure="Cost")
+    total = statement.total
+    note = (
+        f"The average request cost {dollars(total.dollars / total.requests)}, and had "
+        f"{short(total.usage.prompt / total.requests)} tokens of context."
+    )
+    columns = ("Tokens", "Requests", "Cost", "Share")
+    return Table("By context size", columns, rows, measure="Cost", note=note)
 
 
-def _steps(statement: Statement) -> Actions:
-    actions = [
-        Action(
-            step.title,
-            f"about {dollars(step.dollars)} ({percent(step.dollars, statement.total.dollars)})",
-            step.command,
-            step.detail,
-        )
-        for step in statement.steps()[:_STEPS_SHOWN]
-    ]
-    note = "Each saving is an estimate for this period. They overlap, so do not add them up."
-    if len(actions) < 2:
-        note = "" if actions else "Nothing that was checked would have saved much."
+def _best_step(statement: Statement) -> Actions:
+    note = "" if statement.steps else "Nothing that was checked would have saved much."
     if others := [
         READERS[agent].TITLE for agent in statement.groups["agent"] if agent not in HABITS
     ]:
         note = (
-            f"{note if actions else ''} No steps are worked out for {', '.join(sorted(others))}: "
-            "`cavefilter replay` shows what compacting tool output would save."
-        ).strip()
-    return Actions("Next steps", actions, note)
+            f"No steps are worked out for {', '.join(sorted(others))}: `cavefilter replay` shows "
+            "what compacting tool output would save."
+        )
+    return Actions("Best next step", [*map(_action, statement.steps[:1])], note)
+
+
+def _action(step: Step) -> Action:
+    saving = f"saves about {percent(step.share, 1)} ({dollars(step.dollars)})"
+    return Action(step.title, saving, step.command, step.detail)
+
+
+def _savings(statement: Statement) -> Table:
+    without = statement.total.dollars + statement.savings.dollars
+    rows = [
+        Row((SAVINGS[kind], dollars(saved), percent(saved, without)), saved)
+        for kind, saved in statement.savings.parts.items()
+    ]
+    note = "Each is net of the recalls, requests and text that it added."
+    columns = ("Means", "Saved", "Share")
+    return Table("What cavefilter saved (estimates)", columns, rows, "Saved", "saving", note=note)
 
 
 def _fixed_prompt(statement: Statement, items: list[Item], whole: bool) -> Table:
@@ -185,68 +227,85 @@ def _item_name(item: Item) -> str:
 
 
 def _group(statement: Statement, group: str) -> Table:
-    def row(key: str, tally: Tally) -> Row:
+    if group == "block":
+        return _blocks(statement)
+    if group == "conversation":
+        return _conversations(statement)
+    rows = []
+    for key, tally in statement.ranked(group):
         usage = tally.usage
         tokens = (short(usage.prompt), percent(usage.cache_read, usage.prompt), short(usage.output))
-        if group == "conversation":
-            heading = statement.headings[key]
-            when = time.strftime("%Y-%m-%d", time.localtime(heading.started))
-            between = (_project_name(heading.project), when, f"{tally.requests:,}")
-            return _money(
-                _short(key), tally.dollars, statement, *between, short(heading.largest_context)
-            )
         label = folder_label(key) if group == "project" else key or "(unnamed)"
-        return _money(label, tally.dollars, statement, f"{tally.requests:,}", *tokens)
-
-    columns = ("Requests", "Prompt", "Cached", "Output")
-    if group == "conversation":
-        columns = ("Project", "Started", "Requests", "Peak")
+        rows.append(_money(label, tally.dollars, statement, f"{tally.requests:,}", *tokens))
     return Table(
         f"By {group}",
-        (group.capitalize(), *columns, "Cost", "Share"),
-        [row(key, tally) for key, tally in statement.ranked(group)],
+        (group.capitalize(), "Requests", "Prompt", "Cached", "Output", "Cost", "Share"),
+        rows,
         measure="Cost",
         keys="days" if group == "day" else "paths" if group == "project" else "names",
-        text_columns=2 if group == "conversation" else 1,
         folds=group not in PERIODS,
     )
 
 
-def _project_name(project: str) -> str:
-    return folder_label(project).rstrip("/").rpartition("/")[2][:_SHORT_ID]
+def _naming(statement: Statement, key: str) -> tuple[str, str]:
+    """Return what a conversation is called, and a second line with its full id and its project."""
+    heading = statement.headings[key]
+    place = f"{key} in {folder_label(heading.project)}"
+    return shortened(heading.title, _TITLE_CHARACTERS) or key[:8] + "…" * (len(key) > 8), place
 
 
-def _short(key: str) -> str:
-    """The start of a generated id is enough to find the transcript by."""
-    return key[:8] if len(key) == 36 and key.count("-") == 4 else key
+def _conversations(statement: Statement) -> Table:
+    rows = []
+    for key, tally in statement.ranked("conversation"):
+        heading, (name, place) = statement.headings[key], _naming(statement, key)
+        between = (day_of(heading.started), f"{tally.requests:,}", short(heading.largest_context))
+        rows.append(_money(name, tally.dollars, statement, *between, below=place))
+    columns = ("Conversation", "Started", "Requests", "Peak", "Cost", "Share")
+    return Table("By conversation", columns, rows, measure="Cost")
+
+
+def _blocks(statement: Statement) -> Table:
+    rows = []
+    for block in statement.blocks():
+        key, cost = block.dearest
+        title = shortened(statement.headings[key].title, _TITLE_CHARACTERS)
+        agent = f" {block.agent}" if len(statement.groups["agent"]) > 1 else ""
+        span = f"{day_of(block.start)} {_hour(block.start)} to {_hour(block.end)}{agent}"
+        counts = (f"{len(block.conversations):,}", f"{block.tally.requests:,}")
+        dearest = f"dearest, {dollars(cost)}: " + (f"{title} ({key})" if title else key)
+        rows.append(_money(span, block.tally.dollars, statement, *counts, below=dearest))
+    note = (
+        "A block starts on the hour of the first request after the block before it. Your plan's "
+        "own may differ: it also counts other machines and the apps."
+    )
+    columns = ("Block", "Conversations", "Requests", "Cost", "Share")
+    return Table("By five-hour block", columns, rows, "Cost", note=note, folds=False)
+
+
+def _hour(when: float) -> str:
+    return time.strftime("%H:%M", time.localtime(when))
 
 
 def _curves(statement: Statement) -> Curves:
     curves = [_curve(statement, course) for course in sorted(statement.dearest, reverse=True)]
-    note = "Tokens in each request of the main thread. Long pauses are drawn shortened."
+    note = (
+        "Each chart has the tokens and the cache misses of the main thread's requests. Long pauses "
+        "are drawn shortened, and misses that lie close together are added up."
+    )
     return Curves("Context size in the dearest conversations", curves, note)
 
 
 def _curve(statement: Statement, course: Course) -> Curve:
-    misses = [point.miss_dollars for point in course.points if point.miss]
+    tally, moments = statement.groups["conversation"][course.id], course.moments
+    misses = [moment.miss_dollars for moment in moments if moment.miss]
+    undrawn = tally.requests - len(moments)
     facts = (
-        dollars(course.dollars),
-        plural(len(course.points), "request"),
-        f"{len(misses):,} cache {'miss' if len(misses) == 1 else 'misses'}"
-        + (f" ({dollars(sum(misses))})" if misses else ""),
-        plural(sum(point.is_compacted for point in course.points), "compaction"),
+        dollars(tally.dollars),
+        plural(tally.requests, "request") + (f" ({undrawn:,} not drawn)" if undrawn else ""),
+        plural(len(misses), "cache miss", "es") + (f" ({dollars(sum(misses))})" if misses else ""),
+        plural(sum(moment.is_compacted for moment in moments), "compaction"),
     )
-    title = f"{_short(course.id)} in {folder_label(statement.headings[course.id].project)}"
-    return Curve(title, ", ".join(facts), [*map(_moment, course.points)])
-
-
-def _moment(point: Point) -> Moment:
-    if point.is_compacted:
-        return Moment(point.time, point.prompt, "compaction", f"Compacted to {short(point.prompt)}")
-    if point.miss:
-        label = f"Cache miss, {LABELS[MISS + point.miss]}: {dollars(point.miss_dollars)}"
-        return Moment(point.time, point.prompt, "miss", label)
-    return Moment(point.time, point.prompt)
+    return Curve(*_naming(statement, course.id), ", ".join(facts), moments)
 
 
 def _notes(statement: Statement) -> list[str]:

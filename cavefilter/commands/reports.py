@@ -1,25 +1,24 @@
-"""`gain` and `replay`. Imports are late: the status line must load neither rich nor tiktoken."""
+"""`cavefilter gain` and `cavefilter replay`."""
 
-from __future__ import annotations
-
-import json
-from typing import TYPE_CHECKING
+import os
 
 import click
 
 from cavefilter import config
 from cavefilter.base import places
-from cavefilter.commands import reporting
+from cavefilter.bill.replay import view as replay_view
+from cavefilter.bill.replay.player import replay
+from cavefilter.bill.sources import Sources
+from cavefilter.commands import context_line, reporting
+from cavefilter.engine.stores import Stores
+from cavefilter.report import gain, terminal, tokens
 from cavefilter.report.selection import Selection
-
-if TYPE_CHECKING:
-    from cavefilter.report.gain import Gain
+from cavefilter.store.history import History
 
 
 @click.command("gain")
 @reporting.report_options
-@reporting.agent_option
-@click.option("--csv", "as_csv", is_flag=True, help="Print one table as CSV.")
+@reporting.csv_option
 @click.option(
     "--by",
     type=click.Choice(["command", "day", "project", "agent"]),
@@ -50,59 +49,42 @@ def gain_command(
     """
     reporting.one_of(json=as_json, csv=as_csv, html=html, status_line=status_line)
     if status_line:
-        from cavefilter.report.status_line import status_line as line
-
         reporting.one_of(
             status_line=True, since=since is not None, project=project, by=by, agent=agents
         )
-        click.echo(line(places.data_dir()))
+        context_line.show("gain")
         return
-    from cavefilter.report import gain_view, spreadsheet
-    from cavefilter.report.gain import Tally
-
-    reporting.check_destination(html)
     settings = reporting.settings()
-    gain = _gain(settings, Selection(since, project, agents))
+    totals = _read_history(settings, Selection(since, project, agents))
     if as_json:
-        click.echo(json.dumps(gain.as_json(), indent=2))
+        reporting.print_json(totals.as_json())
     elif as_csv:
         group = by or "command"
-        text = spreadsheet.as_csv([group, *Tally().as_json()], gain.records(group))
-        click.echo(text.encode(), nl=False)
+        reporting.print_csv([group, *gain.Tally().as_json()], totals.records(group))
     else:
-        view = gain_view.describe(gain, by, whole=bool(html))
+        view = gain.describe(totals, by, whole=bool(html))
         if not settings.flag("history.enabled"):
             view.notes.append("Nothing new is recorded: history.enabled is false in the config.")
         reporting.show(view, html)
 
 
-def _gain(settings: config.Config, selection: Selection) -> Gain:
-    from cavefilter.engine.core import Engine
-    from cavefilter.report import counts, tokens
-    from cavefilter.report.gain import add_up
-
-    root = places.data_dir()
-    waiting, fresh = counts.waiting(root), {}
-    if waiting and not (counter := tokens.counter(download=True)).estimated:
-        from cavefilter.report import terminal
-
-        with terminal.progress("Counting tokens", len(waiting)) as advance:
-            fresh = counts.settle(root, waiting, counter.count, advance)
-        waiting = []
+def _read_history(settings: config.Config, selection: Selection) -> gain.Gain:
+    totals, roots = gain.Gain(selection), places.data_dirs()
+    paths = filter(os.path.isfile, (History(root).path for root in roots))
     try:
-        gain = add_up(root, counts.load(root) | fresh, selection)
+        with terminal.progress("Counting tokens", sum(map(os.path.getsize, paths))) as advance:
+            for root in roots:
+                totals.read(root, advance)
     except OSError as error:
         raise click.ClickException(f"cannot read {error.filename}: {error.strerror}") from None
-    gain.waiting = len(waiting)
-    paused = Engine(settings, root).backoff.paused()
-    gain.paused = sorted(row for row in paused if selection.has_project(row[0]))
-    return gain
+    paused = {row for root in roots for row in Stores(settings, root).backoff.paused()}
+    totals.paused = sorted(row for row in paused if selection.has_project(row[0]))
+    return totals
 
 
 @click.command("replay")
-@click.argument("paths", nargs=-1, type=click.Path(exists=True))
+@reporting.paths_argument
 @reporting.report_options
-@reporting.agent_option
 @click.option(
     "--by",
     type=click.Choice(["tool", "command", "day", "project", "agent"]),
@@ -127,23 +109,16 @@ def replay_command(
       cavefilter replay --since 2w
       cavefilter replay --project . --html replay.html
     """
-    from cavefilter.bill.replay.player import Player
-    from cavefilter.bill.replay.view import describe
-    from cavefilter.bill.sources import Sources
-    from cavefilter.report import terminal, tokens
-
     reporting.one_of(json=as_json, html=html)
-    reporting.check_destination(html)
     sources = Sources(paths, Selection(since, project, agents))
     counter = tokens.counter(download=True) if any(sources) else tokens.ESTIMATE
-    player = Player(reporting.settings(), counter, sources)
+    settings = reporting.settings()
     try:
         with terminal.progress("Replaying", sources.size) as sources.reading.advance:
-            for source in sources:
-                player.play(source)
+            totals = replay(sources, settings, counter)
     except OSError as error:
         raise click.ClickException(f"cannot use a temporary folder: {error}") from None
     if as_json:
-        click.echo(json.dumps(player.totals.as_json(), indent=2))
+        reporting.print_json(totals.as_json())
     else:
-        reporting.show(describe(player.totals, sources, by, whole=bool(html)), html)
+        reporting.show(replay_view.describe(totals, sources, by, whole=bool(html)), html)

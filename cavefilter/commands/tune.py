@@ -1,23 +1,21 @@
-"""`tune`."""
+"""`cavefilter tune`."""
 
-from __future__ import annotations
-
-import json
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import click
 
+from cavefilter.bill import tune_view
+from cavefilter.bill.assembly import conversations
+from cavefilter.bill.sources import TUNED_AGENT, TUNED_LEVERS, Sources
+from cavefilter.bill.tune import Outlook, Workload
 from cavefilter.commands import reporting
 from cavefilter.commands.changing import dry_run_option, plain_errors, say
-from cavefilter.model.lever import CACHE_TTL, LEVERS, PRESETS, UNUSED_TOOLS, WINDOWS
+from cavefilter.install import installs, tuning
+from cavefilter.model.lever import CACHE_TTL, LEVERS, PRESETS, WINDOWS
+from cavefilter.model.prices import Prices
+from cavefilter.model.setup import Scope
+from cavefilter.report import terminal
 from cavefilter.report.selection import Selection, parse_project
-
-if TYPE_CHECKING:
-    from cavefilter.bill.sources import Sources
-    from cavefilter.bill.tune.outlook import Outlook
-    from cavefilter.install.installs import Install
 
 _NAMES = (*PRESETS, *LEVERS)
 
@@ -34,7 +32,7 @@ def _names(context: click.Context, option: click.Parameter, given: Sequence[str]
 
 
 @click.command("tune")
-@click.argument("paths", nargs=-1, type=click.Path(exists=True))
+@reporting.paths_argument
 @click.option(
     "--apply",
     "names",
@@ -48,7 +46,7 @@ def _names(context: click.Context, option: click.Parameter, given: Sequence[str]
 @click.option("--project", is_flag=True, help="Only for this project, on this machine.")
 @dry_run_option
 @reporting.since_option
-@click.option("--json", "as_json", is_flag=True, help="Print everything as JSON.")
+@reporting.json_option
 def tune_command(
     paths: tuple[str, ...],
     names: list[str],
@@ -71,18 +69,13 @@ def tune_command(
       cavefilter tune --apply window-200k,cache-ttl --project
       cavefilter tune --undo
     """
-    from cavefilter.bill.sources import TUNED_AGENT
-    from cavefilter.bill.tune import view
-    from cavefilter.install import installs, tuning
-    from cavefilter.model.setup import Scope
-
     for option, value in {"apply": names, "force": force, "since": since}.items():
         reporting.one_of(undo=undo, **{option: value})
     if undo and paths:
         raise click.UsageError("--undo takes no PATHS.")
     if force and not names:
         raise click.UsageError("--force needs --apply.")
-    report: dict[str, object] = {"version": view.FORMAT_VERSION}
+    report: dict[str, object] = {"version": tune_view.FORMAT_VERSION}
     with plain_errors():
         root = installs.project_root()
         target = installs.Install(TUNED_AGENT, Scope("project" if project else "user", root))
@@ -91,61 +84,50 @@ def tune_command(
         else:
             # Transcripts that are named may be from anywhere.
             folder = parse_project(str(root)) if project and not paths else None
-            outlook, sources = _replay(paths, Selection(since, folder))
+            sources = Sources(paths, Selection(since, folder, (TUNED_AGENT,)))
+            outlook = _simulate(sources, str(root) if project else "")
             if not (names or as_json):
-                reporting.show(view.describe(outlook, sources, project), None)
+                terminal.draw(tune_view.describe(outlook, sources))
                 return
-            report = view.as_json(outlook, sources)
-            if not outlook.requests and (as_json or paths):
+            if as_json:
+                report = tune_view.as_json(outlook, sources)
+            if not outlook.workload.requests and (as_json or paths):
                 reporting.warn(sources.none_found())
             if not as_json:
                 reporting.warn(*sources.skipped())
             lines = _apply(outlook, names, target, force, dry_run) if names else iter(())
         if as_json:
             changes = {"dry_run": dry_run, "messages": list(lines)} if names or undo else {}
-            click.echo(json.dumps(report | changes, indent=2))
+            reporting.print_json(report | changes)
         else:
             for line in lines:
                 say(line)
 
 
-def _replay(paths: Sequence[str], selection: Selection) -> tuple[Outlook, Sources]:
-    from cavefilter.bill.assembly import conversations
-    from cavefilter.bill.sources import TUNED_AGENT, TUNED_LEVERS, Sources
-    from cavefilter.bill.tune.outlook import Outlook
-    from cavefilter.model.prices import Prices
-    from cavefilter.report import terminal
-
+def _simulate(sources: Sources, project: str) -> Outlook:
     settings = reporting.settings()
     prices = Prices(settings.values)
-    sources = Sources(paths, replace(selection, agents=(TUNED_AGENT,)))
-    outlook = Outlook(TUNED_LEVERS, prices, int(settings.number("compaction.ceiling")))
-    with terminal.progress("Replaying", sources.size) as sources.reading.advance:
+    workload = Workload(prices, settings, project)
+    with terminal.progress("Reading", sources.size) as sources.reading.advance:
         for conversation in conversations(sources, prices):
-            outlook.add(conversation)
-    return outlook, sources
+            workload.add(conversation)
+    return Outlook(workload)
 
 
 def _apply(
-    outlook: Outlook, names: Sequence[str], target: Install, force: bool, dry_run: bool
+    outlook: Outlook, names: Sequence[str], target: installs.Install, force: bool, dry_run: bool
 ) -> Iterator[str]:
-    from cavefilter.bill.tune import view, wording
-    from cavefilter.install import tuning
-
-    for name in (CACHE_TTL, UNUSED_TOOLS):
-        if name in names and not any(outlook.choose(name)):
-            yield f"{name} is not set. {wording.why_nothing(outlook, name)}"
-    levers, choice = outlook.levers, outlook.combine(names)
-    if not any(choice):
+    if CACHE_TTL in names and not any(outlook.choose(CACHE_TTL)):
+        yield f"{CACHE_TTL} is not set. {tune_view.TOO_FEW_REQUESTS}"
+    if not any(choice := outlook.combine(names)):
         return
-    plan = tuning.Plan(target, levers, choice.settings(levers), force)
-    choice = choice.without(plan.refused, levers)
+    plan = tuning.Plan(target, TUNED_LEVERS, choice.settings(), force)
+    choice = choice.without(plan.refused)
     yield from plan.carry_out(choice.waits if choice.window else None, dry_run)
-    if not outlook.requests:
+    if not outlook.workload.requests:
         yield "There is no history to go by, so only the window is chosen, and no saving is known."
     elif any(choice):
-        yield f"Simulated saving on your history: {view.gain(outlook, choice)}."
-        yield wording.price(outlook, choice)
+        yield tune_view.effect(outlook, choice)
     if plan.has_changed:
         flag = " --project" if target.scope.kind == "project" else ""
         yield f"It applies to new sessions. `cavefilter tune --undo{flag}` takes it back."

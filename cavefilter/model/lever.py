@@ -1,42 +1,37 @@
-"""A client's settings that lower the bill, in terms that fit any agent."""
+"""A client's settings that lower the bill, in terms that fit any agent.
 
-from __future__ import annotations
+A lever is one such setting that `tune` can simulate and set, and a preset combines several.
+"""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Protocol
+
+from cavefilter.model.setup import Setting
 
 # Lower windows lose money: compactions then cost more than the context that they drop.
 WINDOWS = {"window-300k": 300_000, "window-200k": 200_000}
-CACHE_TTL, UNUSED_TOOLS = "cache-ttl", "unused-tools"
-LEVERS = (*WINDOWS, CACHE_TTL, UNUSED_TOOLS)
+CACHE_TTL = "cache-ttl"
+LEVERS = (*WINDOWS, CACHE_TTL)
 
 
 class Preset(NamedTuple):
-    window: str
+    window: int
     # Whether a compaction that is due waits for the user's next message.
     waits: bool
 
 
-PRESETS = {"cautious": Preset("window-300k", False), "thrifty": Preset("window-200k", True)}
+PRESETS = {"cautious": Preset(300_000, False), "thrifty": Preset(200_000, True)}
 
 
-class Setting(NamedTuple):
-    """A value in a JSON file, or with `is_member` one item of the list at that place."""
+class Configured(NamedTuple):
+    """What the user has told the client. Zero stands for nothing."""
 
-    keys: tuple[str, ...]
-    value: Any
-    is_member: bool = False
-
-    @property
-    def name(self) -> str:
-        return ".".join(self.keys)
-
-
-class OptionalTool(NamedTuple):
-    tokens: int
-    # What the user is without.
-    purpose: str
-    off: Setting
+    window: int = 0
+    # The key or variable that sets the window, and where: "autoCompactWindow in /a/settings.json".
+    window_origin: str = ""
+    # Whether that wins over the key that `tune` would write.
+    is_window_fixed: bool = False
+    cache_seconds: int = 0
 
 
 class IdleCompaction(NamedTuple):
@@ -49,17 +44,18 @@ class IdleCompaction(NamedTuple):
 class Levers(Protocol):
     """An agent's `levers` module."""
 
+    DEFAULT_WINDOW: int
+    LARGEST_WINDOW: int
     # The client compacts this many tokens short of its window.
     WINDOW_MARGIN: int
     IDLE_COMPACTION: IdleCompaction
-    OPTIONAL_TOOLS: dict[str, OptionalTool]
 
     def window(self, tokens: int) -> Setting: ...
 
     def cache_lifetime(self, seconds: int) -> Setting: ...
 
-    def contrary(self, values: Mapping[str, Any], setting: Setting) -> str: ...
+    def configured(self, project: str) -> Configured:
+        """What holds in this project, or with "" wherever a project sets nothing of its own."""
 
-    def overrides(self, path: str, settings: Sequence[Setting]) -> Iterator[str]: ...
-
-    def in_force(self, setting: Setting, project: str) -> bool: ...
+    def overrides(self, path: str, settings: Sequence[Setting]) -> Iterator[str]:
+        """Say what keeps `settings`, written to `path`, from having their effect in this folder."""

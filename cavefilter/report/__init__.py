@@ -1,1 +1,1 @@
-"""The savings report and the transcript replay, with their views."""
+"""`gain`, and what all reports share: their selection, wording, terminal tables and pages."""

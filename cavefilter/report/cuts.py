@@ -1,7 +1,5 @@
 """The recent cuts, and one of them beside its original."""
 
-from __future__ import annotations
-
 import difflib
 import os
 import time
@@ -16,9 +14,8 @@ from rich.text import Text
 from cavefilter.base.escaping import printable
 from cavefilter.base.files import decode, encode
 from cavefilter.engine.stores import Stores
-from cavefilter.report.figures import folder_label, short
+from cavefilter.report.figures import folder_label, project_names, short
 from cavefilter.report.view import Row, Table, View
-from cavefilter.store import cuts
 
 _ORIGINAL_BYTES = 400_000
 _WIDE_ENOUGH = 100
@@ -44,13 +41,13 @@ def find(stores: Stores, key: str) -> Cut | None:
         return None
     if not (origin := stores.originals.origin(key)):
         return None
-    record = cuts.load(stores.root, key)
+    record = stores.originals.shown(key)
     sizes = (record[0], len(encode(record[1]))) if record else (None, None)
     return Cut(key, made, origin.project, origin.name, list(origin.filters), *sizes)
 
 
 def recent(stores: Stores) -> Iterator[Cut]:
-    """Newest first."""
+    """Yield the stored cuts, newest first."""
     return filter(None, (find(stores, key) for key in stores.originals.newest_first()))
 
 
@@ -58,10 +55,11 @@ def listing(found: list[Cut]) -> View:
     def size(count: int | None) -> str:
         return "-" if count is None else short(count)
 
+    projects = project_names(cut.project for cut in found)
     rows = [
         Row(
             [
-                *(cut.id, os.path.basename(cut.project)),
+                *(cut.id, projects[cut.project]),
                 *(time.strftime("%m-%d %H:%M", time.localtime(cut.time)), cut.command),
                 *(size(cut.original_bytes), size(cut.shown_bytes)),
             ],
@@ -72,11 +70,11 @@ def listing(found: list[Cut]) -> View:
     columns = ["Id", "Project", "Time", "Command", "Original", "Shown"]
     table = Table("Newest first", columns, rows, text_columns=4)
     hint = "Sizes are in bytes. `cavefilter cuts ID` shows one beside its original."
-    return View("Recent cuts", "", [], [table], [hint])
+    return View("Recent cuts", sections=[table], notes=[hint])
 
 
 def original_start(stores: Stores, key: str) -> tuple[str, bool]:
-    """As much of the original as is worth looking at, and whether that is all."""
+    """Return as much of the original as is worth looking at, and whether that is all."""
     data = b""
     for chunk in stores.originals.read(key):
         data += chunk
@@ -87,7 +85,7 @@ def original_start(stores: Stores, key: str) -> tuple[str, bool]:
 
 
 def compare(cut: Cut, shown: str | None, original: str, is_whole: bool) -> None:
-    """Side by side in a wide terminal, and otherwise one after the other."""
+    """Print the two side by side in a wide terminal, and otherwise one after the other."""
     console = Console(highlight=False)
     about = f"{cut.command} in {folder_label(cut.project)}, cut by {', '.join(cut.filters)}"
     console.print(Text(printable(about), "bold"), soft_wrap=True)

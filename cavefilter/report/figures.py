@@ -1,12 +1,20 @@
 """Numbers and names as a report prints them."""
 
-from __future__ import annotations
-
 import os
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+# The three ways in which cavefilter saves, by their keys in JSON.
+SAVINGS = {
+    "filters": "Compacted output",
+    "line_numbers": "Fewer line numbers",
+    "deferred_tools": "Deferred tools",
+}
 
 
 def short(number: float) -> str:
-    """9,999, then 12.3k, 4.5M and 6.7B."""
+    """Write a count as 9,999, and larger ones as 12.3k, 4.5M or 6.7B."""
     if abs(number) < 9999.5:
         return f"{round(number):,}"
     for unit in "kMB":
@@ -36,8 +44,12 @@ def dollars(amount: float) -> str:
     return f"{sign}${size:,.0f}" if size >= 1000 else f"{sign}${size:.2f}"
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def plural(count: int, noun: str, ending: str = "s") -> str:
+    return f"{count:,} {noun}{'' if count == 1 else ending}"
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1].rstrip() + "…"
 
 
 def folder_label(folder: str) -> str:
@@ -45,3 +57,17 @@ def folder_label(folder: str) -> str:
     if folder == home or folder.startswith(home + os.sep):
         return "~" + folder[len(home) :]
     return folder or "(none)"
+
+
+def project_names(folders: Iterable[str]) -> dict[str, str]:
+    """Name each project by as few of its last folders as tell it from the others.
+
+    For `/a/app`, `/b/app` and `/b/lib` that is `a/app`, `b/app` and `lib`.
+    """
+    parts = {folder: re.split(r"[/\\]", folder_label(folder)) for folder in folders}
+    endings = Counter(tuple(each[at:]) for each in parts.values() for at in range(len(each)))
+    names = {}
+    for folder, each in parts.items():
+        starts = (at for at in range(len(each)) if each[at] and endings[tuple(each[at:])] == 1)
+        names[folder] = "/".join(each[max(starts, default=0) :])
+    return names

@@ -1,21 +1,26 @@
-"""Adds up the history: what was saved, and what it cost to save it."""
+"""`gain`: adds up the history, to show what was saved and what it cost to save it."""
 
-from __future__ import annotations
-
-from collections import defaultdict
+import contextlib
+import functools
+import os
+from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from cavefilter.report.counts import Counts
-from cavefilter.report.figures import share
-from cavefilter.report.ledger import Entry, Ledger
+from cavefilter.base.files import Lock
+from cavefilter.report import tokens
+from cavefilter.report.figures import SAVINGS, folder_label, percent, plural, share, short
+from cavefilter.report.history import FILTER_KINDS, DailyTotals, Entries, Entry, save_counts
 from cavefilter.report.selection import Selection, day_of
-from cavefilter.report.status_line import Snapshot
-from cavefilter.report.tokens import ENCODING
-from cavefilter.store.history import USAGE_FIELDS
+from cavefilter.report.tokens import COUNTED_LABEL, ENCODING
+from cavefilter.report.view import Figure, Row, Table, View, tone_of_saving
+from cavefilter.store.history import USAGE_FIELDS, History
 
 FORMAT_VERSION = 1
 GROUPS = ("command", "day", "project", "door", "agent")
+_TITLE = "cavefilter gain"
+_ROWS_SHOWN = {"day": 14, "command": 15, "project": 8, "agent": 8}
 
 
 @dataclass(slots=True)
@@ -55,12 +60,47 @@ class Tally:
 
 
 @dataclass
+class PromptSaving:
+    """The deferred tools' saving, or the line numbers'.
+
+    Every request carries the fixed prompt, much as later ones carry an output. So, like an output,
+    a change to the prompt counts once for each conversation.
+    """
+
+    # Tokens that were taken out of results, or added to them.
+    from_results: int = 0
+    to_results: int = 0
+    # By conversation: the tokens taken out of each request and added to it, the number of requests,
+    # and the contexts of the requests that were made only to load a tool.
+    changes: dict[str, tuple[int, int]] = field(default_factory=dict)
+    requests: Counter[str] = field(default_factory=Counter)
+    detours: Counter[str] = field(default_factory=Counter)
+
+    def add(self, entry: Entry) -> None:
+        if entry.kind == "prompt":
+            self.changes[entry.conversation] = entry.before, entry.after
+            self.requests[entry.conversation] += entry.requests
+        else:
+            self.to_results += entry.after
+            self.detours[entry.conversation] += entry.context
+
+    def as_json(self) -> dict[str, int]:
+        removed = self.from_results + sum(before for before, _ in self.changes.values())
+        added = self.to_results + sum(after for _, after in self.changes.values())
+        # One more request is as dear as adding its context's share to each of the others.
+        added += sum(size // (self.requests[key] or 1) for key, size in self.detours.items())
+        return {"removed": removed, "added": added, "net": removed - added}
+
+
+@dataclass
 class Gain:
     selection: Selection
     total: Tally = field(default_factory=Tally)
     groups: dict[str, dict[str, Tally]] = field(
         default_factory=lambda: {group: defaultdict(Tally) for group in GROUPS}
     )
+    line_numbers: PromptSaving = field(default_factory=PromptSaving)
+    deferred_tools: PromptSaving = field(default_factory=PromptSaving)
     requests: int = 0
     usage: dict[str, int] = field(default_factory=lambda: dict.fromkeys(USAGE_FIELDS, 0))
     # Entries whose part in the net saving is an estimate.
@@ -75,7 +115,13 @@ class Gain:
 
     @property
     def is_empty(self) -> bool:
-        return not self.groups["command"] and not self.requests
+        return not (self.groups["command"] or self.requests or self.other_savings())
+
+    def other_savings(self) -> dict[str, dict[str, int]]:
+        """Return the figures of the savings beside the filters', if they have any."""
+        found = {"line_numbers": self.line_numbers, "deferred_tools": self.deferred_tools}
+        figures = {kind: saving.as_json() for kind, saving in found.items()}
+        return {kind: each for kind, each in figures.items() if any(each.values())}
 
     @property
     def prompt_tokens(self) -> int:
@@ -91,6 +137,10 @@ class Gain:
             for name, amount in zip(USAGE_FIELDS, entry.usage, strict=True):
                 self.usage[name] += amount
             return
+        if entry.kind not in FILTER_KINDS:
+            (self.line_numbers if entry.name == "line-numbers" else self.deferred_tools).add(entry)
+            return
+        self.line_numbers.from_results += entry.line_numbers
         name = f"{entry.name} (injected)" if entry.kind == "injected" else entry.name
         keys = (name, day_of(entry.time), entry.project, entry.door, entry.agent)
         for tallies, key in zip(self.groups.values(), keys, strict=True):
@@ -99,7 +149,7 @@ class Gain:
         self.estimated_changes += bool(entry.net and not entry.counted)
 
     def ranked(self, group: str) -> list[tuple[str, Tally]]:
-        """Days in order; anything else by net saving."""
+        """Return days in order, and anything else by net saving."""
         rows = sorted(self.groups[group].items())
         if group != "day":
             rows.sort(key=lambda row: (-row[1].net, -row[1].before))
@@ -116,6 +166,8 @@ class Gain:
             "tokenizer": ENCODING,
             "estimated_share": share(self.total.estimated, self.total.tokens),
             "total": self.total.as_json(),
+            "line_numbers": self.line_numbers.as_json(),
+            "deferred_tools": self.deferred_tools.as_json(),
             **{f"{group}s": self.records(group) for group in GROUPS},
             "proxy": {
                 **self.proxy.as_json(),
@@ -130,17 +182,199 @@ class Gain:
             "skipped_rows": self.skipped,
         }
 
+    def read(self, root: str, advance: Callable[[int], None]) -> None:
+        """Add the history of one data folder. Raises OSError if it cannot be read."""
+        history, totals, selection = History(root), DailyTotals(root), self.selection
+        if not os.path.exists(history.path):
+            return
+        counter = functools.cache(lambda: tokens.counter(download=True))
+        with contextlib.ExitStack() as stack:
+            with contextlib.suppress(OSError):
+                # A second report waits here, and then finds the counts instead of the texts.
+                stack.enter_context(Lock(os.path.join(root, "counts.lock")))
+            entries, reported = Entries(root), 0
+            for entry in entries:
+                if entry.texts and (texts := history.texts(entry.texts)):
+                    if counter().estimated:
+                        self.waiting += 1
+                    else:
+                        before, after = map(counter().count, texts)
+                        save_counts(root, entry.texts, before, after)
+                        entry = entry._replace(before=before, after=after, counted=True)
+                    advance(entries.offset - reported)
+                    reported = entries.offset
+                totals.add(entry)
+                is_within = selection.has_time(entry.time) and selection.has_project(entry.project)
+                if is_within and selection.has_agent(entry.agent):
+                    self.add(entry)
+                else:
+                    self.unselected += 1
+        totals.save(entries.offset)
+        self.skipped += entries.skipped
 
-def add_up(root: str, counts: Counts, selection: Selection) -> Gain:
-    """One pass over the history. Raises OSError if it cannot be read."""
-    gain, snapshot, ledger = Gain(selection), Snapshot(), Ledger(root, counts)
-    for entry in ledger:
-        snapshot.add(entry)
-        is_within = selection.has_time(entry.time) and selection.has_project(entry.project)
-        if is_within and selection.has_agent(entry.agent):
-            gain.add(entry)
-        else:
-            gain.unselected += 1
-    snapshot.save(root, ledger.offset)
-    gain.skipped = ledger.skipped
-    return gain
+
+def describe(gain: Gain, only: str | None = None, whole: bool = False) -> View:
+    """With `only`, give that one table in full. With `whole`, give every table in full."""
+    if gain.is_empty:
+        return View(_TITLE, _why_empty(gain), warnings=_damage(gain), sections=_paused(gain))
+    groups = [only] if only else list(_ROWS_SHOWN)
+    if not only and len(set(gain.groups["agent"]) - {""}) < 2:
+        groups.remove("agent")
+    limited = not (only or whole)
+    tables = [_table(gain, group, limited) for group in groups if gain.groups[group]]
+    days = sorted(gain.groups["day"])
+    period = ", " + " to ".join(dict.fromkeys((days[0], days[-1]))) if days else ""
+    return View(
+        _TITLE,
+        f"{plural(gain.total.runs, 'output')}{gain.selection.describe()}{period}",
+        _figures(gain.total),
+        _other_savings(gain),
+        _damage(gain),
+        [*tables, *_proxy(gain), *_paused(gain)],
+        _notes(gain),
+    )
+
+
+def _why_empty(gain: Gain) -> str:
+    if gain.unselected:
+        others = plural(gain.unselected, "other row")
+        return f"Nothing was recorded{gain.selection.describe()}. The history has {others}."
+    return (
+        "Nothing has been recorded yet. Run `cavefilter init` and use your agent, or try "
+        "`cavefilter git status` here. `cavefilter replay` shows what your past conversations "
+        "would have saved."
+    )
+
+
+def _figures(total: Tally) -> list[Figure]:
+    of_all = f"{percent(total.net, total.before)} of {short(total.before)} tokens"
+    figures = [
+        Figure(
+            "Net saved",
+            short(total.net),
+            of_all if total.before else "tokens",
+            tone_of_saving(total.net),
+        ),
+        Figure("Removed", short(total.before - total.after), "from outputs, after our markers"),
+        Figure("Recalled", short(total.recalled), f"in {plural(total.recalls, 'recall')}"),
+    ]
+    if total.injected:
+        figures.append(Figure("Injected", short(total.injected), "text that we added"))
+    return figures
+
+
+def _other_savings(gain: Gain) -> list[Table]:
+    rows = [
+        Row((SAVINGS[kind], *map(short, figures.values())), figures["net"])
+        for kind, figures in gain.other_savings().items()
+    ]
+    note = (
+        "These are on top of the figures above. A change to the prompt counts once for each "
+        "conversation. Added is our text, and the requests that loaded a deferred tool."
+    )
+    columns = ("Means", "Removed", "Added", "Net saved")
+    return [Table("Other savings", columns, rows, "Net saved", "saving", note=note)] if rows else []
+
+
+def _table(gain: Gain, group: str, limited: bool) -> Table:
+    ranked = gain.ranked(group)
+    shown = ranked
+    if limited and group == "day":
+        shown = ranked[-_ROWS_SHOWN[group] :]
+    elif limited and len(ranked) > _ROWS_SHOWN[group]:
+        # The worst losses rank last, but must not be what is left out.
+        losses = [row for row in ranked[_ROWS_SHOWN[group] :] if row[1].net < 0]
+        shown = ranked[: _ROWS_SHOWN[group]] + losses[-5:]
+    left_out = len(ranked) - len(shown)
+    return Table(
+        f"By {group}",
+        (group.capitalize(), "Runs", "Before", "After", "Recalls", "Net saved", "Share"),
+        [_row(_label(group, key), tally) for key, tally in shown],
+        measure="Net saved",
+        tone="saving",
+        unit=short,
+        keys="days" if group == "day" else "paths" if group == "project" else "names",
+        note=f"{left_out:,} more: `cavefilter gain --by {group}`" if left_out else "",
+    )
+
+
+def _label(group: str, key: str) -> str:
+    if group == "agent":
+        return key or "(none)"
+    return folder_label(key) if group == "project" else key
+
+
+def _row(name: str, tally: Tally) -> Row:
+    cells = (
+        name or "(unnamed)",
+        short(tally.runs),
+        short(tally.before),
+        short(tally.after + tally.injected),
+        short(tally.recalls),
+        short(tally.net),
+        percent(tally.net, tally.before),
+    )
+    return Row(cells, tally.net)
+
+
+def _proxy(gain: Gain) -> list[Table]:
+    proxy, usage = gain.proxy, gain.usage
+    if not (gain.requests or proxy.tokens):
+        return []
+    cells = (
+        short(proxy.net),
+        short(gain.requests),
+        *map(short, usage.values()),
+        percent(usage["cache_read_input_tokens"], gain.prompt_tokens),
+    )
+    columns = ("Saving", "Requests", "Input", "Cache write", "Cache read", "Output", "Hits")
+    note = (
+        f"The saving is our count, once for each of {plural(proxy.runs, 'tool result')}. The rest "
+        "is the provider's. Hits is the share of prompt tokens that came from the cache."
+    )
+    return [Table("Through the proxy", columns, [Row(cells)], text_columns=0, note=note)]
+
+
+def _paused(gain: Gain) -> list[Table]:
+    rows = [Row((folder_label(folder), name)) for folder, name in gain.paused]
+    note = "These filters have stopped cutting there: the agent kept asking for the whole output."
+    table = Table(
+        "Backed off", ("Project", "Filter"), rows, keys="paths", text_columns=2, note=note
+    )
+    return [table] if rows else []
+
+
+def _notes(gain: Gain) -> list[str]:
+    total = gain.total
+    notes = [_how_counted(gain)] if total.tokens else []
+    if gain.waiting:
+        notes.append(
+            f"The {ENCODING} vocabulary is not cached and was not downloaded, so a later report "
+            f"will count the {plural(gain.waiting, 'text')} still waiting."
+        )
+    if total.recalls:
+        notes.append("Net saved is before, less after, less all that recalls printed.")
+    if total.injected:
+        notes.append(
+            "Injected text, such as terse mode's rules, counts as a cost. Shorter replies cannot "
+            "be measured, so no saving is claimed for them."
+        )
+    return notes
+
+
+def _how_counted(gain: Gain) -> str:
+    total = gain.total
+    if total.estimated == total.tokens:
+        return f"All token figures are estimates of {COUNTED_LABEL}."
+    note = f"Tokens: {COUNTED_LABEL}."
+    if not total.estimated:
+        return note
+    note += f" {percent(total.estimated, total.tokens)} of them are estimates"
+    if gain.estimated_changes:
+        return f"{note}, with {plural(gain.estimated_changes, 'row')} of the net saving."
+    return f"{note}, all in unchanged outputs, so the net saving is counted in full."
+
+
+def _damage(gain: Gain) -> list[str]:
+    rows = plural(gain.skipped, "history row")
+    return [f"Skipped {rows}: damaged, or from a newer version."] if gain.skipped else []

@@ -1,212 +1,244 @@
 """Draws a report as one HTML page, which has no script and loads nothing."""
 
-from __future__ import annotations
-
 import html
+import re
 import time
 from collections.abc import Iterable, Sequence
-from datetime import date, timedelta
+from datetime import date
 from importlib import resources
 
 from cavefilter.base.escaping import printable
-from cavefilter.report import curves
-from cavefilter.report.figures import short
+from cavefilter.report import charts
+from cavefilter.report.figures import dollars, plural, short
 from cavefilter.report.view import (
     Action,
     Actions,
     Curve,
     Curves,
     Figure,
+    Moment,
     Row,
     Section,
     Table,
     View,
-    extent,
 )
 
-_OPEN_ROWS = 15
-_NARROW_COLUMNS = 6
-_CHARTED_DAYS = 120
-_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+# Every page begins like this, whichever release wrote it. That is how an earlier report is known.
+OPENING = (
+    '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
+    '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
+    '<meta http-equiv="Content-Security-Policy" '
+    "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
+    "<title>cavefilter"
+)
+_OPEN_ROWS, _MISSES_LISTED = 15, 4
+# On a narrow screen, a table with more columns puts the lesser ones under each name.
+_NARROW_COLUMNS = 3
+# A command up to this long fits one line of a phone.
+_SHORT_COMMAND = 34
+_HYPHENATED = re.compile(r"(?<![^\s/])([^\s/-]*-[^\s/]*/?)")
 
 
 def render(view: View) -> str:
-    style = resources.files(__package__).joinpath("page.css").read_text(encoding="utf-8")
+    style = resources.files("cavefilter.report").joinpath("page.css").read_text(encoding="utf-8")
+    title = _escaped(view.title)
+    warnings = f'<aside class="warnings">{_notes(view.warnings)}</aside>' if view.warnings else ""
     parts = (
-        '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">',
-        '<meta name="viewport" content="width=device-width, initial-scale=1">',
-        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
-        f"<title>{_text(view.title)}</title>\n<style>\n{style}</style>\n</head>\n<body>\n<main>",
-        f"<header><h1>{_text(view.title)}</h1><p>{_text(view.subtitle)}</p></header>",
+        f"{OPENING}{title.removeprefix('cavefilter')}</title>",
+        f"<style>\n{style}</style>\n</head>\n<body>\n<main>",
+        f"<header><h1>{title}</h1>{_notes([view.subtitle])}</header>",
         f'<dl class="figures">{"".join(map(_figure, view.figures))}</dl>',
-        *map(_section, sorted(view.tables, key=lambda section: not _is_daily(section))),
-        f"<footer>{_paragraphs(view.notes)}</footer>\n</main>\n</body>\n</html>\n",
+        f'<div class="summary">{"".join(map(_section, view.summary))}</div>{warnings}',
+        *map(_section, view.sections),
+        f"<footer>{_notes(view.notes)}</footer>\n</main>\n</body>\n</html>\n",
     )
     return "\n".join(parts)
 
 
-def _text(text: str) -> str:
+def _escaped(text: str) -> str:
     return html.escape(printable(text))
 
 
-def _paragraphs(notes: Iterable[str]) -> str:
-    return "".join(f'<p class="note">{_text(note)}</p>' for note in notes if note)
+def _text(text: str) -> str:
+    """Escape text so that it wraps at spaces and slashes, but not at the hyphens of a date."""
+    whole = _HYPHENATED.sub("\0\\1\1", _escaped(text)).replace("/", "/<wbr>")
+    return whole.replace("\0", '<span class="word">').replace("\1", "</span>")
+
+
+def _code(command: str) -> str:
+    if len(command) <= _SHORT_COMMAND:
+        return f'<code class="word">{_escaped(command)}</code>'
+    return f"<code>{_text(command)}</code>"
+
+
+def _prose(text: str) -> str:
+    pieces = re.split(r"`([^`]+)`", text)
+    return "".join(_code(each) if index % 2 else _text(each) for index, each in enumerate(pieces))
+
+
+def _notes(notes: Iterable[str]) -> str:
+    return "".join(f'<p class="note">{_prose(note)}</p>' for note in notes if note)
+
+
+def _second_line(text: str) -> str:
+    return f"<small>{_text(text)}</small>" if text else ""
 
 
 def _figure(figure: Figure) -> str:
-    kind = "value loss" if figure.is_loss else "value"
     return (
-        f'<div><dt>{_text(figure.label)}</dt><dd class="{kind}">{_text(figure.value)}</dd>'
+        f"<div><dt>{_text(figure.label)}</dt>"
+        f'<dd class="value {figure.tone}">{_escaped(figure.value)}</dd>'
         f"<dd>{_text(figure.detail)}</dd></div>"
     )
-
-
-def _is_daily(section: Section) -> bool:
-    return isinstance(section, Table) and section.keys == "days"
 
 
 def _section(section: Section) -> str:
     if isinstance(section, Table):
         body = _table(section) if section.rows else ""
     elif isinstance(section, Actions):
-        body = f'<ol class="actions">{"".join(map(_action, section.actions))}</ol>'
+        body = "".join(map(_action, section.actions))
     else:
         body = _curves(section)
-    note = _paragraphs([section.note])
-    return f"<section><h2>{_text(section.title)}</h2>\n{body}{note}</section>"
+    return f"<section><h2>{_prose(section.title)}</h2>\n{body}{_notes([section.note])}</section>"
 
 
 def _action(action: Action) -> str:
+    saving = f': <strong class="saving">{_text(action.saving)}</strong>' if action.saving else ""
     return (
-        f"<li><b>{_text(action.title)}</b>: <strong>{_text(action.gain)}</strong>"
-        f"<code>{_text(action.command)}</code>{_paragraphs([action.detail])}</li>\n"
+        f'<div class="action"><p><b>{_text(action.title)}</b>{saving}</p>'
+        f'<p class="command">{_code(action.command)}</p>{_notes([action.detail])}</div>\n'
     )
-
-
-def _curves(section: Curves) -> str:
-    levels = curves.levels(max(each.value for curve in section.curves for each in curve.moments))
-    key = '<i class="mark miss"></i> cache miss <i class="mark compaction"></i> compaction'
-    figures = "".join(_curve(curve, levels) for curve in section.curves)
-    return f'<p class="note key">{key}</p><div class="curves">{figures}</div>'
-
-
-def _curve(curve: Curve, levels: Sequence[float]) -> str:
-    moments, top = curve.moments, levels[-1]
-    across = curves.positions(moments)
-    rules = "".join(
-        f'<b style="bottom:{level / top:.2%}"><span>{short(level).replace(".0", "")}</span></b>'
-        for level in levels
-    )
-    # Of the marks that would lie on one another, one is enough.
-    marks = {
-        (moment.mark, round(at * 2)): (
-            f'<i class="mark {moment.mark}" title="{_text(moment.label)}, {_clock(moment.time)}" '
-            f'style="left:{at:.2f}%;bottom:{moment.value / top:.2%}"></i>'
-        )
-        for moment, at in zip(moments, across, strict=True)
-        if moment.mark
-    }
-    area = (
-        '<svg viewBox="0 0 100 100" preserveAspectRatio="none">'
-        f'<path d="{curves.outline(moments, across, top)}"/></svg>'
-    )
-    label = _text(f"{curve.title}: {curve.detail}")
-    ends = "".join(f"<span>{_clock(moment.time)}</span>" for moment in (moments[0], moments[-1]))
-    return (
-        f"<figure><figcaption>{_text(curve.title)}{_paragraphs([curve.detail])}</figcaption>"
-        f'<div class="chart" role="img" aria-label="{label}">{rules}{area}'
-        f'{"".join(marks.values())}</div><p class="note ends">{ends}</p></figure>\n'
-    )
-
-
-def _clock(when: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(when))
 
 
 def _table(table: Table) -> str:
     if table.keys == "days":
-        body = _chart(table) + _folded("The figures for each day", _grid(table, table.rows))
-    elif table.folds and len(table.rows) > _OPEN_ROWS + 5:
+        return _columns_chart(table) + _folded("The figures for each day", table)
+    if table.folds and len(table.rows) > _OPEN_ROWS + 5:
         # Losses rank last, but stay in sight.
         losses = [row for row in table.rows[_OPEN_ROWS:] if row.value < 0]
-        body = _grid(table, [*table.rows[:_OPEN_ROWS], *losses[-5:]])
-        body += _folded(f"All {len(table.rows):,} rows", _grid(table, table.rows))
-    else:
-        body = _grid(table, table.rows)
-    return body
+        first = _grid(table, [*table.rows[:_OPEN_ROWS], *losses[-5:]])
+        return first + _folded(f"All {len(table.rows):,} rows", table)
+    return _grid(table, table.rows)
 
 
-def _folded(summary: str, body: str) -> str:
-    return f"<details><summary>{summary}</summary>{body}</details>"
+def _folded(summary: str, table: Table) -> str:
+    return f"<details><summary>{summary}</summary>{_grid(table, table.rows)}</details>"
 
 
 def _grid(table: Table, rows: Sequence[Row]) -> str:
-    def kind_of(index: int) -> str:
-        kind = "name" if index < table.text_columns else "number"
-        # A narrow screen leaves out the middle of a wide table, as a narrow terminal does.
-        count = len(table.columns)
-        is_minor = count > _NARROW_COLUMNS and 1 < index < count - 1
-        return f"{kind} minor" if is_minor and table.columns[index] != table.measure else kind
-
-    def cells(tag: str, texts: Sequence[str]) -> str:
-        return "".join(
-            f'<{tag} class="{kind_of(index)}">{_text(text)}</{tag}>'
-            for index, text in enumerate(texts)
-        )
-
-    scale = extent(table.rows)
-    head = cells("th", table.columns)
-    if table.measure:
-        head += f'<th class="track">{_text(table.measure)}</th>'
-    lines = []
+    main = table.measure or table.columns[-1]
+    kinds = [
+        ("name" if index < table.text_columns else "number")
+        + (" main" if column == main else " minor" if index else "")
+        for index, column in enumerate(table.columns)
+    ]
+    labels = [*map(_escaped, table.columns)]
+    head = "".join(f'<th class="{k}">{label}</th>' for k, label in zip(kinds, labels, strict=True))
+    extent, lines = table.extent, []
     for row in rows:
-        bar = _bar(row.value, scale, "left", "width")
-        track = f'<td class="track"><div>{bar}</div></td>' if table.measure else ""
-        kind = ' class="detail"' if row.is_detail else ""
-        lines.append(f"<tr{kind}>{cells('td', row.cells)}{track}</tr>\n")
-    grid = f"<table><thead><tr>{head}</tr></thead><tbody>\n{''.join(lines)}</tbody></table>"
-    return f'<div class="scroll">{grid}</div>'
+        texts = [
+            _text(cell) if index < table.text_columns else _escaped(cell)
+            for index, cell in enumerate(row.cells)
+        ]
+        texts[0] += _second_line(row.second_line)
+        cells = "".join(
+            f'<td class="{kind}" data-label="{label}">{text}</td>'
+            for kind, label, text in zip(kinds, labels, texts, strict=True)
+        )
+        if table.measure:
+            bar = _bar(row.value, table.tone, extent, "left", "width")
+            cells += f'<td class="track"><div>{bar}</div></td>'
+        lines.append(f'<tr class="detail">{cells}</tr>' if row.is_detail else f"<tr>{cells}</tr>")
+    body = "\n".join(lines)
+    kind = "wide" if len(table.columns) > _NARROW_COLUMNS else "narrow"
+    return f'<table class="{kind}"><thead><tr>{head}</tr></thead><tbody>\n{body}</tbody></table>'
 
 
-def _bar(value: float, scale: tuple[float, float], edge: str, length: str) -> str:
+def _bar(value: float, tone: str, extent: tuple[float, float], edge: str, length: str) -> str:
     if not value:
         return ""
-    below, span = scale
+    below, span = extent
     place = f"{edge}:{(below + min(value, 0)) / span:.2%};{length}:{abs(value) / span:.2%}"
-    return f'<i class="{"bar loss" if value < 0 else "bar"}" style="{place}"></i>'
+    return f'<i class="bar {"loss" if value < 0 else tone}" style="{place}"></i>'
 
 
-def _chart(table: Table) -> str:
-    """A column for each calendar day, so that idle days show as gaps."""
-    by_day = {date.fromisoformat(row.cells[0]): row for row in table.rows}
-    last = max(by_day)
-    count = min(max((last - min(by_day)).days + 1, 7), _CHARTED_DAYS)
-    days = [last - timedelta(days=back) for back in reversed(range(count))]
-    charted = [by_day[day] for day in days if day in by_day]
-    scale, measure = extent(charted), table.columns.index(table.measure)
-    step = -(-count // 7)
-    columns = []
-    for index, day in enumerate(days):
-        row = by_day.get(day)
-        tip = _text(f"{day}: {row.cells[measure] if row else 'nothing'}")
-        bar = _bar(row.value, scale, "bottom", "height") if row else ""
-        tick = f"<span>{day:%b} {day.day}</span>" if (count - 1 - index) % step == 0 else ""
-        columns.append(f'<div title="{tip}">{bar}{tick}</div>')
-    levels = {0.0: "0"}
-    for row in (min(charted, key=_value), max(charted, key=_value)):
-        # A label too near the zero line would overlap that line's own.
-        if abs(row.value) / scale[1] > 0.08:
-            levels[row.value] = row.cells[measure]
-    rules = "".join(
-        f'<b style="bottom:{(scale[0] + value) / scale[1]:.2%}"><span>{_text(label)}</span></b>'
-        for value, label in levels.items()
+def _gridlines(levels: Sequence[float], labels: Iterable[str]) -> str:
+    low, span = levels[0], levels[-1] - levels[0]
+    return "".join(
+        f'<b style="bottom:{(level - low) / span:.2%}"><span>{_escaped(label)}</span></b>'
+        for level, label in zip(levels, labels, strict=True)
     )
-    caption = _text(f"{table.measure} on each day, {days[0]} to {last}")
+
+
+def _columns_chart(table: Table) -> str:
+    by_day = {date.fromisoformat(row.cells[0]): row.value for row in table.rows}
+    period, columns = charts.calendar(by_day)
+    values = [0, *(column.value for column in columns)]
+    levels = charts.levels(min(values), max(values), 0.01 if table.unit is dollars else 1)
+    extent = (-levels[0], levels[-1] - levels[0])
+    bars = "".join(
+        f'<div title="{column.name}: {_escaped(table.unit(column.value))}">'
+        + _bar(column.value, table.tone, extent, "bottom", "height")
+        + (f"<span>{column.tick}</span>" if column.tick else "")
+        + "</div>"
+        for column in columns
+    )
+    rules = _gridlines(levels, charts.without_zeros([*map(table.unit, levels)]))
+    caption = f"{table.measure} by {period}, {min(by_day)} to {max(by_day)}"
     return (
-        f'<p class="note">{caption}</p>'
-        f'<div class="chart" role="img" aria-label="{caption}">{rules}{"".join(columns)}</div>'
+        f'{_notes([caption])}<div class="chart" role="img" aria-label="{_escaped(caption)}">'
+        f"{rules}{bars}</div>"
     )
 
 
-def _value(row: Row) -> float:
-    return row.value
+def _curves(section: Curves) -> str:
+    everything = [curve.moments for curve in section.curves]
+    levels = charts.levels(0, max(each.tokens for moments in everything for each in moments), 1)
+    most_missed = max(sum(each.miss_dollars for each in moments) for moments in everything)
+    figures = "".join(_curve(curve, levels, most_missed) for curve in section.curves)
+    return (
+        '<p class="note key"><span><i class="miss"></i> cache misses, sized by cost</span> '
+        f'<span><i class="compaction"></i> compaction</span></p><div class="curves">{figures}</div>'
+    )
+
+
+def _curve(curve: Curve, levels: Sequence[float], most_missed: float) -> str:
+    moments, top = curve.moments, levels[-1]
+    across = charts.positions(moments)
+    drawn = [
+        _gridlines(levels, charts.without_zeros([*map(short, levels)])),
+        '<svg viewBox="0 0 100 100" preserveAspectRatio="none">'
+        f'<path d="{charts.outline(moments, across, top)}"/></svg>',
+    ]
+    for moment, at in zip(moments, across, strict=True):
+        if moment.is_compacted:
+            tip = f"Compacted to {short(moment.tokens)}, {_clock(moment.time)}"
+            drawn.append(f'<i class="compaction" title="{tip}" style="left:{at:.2f}%"></i>')
+    for mark in charts.marks(moments, across, top, most_missed):
+        tip = _escaped(f"{plural(mark.misses, 'cache miss', 'es')}: {dollars(mark.dollars)}")
+        place = f"left:{mark.x:.2f}%;bottom:{mark.y:.2f}%;--size:{mark.pixels:.1f}px"
+        drawn.append(f'<i class="miss" title="{tip}" style="{place}"></i>')
+    ends = "".join(f"<span>{_clock(moment.time)}</span>" for moment in (moments[0], moments[-1]))
+    return (
+        f"<figure><figcaption>{_text(curve.title)}{_second_line(curve.second_line)}"
+        f"{_notes([curve.detail])}</figcaption>"
+        f'<div class="chart" role="img" aria-label="{_escaped(curve.detail)}">{"".join(drawn)}'
+        f'</div><p class="note ends">{ends}</p>{_dearest_misses(moments)}</figure>\n'
+    )
+
+
+def _dearest_misses(moments: Sequence[Moment]) -> str:
+    misses = sorted((each for each in moments if each.miss), key=lambda each: -each.miss_dollars)
+    rows = [
+        Row((_clock(each.time), each.miss, dollars(each.miss_dollars)))
+        for each in misses[:_MISSES_LISTED]
+    ]
+    if rest := misses[_MISSES_LISTED:]:
+        cost = dollars(sum(each.miss_dollars for each in rest))
+        rows.append(Row((plural(len(rest), "other"), "", cost)))
+    table = Table("", ("Cache miss", "Cause", "Cost"), rows, text_columns=2)
+    return _grid(table, rows) if rows else ""
+
+
+def _clock(when: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(when))

@@ -1,7 +1,5 @@
 """Which period, project and agents a report covers."""
 
-from __future__ import annotations
-
 import functools
 import os
 import re
@@ -39,7 +37,7 @@ class Selection:
         return _is_within(folder, self.project)
 
     def describe(self) -> str:
-        """Such as " in /src/app since 2026-01-31", or nothing."""
+        """Return words such as " in /src/app since 2026-01-31", or nothing."""
         words = f" with {' or '.join(self.agents)}" if self.agents else ""
         words += f" in {self.project}" if self.project else ""
         if self.since is not None:
@@ -65,7 +63,7 @@ def _is_within(folder: str, parent: str) -> bool:
 
 
 def parse_since(text: str) -> float:
-    """Unix seconds for `2026-01-31`, `2026-01-31T09:00`, `12h`, `7d`, `2w`, today or yesterday."""
+    """Turn `2026-01-31`, `2026-01-31T09:00`, `12h`, `7d`, `2w` or `today` into Unix seconds."""
     word = text.strip().lower()
     if ago := _AGO.fullmatch(word):
         return max(0, int(time.time()) - int(ago[1]) * _SECONDS[ago[2][0]])
@@ -80,6 +78,7 @@ def parse_since(text: str) -> float:
 
 
 def parse_project(text: str) -> str:
+    """Turn `.` into the root of this project. A bare name that is no folder here stays a name."""
     path = os.path.expanduser(text)
     if os.path.isdir(path):
         folder = os.path.abspath(path)
@@ -88,7 +87,7 @@ def parse_project(text: str) -> str:
 
 
 def day_of(when: float) -> str:
-    """The local date."""
+    """Return the local date, such as 2026-01-31."""
     return _day_of_quarter_hour(int(when // 900))
 
 
@@ -96,3 +95,8 @@ def day_of(when: float) -> str:
 def _day_of_quarter_hour(quarter: int) -> str:
     # Every time zone's midnight falls on a quarter hour.
     return time.strftime("%Y-%m-%d", time.localtime(quarter * 900))
+
+
+def iso_time(when: float) -> str:
+    """Return the local time with its offset, such as 2026-01-31T09:00:00+01:00."""
+    return datetime.fromtimestamp(int(when)).astimezone().isoformat()

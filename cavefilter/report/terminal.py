@@ -1,25 +1,26 @@
 """Draws a report in a terminal."""
 
-from __future__ import annotations
-
 import contextlib
 import io
 import sys
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from rich.cells import cell_len
 from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 from rich.text import Text
 
 from cavefilter.base.escaping import printable
-from cavefilter.report.view import Actions, Figure, Table, View, extent
+from cavefilter.report.view import Actions, Section, Table, Tone, View
 
 _NARROWEST, _WIDEST = 20, 100
 _GAP = "  "
 _INDENT = "   "
 _SHORTEST_BAR, _LONGEST_BAR = 8, 30
 _SHORTEST_NAME = 12
+_COLOURS: dict[Tone, str] = {"spend": "blue", "saving": "green", "loss": "red", "plain": ""}
 
 
 def draw(view: View) -> None:
@@ -33,19 +34,12 @@ def draw(view: View) -> None:
         console.line()
     for line in _figure_lines(view):
         _wrapped(console, line)
-    for section in view.tables:
-        if isinstance(section, Table | Actions):
-            console.line()
-            console.print(Text(section.title, "bold cyan"))
-            if isinstance(section, Actions):
-                _actions(console, section)
-            elif section.rows:
-                _table(console, section)
-            _paragraph(console, section.note, "dim")
-    if view.notes:
-        console.line()
-    for note in view.notes:
-        _paragraph(console, note, "dim")
+    for section in view.summary:
+        _section(console, section)
+    _paragraphs(console, view.warnings, "yellow")
+    for section in view.sections:
+        _section(console, section)
+    _paragraphs(console, view.notes, "dim")
 
 
 @contextlib.contextmanager
@@ -54,12 +48,29 @@ def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
     if not sys.stderr.isatty():
         yield lambda amount: None
         return
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
-
     columns = (label, BarColumn(), TaskProgressColumn(), TimeRemainingColumn())
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task(label, total=total)
         yield lambda amount: bar.advance(task, amount)
+
+
+def _section(console: Console, section: Section) -> None:
+    if not isinstance(section, Table | Actions):
+        return
+    console.line()
+    _paragraph(console, section.title, "bold cyan")
+    if isinstance(section, Actions):
+        _actions(console, section)
+    elif section.rows:
+        _table(console, section)
+    _paragraph(console, section.note, "dim")
+
+
+def _paragraphs(console: Console, texts: Sequence[str], style: str) -> None:
+    if texts:
+        console.line()
+    for text in texts:
+        _paragraph(console, text, style)
 
 
 def _paragraph(console: Console, text: str, style: str, indent: str = "") -> None:
@@ -73,16 +84,9 @@ def _wrapped(console: Console, text: Text, indent: str = "") -> None:
         console.print(Text(indent) + line)
 
 
-def _table(console: Console, table: Table) -> None:
-    narrowed = _narrowed(table, console.width)
-    for line in _table_lines(narrowed, console.width, console.options.ascii_only):
-        line.rstrip()
-        console.print(line, soft_wrap=True)
-
-
 def _actions(console: Console, section: Actions) -> None:
-    for number, action in enumerate(section.actions, 1):
-        _paragraph(console, f"{number}. {action.title}: {action.gain}", "bold")
+    for action in section.actions:
+        _paragraph(console, ": ".join(filter(None, (action.title, action.saving))), "bold")
         console.print(Text(_INDENT) + Text(printable(action.command), "green"), soft_wrap=True)
         _paragraph(console, action.detail, "dim", _INDENT)
 
@@ -91,12 +95,16 @@ def _figure_lines(view: View) -> Iterator[Text]:
     labels = max((len(figure.label) for figure in view.figures), default=0)
     values = max((len(figure.value) for figure in view.figures), default=0)
     for figure in view.figures:
-        value = (figure.value.rjust(values), _figure_style(figure, figure is view.figures[0]))
+        value = (figure.value.rjust(values), f"bold {_COLOURS[figure.tone]}")
         yield Text.assemble(figure.label.ljust(labels), _GAP, value, _GAP, figure.detail)
 
 
-def _figure_style(figure: Figure, is_headline: bool) -> str:
-    return "bold red" if figure.is_loss else "bold green" if is_headline else "bold"
+def _table(console: Console, table: Table) -> None:
+    narrowed = _narrowed(table, console.width)
+    for line, below in _table_lines(narrowed, console.width, console.options.ascii_only):
+        line.rstrip()
+        console.print(line, soft_wrap=True)
+        _paragraph(console, below, "dim", _GAP)
 
 
 def _grid(table: Table) -> tuple[list[list[str]], list[int]]:
@@ -108,7 +116,7 @@ def _grid(table: Table) -> tuple[list[list[str]], list[int]]:
 
 
 def _narrowed(table: Table, width: int) -> Table:
-    """Without the middle columns that would make its lines wrap."""
+    """Leave out the middle columns that would make the lines wrap."""
     widths = _grid(table)[1]
     if table.text_columns:
         widths[0] = min(widths[0], _SHORTEST_NAME)
@@ -125,8 +133,11 @@ def _narrowed(table: Table, width: int) -> Table:
     )
 
 
-def _table_lines(table: Table, width: int, ascii_only: bool) -> Iterator[Text]:
-    """Numbers are never shortened. In a narrow terminal the bars go first, and then the names."""
+def _table_lines(table: Table, width: int, ascii_only: bool) -> Iterator[tuple[Text, str]]:
+    """Yield each line, and any text to go below it.
+
+    Numbers are never shortened. In a narrow terminal the bars go first, and then the names.
+    """
     grid, widths = _grid(table)
     room = width - sum(widths[1:]) - len(_GAP) * (len(widths) - 1)
     bar = 0
@@ -137,21 +148,22 @@ def _table_lines(table: Table, width: int, ascii_only: bool) -> Iterator[Text]:
         room -= bar + len(_GAP)
     if table.text_columns:
         widths[0] = min(widths[0], max(room, _SHORTEST_NAME))
-    largest = extent(table.rows)[1]
-    for cells, row in zip(grid, [None, *table.rows], strict=True):
-        cells[0] = _shorten(cells[0], widths[0], table.keys == "paths", ascii_only)
+    names = [_shorten(cells[0], widths[0], table.keys == "paths", ascii_only) for cells in grid]
+    alike = Counter(name for name, _ in set(zip(names, (cells[0] for cells in grid), strict=True)))
+    largest = table.extent[1]
+    for cells, name, row in zip(grid, names, [None, *table.rows], strict=True):
         line = Text(style="" if row else "dim")
-        for index, (cell, size) in enumerate(zip(cells, widths, strict=True)):
+        for index, (cell, size) in enumerate(zip([name, *cells[1:]], widths, strict=True)):
             padding = " " * (size - cell_len(cell))
             is_loss = row and row.value < 0 and table.columns[index] == table.measure
             padded = cell + padding if index < table.text_columns else padding + cell
             line.append(padded + _GAP, "red" if is_loss else "")
         if row and bar:
-            style = "red" if row.value < 0 else "dim green" if row.is_detail else "green"
+            colour = _COLOURS["loss" if row.value < 0 else table.tone]
+            style = f"dim {colour}" if row.is_detail else colour
             line.append(_bar(row.value / largest * bar, ascii_only), style)
-        elif bar >= len(table.measure) and any(row.value for row in table.rows):
-            line.append(table.measure)
-        yield line
+        # Names that shortening has made the same are told apart by giving them in full.
+        yield line, (row and row.second_line) or (cells[0] if alike[name] > 1 else "")
 
 
 def _shorten(text: str, width: int, keep_end: bool, ascii_only: bool) -> str:

@@ -6,10 +6,12 @@ import re
 from datetime import UTC, datetime
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
 from cavefilter.base import places
+from cavefilter.cli import cli
 from cavefilter.store.history import History
 from tests.support.product import run
 from tests.support.transcript import Transcript
@@ -141,6 +143,9 @@ def test_the_history_is_priced_by_the_requests_that_carried_it(log, bill):
     assert figures["saved"] == {
         "dollars": pytest.approx(saved),
         "share": pytest.approx(saved / (saved + figures["dollars"]), abs=1e-6),
+        "filters": pytest.approx(saved),
+        "line_numbers": 0,
+        "deferred_tools": 0,
         "tokens": 1000,
         "unmatched_tokens": 77,
     }
@@ -200,7 +205,9 @@ def test_files_stand_in_where_an_old_transcript_does_not_show_the_prompt(log, bi
     assert items == [("memory", None, "files"), ("mcp", False, "files")]
 
 
-@pytest.mark.parametrize("by", ["day", "week", "month", "project", "conversation", "model"])
+@pytest.mark.parametrize(
+    "by", ["day", "week", "month", "project", "conversation", "model", "block"]
+)
 def test_every_table_comes_as_text_and_as_csv(log, bill, report, by):
     work(log)
     other = Transcript(log.path.parent / "b" / log.path.name, cwd="=cmd()")
@@ -210,7 +217,7 @@ def test_every_table_comes_as_text_and_as_csv(log, bill, report, by):
     assert len(rows) == 2 and not any(cell.startswith("=") for cell in rows[1].values())
     assert sum(float(row["dollars"]) for row in rows) == pytest.approx(bill()["dollars"])
     text = report("bill", "--by", by)
-    assert f"By {by}" in text and max(map(len, text.splitlines())) <= 80
+    assert re.search(f"By (five-hour )?{by}", text) and max(map(len, text.splitlines())) <= 80
 
 
 def test_the_first_screen_and_the_page(log, report):
@@ -225,9 +232,71 @@ def test_the_first_screen_and_the_page(log, report):
     for words in ("Total", "idle too long", "Under 100k", "cavefilter init", "subscription"):
         assert words in text and words in page
     assert not re.search("<script|<img|\x1b", page) and "\x1b" not in text
-    marks = re.findall(r'class="mark (\w+)" title="([^,:]+)', page)
-    assert marks == [("miss", "Cache miss"), ("compaction", "Compacted to 22.0k")]
+    marks = re.findall(r'class="(miss|compaction)" title="([^,:]+)', page)
+    assert marks == [("compaction", "Compacted to 22.0k"), ("miss", "1 cache miss")]
     assert not os.path.exists(places.data_dir())
+
+
+def test_blocks_last_five_hours_and_name_their_dearest_conversation(log, bill, report):
+    noon = log.time
+    other = Transcript(log.path.with_name("two.jsonl"))
+    other.prompt("Fix the login")
+    for each, hours, tokens in (
+        *((log, hours, 1000) for hours in (0.9, 4.9, 5.1, 9.9, 30.5)),
+        (other, 2, 9000),
+        (other, 6, 10),
+    ):
+        each.time = noon + hours * 3600
+        each.request(read=0, write=tokens)
+    blocks = bill()["blocks"]
+    starts = [(datetime.fromisoformat(row["block"]).timestamp() - noon) / 3600 for row in blocks]
+    assert starts == [0, 5, 30]
+    assert [(row["requests"], row["dearest_conversation"]) for row in blocks] == [
+        (3, "two"),
+        (3, "one"),
+        (1, "one"),
+    ]
+    assert blocks[0]["dearest_dollars"] == pytest.approx(9000 * WRITE + 100 * 15e-6)
+    assert "dearest, $0.04: Fix the login (two)" in report("bill", "--by", "block")
+
+
+def test_a_conversation_has_its_title_and_full_id_unless_it_is_for_sharing(log, report):
+    key = "0d8ae1f3-1111-2222-3333-444455556666"
+    log = Transcript(log.path.with_name(f"{key}.jsonl"))
+    log.prompt("Secret " + "plan " * 40)
+    work(log)
+    formats = (["--json"], ["--html", "-"], ["--by", "conversation"], ["--by", "block"])
+    for flags in (*formats, ["--by", "conversation", "--csv"], ["--by", "block", "--csv"]):
+        named, shared = report("bill", *flags), report("bill", *flags, "--no-titles")
+        assert "Secret plan" in named and "Secret" not in shared
+        assert key in named and key in shared
+    assert "…" in report("bill", "--by", "conversation")
+
+
+def test_a_chart_adds_up_marks_that_overlap_and_agrees_with_its_row(log, report):
+    log.request(read=0, write=190_000)
+    for read in (0, 187_000):
+        log.request(read=read, write=190_000 - read)
+    for _ in range(200):
+        log.request(read=190_000, write=0)
+    log.common.update(isSidechain=True, agentId="helper")
+    log.request(read=0, write=1000)
+    page = report("bill", "--html", "-")
+    assert re.findall(r'class="miss" title="([^"]+)', page) == ["2 cache misses: $0.67"]
+    assert re.findall(r'"Cause">[a-z ]+</td><td [^>]*>([^<]+)', page) == ["$0.66", "$0.01"]
+    assert "204 requests (1 not drawn)" in page and 'data-label="Requests">204<' in page
+
+
+@pytest.mark.parametrize("name", ["chat.json", "notes.txt", "index.html"])
+@pytest.mark.parametrize("command", ["bill", "gain", "replay"])
+def test_a_page_replaces_no_file_but_an_earlier_report(report, tmp_path, command, name):
+    (tmp_path / name).write_bytes(b"<!doctype html>\n<title>cavefilter, a review</title>")
+    done = CliRunner().invoke(cli, [command, "--html", str(tmp_path / name)])
+    assert done.exit_code == 2 and "is not an earlier report" in done.stderr
+    assert (tmp_path / name).read_bytes().endswith(b"a review</title>")
+    for each in ("gain", command):
+        report(each, "--html", tmp_path / "page.html")
+    assert f"<title>cavefilter {command}<" in (tmp_path / "page.html").read_text("utf-8")
 
 
 def test_an_empty_folder_is_named_in_every_format(tmp_path):

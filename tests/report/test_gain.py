@@ -14,9 +14,10 @@ from rich.cells import cell_len
 
 from cavefilter.base import places
 from cavefilter.engine.core import Engine
-from cavefilter.report import counts
 from cavefilter.report.figures import dollars, percent, short
+from cavefilter.report.history import COUNTS_FILE
 from cavefilter.store.history import History
+from tests.support.conversation import recall_id, search_hits
 from tests.support.product import git, run, write_config
 
 HOSTILE = '<script>alert(1)</script>[red]"x"\x1b[2J\n\udcff'
@@ -27,8 +28,14 @@ def history():
 
 
 def add(kind="run", name="git status", texts=None, **fields):
+    """`texts` are left to be counted as earlier releases left them."""
     row = {"time": int(time.time()), "project": "/src/app", "door": "hook", **fields}
-    history().add({"kind": kind, "name": name, **row}, texts)
+    if texts:
+        row["texts"] = os.urandom(8).hex()
+        os.makedirs(history().uncounted, exist_ok=True)
+        content = f"{len(texts[0])}\n{''.join(texts)}"
+        Path(history().uncounted, row["texts"]).write_bytes(content.encode())
+    history().add({"kind": kind, "name": name, **row})
 
 
 def noon(day):
@@ -87,7 +94,38 @@ def test_texts_are_counted_once_and_dropped(words, gain, report):
     assert os.listdir(history().uncounted) == []
     assert Path(history().path).read_bytes() == rows
     assert "50.0% of them are estimates, all in unchanged outputs" in flowed(report("gain"))
-    assert Path(places.data_dir(), counts.FILE_NAME).stat().st_mode & 0o077 == 0
+    assert os.name == "nt" or Path(places.data_dir(), COUNTS_FILE).stat().st_mode & 0o077 == 0
+
+
+def test_a_cut_is_counted_from_its_original_which_stays(words, gain):
+    hits = search_hits(40, 10)
+    shown = run("pipe", "-c", "rg lookup", stdin=hits.encode()).stdout.decode()
+    add(before=7, after=2, counted=1)
+    figures = gain()
+    assert figures["total"]["net"] == len(hits.split()) - len(shown.split()) + 5
+    assert figures["estimated_share"] == 0
+    assert run("recall", recall_id(shown)).returncode == 0
+
+
+def test_line_numbers_and_deferred_tools_stand_apart_net_of_what_they_add(report, gain):
+    add(name="Read", before=5000, after=4000, line_numbers=400)
+    for conversation, requests in (("a", 30), ("a", 20), ("b", 1)):
+        turn = {"conversation": conversation, "requests": requests}
+        add("prompt", "deferred-tools", before=3600, after=20, **turn)
+        add("prompt", "line-numbers", before=0, after=30, **turn)
+    add("tool_search", "deferred-tools", conversation="a", after=1500, context=100_000)
+    figures = gain()
+    assert figures["total"]["net"] == 1000
+    assert figures["line_numbers"] == {"removed": 400, "added": 60, "net": 340}
+    assert figures["deferred_tools"] == {"removed": 7200, "added": 40 + 1500 + 2000, "net": 3660}
+    assert "Deferred tools 7,200 3,540 3,660" in flowed(report("gain"))
+
+
+def test_the_history_of_a_sandbox_counts_too(home, gain, report):
+    add(before=10)
+    row = {"kind": "run", "time": int(time.time()), "name": "ls", "before": 5}
+    History(str(home / ".cache" / "cavefilter" / "sandbox")).add(row)
+    assert gain()["total"]["net"] == 15 and "15 in all" in report("gain", "--status-line")
 
 
 def test_expired_texts_leave_an_estimate(words, report):
@@ -106,7 +144,7 @@ def test_without_a_vocabulary_the_texts_wait(gain, report):
 
 def test_texts_stay_if_their_counts_cannot_be_written(words, gain):
     add(before=99, after=9, texts=("a b c", "a"))
-    Path(places.data_dir(), counts.FILE_NAME).mkdir()
+    Path(places.data_dir(), COUNTS_FILE).mkdir()
     assert [gain()["total"]["net"] for _ in range(2)] == [2, 2]
 
 
@@ -197,7 +235,7 @@ def test_names_stay_text_in_the_terminal_and_the_page(report, tmp_path, monkeypa
     parser.handle_starttag = lambda tag, attributes: tags.setdefault(tag, set()).update(attributes)
     parser.handle_data = texts.append
     parser.feed((tmp_path / "page.html").read_text(encoding="utf-8"))
-    assert any(text.startswith("<script>alert(1)") for text in texts)
+    assert "<script>alert(1)</script>" in "".join(texts)
     assert "script" not in tags and ("class", "chart") in tags["div"]
     assert not {name for found in tags.values() for name, _ in found} & {"src", "href"}
 
@@ -208,7 +246,7 @@ def test_a_long_report_fits_80_columns_and_keeps_its_losses(report):
     add(name="the loser", before=1, after=50)
     text = report("gain")
     assert max(map(cell_len, text.splitlines())) <= 80
-    assert "the loser" in text and "15 more: cavefilter gain --by command" in text
+    assert "the loser" in text and "15 more: `cavefilter gain --by command`" in text
     assert report("gain", "--by", "command").count("…") == 30
 
 
@@ -265,9 +303,15 @@ def test_the_status_line_reads_only_new_rows_and_waits_for_unfinished_ones(repor
 
 def test_the_status_line_loads_nothing_heavy():
     add(before=10, texts=("a", "b"))
-    argv = [sys.executable, "-X", "importtime", "-m", "cavefilter", "gain", "--status-line"]
+    argv = [
+        sys.executable,
+        "-X",
+        "importtime",
+        "-c",
+        "import cavefilter.commands.context_line as c; c.show('gain')",
+    ]
     imports = subprocess.run(argv, capture_output=True, text=True, check=True).stderr
-    assert "click" in imports and "rich" not in imports and "tiktoken" not in imports
+    assert "report.history" in imports and "rich" not in imports and "tiktoken" not in imports
 
 
 def test_figures_round_honestly():

@@ -9,7 +9,7 @@ import tiktoken
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cavefilter.report import tokens, vocabulary
+from cavefilter.report import tokens
 
 CONTENT = b"a vocabulary"
 
@@ -35,9 +35,9 @@ def mirror(monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.body, server.requests = CONTENT, 0
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        monkeypatch.setenv(vocabulary.URL_VARIABLE, f"http://127.0.0.1:{server.server_port}/v")
+        monkeypatch.setenv(tokens.URL_VARIABLE, f"http://127.0.0.1:{server.server_port}/v")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr(vocabulary, "SHA256", hashlib.sha256(CONTENT).hexdigest())
+        monkeypatch.setattr(tokens, "SHA256", hashlib.sha256(CONTENT).hexdigest())
         yield server
         finished.set()
         server.shutdown()
@@ -52,7 +52,7 @@ def test_the_network_is_used_only_when_asked(mirror):
 
 def test_a_download_is_kept_and_handed_to_tiktoken(mirror, monkeypatch):
     def get_encoding(name):
-        cached = Path(os.environ["TIKTOKEN_CACHE_DIR"], vocabulary.FILE_NAME)
+        cached = Path(os.environ["TIKTOKEN_CACHE_DIR"], tokens.FILE_NAME)
         assert (name, cached.read_bytes()) == ("o200k_base", CONTENT)
         ranks = {bytes([byte]): byte for byte in range(256)}
         return tiktoken.Encoding("bytes", pat_str=".", mergeable_ranks=ranks, special_tokens={})
@@ -71,14 +71,14 @@ def test_a_failed_download_is_remembered_for_a_while(mirror, monkeypatch, body):
     mirror.body = body
     assert tokens.counter(download=True).estimated
     mirror.body = CONTENT
-    assert vocabulary.download() is None
+    assert tokens.download_vocabulary() is None
     assert mirror.requests == 1
-    monkeypatch.setattr(vocabulary, "RETRY_SECONDS", 0)
-    assert vocabulary.download() == vocabulary.find() is not None
+    monkeypatch.setattr(tokens, "RETRY_SECONDS", 0)
+    assert tokens.download_vocabulary() == tokens.find_vocabulary() is not None
 
 
 def test_a_damaged_copy_is_not_given_to_tiktoken(tmp_path, monkeypatch):
-    (tmp_path / vocabulary.FILE_NAME).write_bytes(b"half")
+    (tmp_path / tokens.FILE_NAME).write_bytes(b"half")
     monkeypatch.setenv("TIKTOKEN_CACHE_DIR", str(tmp_path))
     assert tokens.counter(download=True).estimated
 

@@ -1,39 +1,33 @@
 """Claude Code's settings that lower the bill. The client tests check each against the client."""
 
-from __future__ import annotations
-
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from cavefilter.agents.claude_code.permissions.sources import Source, Sources
-from cavefilter.model.lever import IdleCompaction, OptionalTool, Setting
-from cavefilter.model.usage import LONG_CACHE_SECONDS
+from cavefilter.model.lever import Configured, IdleCompaction
+from cavefilter.model.setup import Setting
+from cavefilter.model.usage import LONG_CACHE_SECONDS, SHORT_CACHE_SECONDS
 
+DEFAULT_WINDOW, LARGEST_WINDOW = 400_000, 1_000_000
 WINDOW_MARGIN = 33_000
 # As reported by users. It needs the 1-hour cache, and a flag from the server.
 IDLE_COMPACTION = IdleCompaction(200_000, 54 * 60)
-_WINDOW, _LIFETIME, _WORKFLOWS = "autoCompactWindow", "promptCacheTtl", "disableWorkflows"
-
-
-def _denied(tool: str, tokens: int, purpose: str) -> tuple[str, OptionalTool]:
-    # Only a bare name takes the tool out of the request.
-    return tool, OptionalTool(tokens, purpose, Setting(("permissions", "deny"), tool, True))
-
-
-# Sizes are o200k tokens in the requests of 2.1.358.
-OPTIONAL_TOOLS = dict(
-    (
-        ("Workflow", OptionalTool(1424, "workflows", Setting((_WORKFLOWS,), True))),
-        _denied("ScheduleWakeup", 1104, "self-paced /loop wake-ups"),
-        _denied("ReportFindings", 651, "structured review findings"),
-        _denied("ListAgents", 468, "the list of agents to message"),
-    )
+_SMALLEST_WINDOW, _WINDOW_WITHOUT_1M = 100_000, 200_000
+_WINDOW, _LIFETIME, _ENABLED = "autoCompactWindow", "promptCacheTtl", "autoCompactEnabled"
+_LIFETIMES = {"5m": SHORT_CACHE_SECONDS, "1h": LONG_CACHE_SECONDS}
+_WINDOW_VARIABLE, _LIFETIME_VARIABLE = (
+    "CLAUDE_CODE_AUTO_COMPACT_WINDOW",
+    "CLAUDE_CODE_PROMPT_CACHE_TTL",
+)
+_NEVER_COMPACT, _SHORT_CACHE = (
+    ("DISABLE_AUTO_COMPACT", "DISABLE_COMPACT"),
+    "FORCE_PROMPT_CACHING_5M",
 )
 # The variables that win over a key.
 VARIABLES = {
-    _WINDOW: ("CLAUDE_CODE_AUTO_COMPACT_WINDOW", "DISABLE_AUTO_COMPACT", "DISABLE_COMPACT"),
-    _LIFETIME: ("CLAUDE_CODE_PROMPT_CACHE_TTL", "FORCE_PROMPT_CACHING_5M"),
+    _WINDOW: (_WINDOW_VARIABLE, *_NEVER_COMPACT),
+    _LIFETIME: (_LIFETIME_VARIABLE, _SHORT_CACHE),
 }
 
 
@@ -45,19 +39,34 @@ def cache_lifetime(seconds: int) -> Setting:
     return Setting((_LIFETIME,), "1h" if seconds == LONG_CACHE_SECONDS else "5m")
 
 
-def contrary(values: Mapping[str, Any], setting: Setting) -> str:
-    """Another key of the same file by which the user asked for the opposite, if there is one."""
-    if setting.name == _WORKFLOWS and values.get("enableWorkflows") is True:
-        return "enableWorkflows"
-    if setting.is_member:
-        for kind in ("allow", "ask"):
-            if _lists(values, ("permissions", kind), setting.value):
-                return f"permissions.{kind}"
-    return ""
+def configured(project: str) -> Configured:
+    sources = _loaded(project)
+    lifetime = _variable(sources, _LIFETIME_VARIABLE)[0] or _key(sources, _LIFETIME)[0]
+    lifetime = "5m" if _variable(sources, _SHORT_CACHE)[0] else str(lifetime)
+    return _window(sources)._replace(cache_seconds=_LIFETIMES.get(lifetime, 0))
+
+
+def _window(sources: Sequence[Source]) -> Configured:
+    found = Configured()
+    value, origin = _key(sources, _WINDOW)
+    if type(value) is int and _SMALLEST_WINDOW <= value <= LARGEST_WINDOW:
+        found = Configured(value, origin)
+    value, origin = _variable(sources, _WINDOW_VARIABLE)
+    if value.isdecimal():
+        tokens = int(min(max(float(value), _SMALLEST_WINDOW), LARGEST_WINDOW))
+        found = Configured(tokens, origin, is_window_fixed=True)
+    value, origin = _key(sources, _ENABLED)
+    switches = [(value is False, origin), *(_variable(sources, name) for name in _NEVER_COMPACT)]
+    for is_off, origin in switches:
+        if is_off:
+            found = Configured(LARGEST_WINDOW, origin, is_window_fixed=True)
+    value, origin = _variable(sources, "CLAUDE_CODE_DISABLE_1M_CONTEXT")
+    if value and not 0 < found.window <= _WINDOW_WITHOUT_1M:
+        found = Configured(_WINDOW_WITHOUT_1M, origin)
+    return found
 
 
 def overrides(path: str, settings: Sequence[Setting]) -> Iterator[str]:
-    """What keeps `settings`, written to `path`, from having their effect in this folder."""
     sources = _loaded(os.getcwd())
     is_project = os.path.basename(path) != "settings.json"
     lower = ("user", "project") if is_project else ("user",)
@@ -67,36 +76,37 @@ def overrides(path: str, settings: Sequence[Setting]) -> Iterator[str]:
             differs = source.settings.get(key, setting.value) != setting.value
             if differs and source.scope not in lower and source.name != path:
                 yield f"{source.name} sets {key} too, and wins."
-        places = {"your environment": os.environ, **{s.name: s.table("env") for s in sources}}
         for variable in VARIABLES.get(key, ()):
-            for place, variables in places.items():
-                if str(variables.get(variable, "")).lower() not in ("", "0", "false"):
-                    yield f"{variable} is set in {place}, and wins over {key}."
-        if key == _WINDOW and _value(sources, "autoCompactEnabled") is False:
-            yield f"autoCompactEnabled is false, so {key} has no effect."
-
-
-def in_force(setting: Setting, project: str) -> bool:
-    """Whether the project has it already. A window counts if it is no larger."""
-    sources = _loaded(project)
-    if setting.is_member:
-        return any(_lists(source.settings, setting.keys, setting.value) for source in sources)
-    value = _value(sources, setting.name)
-    if setting.name == _WINDOW and type(value) is int:
-        return bool(value <= setting.value)
-    return bool(value == setting.value)
+            for place, _ in _places_that_set(sources, variable):
+                yield f"{variable} is set in {place}, and wins over {key}."
+        if key == _WINDOW and _key(sources, _ENABLED)[0] is False:
+            yield f"{_ENABLED} is false, so {key} has no effect."
 
 
 def _loaded(project: str) -> list[Source]:
     sources = Sources(project)
-    return list(filter(sources.is_loaded, sources.all))
+    loaded = filter(sources.is_loaded, sources.all)
+    return [source for source in loaded if project or source.scope not in ("project", "local")]
 
 
-def _value(sources: Sequence[Source], key: str) -> Any:
-    return next((s.settings[key] for s in reversed(sources) if key in s.settings), None)
+def _key(sources: Sequence[Source], key: str) -> tuple[Any, str]:
+    """Return the value in force, and where it comes from."""
+    found = [(s.settings[key], f"{key} in {s.name}") for s in sources if key in s.settings]
+    return found[-1] if found else (None, "")
 
 
-def _lists(values: Any, keys: Sequence[str], member: str) -> bool:
-    for key in keys:
-        values = values.get(key) if isinstance(values, dict) else None
-    return isinstance(values, list) and member in values
+def _variable(sources: Sequence[Source], name: str) -> tuple[str, str]:
+    found = [(value, f"{name} in {place}") for place, value in _places_that_set(sources, name)]
+    return found[-1] if found else ("", "")
+
+
+def _places_that_set(sources: Sequence[Source], name: str) -> Iterator[tuple[str, str]]:
+    places = {"your environment": os.environ, **{s.name: s.table("env") for s in sources}}
+    for place, variables in places.items():
+        value = str(variables.get(name, "")).strip().lower()
+        if value not in ("", "0", "false"):
+            yield place, value
+
+
+def contrary(values: object, setting: Setting) -> str:
+    return ""

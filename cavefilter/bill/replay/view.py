@@ -1,19 +1,17 @@
 """The words and tables of `replay`."""
 
-from __future__ import annotations
-
 import os
 
-from cavefilter.bill.replay.totals import Amount, Output, Tally, Totals
+from cavefilter import agents
+from cavefilter.bill.replay.totals import Tally, Totals
 from cavefilter.bill.sources import Sources, billing_notes
-from cavefilter.report.figures import dollars, folder_label, percent, plural, short
+from cavefilter.report.figures import SAVINGS, dollars, folder_label, percent, plural, short
 from cavefilter.report.tokens import COUNTED_LABEL, ESTIMATED_LABEL
-from cavefilter.report.view import Figure, Row, Table, View
+from cavefilter.report.view import Action, Actions, Figure, Row, Table, View, tone_of_saving
 
 _TITLE = "cavefilter replay"
-_SHOWN = {"tool": 8, "command": 12, "day": 7, "project": 5, "agent": 8}
-_COLUMNS = ("Results", "Tokens", "Cost", "Removed", "Saved")
-_KINDS = {
+_ROWS_SHOWN = {"day": 7, "tool": 8, "command": 12, "project": 5, "agent": 8}
+_BILLED = {
     "cache_read": "Cache reads",
     "cache_write_5m": "Cache writes, 5 min",
     "cache_write_1h": "Cache writes, 1 hour",
@@ -23,12 +21,11 @@ _KINDS = {
 
 
 def describe(totals: Totals, sources: Sources, by: str | None = None, whole: bool = False) -> View:
-    """With `by`, that table alone. With `whole`, no table is shortened."""
-    scope = totals.selection.describe()
+    """With `by`, give that table alone. With `whole`, shorten no table."""
     if not totals.files:
-        return View(_TITLE, sources.none_found(), notes=sources.skipped())
+        return View(_TITLE, sources.none_found(), warnings=sources.skipped())
     counted = (
-        plural(totals.files, "transcript") + scope,
+        plural(totals.files, "transcript") + totals.selection.describe(),
         plural(totals.requests, "request"),
         plural(totals.subagents, "subagent"),
         plural(totals.compactions, "compaction"),
@@ -36,49 +33,52 @@ def describe(totals: Totals, sources: Sources, by: str | None = None, whole: boo
     if by:
         tables = [_group(totals, by, whole=True)]
     else:
-        shown = [group for group in _SHOWN if group != "agent" or len(totals.agent_spend) > 1]
-        groups = [_group(totals, group, whole) for group in shown]
-        tables = [_spend(totals), *groups, _further(totals), _largest(totals, whole)]
+        shown = [each for each in _ROWS_SHOWN if each != "agent" or len(totals.agent_spend) > 1]
+        tables = [_group(totals, group, whole) for group in shown]
+        tables += [_further(totals), _largest(totals), _spend(totals)]
     return View(
         _TITLE,
         ", ".join(counted),
         _figures(totals),
+        [] if by else [_means(totals), _how_to_get_it(totals)],
+        sources.skipped(),
         [table for table in tables if table.rows],
-        [*_notes(totals), *billing_notes(totals.agent_spend), *sources.skipped()],
+        [*_notes(totals), *billing_notes(totals.agent_spend)],
     )
 
 
 def _figures(totals: Totals) -> list[Figure]:
-    shown, saved, spend = totals.total.shown, totals.total.saved, totals.spend
+    shown, saved, spend = totals.total.shown.dollars, totals.total.dollars_saved, totals.spend
+    of_spend = f"{percent(saved, spend)} of {dollars(spend)} spent"
     return [
-        Figure(
-            "Would have saved",
-            dollars(saved.dollars),
-            f"{percent(saved.dollars, spend)} of {dollars(spend)} spent",
-            saved.dollars < 0,
-        ),
-        Figure(
-            "Tokens removed",
-            short(saved.tokens),
-            f"{percent(saved.tokens, shown.tokens)} of tool output, when first shown",
-        ),
-        Figure(
-            "Tokens not carried",
-            short(saved.carried_tokens),
-            "over the life of each context",
-        ),
-        Figure(
-            "Tool output cost",
-            dollars(shown.dollars),
-            f"{percent(shown.dollars, spend)} of spend",
-        ),
+        Figure("Would have saved", dollars(saved), of_spend, tone_of_saving(saved)),
+        Figure("Tool output cost", dollars(shown), f"{percent(shown, spend)} of spend", "spend"),
     ]
+
+
+def _means(totals: Totals) -> Table:
+    total = totals.total
+    amounts = (total.saved, total.line_numbers, total.deferred_tools)
+    rows = [
+        Row((label, dollars(each.dollars), percent(each.dollars, totals.spend)), each.dollars)
+        for label, each in zip(SAVINGS.values(), amounts, strict=True)
+    ]
+    columns = ("Means", "Saved", "Of spend")
+    return Table("Its parts, net of what each adds", columns, rows, "Saved", "saving")
+
+
+def _how_to_get_it(totals: Totals) -> Actions:
+    names = sorted(totals.agent_spend)
+    flags = "" if names == [agents.DEFAULT] else "".join(f" --agent {name}" for name in names)
+    detail = "It applies to new conversations, and `cavefilter gain` then shows what it has saved."
+    action = Action("Install cavefilter, if you have not", "", f"cavefilter init{flags}", detail)
+    return Actions("How to get it", [action])
 
 
 def _spend(totals: Totals) -> Table:
     rows = [
         Row((label, short(totals.usage[kind]), dollars(cost), percent(cost, totals.spend)), cost)
-        for kind, label in _KINDS.items()
+        for kind, label in _BILLED.items()
         if (cost := totals.costs[kind]) or totals.usage[kind]
     ]
     if cost := totals.search_dollars:
@@ -88,71 +88,79 @@ def _spend(totals: Totals) -> Table:
 
 def _group(totals: Totals, group: str, whole: bool) -> Table:
     ranked = totals.ranked(group)
-    limit = len(ranked) if whole else _SHOWN[group]
+    if group != "day":
+        ranked.sort(key=lambda row: -row[1].dollars_saved)
+    limit = len(ranked) if whole else _ROWS_SHOWN[group]
     shown = ranked[-limit:] if group == "day" else ranked[:limit]
     left_out = len(ranked) - len(shown)
     return Table(
         "By shell command" if group == "command" else f"By {group}",
-        (group.capitalize(), *_COLUMNS),
-        [_row(group, key, tally) for key, tally in shown],
-        measure="Saved" if group == "day" else "Cost",
+        (group.capitalize(), "Results", "Tokens", "Cost", "Removed", "Saved"),
+        [_row(folder_label(key) if group == "project" else key, tally) for key, tally in shown],
+        measure="Saved",
+        tone="saving",
         keys="days" if group == "day" else "paths" if group == "project" else "names",
-        note=f"{left_out:,} more with --json or --html" if left_out else "",
+        note=f"{left_out:,} more: `cavefilter replay --by {group}`" if left_out else "",
     )
 
 
-def _row(group: str, key: str, tally: Tally) -> Row:
+def _row(label: str, tally: Tally) -> Row:
     cells = (
-        folder_label(key) if group == "project" else key,
+        label,
         short(tally.results),
         short(tally.shown.tokens),
         dollars(tally.shown.dollars),
-        percent(tally.saved.tokens, tally.shown.tokens),
-        dollars(tally.saved.dollars),
+        percent(tally.saved.tokens + tally.line_numbers.tokens, tally.shown.tokens),
+        dollars(tally.dollars_saved),
     )
-    return Row(cells, (tally.saved if group == "day" else tally.shown).dollars)
+    return Row(cells, tally.dollars_saved)
 
 
 def _further(totals: Totals) -> Table:
-    def row(label: str, amount: Amount) -> Row:
-        money = dollars(amount.dollars), percent(amount.dollars, totals.spend)
-        return Row((label, short(amount.tokens), *money), amount.dollars)
-
+    amounts = {
+        "Commands in scripts, with cavefilter wrap": totals.scripts,
+        "Failed commands, through the proxy": totals.failed_commands,
+        "The proxy's --sparse-line-numbers": totals.sparse_line_numbers,
+    }
     rows = [
-        row("Failed commands, if rewritten or proxied", totals.failed_commands),
-        row("proxy --sparse-line-numbers", totals.sparse_line_numbers),
-        row("proxy --clear-stale", totals.clear_stale),
+        Row(
+            (label, short(each.tokens), dollars(each.dollars), percent(each.dollars, totals.spend)),
+            each.dollars,
+        )
+        for label, each in amounts.items()
+        if each.tokens
     ]
-    if totals.scripts.tokens:
-        rows.insert(0, row("Commands in scripts, with `wrap`", totals.scripts))
-    note = (
-        "Each is on top of the saving above, and they overlap. The two flags are untested on a "
-        "real model: whatever it would read again is not charged."
-    )
-    return Table("Further estimates", ("With", "Tokens", "Saved", "Of spend"), rows, note=note)
+    note = "Each is on top of the saving above, and they overlap."
+    columns = ("With", "Tokens", "Saved", "Of spend")
+    return Table("Further estimates", columns, rows, "Saved", "saving", note=note)
 
 
-def _largest(totals: Totals, whole: bool) -> Table:
+def _largest(totals: Totals) -> Table:
     rows = [
-        Row((output.name, _place(output, whole), short(output.tokens))) for output in totals.largest
+        Row(
+            (each.name, short(each.tokens)),
+            second_line=f"{os.path.basename(each.path)}:{each.line}",
+        )
+        for each in totals.largest
     ]
-    columns = ("Output", "Transcript:line", "Tokens")
-    return Table("Largest outputs that nothing compacted", columns, rows, text_columns=2)
-
-
-def _place(output: Output, whole: bool) -> str:
-    """The start of a transcript's name is enough to find it by."""
-    name = os.path.basename(output.path)
-    return f"{name if whole or len(name) <= 20 else name[:13] + '*'}:{output.line}"
+    return Table("Largest outputs that nothing compacted", ("Output", "Tokens"), rows)
 
 
 def _notes(totals: Totals) -> list[str]:
+    shown, saved = totals.total.shown, totals.total.saved
     notes = [
-        f"Tokens of tool output: {ESTIMATED_LABEL if totals.estimated else COUNTED_LABEL}. Money "
-        "is an estimate from recorded usage, at list prices unless your config sets others.",
+        f"Compacting removed {short(saved.tokens)} tokens, {percent(saved.tokens, shown.tokens)} "
+        f"of tool output, which comes to {short(saved.carried_tokens)} over the requests that "
+        f"would have carried them. Tokens: {ESTIMATED_LABEL if totals.estimated else COUNTED_LABEL}"
+        ". Money is estimated from recorded usage, at list prices unless your config sets others.",
         "A replay cannot show how the model would have behaved, so no recall is charged. What "
         "an agent's hooks cannot replace counts as unchanged.",
     ]
+    if totals.is_tool_size_assumed:
+        notes.append(
+            "The saving by deferred tools is simulated: where a transcript does not show those "
+            "tools, they are taken to be as large as in today's client."
+        )
     if totals.already_compacted:
         results = plural(totals.already_compacted, "result")
         notes.append(f"Not counted again: {results} that cavefilter had handled. See `gain`.")

@@ -1,0 +1,91 @@
+"""Names, periods, charts and status lines, each apart from any one report."""
+
+import io
+import json
+import re
+import time
+from datetime import date, timedelta
+from itertools import combinations, pairwise
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cavefilter.commands import context_line
+from cavefilter.report import charts, terminal
+from cavefilter.report.figures import project_names
+from cavefilter.report.selection import parse_since
+from cavefilter.report.view import Moment, Row, Table, View
+
+
+def drawn(capsys, names, **options):
+    rows = [Row((name, "$1,000.00"), 1) for name in names]
+    terminal.draw(View("bill", sections=[Table("T", ("Name", "Cost"), rows, "Cost", **options)]))
+    return capsys.readouterr().out
+
+
+def test_bars_give_way_to_a_name_that_would_fit_without_them(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "60")
+    name = "us.anthropic.claude-sonnet-4-5-20250929-v1:0"
+    assert f"{name}  $1,000.00\n" in drawn(capsys, [name])
+
+
+def test_projects_that_end_alike_are_told_apart(capsys):
+    folders = [f"/{client}/{'deep/' * 13}app" for client in ("acme", "bolt")]
+    text = drawn(capsys, folders, keys="paths")
+    assert text.count("…") == 2 and all(folder in text for folder in folders)
+    names = project_names(["/a/app", "/b/app", "/app", "/b/lib", "/b/lib", ""])
+    assert list(names.values()) == ["a/app", "b/app", "/app", "lib", "(none)"]
+
+
+@pytest.mark.parametrize("typed", ["2 weeks", "14 Days ago", "336 h"])
+def test_an_age_may_be_spelled_out(typed):
+    assert parse_since(typed) == pytest.approx(parse_since("2w"), abs=60)
+
+
+@pytest.mark.parametrize(
+    ("days", "period"), [(0, "day"), (61, "day"), (213, "week"), (900, "month"), (20_000, "year")]
+)
+def test_a_chart_covers_the_whole_period(days, period):
+    last = date(2026, 8, 20)
+    found, columns = charts.calendar({last: 2} | {last - timedelta(days): 3})
+    assert (found, sum(column.value for column in columns)) == (period, 5 if days else 3)
+    assert 2 <= sum(bool(column.tick) for column in columns) <= 4
+
+
+@given(st.floats(-1e9, 0), st.floats(0, 1e9))
+def test_gridlines_are_few_and_round_and_span_the_values(low, high):
+    levels = charts.levels(low, high, 0.01)
+    assert levels[0] <= low + 1e-6 and levels[-1] >= high - 1e-6
+    assert 0 in levels and 2 <= len(levels) <= 7
+    assert all(re.match(r"[125]\.0+e", f"{b - a:.4e}") for a, b in pairwise(levels))
+
+
+@given(st.lists(st.tuples(st.integers(0, 1000), st.floats(0, 50)), min_size=1, max_size=60))
+def test_marks_never_overlap_and_lose_no_cost(misses):
+    moments = [Moment(at, size, False, "idle", cost) for at, (size, cost) in enumerate(misses)]
+    total = sum(cost for _, cost in misses)
+    marks = charts.marks(moments, charts.positions(moments), 1000, total)
+    assert sum(mark.dollars for mark in marks) == pytest.approx(total)
+    assert sum(mark.misses for mark in marks) == len(misses)
+    assert not any(one.overlaps(other) for one, other in combinations(marks, 2))
+
+
+@pytest.mark.parametrize(
+    ("used", "resets_in", "ending"),
+    [
+        (42.4, 4000, r" \| plan 5h 42% \(resets \d\d:\d\d\), week 17%"),
+        (42, -5, r" \| plan week 17%"),
+        ("42", 4000, r" \| plan week 17%"),
+        (42, 10**20, r" \| plan 5h 42%, week 17%"),
+    ],
+)
+def test_the_status_line_shows_the_plans_meter(monkeypatch, capsys, used, resets_in, ending):
+    limits = {
+        "five_hour": {"used_percentage": used, "resets_at": int(time.time()) + resets_in},
+        "seven_day": {"used_percentage": 17, "resets_at": int(time.time()) + 300_000},
+    }
+    given = json.dumps({"transcript_path": "none.jsonl", "rate_limits": limits})
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(given.encode())))
+    context_line.show()
+    assert re.fullmatch(f"context: no reply yet{ending}\n", capsys.readouterr().out)
