@@ -84,6 +84,7 @@ class Totals:
     costs: dict[str, float] = field(default_factory=lambda: dict.fromkeys(Usage._fields, 0.0))
     search_dollars: float = 0
     agent_spend: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+    project_spend: dict[str, float] = field(default_factory=lambda: defaultdict(float))
     guesses: Guesses = field(default_factory=Guesses)
     total: Tally = field(default_factory=Tally)
     groups: dict[str, dict[str, Tally]] = field(
@@ -117,6 +118,7 @@ class Totals:
         for request in conversation.counted():
             self.requests += 1
             self.agent_spend[conversation.agent] += request.dollars
+            self.project_spend[conversation.project] += request.dollars
             for metered in (request.metered, *request.extras):
                 rates = prices.of(metered, request.replied)
                 self.usage.update(metered.usage._asdict())
