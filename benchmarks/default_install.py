@@ -17,7 +17,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from cavefilter.bill.replay.player import replay
+from cavefilter.bill.replay import replay
 from cavefilter.bill.sources import Sources
 from cavefilter.config import Config
 from cavefilter.report import tokens

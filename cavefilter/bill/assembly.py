@@ -48,7 +48,7 @@ from cavefilter.model.transcript import (
 from cavefilter.model.usage import LONG_CACHE_SECONDS, SHORT_CACHE_SECONDS, Metered, Usage
 
 # Hears every event. A tool result comes with its record, which is sized once its conversation ends.
-Listener = Callable[[Source, Place, Event, Result | None], None]
+Listener = Callable[[Place, Event, Result | None], None]
 
 UNKNOWN_TOOL = "(unknown)"
 _NO_USAGE = "Replies that were logged without their usage are not counted"
@@ -71,19 +71,9 @@ _SMALLEST_MISS = 1024
 _tokens = functools.lru_cache(maxsize=512)(estimate.tokens)
 
 
-def conversations(
-    sources: Sources, prices: Prices, listener: Listener | None = None
-) -> Iterator[Conversation]:
+def conversations(sources: Sources, prices: Prices) -> Iterator[Conversation]:
     """Each conversation with a request that counts. Keep none, as together they fill the memory."""
-    seen = _Seen()
-    ids: set[str] = set()
-    for source in sources:
-        conversation = _assemble(source, sources, prices, seen, listener)
-        if any(conversation.counted()):
-            # Files in different folders may share a name.
-            conversation.id = conversation.path if conversation.id in ids else conversation.id
-            ids.add(conversation.id)
-            yield conversation
+    return filter(None, map(Assembler(sources, prices).read, sources))
 
 
 class _Seen(set[int]):
@@ -93,6 +83,22 @@ class _Seen(set[int]):
         is_new = hash(key) not in self
         self.add(hash(key))
         return is_new
+
+
+class Assembler:
+    """Reads sources in their order, and remembers the requests that it has billed."""
+
+    def __init__(self, sources: Sources, prices: Prices) -> None:
+        self._sources, self._prices, self._seen = sources, prices, _Seen()
+
+    def read(self, source: Source, listener: Listener | None = None) -> Conversation | None:
+        """None if no request of it counts."""
+        found = _assemble(source, self._sources, self._prices, self._seen, listener)
+        if not any(found.counted()):
+            return None
+        # Files in different folders may share a name.
+        found.id = found.id if self._seen.is_new(f"conversation {found.id}") else found.path
+        return found
 
 
 def _assemble(
@@ -133,7 +139,7 @@ def _assemble(
                 if event.is_automatic and not place.subagent:
                     found.compacted_at = event.tokens_before or draft.prompt or None
         if listener:
-            listener(source, place, event, result)
+            listener(place, event, result)
     for subagent, draft in drafts.items():
         if draft.steps:
             found.threads.append(draft.finish(subagent, prices, has_time))

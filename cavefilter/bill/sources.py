@@ -1,4 +1,4 @@
-"""The transcripts that a report covers, whichever agent wrote them."""
+"""The transcripts that a report covers, and its notes on what it had to skip or guess."""
 
 from __future__ import annotations
 
@@ -8,11 +8,15 @@ from dataclasses import replace
 from typing import Any
 
 from cavefilter import agents
-from cavefilter.agents import discovery
+from cavefilter.agents.transcript_files import (
+    files_by_agent,
+)
 from cavefilter.base import places
 from cavefilter.model.lever import Levers
-from cavefilter.model.transcript import Event, Habits, Place, Reader, Reading, Transcript
-from cavefilter.report.figures import folder_label, plural
+from cavefilter.model.prices import ASSUMED_INPUT, Basis, Rates
+from cavefilter.model.transcript import Event, Habits, Place, Reader, Reading, Title, Transcript
+from cavefilter.model.usage import Metered
+from cavefilter.report.figures import dollars, folder_label, plural
 from cavefilter.report.selection import Selection
 
 
@@ -52,7 +56,8 @@ class Source:
             if self.project and not selection.has_project(self.project):
                 reading.advance(self.transcript.size)
                 return
-            if self.project or selection.project is None:
+            # A title may come before any row that names the folder.
+            if self.project or selection.project is None or isinstance(event, Title):
                 yield place, event
             if self.project:
                 break
@@ -89,7 +94,7 @@ class Sources:
         self, paths: Sequence[str], readers: Mapping[str, Reader], otherwise: str
     ) -> dict[str, list[str]]:
         self.searched += paths
-        return discovery.sort_out(filter(os.path.exists, paths), readers, self.reading, otherwise)
+        return files_by_agent(filter(os.path.exists, paths), readers, self.reading, otherwise)
 
     def none_found(self) -> str:
         where = ", ".join(map(folder_label, dict.fromkeys(self.searched)))
@@ -116,3 +121,43 @@ class Sources:
         if lines.broken:
             notes.append(f"Of {plural(lines.read, 'line')}, skipped {lines.broken:,} broken.")
         return notes + self.uncounted()
+
+
+class Guesses:
+    """The models whose price is not known, and the spend that rests on them."""
+
+    def __init__(self) -> None:
+        self._models: dict[Basis, set[str]] = {"known": set(), "guessed": set(), "assumed": set()}
+        self.dollars = 0.0
+
+    def add(self, metered: Metered, rates: Rates) -> None:
+        if rates.basis != "known":
+            self._models[rates.basis].add(metered.model)
+            self.dollars += rates.cost(metered.usage)
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "guessed_models": sorted(self._models["guessed"]),
+            "unpriced_models": sorted(self._models["assumed"]),
+            "guessed_dollars": round(self.dollars, 6),
+        }
+
+    def notes(self) -> list[str]:
+        guessed, assumed = self._names("guessed"), self._names("assumed")
+        notes = []
+        if guessed:
+            notes.append(f"The price of {guessed} is a guess, from the model's family.")
+        if assumed:
+            price = dollars(ASSUMED_INPUT)
+            notes.append(
+                f"No price is known for {assumed}: assumed {price} for a million input tokens."
+            )
+        if notes:
+            notes[-1] += (
+                f" {dollars(self.dollars)} rests on this. To correct it:"
+                " `cavefilter config set prices.input.MODEL DOLLARS`."
+            )
+        return notes
+
+    def _names(self, basis: Basis) -> str:
+        return ", ".join(name or "(unnamed)" for name in sorted(self._models[basis]))

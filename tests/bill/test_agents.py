@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import shutil
 import sqlite3
 import sys
@@ -17,6 +18,7 @@ from cavefilter.base import places
 from cavefilter.model.prices import Prices
 from cavefilter.model.usage import Metered, Usage
 from cavefilter.store.history import History
+from tests.support.transcript import read
 
 HOMES = Path(__file__).with_name("homes")
 # Requests that the scripted API answered and the client logs, subagents' requests, compactions.
@@ -35,7 +37,9 @@ def database(home):
     path = home / ".local/share/opencode/opencode.db"
     path.parent.mkdir(parents=True)
     with closing(sqlite3.connect(path)) as connection:
-        connection.executescript((HOMES / "opencode.sql").read_text() + "PRAGMA journal_mode=WAL;")
+        connection.executescript(
+            (HOMES / "opencode.sql").read_text("utf-8") + "PRAGMA journal_mode=WAL;"
+        )
     return path
 
 
@@ -46,10 +50,10 @@ def requests_by_agent(figures):
 
 def edit(folder, *pairs):
     for path in folder.rglob("*.jsonl"):
-        text = path.read_text()
+        text = path.read_text("utf-8")
         for old, new in zip(pairs[::2], pairs[1::2], strict=True):
             text = text.replace(old, new)
-        path.write_text(text)
+        path.write_text(text, "utf-8")
 
 
 def contents(folder):
@@ -108,7 +112,7 @@ def test_each_client_s_own_variable_moves_its_folder(database, home, bill, monke
 def test_broken_lines_are_counted_and_lose_nothing_else(database, home, bill):
     files = list(home.rglob("*.jsonl"))
     for path in files:
-        path.write_text(f'{{"cut\n[1]\n{path.read_text()}{{"timestamp":')
+        path.write_text(f'{{"cut\n[1]\n{path.read_text("utf-8")}{{"timestamp":')
     with closing(sqlite3.connect(database)) as connection, connection:
         parts = connection.execute("UPDATE part SET data = '{' WHERE data LIKE '%step-start%'")
     figures = bill(home)
@@ -146,13 +150,108 @@ def test_older_formats(database, home, bill):
     edit(home / ".codex", "token_usage_record", "unknown")
     edit(home / ".copilot", "session.usage_record", "unknown.row", "compactionTokensUsed", "x")
     for path in list(home.rglob("session-*.jsonl")):
-        messages = {row["id"]: row for row in map(json.loads, path.open()) if "id" in row}
+        messages = {
+            row["id"]: row for row in map(json.loads, path.read_bytes().splitlines()) if "id" in row
+        }
         path.with_suffix(".json").write_text(
             json.dumps({"messages": [*messages.values()]}, indent=2)
         )
         path.unlink()
     figures = bill()
     assert requests_by_agent(figures) == {"codex": 15, "gemini": 12, "copilot": 7, "opencode": 13}
+
+
+def test_every_agent_s_conversation_has_a_title(database):
+    conversations, notices = read()
+    assert {each.agent for each in conversations} == set(EXPECTED)
+    assert all(each.title and each.title[0] != "<" for each in conversations)
+    assert len(notices) == 1 and "router calls" in notices[0]
+
+
+def test_gemini_s_chats_are_found_in_its_sandbox(home, bill):
+    shutil.copytree(HOMES / "gemini", home / ".cache" / ".gemini")
+    assert requests_by_agent(bill()) == {"gemini": 12}
+
+
+def _copilot(path, *sittings):
+    """Each sitting is a list of rows: None for a reply, a record's tokens, or shutdown totals."""
+    rows = []
+    for sitting in sittings:
+        rows.append(("session.resume" if rows else "session.start", {"sessionId": "s"}))
+        for each in sitting:
+            if each is None:
+                rows.append(("assistant.message", {"content": "Done."}))
+            elif isinstance(each, int):
+                usage = {"model": "gpt-5.4", "inputTokens": each}
+                rows.append(("session.usage_record", {"usage": usage}))
+            else:
+                totals = {"requests": {"count": each[0]}, "usage": {"inputTokens": each[1]}}
+                rows.append(("session.shutdown", {"modelMetrics": {"gpt-5.4": totals}}))
+    common = {"parentId": None, "timestamp": "2026-12-20T10:00:00Z"}
+    lines = ({"type": kind, "data": data, "id": str(n)} for n, (kind, data) in enumerate(rows))
+    path.write_text("\n".join(json.dumps(line | common) for line in lines))
+
+
+@pytest.mark.parametrize(
+    ("sittings", "requests", "thousands", "lacks"),
+    [
+        ([[None, (1, 200_000)], [100_000, None]], 2, 300, False),
+        ([[None, (1, 200_000)], [100_000, None, (2, 300_000)]], 2, 300, False),
+        # Totals that go on, totals that start again, and a sitting without a request.
+        ([[None, (1, 200_000)], [None, (2, 300_000)]], 2, 300, False),
+        ([[None, (1, 100_000)], [None, (1, 200_000)]], 2, 300, False),
+        ([[None, (1, 200_000)], [(1, 200_000)]], 1, 200, False),
+        # The sum is no long prompt, which would cost twice as much.
+        ([[None, (7, 1_000_000)]], 7, 1000, False),
+        ([[None], [100_000, None]], 1, 100, True),
+    ],
+)
+def test_copilot_s_totals_stand_in_for_missing_records(
+    sittings, requests, thousands, lacks, tmp_path, bill
+):
+    _copilot(path := tmp_path / "events.jsonl", *sittings)
+    figures = bill(path)
+    assert (figures["requests"], figures["dollars"]) == (requests, pytest.approx(thousands / 400))
+    assert bool(read(path)[1]) == lacks
+
+
+def test_opencode_2_s_tables_are_read_and_newer_ones_named(database, bill):
+    """The schema is written from public reports. That client was not run."""
+    columns = "id, session_id, type, seq, time_created, data"
+    state = {"status": "completed", "input": {}, "content": [{"type": "text", "text": "a b"}]}
+    tool = {"type": "tool", "id": "call_0", "name": "glob", "state": state}
+    with closing(sqlite3.connect(database)) as connection, connection:
+        old, copy = connection.execute(
+            "SELECT session_id, data FROM message WHERE data LIKE '%\"tokens\"%'"
+        ).fetchone()
+        connection.executescript(
+            "CREATE TABLE session_v2(id, parent_id, directory, title, time_created, time_updated);"
+            f"CREATE TABLE session_message({columns}); CREATE TABLE message_v3(data);"
+            "INSERT INTO session_v2 VALUES('new', NULL, '/p', 'Cart', 1, 1);"
+        )
+        add = "INSERT INTO session_message VALUES('', ?, 'assistant', ?, ?, ?)"
+        connection.execute(add, [old, 0, json.loads(copy)["time"]["created"], copy])
+        for n, session in enumerate(("new", "new", old), 1):
+            when = 1_800_000_000_000 + n
+            reply = {"time": {"created": when}, "model": {"id": "claude-sonnet-4-6"}}
+            reply |= {"tokens": {"input": 100_000 * n}, "content": [tool]}
+            connection.execute(add, [session, n, when, json.dumps(reply)])
+    figures = bill("--agent", "opencode")
+    assert requests_by_agent(figures) == {"opencode": 16}
+    assert figures["models"][0]["dollars"] == pytest.approx(1.8)
+    assert "tool_results:glob" in figures["parts"]
+    conversations, notices = read(database)
+    assert "Cart" in [each.title for each in conversations] and not notices
+    with closing(sqlite3.connect(database)) as connection, connection:
+        connection.execute("INSERT INTO message_v3 VALUES('{}')")
+    assert "unknown table message_v3" in read(database)[1][0]
+
+
+def test_codex_s_requests_count_apart_under_one_response_id(database, home, bill):
+    for path in (home / ".codex").rglob("*.jsonl"):
+        text = re.sub('"response_id":"[^"]*"', '"response_id":"gw"', path.read_text("utf-8"))
+        path.write_text(text, "utf-8")
+    assert requests_by_agent(bill("--agent", "codex")) == {"codex": 15}
 
 
 def test_codex_s_packed_rollouts_and_priority_tier(database, home, bill):
@@ -169,6 +268,7 @@ def test_codex_s_packed_rollouts_and_priority_tier(database, home, bill):
     assert bill(packed)["dollars"] == pytest.approx(2 * usual, 1e-3)
 
 
+@pytest.mark.posix("copies a database that another process holds open")
 def test_the_database_is_read_in_every_state_and_never_changed(database, bill, tmp_path):
     def check(folder, requests):
         before = contents(folder)

@@ -2,12 +2,13 @@
 
 import gzip
 import json
+from datetime import UTC, datetime
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support.transcript import Transcript
+from tests.support.transcript import Transcript, read
 
 # What Transcript.request costs by default.
 REQUEST = 3e-6 * (5000 + 1250 + 500)
@@ -19,6 +20,9 @@ def spend(bill, report, words):
         billed, replayed = bill(*args), json.loads(report("replay", "--json", *args))
         for key in ("dollars", "requests", "lines", "unreadable", "guessed_models"):
             assert billed[key] == pytest.approx(replayed[key])
+        for row in replayed["tools"]:
+            part = billed["parts"].get(f"tool_results:{row['tool']}", 0)
+            assert row["shown"]["dollars"] == pytest.approx(part, abs=1e-5)
         return billed
 
     return figures
@@ -74,6 +78,100 @@ def test_forks_and_repeated_rows_count_once(log, spend):
     assert [row["requests"] for row in figures["conversations"]] == [2, 1]
 
 
+def _relayed(log, key, tokens, **row):
+    usage = {"input_tokens": tokens, "output_tokens": 0}
+    call = {"type": "tool_use", "id": "call_0", "name": "Bash", "input": {"command": "ls"}}
+    for block in ({"type": "text", "text": "Next."}, call):
+        message = {"id": key, "model": "claude-sonnet-4-6", "usage": usage, "content": [block]}
+        log.line("assistant", message=message, **row)
+    result = {"type": "tool_result", "tool_use_id": "call_0", "content": "a b c"}
+    log.line("user", message={"content": [result]})
+
+
+@pytest.mark.parametrize(
+    "ids", [["gw"] * 3, [""] * 3, [None] * 3, ["1", "2", "1"], ["msg_" + "0" * 24] * 3]
+)
+def test_a_relay_s_ids_lose_no_request_and_a_fork_still_counts_once(ids, log, spend, report):
+    for key, tokens in zip(ids, (100_000, 110_000, 120_000), strict=True):
+        _relayed(log, key, tokens)
+    log.path.with_name("fork.jsonl").write_bytes(log.path.read_bytes())
+    figures = spend()
+    assert (figures["requests"], figures["dollars"]) == (3, pytest.approx(0.99))
+    assert json.loads(report("replay", "--json"))["total"]["results"] == 3
+
+
+def test_requests_of_one_size_and_id_are_told_apart(log, spend):
+    other = Transcript(log.path.with_name("two.jsonl"))
+    other.time += 60
+    _relayed(other, "gw", 1000)
+    _relayed(log, "gw", 1000, requestId="a")
+    _relayed(log, "gw", 1000, requestId="b")
+    assert spend()["requests"] == 3
+
+
+def test_a_reply_whose_usage_comes_last_or_grows_is_one_request(log, spend):
+    call = {"type": "tool_use", "id": "a", "name": "Bash", "input": {}}
+    searched = {"input_tokens": 3000, "server_tool_use": {"web_search_requests": 1}}
+    for usage, content in (({}, [call]), ({"input_tokens": 1000}, "Look."), (searched, "Found.")):
+        message = {"id": "gw", "model": "claude-sonnet-4-6", "usage": usage, "content": content}
+        log.line("assistant", message=message)
+    figures = spend()
+    assert (figures["requests"], figures["tokens"]["input"]) == (1, 3000)
+    assert not read()[1]
+
+
+def test_what_cannot_be_counted_is_named(log):
+    log.request()
+    log.line("assistant", message={"id": "a", "model": "<synthetic>", "content": "API Error"})
+    assert not read()[1]
+    log.line("assistant", message={"id": "b", "model": "relayed", "content": "Done."})
+    Transcript(log.path.with_name("new.jsonl")).line("turn", uuid="a", bill={"input_tokens": 9})
+    assert read()[1] == [
+        "Replies that were logged without their usage are not counted (1 transcript).",
+        "Usage in a format that this version of cavefilter does not know is not counted "
+        "(1 transcript).",
+    ]
+
+
+def test_a_row_of_36_mb_is_read(log, bill):
+    log.call("Read", {"file_path": "a"}, "x" * 36_000_000)
+    figures = bill()
+    assert figures["lines"] == {"read": 3, "broken": 0, "other": 0} and not figures["unreadable"]
+
+
+def test_both_reports_agree_on_copies_periods_and_a_last_compaction(log, spend, report):
+    log.read()
+    log.request(read=51_000, write=4000)
+    since = datetime.fromtimestamp(log.time + 1, UTC).isoformat()
+    fork = Transcript(log.path.with_name("two.jsonl"))
+    fork.path.write_bytes(log.path.read_bytes())
+    fork.time = log.time
+    fork.request(read=0, write=55_100)
+    fork.compact()
+    for args in ((), ("--since", since)):
+        figures = spend(*args)
+        assert figures["parts"]["tool_results:Read"] > 0
+        assert json.loads(report("replay", "--json", *args))["compactions"] == 1
+    assert sum(each.compactions for each in read()[0]) == 1
+
+
+def test_a_conversation_has_its_best_title_and_the_size_that_it_was_compacted_at(log):
+    log.prompt("<command-name>/clear</command-name>")
+    log.prompt("Fix\n the  cart " + "now " * 100)
+    log.request()
+    [found], _ = read()
+    assert found.title.startswith("Fix the cart now") and len(found.title) == 200
+    assert (found.id, found.compacted_at) == ("one", None)
+    log.line("system", subtype="compact_boundary", compactMetadata={"preTokens": 167_000})
+    log.line("system", subtype="compact_boundary", compactMetadata={"trigger": "manual"})
+    log.line("ai-title", aiTitle="Cart")
+    assert [(each.title, each.compacted_at) for each in read()[0]] == [("Cart", 167_000)]
+    log.line("custom-title", customTitle="Mine")
+    log.line("ai-title", aiTitle="Later")
+    assert read()[0][0].title == "Mine"
+
+
+@pytest.mark.posix("makes symbolic links")
 def test_files_as_they_are_kept_give_the_same_bill(log, spend, tmp_path):
     log.bash("ls", "caf\xe9")
     log.request()

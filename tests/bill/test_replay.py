@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from cavefilter.agents import jsonl
+from cavefilter.agents import transcript_files
+from cavefilter.agents.claude_code import prompt_savings as facts
 from cavefilter.base import places
 from tests.support.client import Call, bash, drive
 from tests.support.product import git, run, write_config
@@ -109,11 +110,10 @@ def test_nothing_is_cut_where_recall_could_not_run(log, replay):
     assert saving("main") > saving("plan", mode="plan") == saving("sub", agentId="a")
 
 
-def test_a_failed_call_is_unchanged_and_estimated_apart(log, replay):
+def test_a_failed_call_is_compacted_too(log, replay):
     log.bash("pytest -v && false", f"Exit code 1\n{PASSES}", failed=True)
     figures = replay()
-    assert saved(figures) == 0
-    assert figures["estimates"]["failed_commands"]["tokens"] > 250
+    assert saved(figures) > 250 and figures["estimates"]["failed_commands"]["tokens"] == 0
 
 
 @pytest.mark.parametrize("sign", ["hook", "marker", "typed"])
@@ -125,6 +125,85 @@ def test_what_was_already_compacted_is_not_counted_twice(log, replay, sign):
         log.line("attachment", attachment={"type": "hook_success", "toolUseID": key, **hook})
     figures = replay()
     assert (saved(figures), figures["already_compacted"]) == (0, 1)
+
+
+def test_line_numbers_are_saved_apart_and_net_of_their_sentence(log, replay):
+    log.read()
+    log.request(read=51_000, write=4000)
+    figures = replay()
+    assert saved(figures) == 0 and figures["saved"]["line_numbers"] > 0
+    assert figures["tools"][0]["line_numbers"]["tokens"] == 300 - 31
+    assert figures["total"]["line_numbers"]["tokens"] == 300 - 31 - facts.READ_SENTENCE_TOKENS
+    write_config("[mod]\nsparse_line_numbers = false\n")
+    figures = replay()
+    assert figures["saved"]["line_numbers"] == 0
+    assert figures["estimates"]["sparse_line_numbers"]["tokens"] == 300 - 31
+
+
+def test_a_small_model_and_a_short_read_keep_their_numbers(log, replay):
+    log.call("Read", {"file_path": "/a"}, FILE, model="claude-haiku-4-5")
+    log.call("Read", {"file_path": "/b"}, "\n".join(FILE.split("\n")[:120]))
+    assert replay()["tools"][0]["line_numbers"]["tokens"] == 0
+
+
+def _offer(log, *names):
+    tools = [{"name": name, "schema": {"description": "Does things."}} for name in names]
+    log.attach("prompt_snapshot", systemPrompt=["Hello."], tools=tools)
+
+
+def _deferred(figures):
+    return figures["total"]["deferred_tools"]
+
+
+def test_deferred_tools_are_saved_in_every_request_of_the_main_thread(log, replay):
+    log.request(read=0, write=50_000)
+    log.request()
+    Transcript(log.path.with_suffix("") / "subagents" / "agent-a.jsonl").request()
+    figures = replay()
+    net = sum(size - facts.TOKENS_PER_NAME for size in facts.DEFERRED_TOOLS.values())
+    assert _deferred(figures)["carried_tokens"] == 2 * net and figures["saved"]["tools_assumed"]
+    assert _deferred(figures)["dollars"] == pytest.approx(net * 1.2 * 3e-6 * 1.35, abs=1e-6)
+    parts = [figures["saved"][part] for part in ("filters", "line_numbers", "deferred_tools")]
+    assert figures["saved"]["dollars"] == pytest.approx(sum(parts), abs=2e-6)
+    write_config("[mod]\ndefer_tools = false\n")
+    assert _deferred(replay())["dollars"] == 0
+
+
+@pytest.mark.parametrize("has_search", [True, False])
+def test_only_the_tools_that_a_transcript_shows_are_deferred(log, replay, has_search):
+    _offer(log, "Workflow", "ToolSearch" if has_search else "Bash")
+    log.request()
+    figures = replay()
+    net = facts.DEFERRED_TOOLS["Workflow"] - facts.TOKENS_PER_NAME
+    assert _deferred(figures)["tokens"] == net * has_search
+    assert not figures["saved"]["tools_assumed"]
+
+
+def test_a_deferred_tool_costs_a_search_once_and_then_stays_loaded_for_a_while(log, replay):
+    _offer(log, "Workflow", "ToolSearch")
+    log.call("Workflow", {}, "Done.")
+    loss = _deferred(replay())["dollars"]
+    assert loss < -51_000 * 0.3e-6
+    for name, days in (("soon", 1), ("late", facts.LATELY_DAYS + 1)):
+        later = Transcript(log.path.with_name(f"{name}.jsonl"))
+        later.time += days * 86400
+        _offer(later, "Workflow", "ToolSearch")
+        later.request()
+        assert (_deferred(replay())["dollars"] > loss) == (name == "late")
+
+
+@pytest.mark.parametrize("sign", ["sentence", "deferred"])
+def test_a_conversation_with_the_mod_saves_nothing_again(log, replay, sign):
+    if sign == "sentence":
+        tools = [{"name": "Read", "schema": {"description": facts.READ_SENTENCE}}]
+        log.attach("prompt_snapshot", systemPrompt=[], tools=tools)
+    else:
+        log.attach("deferred_tools_delta", addedNames=["Workflow"], addedLines=["Workflow"])
+    log.bash("pytest -v", PYTEST)
+    log.read()
+    log.request()
+    figures = replay()
+    assert (figures["saved"]["dollars"], figures["already_compacted"]) == (0, 2)
 
 
 def test_largest_outputs_are_located_without_their_arguments(log, replay, report):
@@ -150,7 +229,7 @@ def test_since_and_project_select(log, replay):
 
 @pytest.mark.posix("makes a symbolic link")
 def test_broken_unknown_and_endless_lines_are_skipped_and_counted(log, replay, monkeypatch):
-    monkeypatch.setattr(jsonl, "LONGEST_LINE", 1000)
+    monkeypatch.setattr(transcript_files, "LONGEST_LINE", 1000)
     log.path.write_bytes(
         b'{"type":"assis\n\xff\xfe\n[1]\n\n{"type":"user"}\n' + b"x" * 5000 + b"\n"
     )
@@ -190,6 +269,7 @@ def _session(project, home):
     return drive(project, [*calls, Call("Agent", task, [read])], home=home)
 
 
+@pytest.mark.posix("runs the real client")
 def test_the_real_clients_transcript_gives_the_clients_own_bill(tmp_path, home, replay):
     events = _session(tmp_path, home).events
     figures = replay()
@@ -202,6 +282,7 @@ def test_the_real_clients_transcript_gives_the_clients_own_bill(tmp_path, home, 
     assert 0.25 < reads["saved"]["tokens"] / reads["shown"]["tokens"] < 1 / 3
 
 
+@pytest.mark.posix("runs the real client")
 def test_a_real_session_with_our_hooks_has_nothing_left_to_save(tmp_path, home, replay):
     assert run("init").returncode == 0
     _session(tmp_path, home)

@@ -1,13 +1,24 @@
-"""Writes transcripts in Claude Code's format."""
+"""Writes transcripts in Claude Code's format, and reads any agent's."""
 
 import json
 import uuid
 from datetime import UTC, datetime
 
-from cavefilter.model.call import Window
+from cavefilter.bill.assembly import conversations
+from cavefilter.bill.sources import Sources
+from cavefilter.config import Config
+from cavefilter.model.prices import Prices
+from cavefilter.model.tool import Window
+from cavefilter.report.selection import Selection
 
 SOURCE = "\n".join(f"value_{n} = compute(first, second, {n})" for n in range(300))
 FILE = Window("/src/app/a.py", 1, SOURCE).numbered()
+
+
+def read(*paths):
+    """The conversations, and the notices on what could not be counted."""
+    sources = Sources([str(path) for path in paths], Selection())
+    return list(conversations(sources, Prices(Config().values))), sources.uncounted()
 
 
 class Transcript:
@@ -21,7 +32,7 @@ class Transcript:
     def line(self, kind, **fields):
         self.time += 1
         when = datetime.fromtimestamp(self.time, UTC).isoformat()
-        with self.path.open("a") as file:
+        with self.path.open("a", encoding="utf-8") as file:
             print(json.dumps({"type": kind, "timestamp": when, **self.common, **fields}), file=file)
 
     def request(self, *blocks, read=50_000, write=1000, model="claude-sonnet-4-5", **more):

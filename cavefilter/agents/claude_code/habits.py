@@ -7,8 +7,8 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from cavefilter.agents.claude_code.fixed_prompt import server_name
 from cavefilter.agents.claude_code.home import claude_dir
+from cavefilter.agents.claude_code.transcripts import server_name
 from cavefilter.base import files
 from cavefilter.base.text import decoded
 from cavefilter.model.transcript import Fixture, FixtureKind

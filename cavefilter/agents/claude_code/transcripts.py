@@ -1,14 +1,47 @@
-"""Finds Claude Code's transcripts, and reads each with those of its subagents."""
+"""Reads Claude Code's transcripts, each with those of its subagents.
 
-from __future__ import annotations
+{"type": "assistant", "message": {"model": "claude-opus-5", "usage": {"input_tokens": 3}, ...}}
+-> Reply(metered=Metered("claude-opus-5", Usage(input=3)), ...)
+"""
 
+import json
 import os
+import re
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from cavefilter.agents import discovery, jsonl
 from cavefilter.agents.claude_code.home import claude_dir
-from cavefilter.agents.claude_code.transcript_rows import Rows
-from cavefilter.model.transcript import Event, Place, Reading, Transcript
+from cavefilter.agents.claude_code.prompt_savings import DEFERRED_TOOLS, READ_SENTENCE
+from cavefilter.agents.transcript_files import (
+    Json,
+    count,
+    file_events,
+    group_files,
+    request_id,
+    seconds,
+    stem,
+    string,
+    walk,
+)
+from cavefilter.model.transcript import (
+    ClientTotal,
+    Compaction,
+    Event,
+    Fixture,
+    FixtureKind,
+    Handled,
+    Message,
+    Mode,
+    Place,
+    Reading,
+    Reply,
+    Title,
+    ToolResult,
+    ToolUse,
+    Transcript,
+    Used,
+)
+from cavefilter.model.usage import Metered, Usage
 
 TITLE = "Claude Code"
 HOME_VARIABLE = "CLAUDE_CONFIG_DIR"
@@ -17,13 +50,24 @@ OTHER_FILES = ()
 SKIPPED_FOLDERS = ("tool-results",)
 
 _SUBAGENTS = f"{os.sep}subagents{os.sep}"
+# Iterations that the usage around them leaves out.
+_BILLED_BESIDES = ("advisor_message", "compaction")
+_SLASH_COMMAND = re.compile(r"<command-name>/?([^<]{1,200})</command-name>")
+_TITLE_FIELDS = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}
+_NOTHING: Json = {}
+_LISTINGS: dict[str, FixtureKind] = {
+    "skill_listing": "skill",
+    "mcp_instructions_delta": "mcp",
+    "deferred_tools_delta": "tool",
+    "agent_listing_delta": "agent",
+}
 
 
 def default_paths() -> list[str]:
     return [os.path.join(claude_dir(), "projects")]
 
 
-def wrote_row(row: jsonl.Json) -> bool:
+def wrote_row(row: Json) -> bool:
     return "type" in row and any(key in row for key in ("message", "sessionId", "uuid"))
 
 
@@ -34,19 +78,19 @@ def wrote_file(path: str) -> bool:
 def find(files: Sequence[str], reading: Reading) -> list[Transcript]:
     paths = list(files)
     for path in files:
-        if os.path.isdir(folder := os.path.join(jsonl.stem(path), "subagents")):
-            paths += discovery.walk(folder, reading, skipped=SKIPPED_FOLDERS)
-    return discovery.transcripts(map(_member, paths), reading)
+        if os.path.isdir(folder := os.path.join(stem(path), "subagents")):
+            paths += walk(folder, reading, skipped=SKIPPED_FOLDERS)
+    return group_files(map(_member, paths), reading)
 
 
 def _member(path: str) -> tuple[str, bool, str]:
     whole = os.path.abspath(path)
     parent = whole.rpartition(_SUBAGENTS)[0] if _subagent_of(path) else ""
-    return parent or jsonl.stem(whole), bool(parent), path
+    return parent or stem(whole), bool(parent), path
 
 
 def _subagent_of(path: str) -> str:
-    name = jsonl.stem(os.path.basename(path))
+    name = stem(os.path.basename(path))
     is_one = name.startswith("agent-") and _SUBAGENTS in os.path.abspath(path)
     return name.removeprefix("agent-") if is_one else ""
 
@@ -54,4 +98,258 @@ def _subagent_of(path: str) -> str:
 def events(transcript: Transcript, reading: Reading) -> Iterator[tuple[Place, Event]]:
     filed = frozenset(filter(None, map(_subagent_of, transcript.files)))
     for path in transcript.files:
-        yield from jsonl.events(path, Rows(path, _subagent_of(path), filed).parse, reading)
+        yield from file_events(path, _Rows(path, _subagent_of(path), filed).parse, reading)
+
+
+class _SeenReply(NamedTuple):
+    key: str
+    prompt: int
+    request: object
+
+
+class _Rows:
+    """The rows of one file. `filed` are the subagents that have a file of their own."""
+
+    def __init__(self, path: str, subagent: str, filed: frozenset[str]) -> None:
+        self._path = path
+        self._subagent = subagent
+        self._filed = filed
+        self._place = Place(path, 0, 0, "", subagent)
+        # The latest reply with each id, by subagent and id.
+        self._replies: dict[tuple[str, str], _SeenReply] = {}
+
+    def parse(self, row: Json, number: int) -> tuple[Place, Sequence[Event]] | None:
+        kind = row.get("type")
+        # Older clients wrote a subagent's rows into its parent's file, without an id.
+        subagent = row.get("agentId") or self._subagent
+        subagent = subagent or ("sidechain" if row.get("isSidechain") else "")
+        if kind == "progress" and row["data"].get("type") == "agent_progress":
+            # Later ones wrapped them, leaving out thinking and prose.
+            subagent = row["data"].get("agentId") or row["parentToolUseID"]
+            if subagent in self._filed:
+                return None
+            found = self._events(row["data"]["message"], subagent, row["timestamp"])
+        elif kind in _TITLE_FIELDS:
+            return self._place, [Title(string(row[_TITLE_FIELDS[kind]]), kind == "custom-title")]
+        elif kind == "cost-state":
+            dollars = float(row["totalCostUSD"])
+            return (self._place, [ClientTotal(dollars)]) if 0 <= dollars < 1e9 else None
+        else:
+            found = self._events(row, subagent, row.get("timestamp"))
+        if not found:
+            return None
+        when, cwd = seconds(row["timestamp"]), string(row.get("cwd") or "")
+        self._place = Place(self._path, number, when, cwd, string(subagent))
+        return self._place, found
+
+    def _events(self, row: Json, subagent: str, when: object) -> Sequence[Event]:
+        kind = row.get("type")
+        # The client words its own errors as replies.
+        if kind == "assistant" and row["message"].get("model") != "<synthetic>":
+            message = row["message"]
+            metered = metered_of(string(message.get("model") or ""), message.get("usage") or {})
+            return _reply(self._key(row, subagent, metered.usage.prompt, when), metered, message)
+        if kind == "user":
+            return _user(row)
+        if kind == "attachment":
+            return _attachment(row)
+        if kind == "system" and row.get("subtype") == "compact_boundary":
+            details = row.get("compactMetadata") or _NOTHING
+            is_automatic = details.get("trigger") != "manual"
+            return [Compaction(is_automatic, tokens_before=count(details, "preTokens"))]
+        return ()
+
+    def _key(self, row: Json, subagent: str, prompt: int, when: object) -> str:
+        """Tells a further block of a reply from a new reply, even if a relay gave both one id."""
+        given, request = string(row["message"].get("id") or ""), row.get("requestId") or ""
+        seen = self._replies.get((subagent, given))
+        if seen and row.get("apiBlockIndex") != 0 and request == seen.request:
+            # Tools that the API runs itself make the prompt grow within one reply.
+            usage = row["message"].get("usage") or _NOTHING
+            has_grown = len(usage.get("iterations") or ()) > 1 or any(
+                (usage.get("server_tool_use") or _NOTHING).values()
+            )
+            if prompt in (0, seen.prompt) or has_grown:
+                return seen.key
+        key = request_id(given, f"{request}:{prompt}", when)
+        if prompt:
+            self._replies[subagent, given] = _SeenReply(key, prompt, request)
+        return key
+
+
+def _reply(key: str, metered: Metered, message: Json) -> list[Event]:
+    events: list[Event] = []
+    uses = []
+    prose = thinking = 0
+    has_thinking = False
+    for block in _blocks(message["content"]):
+        kind = block.get("type")
+        if kind == "text":
+            prose += len(block["text"])
+        elif kind == "tool_use":
+            name, given = string(block["name"]), dict(block.get("input") or _NOTHING)
+            reads = str(given.get("file_path", "")) if name == "Read" else ""
+            uses.append(ToolUse(string(block["id"]), name, given, reads))
+            events += _used_by(name, given)
+        elif kind in ("thinking", "redacted_thinking"):
+            has_thinking = True
+            thinking += len(block.get("thinking") or "")
+    usage = message.get("usage") or _NOTHING
+    extras = [
+        metered_of(string(step.get("model") or metered.model), step)._replace(region=metered.region)
+        for step in usage.get("iterations") or ()
+        if step.get("type") in _BILLED_BESIDES
+    ]
+    # The client fills in a zero where the API gave no count.
+    counted = count(usage.get("output_tokens_details") or _NOTHING, "thinking_tokens") or None
+    is_final = bool(message.get("stop_reason"))
+    reply = Reply(key, metered, uses, prose, thinking, counted, has_thinking, is_final, extras)
+    return [reply, *events]
+
+
+def metered_of(model: str, usage: Json) -> Metered:
+    written = count(usage, "cache_creation_input_tokens")
+    hour = min(written, count(usage.get("cache_creation") or _NOTHING, "ephemeral_1h_input_tokens"))
+    tokens = Usage(
+        count(usage, "input_tokens"),
+        written - hour,
+        hour,
+        count(usage, "cache_read_input_tokens"),
+        count(usage, "output_tokens"),
+    )
+    searches = count(usage.get("server_tool_use") or _NOTHING, "web_search_requests")
+    region = string(usage.get("inference_geo") or "")
+    return Metered(model, tokens, usage.get("speed") == "fast", region, searches)
+
+
+def _user(row: Json) -> list[Event]:
+    events: list[Event] = []
+    if mode := row.get("permissionMode"):
+        events.append(Mode(string(mode)))
+    blocks = _blocks(row["message"]["content"])
+    for block in blocks:
+        if block.get("type") == "tool_result":
+            text, pictures = _content(_blocks(block.get("content") or ""))
+            key = string(block["tool_use_id"])
+            events.append(ToolResult(key, text, bool(block.get("is_error")), pictures))
+    text, pictures = _content(blocks)
+    if row.get("isCompactSummary"):
+        events.append(Message("summary", text))
+    elif text or pictures:
+        events.append(Message("reminder" if row.get("isMeta") else "prompt", text, pictures))
+        if command := _SLASH_COMMAND.search(text, 0, 1000):
+            events.append(Used("skill", command[1]))
+    return events
+
+
+def _attachment(row: Json) -> Sequence[Event]:
+    attachment = row["attachment"]
+    if _is_our_edit(attachment):
+        return [Handled(string(attachment["toolUseID"]))]
+    if fixtures := _fixtures(attachment):
+        return [*fixtures, *([Handled("")] if _shows_our_mod(fixtures) else ())]
+    # Only newer clients keep the words that the model was shown.
+    shown = [piece.get("content") for piece in row.get("rendered") or [attachment]]
+    text = "".join(piece for piece in shown if isinstance(piece, str))
+    return [Message("reminder", text)] if text else ()
+
+
+def _is_our_edit(attachment: Json) -> bool:
+    if attachment.get("type") != "hook_success":
+        return False
+    reply = string(attachment.get("stdout") or "")
+    if '"updatedToolOutput"' in reply:
+        return "cavefilter" in string(attachment.get("command") or "")
+    return '"updatedInput"' in reply and "CAVEFILTER_CALL=" in reply
+
+
+def _blocks(content: str | list[Json]) -> list[Json]:
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content
+
+
+def _content(blocks: list[Json]) -> tuple[str, int]:
+    """The text, and the number of pictures."""
+    texts, pictures = [], 0
+    for block in blocks:
+        kind = block.get("type")
+        if kind == "text":
+            texts.append(block["text"])
+        elif kind in ("image", "document"):
+            pictures += 1
+    return "\n".join(texts), pictures
+
+
+def _fixtures(attachment: Json) -> list[Fixture]:
+    """The pieces of the fixed prompt that an attachment shows."""
+    found = list(_named_fixtures(attachment))
+    kind, text = attachment.get("type"), attachment.get("content")
+    if not found and kind in _LISTINGS and isinstance(text, str):
+        return [Fixture(_LISTINGS[kind], "", text)]
+    return found
+
+
+def _shows_our_mod(found: list[Fixture]) -> bool:
+    """Whether these have the mod's sentence on line numbers, or the tools that it defers."""
+    return any(
+        each.name in DEFERRED_TOOLS if each.is_deferred else READ_SENTENCE in each.text
+        for each in found
+        if each.kind == "tool"
+    )
+
+
+def _named_fixtures(attachment: Json) -> Iterator[Fixture]:
+    def pairs(names: str, texts: str) -> Iterator[tuple[str, str]]:
+        both = zip(attachment.get(names) or (), attachment.get(texts) or (), strict=False)
+        return ((string(name), string(text)) for name, text in both)
+
+    match attachment.get("type"):
+        case "instructions":
+            for file in attachment["files"]:
+                yield Fixture("memory", string(file["path"]), string(file["content"]))
+        case "prompt_snapshot":
+            yield Fixture("system", "", "\n".join(attachment["systemPrompt"]), built_in=True)
+            for tool in attachment.get("tools") or ():
+                if not (schema := tool.get("schema") or tool).get("defer_loading"):
+                    yield _tool(string(tool["name"]), json.dumps(schema, ensure_ascii=False))
+        case "deferred_tools_delta":
+            for name, line in pairs("addedNames", "addedLines"):
+                yield _tool(name, line)._replace(is_deferred=True)
+        case "mcp_instructions_delta":
+            for name, block in pairs("addedNames", "addedBlocks"):
+                yield Fixture("mcp", server_name(name), block)
+        case "agent_listing_delta":
+            built_in = attachment.get("builtInTypes") or ()
+            for name, line in pairs("addedTypes", "addedLines"):
+                yield Fixture("agent", name, line, built_in=name in built_in)
+        case "skill_listing" if string(attachment["content"]).startswith("- "):
+            for entry in attachment["content"][2:].split("\n- "):
+                name = entry.partition(": ")[0].strip()[:100]
+                # No setting hides a plugin's skill, and hiding this one moves its text to a tool.
+                is_kept = ":" in name or name == "workflow-authoring"
+                yield Fixture("skill", name, entry, built_in=is_kept)
+
+
+def _tool(name: str, text: str) -> Fixture:
+    server = _server_of(name)
+    return Fixture("mcp", server, text, name) if server else Fixture("tool", name, text, "", True)
+
+
+def _server_of(tool: str) -> str:
+    return tool.split("__")[1] if tool.startswith("mcp__") else ""
+
+
+def server_name(name: str) -> str:
+    """An MCP server's name, as it stands in the names of its tools."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)
+
+
+def _used_by(tool: str, given: Json) -> list[Used]:
+    if server := _server_of(tool):
+        return [Used("mcp", server)]
+    if tool in ("ReadMcpResourceTool", "ListMcpResourcesTool"):
+        return [Used("mcp", server_name(str(given.get("server", ""))))]
+    if tool == "Skill":
+        return [Used("skill", str(given.get("skill", "")).removeprefix("/"))]
+    if tool in ("Agent", "Task"):
+        return [Used("agent", str(given.get("subagent_type") or "general-purpose"))]
+    return []

@@ -12,9 +12,20 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from cavefilter.agents import discovery, jsonl
 from cavefilter.agents.codex import settings
-from cavefilter.agents.jsonl import Json, count, request_id, seconds, string
+from cavefilter.agents.transcript_files import (
+    WRONG_SHAPE,
+    Json,
+    count,
+    file_events,
+    first_rows,
+    group_files,
+    request_id,
+    seconds,
+    stem,
+    string,
+    walk,
+)
 from cavefilter.model.transcript import (
     Compaction,
     Event,
@@ -61,15 +72,15 @@ class _Thread(NamedTuple):
 
 def _thread_in(path: str) -> _Thread:
     try:
-        row = next(jsonl.first_rows(path))
+        row = next(first_rows(path))
         meta = row["payload"] if row["type"] == "session_meta" else {}
         own = string(meta["id"])
         parent = meta.get("session_id") if meta.get("session_id") != own else ""
         if not parent and "thread_spawn" in str(meta.get("source")):
             parent = meta["source"]["subagent"]["thread_spawn"]["parent_thread_id"]
         return _Thread(own, string(parent or ""))
-    except (StopIteration, *jsonl.WRONG_SHAPE):
-        return _Thread(jsonl.stem(os.path.basename(path))[-36:])
+    except (StopIteration, *WRONG_SHAPE):
+        return _Thread(stem(os.path.basename(path))[-36:])
 
 
 def find(files: Sequence[str], reading: Reading) -> list[Transcript]:
@@ -85,7 +96,7 @@ def find(files: Sequence[str], reading: Reading) -> list[Transcript]:
             line.append(parent)
         if named.intersection(line):
             members.append((line[-1], bool(thread.parent), path))
-    return discovery.transcripts(members, reading)
+    return group_files(members, reading)
 
 
 def _later_rollouts(files: Sequence[str]) -> Iterator[str]:
@@ -94,7 +105,7 @@ def _later_rollouts(files: Sequence[str]) -> Iterator[str]:
     earliest = min(map(os.path.basename, known), default="")[: len("rollout-2026-01-31")]
     folders = {os.path.dirname(path) for path in known}
     for top in {_DAY_FOLDER.sub("", folder) for folder in folders if _DAY_FOLDER.search(folder)}:
-        for path in discovery.walk(top, Reading()):
+        for path in walk(top, Reading()):
             if path not in known and os.path.basename(path) >= earliest:
                 yield path
 
@@ -102,7 +113,7 @@ def _later_rollouts(files: Sequence[str]) -> Iterator[str]:
 def events(transcript: Transcript, reading: Reading) -> Iterator[tuple[Place, Event]]:
     for path in transcript.files:
         thread = _thread_in(path)
-        yield from jsonl.events(path, _Rows(path, thread.parent and thread.id).parse, reading)
+        yield from file_events(path, _Rows(path, thread.parent and thread.id).parse, reading)
 
 
 class _Rows:
@@ -203,7 +214,7 @@ def _use(item: Json) -> ToolUse:
         name = f"{space.removesuffix('__')}__{name}"
     try:
         given = dict(json.loads(item["arguments"]))
-    except jsonl.WRONG_SHAPE:  # a script, a patch, or JSON that the model got wrong
+    except WRONG_SHAPE:  # a script, a patch, or JSON that the model got wrong
         given = {"input": item.get("input") or item.get("arguments") or item.get("action")}
     return ToolUse(string(item["call_id"]), name, given)
 

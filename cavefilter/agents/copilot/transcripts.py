@@ -12,9 +12,17 @@ import os
 from collections.abc import Iterator, Sequence
 from operator import ge, sub
 
-from cavefilter.agents import discovery, jsonl
 from cavefilter.agents.copilot import locations
-from cavefilter.agents.jsonl import Json, count, seconds, string
+from cavefilter.agents.transcript_files import (
+    Json,
+    count,
+    file_events,
+    first_rows,
+    group_files,
+    seconds,
+    stem,
+    string,
+)
 from cavefilter.model.transcript import (
     Compaction,
     Event,
@@ -51,23 +59,23 @@ def wrote_row(row: Json) -> bool:
 
 
 def wrote_file(path: str) -> bool:
-    return jsonl.stem(os.path.abspath(path)).split(os.sep)[-3::2] == ["session-state", "events"]
+    return stem(os.path.abspath(path)).split(os.sep)[-3::2] == ["session-state", "events"]
 
 
 def _session_in(path: str) -> str:
-    data = next(jsonl.first_rows(path), {}).get("data")
-    stem = jsonl.stem(os.path.abspath(path)).removesuffix(f"{os.sep}events")
-    return str((isinstance(data, dict) and data.get("sessionId")) or stem)
+    data = next(first_rows(path), {}).get("data")
+    folder = stem(os.path.abspath(path)).removesuffix(f"{os.sep}events")
+    return str((isinstance(data, dict) and data.get("sessionId")) or folder)
 
 
 def find(files: Sequence[str], reading: Reading) -> list[Transcript]:
-    return discovery.transcripts([(_session_in(path), False, path) for path in files], reading)
+    return group_files([(_session_in(path), False, path) for path in files], reading)
 
 
 def events(transcript: Transcript, reading: Reading) -> Iterator[tuple[Place, Event]]:
     for path in transcript.files:
         rows = _Rows(path)
-        yield from jsonl.events(path, rows.parse, reading)
+        yield from file_events(path, rows.parse, reading)
         rows.end_sitting()
         if rows.lacks_usage:
             reading.uncounted[_UNLOGGED] += 1

@@ -14,9 +14,20 @@ from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
 
-from cavefilter.agents import discovery, jsonl
 from cavefilter.agents.gemini import settings
-from cavefilter.agents.jsonl import Json, count, seconds, string
+from cavefilter.agents.transcript_files import (
+    WRONG_SHAPE,
+    Json,
+    count,
+    file_events,
+    first_rows,
+    group_files,
+    parse_lines,
+    seconds,
+    stem,
+    string,
+    walk,
+)
 from cavefilter.model.transcript import (
     Compaction,
     Event,
@@ -62,11 +73,11 @@ def wrote_file(path: str) -> bool:
 
 
 def _member(path: str) -> tuple[str, bool, str]:
-    header = next(jsonl.first_rows(path), {})
+    header = next(first_rows(path), {})
     folder = Path(path).absolute().parent
     if header.get("kind") == "subagent" or folder.parent.name == "chats":
         return folder.name, True, path
-    return str(header.get("sessionId") or jsonl.stem(os.path.basename(path))), False, path
+    return str(header.get("sessionId") or stem(os.path.basename(path))), False, path
 
 
 def find(files: Sequence[str], reading: Reading) -> list[Transcript]:
@@ -76,18 +87,18 @@ def find(files: Sequence[str], reading: Reading) -> list[Transcript]:
     for session, is_subagent, path in list(members):
         folder = os.path.join(os.path.dirname(path), os.path.basename(session))
         if not is_subagent and session.strip("./") and os.path.isdir(folder):
-            members += [(session, True, each) for each in discovery.walk(folder, reading)]
-    return discovery.transcripts(members, reading)
+            members += [(session, True, each) for each in walk(folder, reading)]
+    return group_files(members, reading)
 
 
 def events(transcript: Transcript, reading: Reading) -> Iterator[tuple[Place, Event]]:
     for path in transcript.files:
-        subagent = jsonl.stem(os.path.basename(path)) if _member(path)[1] else ""
+        subagent = stem(os.path.basename(path)) if _member(path)[1] else ""
         parse = _Rows(path, subagent).parse
         if path.endswith(".json"):
-            yield from jsonl.parsed(_document(path, reading), lambda row: row, parse, reading)
+            yield from parse_lines(_document(path, reading), lambda row: row, parse, reading)
         else:
-            yield from jsonl.events(path, parse, reading)
+            yield from file_events(path, parse, reading)
     reading.uncounted[_UNLOGGED] += 1
 
 
@@ -100,7 +111,7 @@ def _document(path: str, reading: Reading) -> list[Json]:
             *chat["messages"],
             *([{"$set": {"summary": chat["summary"]}}] if chat.get("summary") else ()),
         ]
-    except (OSError, *jsonl.WRONG_SHAPE) as error:
+    except (OSError, *WRONG_SHAPE) as error:
         reading.cannot_read(path, error)
         return []
 

@@ -23,8 +23,13 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from cavefilter.agents import jsonl
-from cavefilter.agents.jsonl import Json, count, string
+from cavefilter.agents.transcript_files import (
+    WRONG_SHAPE,
+    Json,
+    count,
+    parse_lines,
+    string,
+)
 from cavefilter.model.transcript import (
     LATEST_TIME,
     Compaction,
@@ -99,7 +104,7 @@ def find(files: Sequence[str], reading: Reading) -> list[Transcript]:
     for path in {os.path.realpath(path): path for path in paths}.values():
         try:
             found += _conversations(path, reading)
-        except (OSError, sqlite3.Error, *jsonl.WRONG_SHAPE) as error:
+        except (OSError, sqlite3.Error, *WRONG_SHAPE) as error:
             reading.cannot_read(path, error)
     return found
 
@@ -164,9 +169,9 @@ def _session_events(
     if "message" in tables:
         messages = execute(_MESSAGES, [session.id]).fetchall()
         rows = ((data, execute(_PARTS, [key]).fetchall()) for key, data in messages)
-        yield from jsonl.parsed(rows, partial(_decoded, reading), parse, reading)
+        yield from parse_lines(rows, partial(_decoded, reading), parse, reading)
     if "session_message" in tables:
-        yield from jsonl.parsed(execute(_V2_MESSAGES, [session.id, end]), _from_v2, parse, reading)
+        yield from parse_lines(execute(_V2_MESSAGES, [session.id, end]), _from_v2, parse, reading)
 
 
 def _from_v2(row: tuple[str, str]) -> Json:
@@ -198,7 +203,7 @@ def _decoded(reading: Reading, row: tuple[str, list[tuple[str]]]) -> Json:
         reading.lines.read += 1
         try:
             parts.append(dict(json.loads(data)))
-        except jsonl.WRONG_SHAPE:
+        except WRONG_SHAPE:
             reading.lines.broken += 1
     return {**json.loads(row[0]), "parts": parts}
 

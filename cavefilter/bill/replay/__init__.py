@@ -1,1 +1,347 @@
-"""Plays transcripts through the engine, and prices what it would have saved."""
+"""What a default install would have saved on past conversations, and the JSON form of that.
+
+The player listens while `bill`'s pass reads a conversation. What it takes out of each result is
+then priced as `bill` prices that result.
+"""
+
+import heapq
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple
+
+from cavefilter import agents
+from cavefilter.bill.assembly import Assembler
+from cavefilter.bill.conversation import FIXED, RESULTS, Conversation, Thread
+from cavefilter.bill.parts import token_prices, tool_price
+from cavefilter.bill.replay.player import Outcome, Player
+from cavefilter.bill.sources import Guesses, Sources
+from cavefilter.config import Config
+from cavefilter.engine.core import Engine
+from cavefilter.model.prices import Prices
+from cavefilter.model.usage import Usage
+from cavefilter.report.figures import share
+from cavefilter.report.selection import Selection, day_of
+from cavefilter.report.tokens import ENCODING, Counter
+
+FORMAT_VERSION = 1
+GROUPS = ("tool", "command", "day", "project", "agent")
+_LARGEST_KEPT = 10
+_QUIET = {"history.enabled": False, "repeats.back_off": False}
+# About the size of a ToolSearch call for one tool, with its result's frame.
+_SEARCH_TOKENS = 60
+
+
+@dataclass(slots=True)
+class Amount:
+    # When first shown.
+    tokens: int = 0
+    # Summed over every request that carried them.
+    carried_tokens: float = 0
+    dollars: float = 0
+
+    def add(self, tokens: int, carried_tokens: float, dollars: float) -> None:
+        self.tokens += tokens
+        self.carried_tokens += carried_tokens
+        self.dollars += dollars
+
+    def as_json(self, spend: float) -> dict[str, Any]:
+        return {
+            "tokens": self.tokens,
+            "carried_tokens": round(self.carried_tokens),
+            "dollars": round(self.dollars, 6),
+            "spend_share": share(self.dollars, spend),
+        }
+
+
+@dataclass(slots=True)
+class Tally:
+    """What some tool results cost, and the three savings, each net of what it adds."""
+
+    results: int = 0
+    shown: Amount = field(default_factory=Amount)
+    # By filters, folds and deltas.
+    saved: Amount = field(default_factory=Amount)
+    line_numbers: Amount = field(default_factory=Amount)
+    deferred_tools: Amount = field(default_factory=Amount)
+
+    @property
+    def dollars_saved(self) -> float:
+        return self.saved.dollars + self.line_numbers.dollars + self.deferred_tools.dollars
+
+    def as_json(self, spend: float) -> dict[str, Any]:
+        names = ("shown", "saved", "line_numbers", "deferred_tools")
+        return {"results": self.results} | {n: getattr(self, n).as_json(spend) for n in names}
+
+
+class Output(NamedTuple):
+    tokens: int
+    name: str
+    path: str
+    line: int
+
+
+@dataclass
+class Totals:
+    estimated: bool
+    sources: Sources
+    files: int = 0
+    requests: int = 0
+    compactions: int = 0
+    subagents: int = 0
+    already_compacted: int = 0
+    # Tokens and dollars by the names of Usage's fields.
+    usage: dict[str, int] = field(default_factory=lambda: dict.fromkeys(Usage._fields, 0))
+    costs: dict[str, float] = field(default_factory=lambda: dict.fromkeys(Usage._fields, 0.0))
+    search_dollars: float = 0
+    agent_spend: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+    project_spend: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+    guesses: Guesses = field(default_factory=Guesses)
+    total: Tally = field(default_factory=Tally)
+    groups: dict[str, dict[str, Tally]] = field(
+        default_factory=lambda: {group: defaultdict(Tally) for group in GROUPS}
+    )
+    # What could be saved on top.
+    failed_commands: Amount = field(default_factory=Amount)
+    scripts: Amount = field(default_factory=Amount)
+    sparse_line_numbers: Amount = field(default_factory=Amount)
+    clear_stale: Amount = field(default_factory=Amount)
+    # A transcript did not show its tools, so it was taken to have today's.
+    is_tool_size_assumed: bool = False
+    _largest: list[Output] = field(default_factory=list)
+
+    @property
+    def spend(self) -> float:
+        return sum(self.costs.values()) + self.search_dollars
+
+    @property
+    def largest(self) -> list[Output]:
+        return sorted(self._largest, reverse=True)
+
+    @property
+    def selection(self) -> Selection:
+        return self.sources.selection
+
+    def add_spend(self, conversation: Conversation, prices: Prices) -> None:
+        self.compactions += conversation.compactions
+        active = [t for t in conversation.threads if any(r.counts for r in t.requests)]
+        self.subagents += sum(bool(thread.subagent) for thread in active)
+        for request in conversation.counted():
+            self.requests += 1
+            self.agent_spend[conversation.agent] += request.dollars
+            self.project_spend[conversation.project] += request.dollars
+            for metered in (request.metered, *request.extras):
+                rates = prices.of(metered, request.replied)
+                for kind, cost in rates.costs(metered.usage).items():
+                    self.usage[kind] += getattr(metered.usage, kind)
+                    self.costs[kind] += cost
+                self.search_dollars += metered.searches * rates.search
+                self.guesses.add(metered, rates)
+
+    def tallies(self, **keys: str) -> list[Tally]:
+        """The total, and the row with this key in each of these groups."""
+        return [self.total, *(self.groups[group][key] for group, key in keys.items())]
+
+    def note_uncompacted(self, output: Output) -> None:
+        heapq.heappush(self._largest, output)
+        if len(self._largest) > _LARGEST_KEPT:
+            heapq.heappop(self._largest)
+
+    def ranked(self, group: str) -> list[tuple[str, Tally]]:
+        """Days in order; anything else by cost."""
+        idle = {agent: Tally() for agent in self.agent_spend} if group == "agent" else {}
+        rows = sorted((idle | self.groups[group]).items())
+        if group != "day":
+            rows.sort(key=lambda row: (-row[1].shown.dollars, -row[1].shown.tokens))
+        return rows
+
+    def as_json(self) -> dict[str, Any]:
+        spend = self.spend
+        groups = {
+            f"{group}s": [{group: key, **tally.as_json(spend)} for key, tally in self.ranked(group)]
+            for group in GROUPS
+        }
+        for row in groups["agents"]:
+            row["dollars"] = round(self.agent_spend.get(row["agent"], 0), 6)
+        usage = {
+            kind: {"tokens": self.usage[kind], "dollars": round(cost, 6)}
+            for kind, cost in self.costs.items()
+        }
+        return {
+            "version": FORMAT_VERSION,
+            **self.sources.selection.as_json(),
+            "tokenizer": "estimate" if self.estimated else ENCODING,
+            "files": self.files,
+            "unreadable": self.sources.reading.unreadable,
+            "lines": asdict(self.sources.reading.lines),
+            "requests": self.requests,
+            "subagents": self.subagents,
+            "compactions": self.compactions,
+            "already_compacted": self.already_compacted,
+            "dollars": round(spend, 6),
+            "usage": usage,
+            "search_dollars": round(self.search_dollars, 6),
+            **self.guesses.as_json(),
+            "uncounted": self.sources.uncounted(),
+            "saved": {
+                "dollars": round(self.total.dollars_saved, 6),
+                "share": share(self.total.dollars_saved, spend),
+                "filters": round(self.total.saved.dollars, 6),
+                "line_numbers": round(self.total.line_numbers.dollars, 6),
+                "deferred_tools": round(self.total.deferred_tools.dollars, 6),
+                "tools_assumed": self.is_tool_size_assumed,
+            },
+            "total": self.total.as_json(spend),
+            **groups,
+            "estimates": {
+                "failed_commands": self.failed_commands.as_json(spend),
+                "scripts": self.scripts.as_json(spend),
+                "sparse_line_numbers": self.sparse_line_numbers.as_json(spend),
+            },
+            "largest_uncompacted": [output._asdict() for output in self.largest],
+        }
+
+
+def replay(sources: Sources, config: Config, counter: Counter) -> Totals:
+    """Raises OSError if no temporary folder can be used."""
+    prices, totals = Prices(config.values), Totals(counter.estimated, sources)
+    quiet, prompts = Config({**config.values, **_QUIET}), _PromptSavings(config, totals)
+    assembler = Assembler(sources, prices)
+    for source in sources:
+        # A new store for each conversation keeps the disk space bounded.
+        with tempfile.TemporaryDirectory(prefix="cavefilter-replay-") as root:
+            player = Player(source, Engine(quiet, root), counter.count)
+            conversation = assembler.read(source, player.take)
+            player.finish()
+        if conversation:
+            totals.add_spend(conversation, prices)
+            totals.files += len(player.files)
+            for thread in (thread for thread in conversation.threads if not thread.is_averaged):
+                _book(totals, conversation, thread, player.outcomes[thread.subagent])
+                prompts.add(conversation, thread, player.has_mod)
+    prompts.book_deferred_tools()
+    return totals
+
+
+def _book(
+    totals: Totals, conversation: Conversation, thread: Thread, outcomes: list[Outcome]
+) -> None:
+    """A result that does not count is still priced, since requests that count may carry it."""
+    prices = token_prices(thread).history
+    for result, place, command, file, tokens, savings, was_handled in outcomes:
+        carrying, rewriting, requests = (
+            (0, 0, 0) if result.request is None else prices[result.request]
+        )
+        if not (result.counts or requests):
+            continue
+        tool, day = (
+            result.part.removeprefix(RESULTS),
+            day_of(max(place.time, totals.selection.since or 0)),
+        )
+        keys = {"tool": tool, "day": day, "project": conversation.project}
+        keys |= {"agent": conversation.agent} | ({"command": command} if command else {})
+        # A saving is the same share of the billed tokens as of those that we count.
+        price = result.text_tokens / (tokens or 1) * (carrying + rewriting)
+        filters, line_numbers, *further = (
+            (n * result.counts, n * requests, n * price) for n in savings
+        )
+        for tally in totals.tallies(**keys):
+            tally.results += result.counts
+            tally.shown.add(tokens * result.counts, tokens * requests, result.tokens * carrying)
+            tally.saved.add(*filters)
+            tally.line_numbers.add(*line_numbers)
+        estimates = (totals.failed_commands, totals.scripts, totals.sparse_line_numbers)
+        for estimate, amount in zip(estimates, further, strict=True):
+            estimate.add(*amount)
+        totals.already_compacted += was_handled and result.counts
+        if tokens and result.counts and not (was_handled or savings.filters):
+            name = command or f"{tool} {file}".rstrip()
+            totals.note_uncompacted(Output(tokens, name, place.path, place.line))
+
+
+class _Deferral(NamedTuple):
+    """What deferring one tool would have saved one thread on one day."""
+
+    tool: str
+    # The tool stays loaded if it was used in this span of time.
+    lately: tuple[float, float]
+    keys: dict[str, str]
+    saved: Amount
+
+
+class _PromptSavings:
+    """The mod's changes to the fixed prompt: tools deferred, and a sentence on line numbers."""
+
+    def __init__(self, config: Config, totals: Totals) -> None:
+        self._config, self._totals = config, totals
+        self._deferrals: list[_Deferral] = []
+        self._uses: dict[str, list[float]] = defaultdict(list)
+
+    def add(self, conversation: Conversation, thread: Thread, has_mod: bool) -> None:
+        if not (facts := agents.part(conversation.agent, "prompt_savings")):
+            return
+        for request in thread.requests:
+            for tool in facts.DEFERRED_TOOLS.keys() & request.tools:
+                self._uses[tool].append(request.replied)
+        if has_mod:
+            return
+        started = min(each.requests[0].time for each in conversation.threads)
+        lately = (started - facts.LATELY_DAYS * 86400, started)
+        tools = self._deferrable(thread, facts) if self._config.flag("mod.defer_tools") else {}
+        sentence = facts.READ_SENTENCE_TOKENS * self._config.flag("mod.sparse_line_numbers")
+        # By day: the requests, and what one of our tokens among the tools cost in them.
+        days: dict[str, tuple[int, float]] = {}
+        for request in (request for request in thread.requests if request.counts):
+            requests, price = days.get(day := day_of(request.replied), (0, 0.0))
+            days[day] = requests + 1, price + request.rates.billed_per_token * tool_price(request)
+        for index, (day, (requests, price)) in enumerate(days.items()):
+            keys = {"day": day, "project": conversation.project, "agent": conversation.agent}
+            is_first = index == 0
+            for tally in self._totals.tallies(**keys):
+                tally.line_numbers.add(
+                    -sentence * is_first, -sentence * requests, -sentence * price
+                )
+            for tool, size in tools.items():
+                net = size - facts.TOKENS_PER_NAME
+                saved = Amount(net * is_first, net * requests, net * price)
+                for carried, dollars in _loading(thread, tool, size, day):
+                    saved.add(0, -carried, -dollars)
+                self._deferrals.append(_Deferral(tool, lately, keys, saved))
+
+    def _deferrable(self, thread: Thread, facts: Any) -> dict[str, int]:
+        """The tools that the mod would have taken out of this thread's requests, with sizes."""
+        sizes: dict[str, int] = facts.DEFERRED_TOOLS
+        if loaded := {
+            p.name for p in thread.pieces if p.kind == "tool" and p.name and not p.is_deferred
+        }:
+            return {
+                tool: sizes[tool] for tool in sizes if tool in loaded and "ToolSearch" in loaded
+            }
+        # Older transcripts do not show their tools. Subagents have fewer, and other models may
+        # have no tool search, so those are left out.
+        first = thread.requests[0]
+        has_room = first.added[FIXED] > sum(sizes.values()) * first.rates.billed_per_token
+        if thread.subagent or facts.is_small_model(first.metered.model) or not has_room:
+            return {}
+        self._totals.is_tool_size_assumed = True
+        return sizes
+
+    def book_deferred_tools(self) -> None:
+        """Comes last, because transcripts are not read in the order in which they began."""
+        for tool, (start, end), keys, saved in self._deferrals:
+            if not any(start <= when < end for when in self._uses[tool]):
+                for tally in self._totals.tallies(**keys):
+                    tally.deferred_tools.add(saved.tokens, saved.carried_tokens, saved.dollars)
+
+
+def _loading(thread: Thread, tool: str, size: int, day: str) -> Iterator[tuple[float, float]]:
+    """The tokens and dollars of the ToolSearch before a tool's first call, if that was this day."""
+    for index, request in enumerate(thread.requests):
+        if tool in request.tools:
+            if day_of(request.replied) == day:
+                rates, price = request.rates, token_prices(thread).fixed[index]
+                search = request.prompt * rates.cache_read + _SEARCH_TOKENS * rates.output
+                added = size + _SEARCH_TOKENS
+                yield added * price.requests, search + added * rates.billed_per_token * price.whole
+            return

@@ -1,6 +1,7 @@
-"""Reads transcripts that hold one JSON object a line, packed or not."""
+"""Finds transcripts, tells by their contents which agent wrote each, and reads their JSON lines.
 
-from __future__ import annotations
+A row's parser may raise any of WRONG_SHAPE. That counts the row as broken, and loses no other.
+"""
 
 import gzip
 import importlib
@@ -8,13 +9,24 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
+from fnmatch import fnmatch
 from itertools import islice
 from typing import Any, BinaryIO, TypeVar
 
-from cavefilter.model.transcript import LATEST_TIME, Event, Place, Reading, Reply, SummedUsage
+from cavefilter.model.transcript import (
+    LATEST_TIME,
+    Event,
+    Place,
+    Reader,
+    Reading,
+    Reply,
+    SummedUsage,
+    Transcript,
+)
 
 Json = dict[str, Any]
 Line = TypeVar("Line")
@@ -34,6 +46,75 @@ _USAGE_FIELD = re.compile(rb'(?:input|prompt)_?[tT]oken(?:s|Count)" ?: ?[1-9]')
 _DECODER = json.JSONDecoder()
 
 
+def files_by_agent(
+    paths: Iterable[str], readers: Mapping[str, Reader], reading: Reading, otherwise: str
+) -> dict[str, list[str]]:
+    """Files by agent, each once. `otherwise` gets what should be a transcript, but fits none."""
+    patterns = [pattern for reader in readers.values() for pattern in reader.OTHER_FILES]
+    skipped = [folder for reader in readers.values() for folder in reader.SKIPPED_FOLDERS]
+    found: dict[str, list[str]] = defaultdict(list)
+    seen = set()
+    for given in paths:
+        is_folder = os.path.isdir(given)
+        for path in walk(given, reading, patterns, skipped) if is_folder else [given]:
+            if (real := os.path.realpath(path)) not in seen:
+                seen.add(real)
+                is_expected = not is_folder or path.endswith(SUFFIXES)
+                if agent := _writer_of(path, readers) or (is_expected and otherwise):
+                    found[agent].append(path)
+    return found
+
+
+def _writer_of(path: str, readers: Mapping[str, Reader]) -> str:
+    for row in first_rows(path):
+        for agent, reader in readers.items():
+            if reader.wrote_row(row):
+                return agent
+    return next((agent for agent, reader in readers.items() if reader.wrote_file(path)), "")
+
+
+def walk(
+    folder: str, reading: Reading, patterns: Sequence[str] = (), skipped: Iterable[str] = ()
+) -> Iterator[str]:
+    """JSON lines, and names that fit a pattern. Links to folders are followed, each folder once."""
+    visited = set()
+    for parent, folders, names in os.walk(
+        folder, onerror=lambda error: reading.cannot_read(error.filename, error), followlinks=True
+    ):
+        if (real := os.path.realpath(parent)) in visited:
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(set(folders).difference(skipped))
+        for name in sorted(names):
+            if name.endswith(SUFFIXES) or any(fnmatch(name, each) for each in patterns):
+                yield os.path.join(parent, name)
+
+
+def group_files(members: Iterable[tuple[str, bool, str]], reading: Reading) -> list[Transcript]:
+    """Makes one transcript of the files of each conversation.
+
+    A member is a file's conversation, whether it is a subagent's, and its path.
+    """
+    families = defaultdict(list)
+    for family, is_subagent, path in {os.path.realpath(each[2]): each for each in members}.values():
+        try:
+            status = os.stat(path)
+        except OSError as error:
+            reading.cannot_read(path, error)
+        else:
+            families[family].append((is_subagent, path, status))
+    return [
+        Transcript(
+            os.path.basename(family),
+            [path for _, path, _ in sorted(files)],
+            sum(status.st_size for *_, status in files),
+            max(status.st_mtime for *_, status in files),
+        )
+        for family, files in families.items()
+    ]
+
+
 def stem(path: str) -> str:
     return path.removesuffix(".gz").removesuffix(".zst").removesuffix(".jsonl")
 
@@ -45,7 +126,7 @@ def first_rows(path: str) -> Iterator[Json]:
             yield {**_decode(line)}
 
 
-def events(path: str, parse: Parse, reading: Reading) -> Iterator[tuple[Place, Event]]:
+def file_events(path: str, parse: Parse, reading: Reading) -> Iterator[tuple[Place, Event]]:
     """The events in a file. If it logs tokens but no request is found, the reader is outdated."""
     has_requests = has_usage = False
 
@@ -54,14 +135,14 @@ def events(path: str, parse: Parse, reading: Reading) -> Iterator[tuple[Place, E
         has_usage = has_usage or (not has_requests and bool(_USAGE_FIELD.search(line)))
         return _decode(line)
 
-    for found in parsed(_lines(path, reading), decode, parse, reading):
+    for found in parse_lines(_lines(path, reading), decode, parse, reading):
         has_requests = has_requests or isinstance(found[1], Reply | SummedUsage)
         yield found
     if has_usage and not has_requests:
         reading.uncounted[UNKNOWN_FORMAT] += 1
 
 
-def parsed(
+def parse_lines(
     lines: Iterable[Line], decode: Callable[[Line], Json], parse: Parse, reading: Reading
 ) -> Iterator[tuple[Place, Event]]:
     """The events in some lines. A broken line is counted and skipped, and an empty one ignored."""
