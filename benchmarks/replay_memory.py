@@ -21,7 +21,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from cavefilter.report import vocabulary
+from cavefilter.report import tokens
 
 Json = dict[str, Any]
 
@@ -85,7 +85,7 @@ def main() -> int:
     parser.add_argument("--command", default="replay")
     options = parser.parse_args()
     size = options.megabytes * 1_000_000
-    cache = vocabulary.find()
+    cache = tokens.find_vocabulary()
     if cache is None and options.command == "replay":
         parser.error("tiktoken's o200k_base vocabulary is not cached")
     with tempfile.TemporaryDirectory() as home:

@@ -377,7 +377,7 @@ def test_replay_compacts_what_each_agent_s_hooks_can_reach(database, home, repor
     # Once for each, although a fork has a copy. The passes are 320 words.
     assert saved == dict.fromkeys(EXPECTED, pytest.approx(320, abs=25))
     assert figures["estimates"]["scripts"]["tokens"] > 200
-    assert "with `wrap`" in report("replay")
+    assert "with cavefilter wrap" in report("replay")
     assert "By tool" not in report("replay", "--by", "agent")
 
 

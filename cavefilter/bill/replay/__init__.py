@@ -106,7 +106,6 @@ class Totals:
     failed_commands: Amount = field(default_factory=Amount)
     scripts: Amount = field(default_factory=Amount)
     sparse_line_numbers: Amount = field(default_factory=Amount)
-    clear_stale: Amount = field(default_factory=Amount)
     # A transcript did not show its tools, so it was taken to have today's.
     is_tool_size_assumed: bool = False
     _largest: list[Output] = field(default_factory=list)
