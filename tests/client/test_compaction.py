@@ -140,6 +140,34 @@ def test_what_was_dropped_is_found_unasked(tmp_path, home, thrifty):
     assert "recall --earlier" in json.dumps(total)
 
 
+@pytest.mark.parametrize("kept", ["[]", "event.messages.slice(-3)"], ids=["nothing", "a result"])
+def test_what_another_mod_dropped_is_found(tmp_path, home, thrifty, kept):
+    mod = tmp_path / "mod"
+    summary = "{role: 'user', text: 'A mod summed it up.', toolUses: []}"
+    answer = f"async ($, event) => ({{messages: [{summary}, ...{kept}]}})"
+    for name, text in {
+        ".claude-plugin/plugin.json": '{"name": "other"}',
+        "hooks/hooks.json": '{"modules": ["./register.js"]}',
+        "hooks/register.js": f"export function register(on) {{ on('session.compact', {answer}) }}",
+    }.items():
+        (mod / name).parent.mkdir(parents=True, exist_ok=True)
+        (mod / name).write_text(text)
+    with session(tmp_path, home=home, approve=True, args=["--plugin-dir", str(mod)]) as talk:
+        for port in (48213, 48214):
+            talk.say("Work.", [bash(f"expr {port - 1} + 1"), *STEPS[:1]])
+            talk.say("/compact")
+        turn = talk.say("Look.", [bash("cavefilter recall --earlier '^4821[34]|summed'")])
+    opening = json.dumps(turn.requests[0])
+    assert "A mod summed it up." in opening
+    assert "48214" not in opening
+    assert re.findall(r"4821[34]$|summed", turn.results[0].text, re.M) == [
+        "48214",
+        "summed",
+        "48213",
+    ]
+    assert "lacks" not in turn.results[0].text
+
+
 def test_a_fork_finds_what_it_shares_with_its_parent(tmp_path, home, thrifty):
     with session(tmp_path, home=home) as talk:
         for word in ("first", "second"):

@@ -81,7 +81,7 @@ class Chain:
         passed: list[_Link] = []
         named: dict[bytes, bytes] = {}
         unanswered: set[bytes] = set()
-        passed_at, boundary, child = 0, b"", b""
+        passed_at, boundary, child, call = 0, b"", b"", b""
         if start:
             lines = dropwhile(lambda line: start not in line, lines)
         for number, line in enumerate(lines):
@@ -97,19 +97,21 @@ class Chain:
                 before = [*kept, _id(row.get("logicalParentUuid")) or key]
                 named |= dict.fromkeys(before, key)
                 unanswered.add(key)
-                if key in wanted:
-                    boundary, self._summary = key, child or self._summary
+                if key in wanted or call:
+                    boundary, self._summary, call = key, child or self._summary, b""
                     yield key, line
                     # For rows that were never written, the leaf at that time stands in.
                     wanted = () if key in self._orphans else before
                     continue
                 if wanted[0] in kept:  # a rewind to a row that the compaction kept
                     yield key, line
-            elif key and key in wanted:
+            elif key and (key in wanted or (call and _makes_call(line, call))):
                 if passed and number - passed_at < 2 * _MOST_PARALLEL_ROWS:
                     yield from _parallel_rows(key, line, passed)
                 yield key, line
-                wanted, boundary, child = (parent,), b"", line
+                # A mod's compaction writes the rows that it keeps again, but a result among them
+                # still names its old parent. So a result follows the nearest copy of its call.
+                wanted, boundary, child, call = (parent,), b"", line, _answered_call(line)
             elif key and (b'"tool_result"' in line or b'"assistant"' in line):
                 passed.append((key, parent, line))
                 passed_at = number
@@ -195,6 +197,17 @@ def _ids(line: bytes) -> tuple[bytes, bytes]:
             return own[1], parent[1]
     row = parsed(line)
     return _id(row.get("uuid")), _id(row.get("parentUuid"))
+
+
+def _answered_call(line: bytes) -> bytes:
+    """The id of the call whose result is in this row. Text has its quotes escaped."""
+    is_result = b'"tool_result"' in line and (at := line.find(b'"tool_use_id":')) >= 0
+    return b"".join(line[at + 14 : at + 200].split(b'"', 2)[1:2]) if is_result else b""
+
+
+def _makes_call(line: bytes, call: bytes) -> bool:
+    uses = blocks(parsed(line), "tool_use") if call in line else []
+    return any(_id(use.get("id")) == call for use in uses)
 
 
 def _id(value: object) -> bytes:
