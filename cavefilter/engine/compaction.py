@@ -16,6 +16,7 @@ from cavefilter.model.markers import marker
 from cavefilter.model.sizes import SMALLEST_REMEMBERED_CHARS
 from cavefilter.model.tool import SHELL
 from cavefilter.shell import hints
+from cavefilter.store.contexts import Seen, hash_lines
 from cavefilter.store.originals import Origin
 
 TYPE_CHECKING = False
@@ -187,8 +188,9 @@ def _fold_repeats(job: Job, form: _Form, draft: Draft, context: Context) -> _For
         if is_run or not (hint.only_looks or name in _LISTINGS):
             pinned.update(range(at, at + len(span.lines)))
         at += len(span.lines)
-    number = current_request(context, job.call.id)["number"]
-    if not (lines := fold_repeats(form.lines, seen, number, exact=hint.only_views, pinned=pinned)):
+    request, hashes = current_request(context, job.call.id), hash_lines(form.lines)
+    this = Seen(request["number"], hint.label, request["key"], hint.only_views, "", 1, hashes)
+    if not (lines := fold_repeats(form.lines, seen, this, pinned)):
         return form
     folded = form.cut_to(lines, "repeats")
     folded.known = form.lines

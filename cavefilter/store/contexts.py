@@ -72,6 +72,13 @@ class Seen:
     def length(self) -> int:
         return len(self.hashes) // _HASH_BYTES
 
+    def lines_not_in(self, other: Seen) -> int:
+        """How many of these lines `other` lacks. A line that recurs counts each time."""
+        from collections import Counter
+
+        own, others = (Counter(memoryview(each.hashes).cast("Q")) for each in (self, other))
+        return (own - others).total()
+
     def fields(self) -> tuple[Any, ...]:
         place = self.path, self.start
         return self.call, self.name, self.request, self.exact, *place, self.hashes, self.shown

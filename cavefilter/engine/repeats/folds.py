@@ -22,36 +22,58 @@ _KINDS = {"+": "added line", "-": "removed line"}
 
 
 class _Fold:
-    __slots__ = ("end", "note", "start")
+    __slots__ = ("end", "note", "source", "start")
 
-    def __init__(self, start: int, end: int, note: str) -> None:
+    def __init__(self, start: int, end: int, source: Seen, note: str) -> None:
         self.start = start
         self.end = end
+        self.source = source
         self.note = note
 
 
 def fold_repeats(
-    lines: list[str], seen: Sequence[Seen], call: int, *, exact: bool, pinned: Collection[int] = ()
+    lines: list[str], seen: Sequence[Seen], this: Seen, pinned: Collection[int]
 ) -> list[str] | None:
-    """`exact` lines are a viewed file's. `pinned` lines stay whatever was seen."""
-    sources, names = _sources(seen, exact), Names(seen, call)
+    """`this` describes `lines`, and is exact if they are a viewed file's. `pinned` lines stay."""
+    exact, names = this.exact, Names(seen, this.call)
+    last = next((each for each in seen if each.request == this.request), None)
+    # We keep only hashes and cannot name what has gone, so a list that has shrunk is shown whole.
+    if last and _has_shrunk(last, this) and not (exact or _is_diff(lines)):
+        return None
+    sources = _sources(seen, exact)
     folds = list(_same_lines(lines, sources, names, exact, pinned))
     if not exact:
         taken = {at for fold in folds for at in range(fold.start - 1, fold.end + 1)}
         folds += _quoted_lines(lines, [s for s in sources if s.path], names, taken.union(pinned))
+    folds = [f for f in folds if line_tokens(lines[f.start : f.end]) >= _SMALLEST_FOLD_TOKENS]
     folded: list[str] = []
     at = 0
     for fold in sorted(folds, key=lambda fold: fold.start):
-        if line_tokens(lines[fold.start : fold.end]) >= _SMALLEST_FOLD_TOKENS:
-            folded += [*lines[at : fold.start], fold.note]
-            at = fold.end
-    folded += lines[at:]
-    saved = line_tokens(lines) - line_tokens(folded) if at else 0
-    return (
-        folded
-        if saved >= (WORTH_FOLDING_A_FILE if exact else WORTH_A_FOLD) + MARKER_TOKENS
-        else None
-    )
+        folded += [*lines[at : fold.start], fold.note]
+        at = fold.end
+    folded += [*lines[at:], *_notes_on_losses(folds, seen, this, names)]
+    least = (WORTH_FOLDING_A_FILE if exact else WORTH_A_FOLD) + MARKER_TOKENS
+    return folded if folds and line_tokens(lines) - line_tokens(folded) >= least else None
+
+
+def _has_shrunk(last: Seen, this: Seen) -> bool:
+    return last.lines_not_in(this) > this.lines_not_in(last)
+
+
+def _notes_on_losses(
+    folds: list[_Fold], seen: Sequence[Seen], this: Seen, names: Names
+) -> Iterator[str]:
+    """A fold must not read as if an output were unchanged when some of it has gone."""
+    requests = {fold.source.request for fold in folds if not fold.source.path}
+    # Another view of a file asked for other lines, so it has lost none.
+    for request in sorted(requests & {this.request} if this.exact else requests):
+        last = next(each for each in seen if each.request == request)
+        if gone := last.lines_not_in(this):
+            yield f"[not here now: {counted(gone, 'line')} of {names.of(last)}]"
+
+
+def _is_diff(lines: list[str]) -> bool:
+    return any(line.startswith("@@") for line in lines)
 
 
 def _sources(seen: Sequence[Seen], exact: bool) -> list[Seen]:
@@ -83,7 +105,9 @@ def _same_lines(
                 if is_whole
                 else _where(run, start, end, names)
             )
-            yield _Fold(start, end, f"[{counted(end - start, 'line')} left out: {where}]")
+            yield _Fold(
+                start, end, run.source, f"[{counted(end - start, 'line')} left out: {where}]"
+            )
 
 
 def _quoted_lines(
@@ -92,7 +116,7 @@ def _quoted_lines(
     """Passages of a file that was Read, behind a diff's signs or a search's line numbers."""
     if not reads:
         return
-    is_diff = any(line.startswith("@@") for line in lines)
+    is_diff = _is_diff(lines)
     marks, texts = zip(*(_unquoted(line, is_diff) for line in lines), strict=True)
     if not any(marks):
         return
@@ -104,7 +128,9 @@ def _quoted_lines(
                 stays.update((at - 1, at))
         for start, end in _stretches(run, stays):
             size = counted(end - start, _KINDS.get(marks[start], "line") if is_diff else "line")
-            yield _Fold(start, end, f"[{size} left out: {_where(run, start, end, names)}]")
+            yield _Fold(
+                start, end, run.source, f"[{size} left out: {_where(run, start, end, names)}]"
+            )
 
 
 def _unquoted(line: str, is_diff: bool) -> tuple[str, str]:
@@ -123,7 +149,8 @@ def _stays(lines: list[str], run: Run, pinned: Collection[int]) -> set[int]:
 def _ends(run: Run, lines: list[str]) -> set[int]:
     """They tell where a fold starts and ends."""
     goes_on = any(line.strip() for line in lines[run.end : run.end + 3])
-    return {run.start, run.end - 1} if goes_on else {run.start}
+    source_goes_on = run.offset + run.end - run.start < run.source.length
+    return {run.start, run.end - 1} if goes_on or source_goes_on else {run.start}
 
 
 def _headings(run: Run, lines: list[str]) -> Iterator[int]:

@@ -51,8 +51,9 @@ def fold_read(
     parts = [Window(window.path, window.start + a, "\n".join(lines[a:b])) for a, b in stretches]
 
     def note_on(left_out: list[Run]) -> str:
-        way_back = ". Read again for all" if left_out[-1] is gaps[-1] else ""
-        return f"{FOLD_OPENING}{_describe(left_out, moved, window, names)}{way_back}]"
+        is_last = left_out[-1] is gaps[-1]
+        closing = f"{_lost_end(gaps[-1], window, lines)}. Read again for all" if is_last else ""
+        return f"{FOLD_OPENING}{_describe(left_out, moved, window, names)}{closing}]"
 
     if in_place:
         following = [start for start, _ in stretches[1:]] + [len(lines)]
@@ -72,6 +73,15 @@ def fold_read(
     if tokens(window.numbered()) - size < WORTH_FOLDING_A_FILE:
         return [], []
     return parts, [line for start, end in stretches for line in lines[start:end]]
+
+
+def _lost_end(gap: Run, window: Window, lines: list[str]) -> str:
+    """Any other deletion shifts the numbers, but a file that has lost its end looks unchanged."""
+    lost = gap.source.length - (gap.offset + gap.end - gap.start)
+    is_at_end = gap.end == len(lines) and len(lines) < (window.limit or len(lines) + 1)
+    if not (lost and is_at_end and gap.source.path == window.path):
+        return ""
+    return f". This Read ends there; that one went on for {lost} more"
 
 
 def _between(gaps: list[Run], lines: list[str]) -> list[tuple[int, int]]:
