@@ -9,6 +9,8 @@ These are plain classes because importing `dataclasses` or `typing` costs more t
 
 from __future__ import annotations
 
+from cavefilter.filters.budget import size_of
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -20,6 +22,9 @@ Argv = tuple[str, ...]
 
 # Rough size of a token in tool output, for turning a budget into a length.
 CHARS_PER_TOKEN = 3.5
+NO_BUDGET = 10**12
+# No filter makes an output so many times smaller without cutting.
+_FAR_OVER_BUDGET = 20
 
 # What a line of a failed test is, from the last to be cut for want of room to the first: it names
 # a test, says where that failed, says why, quotes source, or is something that the test printed.
@@ -29,7 +34,7 @@ NAME, ORIGIN, SAID, SOURCE, PRINTED = range(5)
 class Output:
     """A run of lines that no earlier filter claimed. It may start or end in mid-record."""
 
-    __slots__ = ("budget", "commands", "exit_code", "lines", "may_cut", "rerun")
+    __slots__ = ("budget", "commands", "exit_code", "lines", "may_cut", "rerun", "room")
 
     def __init__(
         self,
@@ -39,6 +44,7 @@ class Output:
         may_cut: bool = True,
         budget: int = 2000,
         rerun: str | None = None,
+        room: int | None = None,
     ) -> None:
         # No terminators, colour codes or progress redraws. Undecodable bytes are surrogates.
         self.lines = lines
@@ -53,6 +59,15 @@ class Output:
         self.budget = budget
         # A command that prints this output whole, ready to paste; None if there is none.
         self.rerun = rerun
+        # The bytes that the agent will show, if it would truncate this output.
+        self.room = room
+
+    def part(self, lines: list[str], budget: int | None = None) -> Output:
+        """Other lines of the same call."""
+        budget = self.budget if budget is None else budget
+        return Output(
+            lines, self.commands, self.exit_code, self.may_cut, budget, self.rerun, self.room
+        )
 
     def ran(self, *words: str) -> list[Argv]:
         """The commands that start with `words`."""
@@ -61,8 +76,13 @@ class Output:
     def ran_any(self, *programs: str) -> bool:
         return any(argv and argv[0] in programs for argv in self.commands)
 
+    @property
+    def max_size(self) -> float:
+        """The budget in characters."""
+        return self.budget * CHARS_PER_TOKEN
+
     def fits(self, lines: Sequence[str]) -> bool:
-        return sum(map(len, lines)) + len(lines) <= self.budget * CHARS_PER_TOKEN
+        return sum(map(len, lines)) + len(lines) <= self.max_size
 
 
 class Finding:
@@ -198,11 +218,24 @@ class Filter:
         import sys
 
         if not self.parser or ":" in self.parser:  # until its last users call `compact`
-            sys.modules[f"cavefilter.filters.{self.family}.{self.name}"] = self  # type: ignore
-            return f"{self.family}.{self.name}"
+            sys.modules[f"cavefilter.filters.{self.family}.row-{self.name}"] = self  # type: ignore
+            return f"{self.family}.row-{self.name}"
         return self.parser
 
     def compact(self, output: Output) -> list[Span]:
+        """The filter's spans. They go over the budget where keeping to it would save too little."""
+        spans = self._run(output)
+        size = size_of(output.lines) if any(span.cut for span in spans) else 0
+        if not output.max_size < size < output.max_size * _FAR_OVER_BUDGET:
+            return spans
+        whole = self._run(output.part(output.lines, NO_BUDGET))
+        saving = _saving(spans, output) - _saving(whole, output)
+        left = size - _saving(whole, output)
+        # Lines that are no business of this filter do not make its cut seem smaller.
+        own = saving + sum(size_of(span.lines) for span in spans)
+        return spans if is_worth_cutting(saving, own) or left > (output.room or left) else whole
+
+    def _run(self, output: Output) -> list[Span]:
         """Only now is the filter's code imported, so that a call pays for no other filter."""
         if self.parser:
             module, _, function = self.parser.partition(":")
@@ -220,6 +253,15 @@ class Filter:
 
 def Row(name: str, module: str, about: str, **rest: Sequence[str]) -> Filter:
     return Filter(name, about, parser=module, **rest)  # type: ignore[arg-type]
+
+
+def _saving(spans: list[Span], output: Output) -> int:
+    return sum(size_of(output.lines[span.start : span.end]) - size_of(span.lines) for span in spans)
+
+
+def is_worth_cutting(saving: int, size: int) -> bool:
+    """Content may be what the agent wanted, so it is cut only where that saves a third."""
+    return 3 * saving >= size
 
 
 def left_out(what: str, rerun: str | None = None) -> str:

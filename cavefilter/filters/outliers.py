@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from heapq import nlargest
+
+from cavefilter.filters.budget import in_turns
+from cavefilter.filters.similar import split_by
 
 # So many records that are left out can still be named by an id each.
 MOST_NAMED = 400
 _MOST_OUTLIERS = 5
 _MOST_SORTED = 20_000
+# The size or count at the start of a note: `1.5K`, `(7)`, `+3 -12`.
+_AMOUNT = re.compile(r"[(+-]?(\d{1,18}(?:[.,]\d{1,3})?)([KMGTP]?)B?(?: -(\d{1,9}))?")
+_MOST_LARGE = 10
+_MOST_OF_A_RARE_KIND = 3
+_MOST_RARE = 12
 
 
 def outliers(values: Mapping[int, str]) -> list[int]:
@@ -33,6 +42,32 @@ def outliers_of(numbers: Sequence[float]) -> list[int]:
         return []
     far = (at for at, number in enumerate(numbers) if not least <= number <= most)
     return nlargest(_MOST_OUTLIERS, far, lambda at: max(low - numbers[at], numbers[at] - high))
+
+
+def unusual_entries(entries: Sequence[tuple[str, str]]) -> list[int]:
+    """Of many paths, each with a note: the largest, the far smaller, and those of a rare kind."""
+    amounts = {at: _amount(m) for at, (_, note) in enumerate(entries) if (m := _AMOUNT.match(note))}
+    keys, sizes = list(amounts), list(amounts.values())
+    far = [keys[at] for at in outliers_of(sizes)]
+    usual = sorted(sizes)[len(sizes) // 2] if sizes else 0
+    large = [at for at in nlargest(_MOST_LARGE, keys, amounts.__getitem__) if amounts[at] > usual]
+    kinds = split_by(range(len(entries)), lambda at: _kind(*entries[at]))
+    rare = [kind for kind in kinds if len(kind) <= _MOST_OF_A_RARE_KIND]
+    # Where many kinds are rare, none stands out.
+    odd = in_turns(rare) if sum(map(len, rare)) <= _MOST_RARE else []
+    return list(dict.fromkeys([*large, *far, *odd]))[: len(entries) // 4]
+
+
+def _amount(found: re.Match[str]) -> float:
+    unit: int = 1024 ** " KMGTP".index(found[2] or " ")
+    return float(found[1].replace(",", ".")) * unit + int(found[3] or 0)
+
+
+def _kind(path: str, note: str) -> tuple[str, str]:
+    """The extension, and the words of the note: a mode, an owner, a month, `(deleted)`."""
+    _, dot, extension = path.rpartition("/")[2].rpartition(".")
+    words = re.sub(r"[\d.,:]+[KMGTP]?B?|[ +-]", "", note) if note else ""
+    return extension if dot and extension.isalpha() else "/" * path.endswith("/"), words
 
 
 def spread(candidates: Sequence[int], wanted: int) -> list[int]:

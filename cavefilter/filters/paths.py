@@ -9,10 +9,11 @@ A line is a folder and what is in it. An indented line lies inside the folder ab
 from __future__ import annotations
 
 from cavefilter.filters.base import Output, Span, counted, left_out
+from cavefilter.filters.budget import most_that_fit, size_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Sequence
 
 # A path, and what is said about it: a size, a count, or nothing.
 Entry = tuple[str, str]
@@ -31,7 +32,6 @@ _MORE = "…"
 _THINNING = ((99, 300), (99, 100), (99, 30), (99, 10), (4, 10), (3, 10), (2, 10), (1, 30), (1, 5))
 # So few names cost no more than their marker.
 _NOT_WORTH_A_MARKER = 2
-_MOST_NAMES = 2000
 
 
 def folder_of(path: str) -> str:
@@ -103,7 +103,7 @@ def labelled_within_budget(label: str, paths: Sequence[str], output: Output, spa
     """Add `label` and its paths to the span, as an overview if they are too many."""
     lines = labelled(label, paths)
     if output.may_cut and len(paths) > 1 and not output.fits(lines):
-        lines = _under_label(label, overview([(path, "") for path in paths], output.fits))
+        lines = _under_label(label, overview([(path, "") for path in paths], output.max_size))
         span.cut = True
     span.lines += lines
 
@@ -153,10 +153,26 @@ def _under(folder: str, rows: list[_Row]) -> list[_Row]:
     return [(0, folder, own), *((depth + 1, name, held) for depth, name, held in rows)]
 
 
-def overview(
-    entries: Sequence[Entry], fits: Callable[[list[str]], bool], keep_order: bool = False
-) -> list[str]:
-    """A tree that fits: fewer names in each folder, then counts in place of the deeper folders."""
+def overview(entries: Sequence[Entry], max_size: float, keep_order: bool = False) -> list[str]:
+    """A tree that fits: fewer names in each folder, then counts in place of the deeper folders.
+
+    The entries that stand out are named on a line of their own, wherever they were.
+    """
+    from cavefilter.filters.outliers import unusual_entries
+
+    ranked = unusual_entries(entries)
+
+    def named(number: int) -> list[str]:
+        lines = tree([entries[at] for at in ranked[:number]], keep_order=True)
+        return _under_label("Largest or unusual:", lines) if number else []
+
+    chosen = set(ranked[: most_that_fit(len(ranked), named, max_size / 3)])
+    last = named(len(chosen))
+    others = [entry for at, entry in enumerate(entries) if at not in chosen]
+    return _shortened(others, max_size - size_of(last), keep_order) + last
+
+
+def _shortened(entries: Sequence[Entry], max_size: float, keep_order: bool) -> list[str]:
     if not keep_order:
         root = common_folder([path for path, _ in entries])
         folders: dict[str, list[Entry]] = {}
@@ -164,11 +180,11 @@ def overview(
             folders.setdefault(folder_of(entry[0]), []).append(entry)
         for depth, names in _THINNING:
             thinned = _thinned(folders, root, depth, names)
-            if fits([""] * len(thinned)) and fits(lines := tree(thinned)):
+            if len(thinned) <= max_size and size_of(lines := tree(thinned)) <= max_size:
                 return lines
         if len(folders) > 1:
-            return _first(_top_level(entries, root), fits)
-    return _ends(entries, fits)
+            return _first(_top_level(entries, root), max_size)
+    return _ends(entries, max_size)
 
 
 def _marker(number: int) -> str:
@@ -204,15 +220,15 @@ def _top_level(entries: Sequence[Entry], root: str) -> list[tuple[Entry, int]]:
     ] + files
 
 
-def _first(weighed: list[tuple[Entry, int]], fits: Callable[[list[str]], bool]) -> list[str]:
+def _first(weighed: list[tuple[Entry, int]], max_size: float) -> list[str]:
     def shown(number: int) -> list[str]:
         rest = sum(weight for _, weight in weighed[number:])
         return tree([entry for entry, _ in weighed[:number]]) + [_marker(rest)] * bool(rest)
 
-    return _most_that_fit(shown, len(weighed), fits)
+    return shown(max(most_that_fit(len(weighed), shown, max_size), 1))
 
 
-def _ends(entries: Sequence[Entry], fits: Callable[[list[str]], bool]) -> list[str]:
+def _ends(entries: Sequence[Entry], max_size: float) -> list[str]:
     """What a sorted list is read for may be at either end, as with `ls -ltr` or `du | sort -h`."""
 
     def shown(number: int) -> list[str]:
@@ -223,13 +239,4 @@ def _ends(entries: Sequence[Entry], fits: Callable[[list[str]], bool]) -> list[s
             *tree(entries[len(entries) - last :], keep_order=True),
         ]
 
-    return _most_that_fit(shown, len(entries) - 1, fits)
-
-
-def _most_that_fit(
-    shown: Callable[[int], list[str]], total: int, fits: Callable[[list[str]], bool]
-) -> list[str]:
-    number = min(total, _MOST_NAMES)
-    while not fits(lines := shown(number)) and number > 1:
-        number = number * 4 // 5
-    return lines
+    return shown(most_that_fit(len(entries) - 1, shown, max_size))

@@ -280,6 +280,7 @@ def test_filters_that_see_every_output_refuse_a_plain_one_without_re():
 import sys
 sys.path.append(sys.argv[1])
 from cavefilter.filters.base import Output
+from cavefilter.filters.table import TABLE
 for row in (row for row in TABLE if row.name in {modules}):
     assert row.compact(Output([f"hello number {{n}}" for n in range(50)])) == []
 print("re" in sys.modules)

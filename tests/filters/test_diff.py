@@ -97,11 +97,11 @@ def test_context_that_was_asked_for_stays(tmp_path, flag):
     assert sum(line.startswith(" ") for line in shown) == 6
 
 
-def test_heading_follows_a_definition_in_the_context_that_is_cut(tmp_path):
+def test_a_definition_in_the_context_stays(tmp_path):
     old = ["def first():", *numbered(9), "def second(a, b):", *numbered(9, "other")]
     raw = git_diff(tmp_path, {"f": text(old)}, {"f": text(edited(old, 13))})
     assert "@@ def first" in raw
-    assert run(diff, raw, "git diff")[0][1] == "@@ +13 @@ def second"
+    assert run(diff, raw, "git diff")[0][1:3] == ["@@ +11 @@ def first():", " def second(a, b):"]
 
 
 def test_over_the_budget_whole_hunks_go_and_lock_files_first(tmp_path):

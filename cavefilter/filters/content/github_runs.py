@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 
 from cavefilter.filters.base import Output, Span, counted, left_out
 from cavefilter.filters.content.nested import filtered
-from cavefilter.filters.failures import mentions_failure
+from cavefilter.filters.failures import LIKELY, is_failure, mentions_failure
 
 _LINE = re.compile(
     r"(?:([^\t]++)\t([^\t]++)\t)?\ufeff?(\d{4}-\d\d-\d\d)T(\d\d:\d\d:\d\d)\.\d{7}Z(?: |$)"
 )
 # gh shows the escape character as ^[ when it prints to a pipe.
 _COLOUR = re.compile(r"\^\[\[[\d;]*+m")
-_GROUP, _END_GROUP = "##[group]", "##[endgroup]"
+_GROUP, _END_GROUP, _ERROR = "##[group]", "##[endgroup]", "##[error]"
+_FEWEST_CUT = 8
 # Groups in which the runner and actions/checkout describe their own work.
 _ROUTINE = (
     *("Operating System", "Runner Image", "GITHUB_TOKEN Permissions", "Getting Git version info"),
@@ -51,31 +53,54 @@ def compact(output: Output) -> list[Span]:
             steps[-1].ended = match[4]
             line = line[match.end() :]
         steps[-1].lines.append(_COLOUR.sub("", line))
+    # Lines that the agent searched for are not routine to it.
+    may_cut = output.may_cut and not output.ran_any("grep", "rg")
+    has_failed = any(line.startswith(_ERROR) for step in steps for line in step.lines)
     lines = []
     cut = False
     for step in steps:
-        body, folded = _without_routine(step.lines, output)
+        body, dropped = _without_routine(step.lines, may_cut)
+        if may_cut and has_failed:
+            body, passed = _without_passed_commands(body)
+            cut |= passed
+        body = [line.removeprefix(_GROUP) for line in body if line != _END_GROUP]
+        if dropped:
+            body.append(left_out(counted(dropped, "line") + " of runner set-up and clean-up"))
         inner = Output(body, (), None, output.may_cut, max(output.budget // len(steps), 500))
         body, shortened = filtered(inner) if len(body) > 1 else (body, False)
         lines += [f"== {step.name}{', ' * bool(step.name)}{step.began} to {step.ended} UTC", *body]
-        cut |= folded or shortened
+        cut |= bool(dropped) or shortened
     return [Span(start, end, lines, cut)]
 
 
-def _without_routine(lines: list[str], output: Output) -> tuple[list[str], bool]:
-    # Lines that the agent searched for are not routine to it.
-    may_cut = output.may_cut and not (output.ran("grep") or output.ran("rg"))
+def _without_routine(lines: list[str], may_cut: bool) -> tuple[list[str], int]:
+    """The lines that stay, and the number of the others."""
     kept = []
-    dropped = 0
     in_routine = False
     for line in lines:
         if line.startswith("##["):
             in_routine = line.startswith(_GROUP) and line[len(_GROUP) :].startswith(_ROUTINE)
         is_routine = line.startswith(_HOUSEKEEPING) or (in_routine and not mentions_failure(line))
-        if may_cut and is_routine:
-            dropped += 1
-        elif line != _END_GROUP:
-            kept.append(line.removeprefix(_GROUP))
-    if dropped:
-        kept.append(left_out(counted(dropped, "line") + " of runner set-up and clean-up"))
-    return kept, bool(dropped)
+        if not (may_cut and is_routine):
+            kept.append(line)
+    return kept, len(lines) - len(kept)
+
+
+def _without_passed_commands(lines: list[str]) -> tuple[list[str], bool]:
+    """Of each command that did not fail: its first line, and any line that states a failure.
+
+    gh does not always know the steps, but the runner starts each with `Run`.
+    """
+    starts = [at for at, line in enumerate(lines) if line.startswith(f"{_GROUP}Run ")]
+    kept = lines[: starts[0]] if starts else list(lines)
+    for start, end in pairwise([*starts, len(lines)]):
+        command = lines[start:end]
+        failures = [line for line in command[1:] if is_failure(line, LIKELY)]
+        others = len(command) - 1 - len(failures)
+        # With continue-on-error or `|| true`, the cause may lie before the step that failed.
+        has_failed = any(line.startswith(_ERROR) or is_failure(line) for line in failures)
+        if others < _FEWEST_CUT or has_failed:
+            kept += command
+        else:
+            kept += [command[0], *failures, left_out(f"{others} lines of this step")]
+    return kept, kept != lines

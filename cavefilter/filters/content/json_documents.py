@@ -8,7 +8,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
 
-from cavefilter.filters.base import CHARS_PER_TOKEN, Output, Span
+from cavefilter.filters.base import Output, Span
 from cavefilter.filters.content import json_render
 from cavefilter.filters.content.json_tree import (
     DEEPEST,
@@ -133,7 +133,7 @@ def _span(run: _Run, original: list[str], output: Output) -> Span:
     if may_cut_base64(output):
         text, found = without_base64(text)
         cut |= found
-    room = int(output.budget * CHARS_PER_TOKEN)
+    room = int(output.max_size)
     if output.may_cut and len(text) > room:
         from cavefilter.filters.content.json_sample import Sampler
 

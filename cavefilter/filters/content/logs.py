@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 
 from cavefilter.filters import similar
-from cavefilter.filters.base import CHARS_PER_TOKEN, Output, Span, left_out
+from cavefilter.filters.base import Output, Span, left_out
 from cavefilter.filters.command_line import names_file
 from cavefilter.filters.content.text import abbreviated, protected
 from cavefilter.filters.failures import has_bad_exit, mentions_failure
@@ -150,7 +150,7 @@ def _grouped(records: list[Record], output: Output) -> Span | None:
     original = output.lines[start:end]
     plan = _Plan(records)
     if output.may_cut:
-        room = int(output.budget * CHARS_PER_TOKEN)
+        room = int(output.max_size)
         plan.fold(_same(records), room)
         if not output.fits([records[at].line for at in plan.shown()]):
             plan = _Plan(records)

@@ -13,7 +13,7 @@ from __future__ import annotations
 
 import re
 
-from cavefilter.filters.base import CHARS_PER_TOKEN, Finding, Output, counted, left_out
+from cavefilter.filters.base import Finding, Output, counted, left_out
 from cavefilter.filters.diagnostics.model import (
     CONTEXT,
     REMARK,
@@ -251,7 +251,7 @@ def render(diagnostics: list[Diagnostic], output: Output) -> Page:
         if page.cut:
             return Page([Group([one]) for one in diagnostics], CONTEXT, CONTEXT)
         return page
-    room = output.budget * CHARS_PER_TOKEN
+    room = output.max_size
     for limit, error_tier in ((room * _CONTEXT_SHARE, SOURCE), (room, REMARK)):
         if _size(page.lines) > limit and any(one.excerpt for one in diagnostics):
             page = _if_worth_it(Page(groups, error_tier, REMARK), page)

@@ -7,7 +7,15 @@ from collections import Counter
 from itertools import groupby
 from operator import attrgetter
 
-from cavefilter.filters.base import CHARS_PER_TOKEN, Output, Span, counted, left_out
+from cavefilter.filters.base import (
+    Output,
+    Span,
+    counted,
+    is_worth_cutting,
+    left_out,
+    recognised,
+)
+from cavefilter.filters.budget import in_turns, most_that_fit, size_of
 from cavefilter.filters.command_line import shows_text
 from cavefilter.filters.files.hits import GAP, Hit, Search, parse
 from cavefilter.filters.files.listing import listed, sharing_budget
@@ -26,6 +34,12 @@ _FOLDER_COST = 24
 _FOLDERS_TRIED = 12
 # Fewer hits than this are counted at a glance.
 _COUNT_FROM = 5
+# Of too many files to show a hit of each, so many have one shown.
+_EXAMPLES = 3
+_MOST_FAILING_FILES = 10
+# So many failures rank before any other hit, even if they are alike.
+_MOST_REPEATS = 20
+_SOURCE_FILE = re.compile(r"\.(?:[ch](?:pp)?|cc|cs|go|java|kt|[cm]?[jt]sx?|php|py|rb|rs|swift)$")
 _Groups = list[tuple[str, list[list[Hit]]]]
 
 
@@ -89,9 +103,7 @@ def _span(output: Output, start: int, hits: list[Hit], search: Search) -> Span:
     # Without a search command these may be a compiler's messages.
     may_cut = output.may_cut and bool(search.words)
     if may_cut:
-        for hit in hits:
-            if len(hit.text) > _LONG_LINE:
-                hit.text, span.cut = _clipped(hit.text, search.words), True
+        span.cut = _clip_long_hits(hits, search.words, output)
     if not search.all_numbered:
         # Then `01` in `a.txt:01:30:00` may be the line's own text.
         for hit in hits:
@@ -107,7 +119,7 @@ def _span(output: Output, start: int, hits: list[Hit], search: Search) -> Span:
             file[0].path = "(file not named)"
     groups = _by_folder(files)
     # Each hit takes two characters at least, so a huge result need not be written to be refused.
-    is_huge = may_cut and 2 * len(hits) > output.budget * CHARS_PER_TOKEN
+    is_huge = may_cut and 2 * len(hits) > output.max_size
     span.lines = [] if is_huge else _render(groups, len(hits))
     if is_huge or (may_cut and not output.fits(span.lines)):
         if (search.counts or search.words == {"rg"}) and all(map(_is_count, hits)):
@@ -116,6 +128,18 @@ def _span(output: Output, start: int, hits: list[Hit], search: Search) -> Span:
         if shorter != span.lines:
             span.lines, span.cut = shorter, True
     return span
+
+
+def _clip_long_hits(hits: list[Hit], words: set[str], output: Output) -> bool:
+    """Whether any was clipped. Over the budget, that is better than losing whole hits."""
+    clipped = [(hit, _clipped(hit.text, words)) for hit in hits if len(hit.text) > _LONG_LINE]
+    saving = sum(len(hit.text) - len(text) for hit, text in clipped)
+    size = sum(len(hit.text) for hit in hits)
+    if not clipped or not (size > output.max_size or is_worth_cutting(saving, size)):
+        return False
+    for hit, text in clipped:
+        hit.text = text
+    return True
 
 
 def _may_be_text(hit: Hit) -> bool:
@@ -170,23 +194,48 @@ def _matches(hits: list[Hit]) -> int:
 
 
 def _within_budget(output: Output, files: list[list[Hit]], groups: _Groups) -> list[str]:
-    """The first hits of each file; failing that, a count for each file or folder."""
-    low, high = 0, min(max(map(_matches, files)), output.budget)
+    """The most telling hits of each file; failing that, a count for each file or folder."""
+    _rank(files)
+    most = min(max(map(_matches, files)), output.budget)
     if len(files) > output.budget or not output.fits([f[0].text for f in files if len(f) > 1]):
-        high = 0
-    while low < high:
-        middle = (low + high + 1) // 2
-        low, high = (middle, high) if output.fits(_render(groups, middle)) else (low, middle - 1)
-    if low or len(files) == 1 or not all(file[0].path for file in files):
-        return _render(groups, max(low, 1))
-    first = _render(_by_folder(files[:3]), 1)
-    rest = files[3:]
+        most = 0
+    limit = most_that_fit(most, lambda limit: _render(groups, limit), output.max_size)
+    if limit or len(files) == 1 or not all(file[0].path for file in files):
+        return _render(groups, max(limit, 1))
+    # Where most files have a failure, that is what was searched for, and none stands out.
+    failing = [file for file in files if any(hit.is_failure for hit in file)]
+    examples = (failing if 2 * len(failing) < len(files) else [])[:_MOST_FAILING_FILES]
+    shown = {id(file) for file in (*examples, *files[: max(_EXAMPLES - len(examples), 0)])}
+    first = _render(_by_folder([file for file in files if id(file) in shown]), 1)
+    rest = [file for file in files if id(file) not in shown]
     if not rest:
         return first
     what = f"{counted(sum(map(_matches, rest)), 'hit')} in {counted(len(rest), 'more file')}"
     head = [*first, left_out(what)]
     entries = [(file[0].path, f"({_matches(file)})") for file in rest]
-    return head + overview(entries, lambda lines: output.fits(head + lines))
+    return head + overview(entries, output.max_size - size_of(head))
+
+
+def _rank(files: list[list[Hit]]) -> None:
+    """Within each file: failures before other hits, and each kind of line before any repeats."""
+    from cavefilter.filters.failures import LIKELY, is_failure
+    from cavefilter.filters.similar import split_by, template
+
+    for file in files:
+        hits = [hit for hit in file if hit.mark == ":"]
+        shapes = [template(hit.text[:_LONG_LINE]) for hit in hits]
+        kinds = split_by(range(len(hits)), shapes.__getitem__)
+        # Source code names failures without reporting any.
+        is_log = not _SOURCE_FILE.search(file[0].path)
+        failing = [kind for kind in kinds if is_log and is_failure(hits[kind[0]].text, LIKELY)]
+        failures = in_turns(failing)
+        # The last line of a log gives the state that it ended in.
+        last = [len(hits) - 1] if failures else []
+        order = [*failures[: len(failing)], *last, *failures[:_MOST_REPEATS], *in_turns(kinds)]
+        for rank, at in enumerate(dict.fromkeys(order)):
+            hits[at].rank = rank
+        for at in failures:
+            hits[at].is_failure = True
 
 
 def _by_folder(files: list[list[Hit]]) -> _Groups:
@@ -222,12 +271,13 @@ def _render_folder(files: list[list[Hit]], folder: str, limit: int) -> list[str]
             if shared := places.pop((file[0].text, at if times[file[0].path] > 1 else -1), None):
                 lines.append(f"{indent}{', '.join(shared)}:{file[0].text}")
             continue
-        kept, total = _first_hits(file, limit), _matches(file)
+        total = _matches(file)
+        kept = file if total <= limit else _best_hits(file, limit)
         if name:
             lines.append(f"{indent}{name} ({total})" if total >= _COUNT_FROM else indent + name)
         lines += [hit.number + hit.mark + hit.text for hit in kept]
-        if len(kept) < len(file):
-            lines.append(left_out(counted(total - _matches(kept), "more hit")))
+        if total > limit:
+            lines.append(left_out(counted(total - limit, "more hit")))
     return lines
 
 
@@ -235,17 +285,24 @@ def _is_lone_hit(file: list[Hit]) -> bool:
     return len(file) == 1 and file[0].mark == ":" and bool(file[0].path)
 
 
-def _first_hits(file: list[Hit], limit: int) -> list[Hit]:
-    """Up to `limit` hits, each with its context."""
-    seen, gap = 0, None
-    for index, hit in enumerate(file):
-        if hit.mark == GAP:
-            gap = index
-        elif hit.mark == ":":
-            if seen == limit:
-                return file[: gap or index]
-            seen, gap = seen + 1, None
-    return file
+def _best_hits(file: list[Hit], limit: int) -> list[Hit]:
+    """The `limit` hits that rank first, in their order and each with its context."""
+    kept: list[Hit] = []
+    for _, _, block in recognised(None if hit.mark == GAP else hit for hit in file):
+        # A line of context belongs to the hits on either side of it.
+        wanted = [hit.rank < limit if hit.mark == ":" else None for hit in block]
+        for start, end, _ in recognised(True if each is None else None for each in wanted[:]):
+            wanted[start:end] = [any(wanted[max(start - 1, 0) : end + 1])] * (end - start)
+        has_context = any(hit.mark == "-" for hit in block)
+        for start, _, hits in recognised(map(_if, wanted, block)):
+            if kept and (has_context or not start):
+                kept.append(Hit(file[0].path, "", GAP, ""))
+            kept += hits
+    return kept
+
+
+def _if(is_wanted: bool | None, hit: Hit) -> Hit | None:
+    return hit if is_wanted else None
 
 
 def _folders(paths: list[str]) -> list[str]:

@@ -20,13 +20,16 @@ GAP = "--"
 class Hit:
     """A matching line (`mark` is ":"), a context line ("-") or the gap between blocks ("--")."""
 
-    __slots__ = ("mark", "number", "path", "text")
+    __slots__ = ("is_failure", "mark", "number", "path", "rank", "text")
 
     def __init__(self, path: str, number: str, mark: str, text: str) -> None:
         self.path = path
         self.number = number
         self.mark = mark
         self.text = text
+        # Set where not all hits fit. In its file, rank 0 is the last to go.
+        self.rank = 0
+        self.is_failure = False
 
 
 class Search:

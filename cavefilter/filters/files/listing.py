@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import sys
-
-from cavefilter.filters.base import CHARS_PER_TOKEN, Output, Span
+from cavefilter.filters.base import NO_BUDGET, Output, Span
 from cavefilter.filters.paths import Entry, overview, tree
 
 TYPE_CHECKING = False
@@ -23,15 +21,13 @@ def sharing_budget(compact: Callable[[Output], list[Span]], output: Output) -> l
     """Run a filter so that the budget holds for all its spans together, not for each."""
 
     def run(start: int, end: int, budget: int) -> list[Span]:
-        part = Output(output.lines[start:end], output.commands, None, output.may_cut, budget)
-        spans = compact(part)
-        return [Span(start + s.start, start + s.end, s.lines, s.cut) for s in spans]
+        return [span.copy(start) for span in compact(output.part(output.lines[start:end], budget))]
 
     whole = compact(output)
     if len(whole) < 2 or not output.may_cut:
         return whole
     if any(span.cut for span in whole):
-        whole = run(0, len(output.lines), sys.maxsize)
+        whole = run(0, len(output.lines), NO_BUDGET)
     if output.fits([line for span in whole for line in span.lines]):
         return whole
     sizes = [sum(map(len, span.lines)) + 1 for span in whole]
@@ -73,8 +69,8 @@ def listed(
     """The entries as a tree, or as an overview if that is over the budget."""
     may_cut = output.may_cut and len(entries) > 1
     # Each entry takes two characters at least, so a huge tree need not be built to be refused.
-    if not may_cut or 2 * len(entries) <= output.budget * CHARS_PER_TOKEN:
+    if not may_cut or 2 * len(entries) <= output.max_size:
         lines = tree(entries, keep_order)
         if not may_cut or output.fits(lines):
             return Span(start, end, lines)
-    return Span(start, end, overview(entries, output.fits, order_was_asked(output)), cut=True)
+    return Span(start, end, overview(entries, output.max_size, order_was_asked(output)), cut=True)

@@ -145,7 +145,7 @@ def _fill(span: Span, entries: list[_Entry], output: Output, is_folder: bool) ->
         ]
         if not keep_order:
             dated.sort(key=lambda item: not item[0].endswith("/"))
-        span.lines = [head, *overview(dated, output.fits, keep_order=True)]
+        span.lines = [head, *overview(dated, output.max_size, keep_order=True)]
         span.cut = True
 
 

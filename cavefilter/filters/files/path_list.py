@@ -19,7 +19,8 @@ _PATH = re.compile(r"(?![-+#*=]|//)[^\s:\"'`<>|;\\]{1,1000}")
 _SPACED_PATH = re.compile(r"[^\s:\"`<>|;]++(?: {1,3}(?![/.])[^\s:\"`<>|;]++){1,12}")
 _EXTENSION = re.compile(r"\.[A-Za-z]\w{0,7}$")
 _NAME = re.compile(r"(?=.*[^\W\d])[\w.@~$\[][\w.@~$+,#%&=()\[\]-]{0,254}[/*]?")
-_MEASURED = re.compile(r" {0,12}(\d[\d.,]{0,14}[BKMGT]?)[ \t](\S{1,1000})")
+# wc gives up to three numbers.
+_MEASURED = re.compile(r" {0,12}(\d[\d.,]{0,14}[BKMGT]?(?: {1,12}\d{1,15}){0,2})[ \t](\S.{0,999})")
 _NAMES_ONLY = re.compile(r"-[rRiIEFw]*l[rRiIEFw]*|--files-with(?:-matches|out-match)")
 # How the client's Grep tool starts a list of files.
 _FOUND = re.compile(r"Found \d+ files")
@@ -45,6 +46,11 @@ def _compact(output: Output) -> list[Span]:
     alone = len(printing) == 1 and names and not _prints_more(listers[0])
     measures = not output.commands or bool(output.ran("wc") or output.ran("du"))
     kinds = _kinds(output.lines, names, alone, measures)
+    if printing and all(argv[0] in ("wc", "du") for argv in printing) and not shows_text(output):
+        # Then a name needs no slash, and may hold spaces.
+        for index, line in enumerate(output.lines):
+            if (match := _MEASURED.fullmatch(line)) and match[2] != "total":
+                kinds[index] = "measured"
     if alone:
         # Whatever starts with the folder that was searched is a path, however odd its name.
         roots = _roots(listers)
@@ -86,6 +92,10 @@ def _roots(commands: list[tuple[str, ...]]) -> tuple[str, ...]:
     return tuple(folder for folder in folders if folder not in ("", "/"))
 
 
+def _is_path(text: str) -> bool:
+    return "/" in text and len(text.split()) == 1
+
+
 def _is_spaced_file(line: str) -> bool:
     return bool(_SPACED_PATH.fullmatch(line) and _EXTENSION.search(line))
 
@@ -105,7 +115,7 @@ def _kinds(lines: list[str], names: bool, alone: bool, measures: bool) -> list[s
     for line in lines:
         if ("/" in line and _PATH.fullmatch(line)) or (names and _NAME.fullmatch(line)):
             kinds.append("path")
-        elif measures and (match := _MEASURED.fullmatch(line)) and "/" in match[2]:
+        elif measures and (match := _MEASURED.fullmatch(line)) and _is_path(match[2]):
             kinds.append("measured")
         elif alone and len(line) < 1000 and (line.isdigit() or _is_spaced_file(line)):
             kinds.append("path")
@@ -155,5 +165,6 @@ def _without_implied_folders(paths: list[str]) -> list[str]:
 
 
 def _measured(output: Output, start: int, end: int) -> Span:
-    entries = [(path, size) for size, path in map(str.split, output.lines[start:end])]
+    matches = filter(None, map(_MEASURED.fullmatch, output.lines[start:end]))
+    entries = [(match[2], " ".join(match[1].split())) for match in matches]
     return listed(output, start, end, entries, keep_order=True)

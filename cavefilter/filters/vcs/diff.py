@@ -18,7 +18,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from cavefilter.filters.base import CHARS_PER_TOKEN, Output, Span, counted, left_out
+from cavefilter.filters.base import Output, Span, counted, left_out, recognised
 from cavefilter.filters.paths import tree
 from cavefilter.filters.vcs.patch import File, Hunk, parse
 
@@ -43,16 +43,26 @@ _HEADER_COST = 16
 _MARKER_COST = 19
 
 # Git's default rule for the line that it quotes after `@@`.
-_DEFINITION = re.compile(r"[A-Za-z_$]")
+_TOP_LEVEL = re.compile(r"[A-Za-z_$]")
 _HEADING_LENGTH = 80
-_PARAMETERS = re.compile(r"(?<=[\w>\]])\(.*")
-# Git quotes these for want of a function above the hunk. They say nothing of where it is.
-_PREAMBLE = re.compile(r"(?:import|using|namespace|package|use) .*;|from \S+ import .*")
+_DECLARATION = re.compile(
+    # By a keyword: `async def run`, `pub(crate) fn run`, `export const run = (`
+    r"(?:(?:[a-z]++(?:\(\w++\))? ){0,4}(?:def|defp|defmodule|class|func|fn|fun|function\*?|sub"
+    r"|interface|struct|enum|trait|impl|type|record|object|module|mod|namespace)[ <]"
+    r"|(?:public|private|protected|internal|static|override) [^=;]*[({]"
+    r"|(?:export )?(?:const|let|var) [\w$]++[^=]*+= .*(?:=>|\bfunction\b)"
+    r"|(?:describe|context|it|test|t\.Run)[.\w]*+[( ][\"'`]"
+    # By its shape: `int run(int n) {`, `build:`, `"scripts": {`, `[tool.ruff]`, `## Usage`
+    r"|(?!(?:if|else|for|foreach|while|switch|catch|try|finally|do|return|await|new|default)\b)"
+    r"(?:[\w$<>\[\],:*&~? ]++\(.*\)[^;=()]*\{$|[\w<>\[\]:*&]++ [*&]*+[\w:]++\(.*\)$"
+    r"|\"?[\w.-]++\"?:(?: [{\[])?$)|\[\[?[\w.-]++\]\]?$|#{2,6} )"
+)
+_LONGEST_DECLARATION = 300
 # Context between two changes stays if it is shorter than the header that would replace it.
 _SHORTEST_GAP = 30
 
-# Fewer characters than this cost less than the marker.
-_SHORTEST = 110
+# Fewer repeated characters than this cost less than their marker.
+_SHORTEST_REPEAT = 110
 _VERBS = {"+": "added to", "-": "removed from"}
 
 
@@ -73,10 +83,12 @@ def compact(output: Output) -> list[Span]:
     # These may have stopped right after a hunk, and then a file's counts would be too low.
     is_sliced = any(map(output.ran, ("head", "sed", "awk")))
     unsure = files[-1] if files and is_sliced else None
+    # If only some headers had counts, the others would read as files without changes.
+    has_counts = not unsure and all(hunk.complete for file in files for hunk in file.hunks)
     names = sum(len(file.path) + _HEADER_COST + _MARKER_COST for file in files)
-    is_crowded = bool(dropped) and names > output.budget * CHARS_PER_TOKEN
+    is_crowded = bool(dropped) and names > output.max_size
     spans = [
-        writer.names(run) if len(run) > 1 else writer.span(run[0], run[0] is unsure)
+        writer.names(run) if len(run) > 1 else writer.span(run[0], has_counts)
         for run in _runs(
             files, lambda file: is_crowded and file is not unsure and writer.only_names(file)
         )
@@ -99,10 +111,8 @@ def _runs(files: list[File], joins: Callable[[File], bool]) -> list[list[File]]:
 
 
 def _size(hunk: Hunk, trim: bool) -> int:
-    shown = pieces(hunk, trim and hunk.columns == 1)
-    return sum(
-        len(piece.header("")) + sum(len(line) + 1 for line in piece.lines) for piece in shown
-    )
+    shown = _pieces(hunk, trim and hunk.columns == 1)
+    return sum(len(piece.header()) + sum(len(line) + 1 for line in piece.lines) for piece in shown)
 
 
 def _is_bulk(file: File, words: list[str]) -> bool:
@@ -114,7 +124,7 @@ def _is_bulk(file: File, words: list[str]) -> bool:
 
 def _hunks_to_drop(files: list[File], output: Output, trim: bool, words: list[str]) -> set[Hunk]:
     sizes = {hunk: _size(hunk, trim) for file in files for hunk in file.hunks if hunk.complete}
-    room = output.budget * CHARS_PER_TOKEN - sum(len(file.path) + _HEADER_COST for file in files)
+    room = output.max_size - sum(len(file.path) + _HEADER_COST for file in files)
     total = sum(sizes.values())
     if len(files) == 1 and total <= 2 * room:
         # One file's diff is asked for to be read, so a cut would only cost another request.
@@ -144,7 +154,7 @@ class _Writer:
 
     def __init__(self, trim: bool, dropped: set[Hunk], may_cut: bool) -> None:
         self.may_cut = may_cut
-        self.echoes = Echoes()
+        self.repeats = Repeats()
         self.trim = trim
         self.dropped = dropped
         self.context_lines = 0
@@ -156,32 +166,30 @@ class _Writer:
     def names(self, files: list[File]) -> Span:
         """Where even a header for each file is over the budget, they share their folders."""
         hunks = sum(len(file.hunks) for file in files)
-        lines = tree([(file.path, _about(file, is_whole=True).lstrip()) for file in files])
+        lines = tree([(file.path, _about(file, has_counts=True).lstrip()) for file in files])
         marker = left_out(f"{hunks} hunks of the next {len(files)} files")
         return Span(files[0].start, files[-1].end, [marker, *lines], cut=True)
 
-    def span(self, file: File, may_go_on: bool) -> Span:
-        is_whole = not may_go_on and all(hunk.complete for hunk in file.hunks)
-        header = [f"diff {file.path}{_about(file, is_whole)}"] if file.path else list(file.header)
+    def span(self, file: File, has_counts: bool) -> Span:
+        header = [f"diff {file.path}{_about(file, has_counts)}"] if file.path else list(file.header)
         span = Span(file.start, file.end, header)
-        heading, gap = "", 0
+        gap = 0
         for hunk in file.hunks:
             if hunk in self.dropped:
                 gap += 1
                 continue
             if gap:
                 span.lines.append(left_out(counted(gap, "hunk")))
-                heading, gap = "", 0
+                gap = 0
             if hunk.columns > 1:
                 span.lines += [hunk.header, *hunk.lines]
                 continue
-            shown = pieces(hunk, self.trim)
+            shown = _pieces(hunk, self.trim)
             for piece in shown:
                 refer = self.may_cut and hunk.complete and file.path
-                lines = self.echoes.shown(piece, file.path) if refer else piece.lines
-                span.lines += [piece.header(heading), *lines]
+                lines = self.repeats.shown(piece, file.path) if refer else piece.lines
+                span.lines += [piece.header(), *lines]
                 span.cut |= lines != piece.lines
-                heading = piece.heading
             missing = len(hunk.lines) - sum(len(piece.lines) for piece in shown)
             self.context_lines += missing
             span.cut |= missing > 0
@@ -195,16 +203,16 @@ class _Writer:
         if self.dropped:
             cut = sum(not self.dropped.isdisjoint(file.hunks) for file in files)
             parts.append(f"{counted(len(self.dropped), 'hunk')} in {counted(cut, 'file')}")
-        if self.echoes.lines_left_out:
-            parts.append(counted(self.echoes.lines_left_out, "repeated line"))
+        if self.repeats.lines_left_out:
+            parts.append(counted(self.repeats.lines_left_out, "repeated line"))
         if self.context_lines:
             parts.append(counted(self.context_lines, "context line"))
         return ", ".join(parts)
 
 
-def _about(file: File, is_whole: bool) -> str:
+def _about(file: File, has_counts: bool) -> str:
     counts = [(sign, sum(hunk.count(sign) for hunk in file.hunks)) for sign in "+-"]
-    tally = "".join(f" {sign}{number}" for sign, number in counts if number and is_whole)
+    tally = "".join(f" {sign}{number}" for sign, number in counts if number and has_counts)
     notes = f" ({', '.join(file.notes)})" if file.notes else ""
     return tally + notes
 
@@ -217,18 +225,17 @@ class Piece:
     def __init__(self, old: int, new: int, heading: str) -> None:
         self.old = old
         self.new = new
-        self.heading = "" if _PREAMBLE.fullmatch(heading) else _PARAMETERS.sub("", heading)
+        self.heading = heading
         self.lines: list[str] = []
 
-    def header(self, previous_heading: str) -> str:
+    def header(self) -> str:
         place = f"+{self.new}" if self.new else f"-{self.old}"
-        heading = "" if self.heading == previous_heading else self.heading
-        return f"@@ {place} @@ {heading}".rstrip()
+        return f"@@ {place} @@ {self.heading}".rstrip()
 
 
-def pieces(hunk: Hunk, trim: bool) -> list[Piece]:
-    """The hunk whole, or with `trim` only each change and the line before it."""
-    kept = _near_changes(hunk.lines) if trim and hunk.complete else [True] * len(hunk.lines)
+def _pieces(hunk: Hunk, trim: bool) -> list[Piece]:
+    """The hunk whole, or with `trim` only its changes and the context that locates them."""
+    kept = _locating(hunk) if trim and hunk.complete else [True] * len(hunk.lines)
     old, new, heading = hunk.old, hunk.new, hunk.heading
     found = [] if hunk.lines else [Piece(old, new, heading)]
     for index, line in enumerate(hunk.lines):
@@ -236,39 +243,57 @@ def pieces(hunk: Hunk, trim: bool) -> list[Piece]:
             if index == 0 or not kept[index - 1]:
                 found.append(Piece(old, new, heading))
             found[-1].lines.append(line)
-        sign = line[:1]
-        if sign != "-" and _DEFINITION.match(line, 1) and not kept[index]:
-            # The old heading would now put the change in the wrong function.
-            heading = line[1 : _HEADING_LENGTH + 1].rstrip()
-        elif sign in (" ", "+") and _DEFINITION.match(line, 1):
-            heading = ""
-        old += sign not in ("+", "\\")
-        new += sign not in ("-", "\\")
+            if line[:1] != "-" and _TOP_LEVEL.match(line, 1):
+                # The old heading would put the next piece in the wrong function.
+                heading = line[1 : _HEADING_LENGTH + 1].rstrip()
+        old += line[:1] not in ("+", "\\")
+        new += line[:1] not in ("-", "\\")
     return found
 
 
-def _near_changes(lines: list[str]) -> list[bool]:
-    changed = [*(line[:1] in ("+", "-") for line in lines), False]
-    kept = [
-        changed[index] or (changed[index + 1] and any(map(str.isalnum, line)))
-        for index, line in enumerate(lines)
-    ]
-    previous = None
-    for index, line in enumerate(lines):
-        if line.startswith("\\"):
-            # It speaks of the line before it.
-            kept[index] = kept[index - 1]
-        elif kept[index]:
-            if previous is not None:
-                gap = lines[previous + 1 : index]
-                if sum(len(text.strip()) for text in gap) < _SHORTEST_GAP:
-                    kept[previous + 1 : index] = [True] * len(gap)
-            previous = index
+def _locating(hunk: Hunk) -> list[bool]:
+    """For each line, whether it stays. Each run of context loses at most one stretch."""
+    lines = hunk.lines
+    kept = [True] * len(lines)
+    runs = recognised(None if line[:1] in ("+", "-") else line for line in lines)
+    for start, end, _ in runs:
+        texts = [at for at in range(start, end) if lines[at][:1] == " " and lines[at].strip()]
+        declarations = [at for at in texts if _is_declaration(lines, at)]
+        if end < len(lines):
+            end = min([*declarations, _last_with_a_word(lines, texts, end)])
+        elif declarations:
+            start = declarations[-1] + 1
+        if start and start < end and not _has_text_above(lines, start):
+            # A change below a blank line is nearer to what follows it.
+            start = next((at + 1 for at in texts[:1] if at >= start), start)
+        # This speaks of the line before it.
+        start += "".join(lines[start : start + 1]).startswith("\\")
+        saving = sum(len(line.strip()) for line in lines[start:end])
+        if not start or end == len(lines) or saving >= _SHORTEST_GAP + len(hunk.heading):
+            kept[start:end] = [False] * max(end - start, 0)
     return kept
 
 
-class Echoes:
-    """Remembers the pieces that were shown, and refers back to them."""
+def _last_with_a_word(lines: list[str], texts: list[int], default: int) -> int:
+    """A lone bracket tells little of where a change is, but more than nothing."""
+    worded = [at for at in texts if any(map(str.isalnum, lines[at]))]
+    return (worded or texts or [default])[-1]
+
+
+def _has_text_above(lines: list[str], end: int) -> bool:
+    """Whether the change that ends at `end` has context just above it that is not blank."""
+    above = next((at for at in reversed(range(end)) if lines[at][:1] not in ("+", "-")), None)
+    return above is not None and bool(lines[above].strip())
+
+
+def _is_declaration(lines: list[str], at: int) -> bool:
+    """In a language that we do not know, it is what stands at the margin above an indented line."""
+    opens = _TOP_LEVEL.match(lines[at], 1) and "".join(lines[at + 1 : at + 2])[1:2].isspace()
+    return bool(opens or _DECLARATION.match(lines[at][:_LONGEST_DECLARATION].strip()))
+
+
+class Repeats:
+    """Refers back to changed lines that were shown: moved code, or one edit in many places."""
 
     def __init__(self) -> None:
         self.lines_left_out = 0
@@ -278,7 +303,7 @@ class Echoes:
 
     def shown(self, piece: Piece, path: str) -> list[str]:
         changes = tuple(line for line in piece.lines if line[:1] in ("+", "-", "\\"))
-        if changes in self._changes and _length(changes) > _SHORTEST:
+        if changes in self._changes and _length(changes) > _SHORTEST_REPEAT:
             first = piece.lines.index(changes[0])
             if tuple(piece.lines[first : first + len(changes)]) == changes:
                 marker = self._marker(len(changes), f"the same change as {self._changes[changes]}")
@@ -290,7 +315,7 @@ class Echoes:
             end, source = self._repeat(piece.lines, index)
             inner = piece.lines[index + 1 : end - 1]
             # The first and the last line stay, to show which passage is meant.
-            if len(inner) > 1 and _length(inner) > _SHORTEST:
+            if len(inner) > 1 and _length(inner) > _SHORTEST_REPEAT:
                 lines += [
                     piece.lines[index],
                     self._marker(len(inner), source),

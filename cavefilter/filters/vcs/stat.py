@@ -116,7 +116,7 @@ def _add_counts(output: Output, span: Span, entries: list[Entry]) -> None:
     shown = tree(entries, keep_order=bool(output.ran("sort")))
     span.cut = output.may_cut and len(entries) > 1 and not output.fits(shown)
     if span.cut:
-        shown = overview(entries, output.fits, keep_order=bool(output.ran("sort")))
+        shown = overview(entries, output.max_size, keep_order=bool(output.ran("sort")))
     span.lines = shown + renames
 
 
