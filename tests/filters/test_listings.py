@@ -40,7 +40,10 @@ def test_an_overview_shows_or_counts_every_entry(given_paths, room, keep_order):
     lines = paths.overview(entries, room, keep_order)
     marker = re.compile(r" ?\[(\d+) entr(?:y|ies) left out\]")
     counted = sum(map(int, marker.findall("\n".join(lines))))
-    read = paths_in(filter(None, (marker.sub("", line) for line in lines)))
+    label = "Largest or unusual:"
+    at = next((at for at, line in enumerate(lines) if line.startswith(label)), len(lines))
+    unusual = (re.sub("^  ?", "", line.removeprefix(label)) for line in lines[at:])
+    read = paths_in(filter(None, (*(marker.sub("", line) for line in lines[:at]), *unusual)))
     shown = [path for path in read if not path.endswith("…")]
     assert set(shown) <= set(given_paths)
     assert len(shown) + counted == len(given_paths)
@@ -225,7 +228,7 @@ def test_a_long_listing_over_the_budget_names_its_folders_and_counts_the_rest():
     raw = [*(long_line(f"f{n}") for n in range(900)), long_line("zz", mode="drwxr-xr-x")]
     shown, cut = run(ls, raw, "ls -l", budget=200)
     assert cut
-    assert shown[-1].startswith("Largest or unusual: zz/")
+    assert shown[-2].startswith("Largest or unusual: zz/")
     assert shown[2] == f"[{901 - ' '.join(shown).count('Mar 3')} entries left out]"
     assert shown[-1] == "(901 entries)"
 
