@@ -1,32 +1,32 @@
 """`cavefilter proxy` and `cavefilter wrap`."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import click
 
 from cavefilter import agents
-from cavefilter.model.exchange import CannotWrap, Launch, Wrapping
+from cavefilter.base.escaping import printable
+from cavefilter.model.call import EPHEMERAL
+from cavefilter.model.exchange import LOOPBACK, CannotWrap, Launch, Network, Wrapping
+from cavefilter.proxy import child
 from cavefilter.proxy.apis.anthropic import Messages
 from cavefilter.proxy.apis.openai import Responses
+from cavefilter.proxy.compact import Options
+from cavefilter.proxy.upstream import choose
+from cavefilter.wrapper.process import CannotRun, callers_environment, die_by
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # it needs the proxy extra
     from cavefilter.proxy.service import Service
 
 _APIS = {api.name: api for api in (Messages(), Responses())}
 _DEFAULT_PORT = 8377
 _RESUME = "Resume through the proxy any conversation that has gone through it"
-_UNTESTED = "Untested on a real model."
-_STALE_WARNING = (
-    "--clear-stale can cost more than it saves, because each clearing rewrites the prompt cache. "
-    "`cavefilter replay` estimates it for your own sessions."
-)
 _WITHOUT_MANAGED = "--without-managed-settings"
 _SHARED_OPTIONS = (
     click.option(
@@ -47,13 +47,7 @@ _SHARED_OPTIONS = (
     click.option(
         "--sparse-line-numbers",
         is_flag=True,
-        help=f"Number only the first and every tenth line of a Read. {_UNTESTED}",
-    ),
-    click.option(
-        "--clear-stale",
-        is_flag=True,
-        help="Ask the API to clear old tool results, in large batches. It can cost more than it "
-        f"saves. {_UNTESTED}",
+        help="Number only the first and every tenth line of a Read. Untested on a real model.",
     ),
 )
 
@@ -84,12 +78,16 @@ def proxy_command(port: int, upstream: str | None, api: str | None, **flags: boo
       ANTHROPIC_BASE_URL=http://127.0.0.1:8377 python agent.py
     """
     wrapping: Wrapping = agents.part(agents.DEFAULT, "wrapping")
-    service = _service(port, api or wrapping.API, upstream, None, flags, _say)
+    api = api or wrapping.API
+    launch = _launch(wrapping, [], api, has_upstream=True)
+    service = _service(port, api, upstream, launch, _options(launch, flags), _say)
     variables = {service.api.variable: service.url}
-    if service.api.name == wrapping.API:
+    if api == wrapping.API:
         variables |= wrapping.VARIABLES
-        if loss := wrapping.launch([], True).loss:
-            _say(loss)
+    if launch.loss:
+        _say(launch.loss)
+    if launch.network.proxies:
+        _say(f"clients need {LOOPBACK} in NO_PROXY, or they send their keys to your HTTP proxy.")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with service:
@@ -128,28 +126,26 @@ def wrap_command(
       cavefilter wrap -- codex
       cavefilter wrap --no-cut -- python agent.py
     """
-    from cavefilter.proxy import child
-    from cavefilter.wrapper.process import CannotRun, callers_environment, die_by
-
     agent = _agent_of(command)
     wrapping: Wrapping = agents.part(agent or agents.DEFAULT, "wrapping")
     if agent and api not in (None, wrapping.API):
         raise click.UsageError(f"{agent} needs --api {wrapping.API}")
-    try:
-        launch = wrapping.launch(command, upstream is not None)
-    except (CannotWrap, OSError) as error:
-        raise click.ClickException(f"{error} Nothing was run.") from None
     api = api or wrapping.API
-    if launch.loss and api == wrapping.API and not without_managed_settings:
+    launch = _launch(wrapping, command, api, upstream is not None)
+    if launch.loss and not without_managed_settings:
         raise click.ClickException(
-            f"{launch.loss} Nothing was run. The hooks (`cavefilter init`) change none of that. "
-            f"To run all the same, pass {_WITHOUT_MANAGED}."
+            f"{printable(launch.loss)} Nothing was run. The hooks (`cavefilter init`) change none "
+            f"of that. To run all the same, pass {_WITHOUT_MANAGED}."
         )
+    options = _options(launch, flags)
     # The terminal is the child's until it ends.
     warnings: list[str] = []
-    service = _service(0, api, upstream, launch if agent else None, flags, warnings.append)
-    _say(f"{_RESUME}, with `cavefilter wrap`.")
+    service = _service(0, api, upstream, launch, options, warnings.append, by_argument=bool(agent))
     variables = {**wrapping.VARIABLES, **callers_environment()}
+    if options.ephemeral_session:
+        variables[EPHEMERAL] = "1"
+    else:
+        _say(f"{_RESUME}, with `cavefilter wrap`.")
     if not agent:
         variables[service.api.variable] = service.url
     try:
@@ -175,14 +171,31 @@ def _agent_of(command: tuple[str, ...]) -> str | None:
     return None
 
 
+def _launch(wrapping: Wrapping, command: Sequence[str], api: str, has_upstream: bool) -> Launch:
+    if api != wrapping.API:  # then it is not this agent, and the agent's settings do not apply
+        return Launch(lambda url: list(command), Network.of(os.environ))
+    try:
+        return wrapping.launch(command, has_upstream)
+    except (CannotWrap, OSError) as error:
+        raise click.ClickException(printable(f"{error} Nothing was run.")) from None
+
+
+def _options(launch: Launch, flags: dict[str, bool]) -> Options:
+    is_ephemeral = launch.is_ephemeral or os.environ.get(EPHEMERAL)
+    session = os.urandom(16).hex() if is_ephemeral else ""
+    return Options(flags["no_cut"], flags["sparse_line_numbers"], session)
+
+
 def _service(
     port: int,
     name: str,
     url: str | None,
-    launch: Launch | None,
-    flags: dict[str, bool],
+    launch: Launch,
+    options: Options,
     warn: Callable[[str], None],
-) -> Service:
+    by_argument: bool = False,
+) -> "Service":
+    """`by_argument` is for an agent that ignores its API's variable."""
     try:
         from cavefilter.proxy.service import CannotStart, Service
     except ImportError as error:
@@ -190,30 +203,21 @@ def _service(
             f"the proxy needs {error.name or 'aiohttp'}, which is not installed. "
             "Install cavefilter with its proxy extra: pip install 'cavefilter[proxy]'"
         ) from None
-    from cavefilter.proxy.levers.lever import Options
-    from cavefilter.proxy.upstream import choose
-
     api, source = _APIS[name], "--upstream"
-    if url is None and launch:
+    if url is None and by_argument:
         url, source = launch.upstream, "the agent's base URL"
     elif url is None:
         url, source = os.environ.get(api.variable) or None, api.variable
     try:
-        upstream = choose(api, url, port, source, launch.login_upstream if launch else None)
+        upstream = choose(api, launch.network, url, port, source, launch.login_upstream)
     except ValueError as error:
-        raise click.UsageError(str(error)) from None
-    if flags["clear_stale"] and not isinstance(api, Messages):
-        raise click.UsageError("--clear-stale needs the Messages API")
-    if flags["clear_stale"]:
-        _say(_STALE_WARNING)
+        raise click.UsageError(printable(str(error))) from None
     try:
-        return Service(port, api, upstream, Options(**flags), warn)
+        return Service(port, api, upstream, options, warn)
     except CannotStart as error:
-        raise click.ClickException(str(error)) from None
+        raise click.ClickException(printable(str(error))) from None
 
 
 def _say(message: str) -> None:
-    try:
-        click.echo(f"cavefilter: {message}", err=True)
-    except OSError:  # the terminal has gone, which must not change the child's status
-        pass
+    with suppress(OSError):  # the terminal has gone, which must not change the child's status
+        click.echo(printable(f"cavefilter: {message}"), err=True)

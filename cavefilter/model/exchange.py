@@ -1,13 +1,17 @@
 """What the proxy and an agent's adapter tell each other, in no API's terms."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 from cavefilter.model.tool import Tool
 
 Json = Mapping[str, Any]
 Path = tuple[str | int, ...]
+
+LOOPBACK = "127.0.0.1"
+NO_PROXY = ("no_proxy", "NO_PROXY")
 
 
 class Offer(NamedTuple):
@@ -92,16 +96,60 @@ class Dialect(Protocol):
         """`is_own` is False for a client without an adapter, which is read as the default agent."""
 
 
-class Launch(Protocol):
+@dataclass(frozen=True)
+class Network:
+    """How a client reaches its API. Behind our proxy, we have to do that for it."""
+
+    # The HTTP proxy for each scheme, and the hosts that go past it.
+    proxies: Mapping[str, str]
+    no_proxy: Sequence[str]
+    # Files with further certificate authorities.
+    authorities: Sequence[str] = ()
+    # The client's own certificate.
+    certificate: str | None = None
+    key: str | None = None
+    passphrase: str = field(default="", repr=False)
+
+    @classmethod
+    def of(cls, variables: Mapping[str, str], fallbacks: Sequence[str] = ("all",)) -> "Network":
+        """By the usual variables. `fallbacks` are tried after a scheme's own, as is `all_proxy`."""
+        proxies = {}
+        for scheme in ("http", "https"):
+            names = [f"{each}_proxy" for each in (scheme, *fallbacks)]
+            values = [variables.get(spelled) for name in names for spelled in (name, name.upper())]
+            if url := next(filter(None, values), None):
+                proxies[scheme] = url.strip()
+        exempt = [host for name in NO_PROXY for host in hosts_in(variables.get(name, ""))]
+        return cls(proxies, exempt, [path] if (path := variables.get("SSL_CERT_FILE")) else [])
+
+
+def hosts_in(no_proxy: str) -> list[str]:
+    """`"a, b c"` gives `["a", "b", "c"]`."""
+    return no_proxy.replace(",", " ").split()
+
+
+def exempts_loopback(no_proxy: str) -> bool:
+    return not {LOOPBACK, "*"}.isdisjoint(hosts_in(no_proxy))
+
+
+def with_loopback(no_proxy: str) -> str:
+    return no_proxy if exempts_loopback(no_proxy) else ",".join([*hosts_in(no_proxy), LOOPBACK])
+
+
+@dataclass
+class Launch:
     """A command that `wrap` is about to run."""
 
+    # Takes the proxy's URL, and gives the arguments.
+    pointed_at: Callable[[str], list[str]]
+    network: Network
     # Where its requests go without us, with a key and with a login. None for the API's default.
-    upstream: str | None
-    login_upstream: str | None
+    upstream: str | None = None
+    login_upstream: str | None = None
     # What the user loses behind a proxy, and must agree to.
-    loss: str
-
-    def pointed_at(self, url: str) -> list[str]: ...
+    loss: str = ""
+    # The client will keep no record of the conversation.
+    is_ephemeral: bool = False
 
 
 class Wrapping(Protocol):
@@ -115,8 +163,8 @@ class Wrapping(Protocol):
         """Whether this starts the agent, and the agent ignores its API's variable."""
 
     def launch(self, argv: Sequence[str], has_upstream: bool) -> Launch:
-        """Raises CannotWrap."""
+        """`argv` is empty for `cavefilter proxy`. Raises CannotWrap."""
 
 
 class CannotWrap(Exception):
-    pass
+    """The message says why, in whole sentences."""

@@ -6,6 +6,9 @@ import signal
 import sys
 from contextlib import AbstractContextManager
 
+from cavefilter.model.exchange import NO_PROXY, with_loopback
+from cavefilter.wrapper import process, windows
+
 _TICK_SECONDS = 0.1
 
 
@@ -13,28 +16,24 @@ def run(argv: list[str], variables: dict[str, str], service: AbstractContextMana
     """The child's exit status, or minus the signal that ended it. Raises CannotRun."""
     variables = reaching_loopback(variables)
     if sys.platform == "win32":
-        from cavefilter.wrapper.windows import replace
-
         with service:
-            return replace(argv, variables)
+            return windows.replace(argv, variables)
     return _run_on_posix(argv, variables, service)
 
 
 def reaching_loopback(variables: dict[str, str]) -> dict[str, str]:
-    pointed = dict(variables)
-    if any(name.lower() in ("http_proxy", "https_proxy", "all_proxy") for name in variables):
-        # Or the client would send its key, unencrypted, to that proxy instead of to us.
-        for name in ("NO_PROXY", "no_proxy"):
-            exempt = variables.get(name) or variables.get(name.swapcase(), "")
-            pointed[name] = exempt if exempt == "*" else f"{exempt},127.0.0.1".lstrip(",")
-    return pointed
+    """Or the client might send its key, unencrypted, to a company's proxy instead of to us.
+
+    It is set even where we see no such proxy, since a client has settings of its own.
+    """
+    given = {name: variables.get(name) or variables.get(name.swapcase(), "") for name in NO_PROXY}
+    return variables | {name: with_loopback(hosts) for name, hosts in given.items()}
 
 
 def _run_on_posix(
     argv: list[str], variables: dict[str, str], service: AbstractContextManager[object]
 ) -> int:
-    from cavefilter.wrapper import process
-    from cavefilter.wrapper.signals import Signals
+    from cavefilter.wrapper.signals import Signals  # not on Windows
 
     # This blocks the signals, and the proxy's threads inherit that: only this thread gets them.
     signals = Signals()

@@ -6,15 +6,15 @@ Several proxies share the file. The first decision to be written for a result is
 import json
 import os
 import sqlite3
+import threading
 import time
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from cavefilter.base.files import open_private, remove
-from cavefilter.proxy.levers.lever import Decision, Recall
 
 VERSION = 1
 _SCHEMA = """
@@ -28,6 +28,27 @@ _PRIMARY_INDEX = "sqlite_autoindex_decisions_1"
 _WITNESS = "witness"
 _BUSY_SECONDS = 10
 _KEYS_A_QUERY = 500
+
+
+class Recall(NamedTuple):
+    """The markers in a result, and what it takes to store our own original again."""
+
+    ids: Sequence[str]
+    # Where each one's output starts and ends in the client's text. Empty for a hook's marker.
+    span: Sequence[int] = ()
+    # Always empty now. Older releases stored a command's name, which could hold a token.
+    name: str = ""
+    filters: Sequence[str] = ()
+
+
+class Decision(NamedTuple):
+    # The JSON string that replaces the text, as sent. None leaves the text as it is.
+    literal: str | None = None
+    recall: Recall | None = None
+    # False while only token-counting requests have held it.
+    sent: bool = True
+    # The last day on which a request held it.
+    used: int = 0
 
 
 class Unreadable(Exception):
@@ -74,15 +95,11 @@ class Decisions:
     def save(self, decisions: Mapping[bytes, Decision]) -> dict[bytes, Decision]:
         """Store them durably, and return those that lost to an earlier one, as that earlier one.
 
-        Only a decision that was never sent can be withdrawn. Raises Unwritable.
+        Raises Unwritable.
         """
         with self._writing() as database:
-            earlier = _select(database, list(decisions))
-            winners = {}
-            for key, decision in decisions.items():
-                held = earlier.get(key)
-                if held and (held.sent or decision.literal is not None or not decision.sent):
-                    decision = winners[key] = held._replace(sent=held.sent or decision.sent)
+            winners = _earlier_winners(_select(database, list(decisions)), decisions)
+            for key, decision in {**decisions, **winners}.items():
                 recall = json.dumps(decision.recall) if decision.recall else None
                 row = (key, today(), int(decision.sent), recall, decision.literal)
                 database.execute(
@@ -102,6 +119,7 @@ class Decisions:
                     "AND checksum = checksum_of(key, used, sent, recall, literal)",
                     (today() - keep_days - 1,),
                 )
+                _blank_names(database)
 
     def _connect(self) -> closing[sqlite3.Connection]:
         # mode=rw falls back to reading, and never creates the file with SQLite's own permissions.
@@ -139,6 +157,47 @@ class Decisions:
                     os.rename(draft, self.path)
         finally:
             remove(draft)
+
+
+class EphemeralDecisions(Decisions):
+    """For a client that keeps no record. Stored decisions apply, and new ones stay in memory."""
+
+    def __init__(self, root: str) -> None:
+        super().__init__(root)
+        self._made: dict[bytes, Decision] = {}
+        self._lock = threading.Lock()
+
+    def load(self, keys: Sequence[bytes]) -> dict[bytes, Decision]:
+        return super().load(keys) | {key: self._made[key] for key in keys if key in self._made}
+
+    def save(self, decisions: Mapping[bytes, Decision]) -> dict[bytes, Decision]:
+        with self._lock:
+            winners = _earlier_winners(self.load(list(decisions)), decisions)
+            for key, decision in {**decisions, **winners}.items():
+                self._made[key] = decision._replace(used=today())
+        return winners
+
+
+def _earlier_winners(
+    earlier: Mapping[bytes, Decision], decisions: Mapping[bytes, Decision]
+) -> dict[bytes, Decision]:
+    """The earlier decisions that hold. Only one that was never sent can be withdrawn."""
+    return {
+        key: held._replace(sent=held.sent or decision.sent)
+        for key, decision in decisions.items()
+        if (held := earlier.get(key))
+        and (held.sent or decision.literal is not None or not decision.sent)
+    }
+
+
+def _blank_names(database: sqlite3.Connection) -> None:
+    blanked = "json_replace(recall, '$[2]', '')"
+    database.execute(
+        f"UPDATE decisions SET recall = {blanked}, "
+        f"checksum = checksum_of(key, used, sent, {blanked}, literal) "
+        "WHERE CASE WHEN checksum = checksum_of(key, used, sent, recall, literal) "
+        "THEN json_extract(recall, '$[2]') != '' END"
+    )
 
 
 def _check_header(database: sqlite3.Connection) -> None:

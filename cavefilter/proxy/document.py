@@ -1,4 +1,7 @@
-"""A JSON request body that is edited in place, so that every other byte stays as it came."""
+"""A JSON request body that is edited in place, so that every other byte stays as it came.
+
+Replacing the content in `{"messages": [ {"content":"long"} ]}` keeps even the odd spaces.
+"""
 
 import json
 import re
@@ -7,10 +10,46 @@ from typing import Any
 
 from cavefilter.base.files import decode
 from cavefilter.model.exchange import Path
-from cavefilter.proxy.apis.api import Api
-from cavefilter.proxy.apis.messages import Message, RecentMessages
+from cavefilter.proxy.apis import Api, Message
 
 _SPACE = re.compile(r"[ \t\n\r]*")
+_HEAD_CHARS = 120
+# Two generations are held, each with its parsed form beside it.
+_GENERATION_BYTES = 8 << 20
+_OVERHEAD_BYTES = 500
+
+
+class RecentMessages:
+    """Messages already parsed, since a client sends them again on every turn. A miss costs time."""
+
+    def __init__(self) -> None:
+        self._newer: dict[tuple[int, str], Message] = {}
+        self._older: dict[tuple[int, str], Message] = {}
+        self._size = 0
+
+    def find(self, text: str, at: int, previous: Message | None) -> Message | None:
+        slot = _slot(text, at, previous)
+        message = self._newer.get(slot) or self._older.get(slot)
+        if message is None or not text.startswith(message.source, at):
+            return None
+        if slot not in self._newer:
+            self.add(text, at, previous, message)
+        return message
+
+    def add(self, text: str, at: int, previous: Message | None, message: Message) -> None:
+        size = len(message.source) + _OVERHEAD_BYTES
+        # Only an object is sure to end where its source does: 12 is also the start of 123.
+        if size > _GENERATION_BYTES or not isinstance(message.value, dict):
+            return
+        if self._size + size > _GENERATION_BYTES:
+            self._older, self._newer, self._size = self._newer, {}, 0
+        self._newer[_slot(text, at, previous)] = message
+        self._size += size
+
+
+def _slot(text: str, at: int, previous: Message | None) -> tuple[int, str]:
+    """Many messages start alike, but seldom after the same one."""
+    return hash(previous.source) if previous else 0, text[at : at + _HEAD_CHARS]
 
 
 class Document:
@@ -38,27 +77,13 @@ class Document:
             raise ValueError("text after the object")
         self.value: dict[Any, Any] = values
 
-    def replace(self, path: Path, literal: str) -> None:
-        """`literal`, like a `member` below, is ASCII JSON."""
-        start = self._find(path)
-        self._edits.append((start, self._end_of(start), literal))
-
     def replace_in_message(self, index: int, path: Path, literal: str) -> None:
+        """`literal` is ASCII JSON."""
         spans, base = self.messages[index].spans, self._find((self._api.history_key, index))
         if path not in spans:
             start = self._find((self._api.history_key, index, *path))
             spans[path] = start - base, self._end_of(start) - base
         self._edits.append((base + spans[path][0], base + spans[path][1], literal))
-
-    def insert(self, path: Path, member: str, index: int = 0) -> None:
-        """Add to the array at `path` before `index`, or to the start of the object there."""
-        start = self._find(path)
-        offsets = list(self._members_of(start).values())
-        if index:
-            at = self._end_of(offsets[index - 1])
-            self._edits.append((at, at, f",{member}"))
-        else:
-            self._edits.append((start + 1, start + 1, f"{member}," if offsets else member))
 
     def edited(self) -> bytes | None:
         """None if nothing was edited."""

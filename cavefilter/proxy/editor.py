@@ -12,23 +12,24 @@ from cavefilter import config
 from cavefilter.base import places
 from cavefilter.base.files import encode
 from cavefilter.engine.core import Engine
+from cavefilter.model.call import HistoryRow
 from cavefilter.model.exchange import ResultText
-from cavefilter.model.row import Row
-from cavefilter.proxy.apis.api import Answer, Api, Splice
-from cavefilter.proxy.apis.messages import RecentMessages, key_of
-from cavefilter.proxy.chains import Chains
-from cavefilter.proxy.decisions import Decisions, Unwritable, today
-from cavefilter.proxy.document import Document
-from cavefilter.proxy.levers.clear_stale import ClearStale, HookMemory
-from cavefilter.proxy.levers.compact import Compact
-from cavefilter.proxy.levers.conversation import Client, Conversation, own_folder
-from cavefilter.proxy.levers.lever import Decision, Edit, Options, Proposal, Recall
-from cavefilter.proxy.levers.line_numbers import LineNumbers
+from cavefilter.proxy.apis import Answer, Api, key_of
+from cavefilter.proxy.compact import Compactor, Options, Proposal
+from cavefilter.proxy.conversation import Chains, Client, Conversation, own_folder
+from cavefilter.proxy.decisions import (
+    Decision,
+    Decisions,
+    EphemeralDecisions,
+    Recall,
+    Unwritable,
+    today,
+)
+from cavefilter.proxy.document import Document, RecentMessages
+from cavefilter.shell import hints
 from cavefilter.store.history import History
-from cavefilter.store.originals import Origin, Originals
+from cavefilter.store.originals import Origin, Originals, is_sealed
 
-# Of two proposals for one result, the later holds.
-_LEVERS = (Compact, LineNumbers, ClearStale)
 _UNSAVED_KEPT = 100_000
 
 
@@ -36,19 +37,17 @@ class Edited(NamedTuple):
     # None: forward the body as it came.
     body: bytes | None = None
     conversation: Conversation | None = None
-    splices: Sequence[Splice] = ()
 
 
 class Editor:
     def __init__(self, root: str, api: Api, options: Options, warn: Callable[[str], None]) -> None:
         self.api = api
-        self.decisions = Decisions(root)
+        self.decisions = (EphemeralDecisions if options.ephemeral_session else Decisions)(root)
         self._root = root
         self._options = options
         self._warn = warn
         self._recent = RecentMessages()
         self._chains = Chains()
-        self._hook_memory = HookMemory(root)
         self._originals = Originals(root, max_bytes=0)  # only asked for paths
         # Results that went out as they were while the store could not be written.
         self._unsaved: set[bytes] = set()
@@ -70,11 +69,10 @@ class Editor:
         keys = [result.key for result in conversation.results]
         known = self.decisions.load(keys) if keys else {}
         changes = self._review(conversation, known, counting)
-        edits = self._propose(conversation)
         rows = {}
-        for result, decision, its_rows in (edit for edit in edits if isinstance(edit, Proposal)):
+        for result, proposal in self._propose(conversation):
+            decision, rows[result.key] = proposal.decision, proposal.rows
             changes[result.key] = decision._replace(sent=not counting)
-            rows[result.key] = its_rows
             if decision.literal is not None:
                 # Should our text reach a second proxy, that one will leave it alone.
                 changes[key_of(result.call_id, json.loads(decision.literal))] = Decision()
@@ -85,13 +83,11 @@ class Editor:
                 document.replace_in_message(result.message, result.path, decision.literal)
             if decision.recall:
                 self._keep_recallable(conversation, result, decision.recall)
-        splices = [edit for edit in edits if isinstance(edit, Splice)]
-        for splice in splices:
-            if splice.before is None:
-                document.replace(splice.path, splice.literal)
-            else:
-                document.insert(splice.path, splice.literal, splice.before)
-        return Edited(document.edited(), conversation, splices)
+        return Edited(document.edited(), conversation)
+
+    def close(self) -> None:
+        if self._options.ephemeral_session:
+            Engine(root=self._root).end_conversation(self._options.ephemeral_session)
 
     def remember(self, conversation: Conversation, answer: Answer) -> None:
         """Does not block."""
@@ -100,8 +96,6 @@ class Editor:
         self._chains.add(answer.id, [*conversation.messages, *said], continued)
 
     def account(self, conversation: Conversation | None, answer: Answer) -> None:
-        if conversation and conversation.client.context and answer.cleared_results:
-            self._hook_memory.note_cleared(conversation.client.context, answer.cleared_results)
         if answer.counts and config.load().flag("history.enabled"):
             row: dict[str, str | int] = {
                 "kind": "usage",
@@ -116,7 +110,7 @@ class Editor:
     def _review(
         self, conversation: Conversation, known: dict[bytes, Decision], counting: bool
     ) -> dict[bytes, Decision]:
-        """What to store if no lever proposes anything."""
+        """What to store for the results that get no proposal."""
         changes: dict[bytes, Decision] = {}
         day = today()
         for result in conversation.results:
@@ -135,21 +129,21 @@ class Editor:
                     changes[result.key] = held._replace(sent=held.sent or not counting)
         return changes
 
-    def _propose(self, conversation: Conversation) -> list[Edit]:
-        edits: list[Edit] = []
-        if (conversation.undecided or self._options.clear_stale) and not config.disabled():
-            for lever in _LEVERS:
-                try:
-                    edits += lever(Engine(root=self._root), self._options).propose(conversation)
-                except Exception as error:  # our failure must not become the request's
-                    self._warn(f"a result was left as it is after a fault: {type(error).__name__}")
-        return edits
+    def _propose(self, conversation: Conversation) -> list[tuple[ResultText, Proposal]]:
+        if not conversation.undecided or config.disabled():
+            return []
+        try:
+            compactor = Compactor(Engine(root=self._root), self._options, conversation)
+            return [(result, compactor.propose(result)) for result in conversation.undecided]
+        except Exception as error:  # our failure must not become the request's
+            self._warn(f"a result was left as it is after a fault: {type(error).__name__}")
+            return []
 
     def _store(
         self,
         known: dict[bytes, Decision],
         changes: dict[bytes, Decision],
-        rows: dict[bytes, Sequence[Row]],
+        rows: dict[bytes, Sequence[HistoryRow]],
     ) -> dict[bytes, Decision]:
         with self._lock:
             unsaved = dict.fromkeys(self._unsaved, Decision())
@@ -192,24 +186,30 @@ class Editor:
     def _keep_recallable(
         self, conversation: Conversation, result: ResultText, recall: Recall
     ) -> None:
-        """Eviction takes the oldest originals. If it has taken ours, the request has a copy."""
+        """Renew the originals behind the markers. If one is gone, the request has a copy."""
         for index, key in enumerate(recall.ids):
             try:
                 os.utime(self._originals.path(key))
             except FileNotFoundError:
-                if recall.span:
+                if recall.span and not is_sealed(key):
                     start, end = recall.span[2 * index : 2 * index + 2]
-                    outputs = conversation.open_up(result).outputs
-                    same = (each.text for each in outputs if (each.start, each.end) == (start, end))
-                    self._store_again(
-                        next(same, result.text[start:end]), recall, conversation.folder
-                    )
+                    self._store_again(conversation, result, (start, end), recall.filters)
             except OSError:
                 pass
 
-    def _store_again(self, output: str, recall: Recall, folder: str) -> None:
-        engine, data = Engine(root=self._root), encode(output)
+    def _store_again(
+        self,
+        conversation: Conversation,
+        result: ResultText,
+        span: tuple[int, int],
+        filters: Sequence[str],
+    ) -> None:
+        text, name = result.text[slice(*span)], "other"
+        for output in conversation.open_up(result).outputs:
+            if (output.start, output.end) == span:
+                text, tool = output.text, output.tool
+                name = hints.hint_of_text(tool.command, False).name if tool.command else tool.label
+        engine = Engine(root=self._root)
         with suppress(OSError):
-            origin = Origin(recall.name, recall.filters, places.project_of(folder))
-            engine.originals.save(data, origin)
-            engine.note_growth(len(data))
+            origin = Origin(name, filters, places.project_of(conversation.folder))
+            engine.note_original(engine.originals.save(encode(text), origin))

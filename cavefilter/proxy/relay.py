@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import ssl
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Executor
 from functools import partial
@@ -12,13 +13,12 @@ from aiohttp import web
 from multidict import CIMultiDict, CIMultiDictProxy
 from yarl import URL
 
-from cavefilter.proxy import incoming, sockets
-from cavefilter.proxy.apis.api import Answer
+from cavefilter.proxy import sockets, traffic
+from cavefilter.proxy.apis import Answer
+from cavefilter.proxy.conversation import client_of
 from cavefilter.proxy.decisions import Unreadable
 from cavefilter.proxy.editor import Edited, Editor
-from cavefilter.proxy.incoming import Refusal
-from cavefilter.proxy.levers.conversation import client_of
-from cavefilter.proxy.meter import READABLE_ENCODINGS, Meter
+from cavefilter.proxy.traffic import READABLE_ENCODINGS, Meter, Refusal
 from cavefilter.proxy.upstream import Upstream
 
 _HOP_BY_HOP = (
@@ -53,14 +53,14 @@ class Relay:
         self._api = editor.api
         self._workers = workers
         self._warn = warn
-        self._session = _session()
+        self._session = _session(upstream.tls)
 
     async def close(self) -> None:
         await self._session.close()
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
         try:
-            incoming.check_sender(request)
+            traffic.check_sender(request)
             self.requests += 1
             if self._api.socket_route and request.headers.get("Upgrade", "").lower() == "websocket":
                 return await self._bridge(request)
@@ -86,7 +86,7 @@ class Relay:
                 meter.finish()
 
     async def _send(self, request: web.BaseRequest) -> tuple[aiohttp.ClientResponse, Edited]:
-        body, edited = await incoming.read_body(request), Edited()
+        body, edited = await traffic.read_body(request), Edited()
         headers = _end_to_end(request.headers, "Host", "Content-Length", "Expect")
         if _is_post_to(request, (*self._api.routes, self._api.counting_route)):
             edited = await self._edited(request, body)
@@ -105,7 +105,7 @@ class Relay:
         handshake = sockets.Handshake()
         headers = _end_to_end(request.headers, "Host", *sockets.HANDSHAKE_HEADERS)
         offered = map(str.strip, headers.pop("Sec-WebSocket-Protocol", "").split(","))
-        async with _session(handshake) as session:
+        async with _session(self._upstream.tls, handshake) as session:
             connect = partial(
                 session.ws_connect,
                 headers=headers,
@@ -123,7 +123,7 @@ class Relay:
             client = web.WebSocketResponse(
                 protocols=list(filter(None, [upstream.protocol])),
                 compress=False,
-                max_msg_size=incoming.MOST_BYTES,
+                max_msg_size=traffic.MOST_BYTES,
             )
             client.headers.extend(
                 _end_to_end(handshake.answer.headers, "Content-Length", *sockets.HANDSHAKE_HEADERS)
@@ -158,7 +158,7 @@ class Relay:
         return await loop.run_in_executor(self._workers, self._edit, request, body)
 
     def _edit(self, request: web.BaseRequest, body: bytes) -> Edited:
-        plain = incoming.unpacked(body, _encoding(request.headers))
+        plain = traffic.unpacked(body, _encoding(request.headers))
         counting = request.path.endswith(self._api.counting_route)
         try:
             return self._editor.edit(plain, client_of(request.headers), counting)
@@ -177,9 +177,11 @@ class Relay:
         self._workers.submit(self._editor.account, edited.conversation, answer)
 
 
-def _session(*middlewares: aiohttp.ClientMiddlewareType) -> aiohttp.ClientSession:
+def _session(
+    tls: ssl.SSLContext, *middlewares: aiohttp.ClientMiddlewareType
+) -> aiohttp.ClientSession:
     return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0),
+        connector=aiohttp.TCPConnector(limit=0, ssl=tls),
         # How long an answer may take is the client's business.
         timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_SECONDS),
         cookie_jar=aiohttp.DummyCookieJar(),
@@ -213,9 +215,6 @@ async def _pass_back(
 def _adjust(headers: CIMultiDict[str], edited: Edited) -> None:
     if edited.body is not None:
         headers.popall("Content-Encoding", None)
-    for header, feature in (splice.feature for splice in edited.splices):
-        named = map(str.strip, ",".join(headers.getall(header, ())).split(","))
-        headers[header] = ",".join(dict.fromkeys(filter(None, [*named, feature])))
     if accepted := headers.get("Accept-Encoding"):
         offers = (offer.strip() for offer in accepted.split(","))
         readable = [offer for offer in offers if offer.partition(";")[0] in READABLE_ENCODINGS]
@@ -247,6 +246,8 @@ def _cause(error: Exception) -> str:
         return "its certificate is not trusted (SSL_CERT_FILE names further authorities)"
     if isinstance(error, aiohttp.ClientSSLError):
         return "the TLS handshake failed"
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        return f"the HTTP proxy on the way answered {error.status}"
     if isinstance(error, OSError) and error.errno:
         return os.strerror(error.errno) if error.errno > 0 else str(error.strerror)
     return type(error).__name__

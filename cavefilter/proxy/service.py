@@ -12,10 +12,10 @@ from typing import Self
 from aiohttp import web
 
 from cavefilter.base import places
-from cavefilter.proxy.apis.api import Api
+from cavefilter.proxy.apis import Api
+from cavefilter.proxy.compact import Options
 from cavefilter.proxy.decisions import Unreadable
 from cavefilter.proxy.editor import Editor
-from cavefilter.proxy.levers.lever import Options
 from cavefilter.proxy.relay import HEADER_BYTES, Relay
 from cavefilter.proxy.upstream import Upstream
 
@@ -63,6 +63,7 @@ class Service:
     def __exit__(self, *exception: object) -> None:
         self._stop.set_result(None)
         self._thread.join()
+        self._editor.close()
 
     def _run(self) -> None:
         with self._socket, ThreadPoolExecutor(_WORKERS) as workers:

@@ -8,11 +8,9 @@ from contextlib import suppress
 import aiohttp
 from aiohttp import WSCloseCode, WSMsgType, web
 
-from cavefilter.proxy.apis.api import Answer, Api
-from cavefilter.proxy.apis.messages import as_object
+from cavefilter.proxy.apis import Answer, Api, as_object
 from cavefilter.proxy.editor import Edited
-from cavefilter.proxy.incoming import Refusal
-from cavefilter.proxy.meter import Meter
+from cavefilter.proxy.traffic import Meter, Refusal
 
 Socket = web.WebSocketResponse | aiohttp.ClientWebSocketResponse
 # Each side's library writes its own.

@@ -13,6 +13,8 @@ import pytest
 from cavefilter.agents.codex import wrapping
 from cavefilter.base import places
 from cavefilter.store.history import History
+from tests.proxy import company
+from tests.proxy.scripted import Api
 from tests.support import agents, product
 from tests.support.responses import Responses, function, printing, script
 
@@ -183,3 +185,30 @@ def test_a_workspace_keeps_its_server_and_its_region_is_not_dropped_unasked(
         done = wrap(home, project, "--version")
     assert (done.returncode, done.stdout) == (1, "")
     assert "bound to a region (us)" in done.stderr
+
+
+@pytest.mark.needs("openssl")
+def test_behind_a_companys_proxy_that_the_env_file_names(home, project):
+    with Api() as api:
+        api.respond = lambda handler, received: handler.answer(400, {"error": {"message": "far"}})
+        with company.network(project, api) as corp:
+            configure(home, corp)
+            names = "HTTPS_PROXY", "export HTTP_PROXY"
+            lines = "".join(f'{name}="{corp.proxy.url}" # work\n' for name in names)
+            (home / ".codex/.env").write_text(f"{lines}SSL_CERT_FILE={corp.authority}\n")
+            done = wrap(home, project, "exec", "--skip-git-repo-check", "Go.")
+    assert "no request came through" not in done.stderr
+    assert "/v1/responses" in {got.path for got in api.received}
+    assert corp.proxy.received == []
+    (home / ".codex/.env").write_text(f"{lines}NO_PROXY=corp\n")
+    assert "Add 127.0.0.1 to NO_PROXY" in wrap(home, project, "exec", "Go.").stderr
+
+
+def test_no_text_outlives_an_ephemeral_conversation(home, project):
+    with Responses([script(printing(SEARCH)), recall]) as api:
+        configure(home, api)
+        done = wrap(home, project, "exec", "--skip-git-repo-check", "--ephemeral", "Go.")
+    found, recalled = api.outputs
+    assert (done.returncode, recalled.count("lookup(") > found.count("lookup(")) == (0, True)
+    stored = [path for path in (home / ".local").rglob("*") if path.is_file()]
+    assert not [path for path in stored if b"lookup(" in path.read_bytes()]

@@ -11,6 +11,7 @@ import pytest
 
 from cavefilter.base import places
 from cavefilter.store.history import History
+from tests.proxy import company
 from tests.proxy.scripted import Api, AppendOnly, proxy_process, results
 from tests.support import client, product
 from tests.support.client import Call, bash, drive
@@ -53,7 +54,7 @@ def serve(monkeypatch, api, url):
         api.respond.reply = model.reply
         yield url
 
-    monkeypatch.setattr(client, "_serve", serving)
+    monkeypatch.setattr(client, "serve", serving)
 
 
 @pytest.fixture
@@ -120,10 +121,8 @@ def test_thirty_turns_with_the_proxy_killed_in_the_middle(api, monkeypatch, proj
 
 def test_wrap_keeps_tool_search_and_a_conversation_resumes_through_it(wrap, project):
     read = Call("Read", {"file_path": str(project / "src" / "module_1.py")})
-    first = wrap([bash("grep -rn lookup src"), read], "--sparse-line-numbers", "--clear-stale")
+    first = wrap([bash("grep -rn lookup src"), read], "--sparse-line-numbers")
     assert "ToolSearch" in [tool["name"] for tool in first.requests[0]["tools"]]
-    edits = [edit["type"] for edit in first.requests[-1]["context_management"]["edits"]]
-    assert edits == ["clear_thinking_20251015", "clear_tool_uses_20250919"]
     assert "\nvalue_1_8 = lookup(table, 8)\n10\tvalue_1_9" in first.results[1].text
 
     marker = first.results[0].text.rpartition("[shortened; full output: ")[2].rstrip("]")
@@ -145,3 +144,21 @@ def test_nothing_is_cut_in_plan_mode(wrap):
     (result,) = wrap([bash("grep -rn lookup src")], permission_mode="plan").results
     assert result.text.count("lookup") == 40 * 12
     assert runs() == [("proxy", "grep")]
+
+
+@pytest.mark.needs("openssl")
+@pytest.mark.parametrize("exempt", [(), ("NO_PROXY",), ("NO_PROXY", "no_proxy")], ids=str)
+def test_behind_a_companys_proxy_that_the_settings_name(wrap, api, tmp_path, exempt):
+    with company.network(tmp_path, api, wants_certificate=True) as corp:
+        variables = {"HTTPS_PROXY": corp.proxy.url, "NODE_EXTRA_CA_CERTS": corp.authority}
+        variables |= corp.identity | dict.fromkeys(exempt, "wiki.invalid .corp.invalid")
+        run = wrap([bash(FAILING)], "--upstream", corp.url, settings={"env": variables})
+    assert_compact_failure(run.results[0])
+    assert (corp.proxy.received, set(corp.proxy.tunnels)) == ([], {f"{company.HOST}:443"})
+
+
+def test_no_text_outlives_a_conversation_without_persistence(wrap, home):
+    run = wrap([bash("grep -rn lookup src"), bash(FAILING)], args=["--no-session-persistence"])
+    assert "cavefilter recall " in run.results[0].text
+    stored = [path.read_bytes() for path in home.rglob("*") if path.is_file()]
+    assert not [text for text in stored if b"lookup(" in text or b"charged twice" in text]

@@ -5,9 +5,9 @@ import pytest
 from cavefilter.base import places
 from cavefilter.proxy.apis.anthropic import Messages
 from cavefilter.proxy.apis.openai import Responses
+from cavefilter.proxy.compact import Options
+from cavefilter.proxy.conversation import Client
 from cavefilter.proxy.editor import Editor
-from cavefilter.proxy.levers.conversation import Client
-from cavefilter.proxy.levers.lever import Options
 from tests.proxy.scripted import Api, results
 
 

@@ -61,8 +61,10 @@ class Api(ThreadingHTTPServer):
 
     request_queue_size = 128
 
-    def __init__(self):
+    def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.received = []
         self.respond = lambda handler, received: handler.answer(200, {})

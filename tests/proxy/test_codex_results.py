@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from cavefilter.agents.codex import script as scripts
+from cavefilter.agents.codex.envelope import read_script
 from cavefilter.base import places
 from cavefilter.proxy.apis.openai import Responses
-from cavefilter.proxy.levers.conversation import client_of
+from cavefilter.proxy.conversation import client_of
 from cavefilter.store.originals import Originals
 from tests.proxy.scripted import hits
 from tests.support import product
@@ -81,7 +81,7 @@ def originals(text):
     ],
 )
 def test_commands_are_read_from_a_script(source, commands, in_order):
-    read = scripts.read(source)
+    read = read_script(source)
     assert ([arguments["cmd"] for _, arguments in read.calls], read.in_order) == (
         commands,
         in_order,

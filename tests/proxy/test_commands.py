@@ -2,7 +2,6 @@
 
 import json
 import os
-import pty
 import signal
 import socket
 import subprocess
@@ -11,11 +10,12 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from cavefilter.proxy.apis.anthropic import Messages
 from cavefilter.proxy.child import reaching_loopback
-from cavefilter.proxy.upstream import choose
 from tests.proxy.scripted import hits, proxy_process, request, results, search
 from tests.support import product
+from tests.support.conversation import recall_id
+
+pytestmark = pytest.mark.posix("wraps POSIX programs, and sends signals")
 
 CLIENT = """
 import os, sys, urllib.request
@@ -78,21 +78,15 @@ def test_wrap_does_not_drop_server_managed_settings_unasked(tmp_path, managed, f
     assert (b"pass --without-managed-settings" in done.stderr) is not runs
 
 
-def test_clear_stale_runs_with_a_warning():
-    done = product.run("wrap", "--clear-stale", "echo", "ran")
-    assert (done.returncode, done.stdout) == (0, b"ran\n")
-    assert b"can cost more than it saves" in done.stderr
-    assert b"can cost more" not in product.run("wrap", "true").stderr
-
-
 def test_wrap_reports_a_missing_program():
     done = product.run("wrap", "--", "no-such-client")
     assert done.returncode == 127
     assert b"no-such-client: command not found" in done.stderr
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT])
-def test_wrap_passes_signals_on_and_ends_as_the_child_did(number):
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP", "SIGINT"])
+def test_wrap_passes_signals_on_and_ends_as_the_child_did(name):
+    number = getattr(signal, name)
     script = f"import signal as s; s.signal({number:d}, s.SIG_DFL); print(flush=True); s.pause()"
     with running(wrapped(script), stdout=subprocess.PIPE, start_new_session=True) as wrap:
         wrap.stdout.readline()
@@ -109,7 +103,7 @@ signal.sigwait([signal.SIGINT])
 urllib.request.urlopen(os.environ["ANTHROPIC_BASE_URL"]).read()
 print("again", bool(signal.sigpending()), flush=True)
 """
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     login = "import os, sys; os.login_tty(0); os.execv(sys.argv[1], sys.argv[1:])"
     argv = [sys.executable, "-c", login, *wrapped(script)]
     with running(argv, stdin=theirs) as wrap, open(ours, "rb") as screen:
@@ -121,7 +115,7 @@ print("again", bool(signal.sigpending()), flush=True)
 
 
 def test_wrap_stops_and_goes_on_with_a_child_that_suspends_itself():
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     argv = wrapped("import signal; signal.raise_signal(signal.SIGSTOP); raise SystemExit(3)")
     with running(argv, stdin=theirs, process_group=0) as wrap:
         assert os.WIFSTOPPED(os.waitpid(wrap.pid, os.WUNTRACED)[1])
@@ -151,12 +145,6 @@ def test_the_upstream_is_the_flag_and_then_the_variable(api, flags, variable, pa
         env = {variable: f"{api.url}/variable"}
         product.run("wrap", *flags, *more, sys.executable, "-c", script, env=env)
     assert [got.path for got in api.received] == [f"/flag{path}", f"/variable{path}"]
-
-
-def test_the_default_upstream_and_an_http_proxy(api, monkeypatch):
-    monkeypatch.setenv("http_proxy", api.url)
-    assert choose(Messages(), None, 0) == (api.url, "", None, None)
-    assert choose(Messages(), "http://gateway.invalid", 0).via == api.url
 
 
 @pytest.mark.parametrize(
@@ -192,3 +180,28 @@ def test_without_the_extra_help_works_and_use_says_what_to_install(args):
     else:
         assert done.returncode == 1
         assert "pip install 'cavefilter[proxy]'" in done.stderr
+
+
+@pytest.mark.parametrize("ending", ["", "import signal; os.kill(os.getppid(), signal.SIGKILL)"])
+def test_no_text_outlives_a_client_that_keeps_no_record(api, home, ending):
+    script = f"""
+import os, subprocess, sys, urllib.request
+body = sys.stdin.buffer.read()
+for _ in range(2):
+    answer = urllib.request.urlopen(os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages", body).read()
+subprocess.run([sys.argv[1], "recall", answer.decode()])
+{ending}
+"""
+
+    def answer_with_the_id(handler, received):
+        handler.answer(200, recall_id(results(received.json)[0]).encode())
+
+    api.respond = answer_with_the_id
+    body = json.dumps(request(search(1))).encode()
+    flags = [product.CAVEFILTER, "--no-session-persistence"]
+    done = product.run(*wrapped(script)[1:], *flags, stdin=body)
+    assert done.stdout.decode() == hits()
+    assert api.received[0].body == api.received[1].body != body
+    files = [path for path in home.rglob("*") if path.is_file()]
+    assert [path for path in files if b"lookup(" in path.read_bytes()] == []
+    assert any(path.parent.name == "sealed" for path in files) == bool(ending)

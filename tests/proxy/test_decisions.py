@@ -14,7 +14,7 @@ from cavefilter.base import places
 from cavefilter.engine.core import Engine
 from cavefilter.model.call import Result
 from cavefilter.proxy import decisions, editor
-from cavefilter.proxy.apis.messages import key_of
+from cavefilter.proxy.apis import key_of
 from cavefilter.proxy.decisions import Decisions, Unreadable
 from cavefilter.store import expiry
 from tests.proxy.scripted import hits, request, search, turn
@@ -198,3 +198,14 @@ def test_an_original_stays_recallable_while_its_conversation_is_used(start):
     original.unlink()
     start().results(request(pair, SECOND))
     assert product.run("recall", key).stdout.decode() == hits()
+
+
+def test_a_name_that_an_older_release_stored_is_blanked_and_the_decision_holds():
+    store = Decisions(places.data_dir())
+    old = decisions.Decision('"short"', decisions.Recall(["3f9a1c07"], [0, 9], "TOKEN", ["grep"]))
+    store.save({b"old": old, b"plain": decisions.Decision()})
+    store.expire(90)
+    kept = store.load([b"old", b"plain"])[b"old"]
+    assert (kept.literal, kept.recall) == (old.literal, old.recall._replace(name=""))
+    with open(store.path, "rb") as file:
+        assert b"TOKEN" not in file.read()

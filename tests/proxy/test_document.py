@@ -4,10 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cavefilter.proxy.apis import messages
 from cavefilter.proxy.apis.anthropic import Messages
-from cavefilter.proxy.apis.messages import RecentMessages
-from cavefilter.proxy.document import Document
+from cavefilter.proxy.document import Document, RecentMessages
 
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers(-99, 99) | st.text(max_size=6),
@@ -38,7 +36,7 @@ def test_an_edit_changes_its_own_bytes_only(before, after, text, ascii_only, ind
 
 
 def test_messages_that_start_alike_are_not_confused_and_the_memo_is_bounded(monkeypatch):
-    monkeypatch.setattr(messages, "_GENERATION_BYTES", 5000)
+    monkeypatch.setattr("cavefilter.proxy.document._GENERATION_BYTES", 5000)
 
     def first_message(value):
         return parse(json.dumps({"messages": [value]}).encode()).messages[0]
@@ -65,9 +63,13 @@ def test_it_accepts_exactly_what_json_does(text):
 
 
 def test_odd_but_readable_bytes_survive():
-    odd = b' {"n":1.50e0, "big":' + b"9" * 5000 + b', "s":"\xff\\ud83d\\/", "t":"x", "t":%b}\n'
+    odd = (
+        b' {"messages":[{"n":1.50e0, "big":'
+        + b"9" * 5000
+        + b', "s":"\xff\\ud83d\\/", "t":"x", "t":%b}]}\n'
+    )
     document = parse(odd % b'"old"')
-    document.replace(("t",), '"new"')
+    document.replace_in_message(0, ("t",), '"new"')
     assert document.edited() == odd % b'"new"'
 
 

@@ -12,11 +12,12 @@ from pathlib import Path
 import pytest
 
 from cavefilter.base import places
+from cavefilter.model.exchange import Network
 from cavefilter.proxy.apis.anthropic import Messages
+from cavefilter.proxy.compact import Options
 from cavefilter.proxy.decisions import Decisions
-from cavefilter.proxy.levers.lever import Options
-from cavefilter.proxy.meter import Meter
 from cavefilter.proxy.service import Service
+from cavefilter.proxy.traffic import Meter
 from cavefilter.proxy.upstream import choose
 from tests.proxy import scripted
 from tests.proxy.scripted import hits, request, results, search
@@ -45,7 +46,9 @@ class Door:
 @contextmanager
 def serving(url, api=None, **options):
     api, warnings = api or Messages(), []
-    with Service(0, api, choose(api, url, 0), Options(**options), warnings.append) as service:
+    with Service(
+        0, api, choose(api, Network.of({}), url, 0), Options(**options), warnings.append
+    ) as service:
         yield Door(service, warnings)
 
 
@@ -135,18 +138,6 @@ def test_counted_compressed_and_chunked_requests_get_the_same_edits(api, door):
     assert len({got.body for got in api.received}) == 1
     assert results(api.received[3].json) != [hits()]
     assert api.received[1].headers["Content-Encoding"] is None
-
-
-def test_clear_stale_joins_the_beta_headers(api):
-    with serving(api.url, clear_stale=True) as door:
-        door.ask(request())
-        door.ask(request(), "/v1/messages/count_tokens", headers={"anthropic-beta": "a, b"})
-        door.ask(request(), headers={"anthropic-beta": "context-management-2025-06-27,a"})
-    assert [got.headers["anthropic-beta"] for got in api.received] == [
-        "context-management-2025-06-27",
-        "a,b,context-management-2025-06-27",
-        "context-management-2025-06-27,a",
-    ]
 
 
 def test_fifty_streams_each_pass_a_chunk_before_any_has_ended(api, door):
@@ -294,11 +285,7 @@ def test_usage_is_entered_in_the_history(api, rows, streamed, packed):
 
 
 def test_usage_is_read_wherever_the_stream_is_split():
-    cleared = {"type": "clear_tool_uses_20250919", "cleared_tool_uses": 9}
-    last = {
-        "usage": {"input_tokens": None, "output_tokens": 50},
-        "context_management": {"applied_edits": [cleared]},
-    }
+    last = {"usage": {"input_tokens": None, "output_tokens": 50}}
     stream = scripted.events(ANSWER) + f'data: "usage\n\ndata: {json.dumps(last)}\r\n\r\n'.encode()
     answers = []
     meter = Meter(Messages(), answers.append)
@@ -306,4 +293,4 @@ def test_usage_is_read_wherever_the_stream_is_split():
         meter.feed(bytes([byte]))
     meter.finish()
     (answer,) = answers
-    assert (answer.counts, answer.cleared_results) == ({**ANSWER["usage"], "output_tokens": 50}, 9)
+    assert answer.counts == {**ANSWER["usage"], "output_tokens": 50}

@@ -8,10 +8,10 @@ import aiohttp
 import pytest
 
 from cavefilter.base import places
-from cavefilter.proxy import chains
 from cavefilter.proxy.apis import openai
+from cavefilter.proxy.conversation import Chains
 from cavefilter.proxy.decisions import Decisions
-from cavefilter.proxy.incoming import zstd
+from cavefilter.proxy.traffic import zstd
 from tests.proxy.scripted import hits
 from tests.proxy.test_http import serving
 from tests.support.responses import USAGE, Responses, function
@@ -207,8 +207,8 @@ def test_a_store_that_goes_bad_sends_nothing_on_a_socket():
 
 
 def test_chains_are_bounded(monkeypatch):
-    monkeypatch.setattr(chains, "_MOST_BYTES", 25)
-    held, messages = chains.Chains(), [API.message("x" * 10, {})]
+    monkeypatch.setattr("cavefilter.proxy.conversation._MOST_BYTES", 25)
+    held, messages = Chains(), [API.message("x" * 10, {})]
     for name in "abc":
         held.add(name, messages, "")
     assert [bool(held.get(name)) for name in "abc"] == [False, True, True]

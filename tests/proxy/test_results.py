@@ -4,8 +4,11 @@ import json
 
 import pytest
 
-from cavefilter.engine.repeats.contexts import context_key
-from cavefilter.proxy.levers.conversation import Client
+from cavefilter.agents.claude_code.line_numbers import sparse
+from cavefilter.engine.core import Engine
+from cavefilter.engine.repeats.contexts import context_key, note_request
+from cavefilter.model.tool import Tool
+from cavefilter.proxy.conversation import Client
 from tests.proxy.scripted import SHELL, hits, request, search, turn
 from tests.support import product
 from tests.support.conversation import Conversation, recall_id, source
@@ -173,16 +176,37 @@ def test_a_result_that_a_hook_let_through_is_left_but_a_failure_is_not(start, tm
     assert MARKER in proxy.results(request(search(2, is_error=True)), **CLAUDE_CODE)[0]
 
 
-@pytest.mark.parametrize("texts_counted", [False, True])
-def test_output_that_was_regrouped_without_a_marker_is_left(start, rows, home, texts_counted):
+def test_a_failure_that_the_mod_has_seen_is_left(start):
+    with Engine().context(context_key("session")) as context:
+        noted = note_request(context, "toolu_1", Tool("Bash", "Bash", {"command": "x"}))
+        noted["events"].append(["after", "mod"])
+    assert start().results(request(search(1, is_error=True)), **CLAUDE_CODE) == [hits()]
+
+
+def test_output_that_was_regrouped_without_a_marker_is_left_but_a_raw_run_is_not(start, rows):
     command = "grep -rn lookup src"
     shown = product.run("pipe", "--no-cut", "-c", command, stdin=hits().encode()).stdout.decode()
     assert MARKER not in shown
-    for path in home.glob("**/uncounted/*") if texts_counted else ():
-        path.unlink()
     text = f"Exit code 2\n{shown}"
     assert start().results(request(turn(1, text, command, is_error=True))) == [text]
     assert [row["door"] for row in rows()] == ["pipe"]
+    assert MARKER in start().results(request(search(2)))[0]
+
+
+@pytest.mark.parametrize("first", [1, 8, 9, 10])
+def test_a_read_that_is_already_sparse_stays(start, rows, first):
+    lines = ["7\tlooks numbered", *source(150)]
+    numbered = "\n".join(f"{n}\t{line}" for n, line in enumerate(lines, first))
+    read = {"tool": "Read", "arguments": {"file_path": "a.py"}}
+    body = json.dumps(request(turn(1, sparse(numbered), **read))).encode()
+    assert (start(sparse_line_numbers=True).body(body), rows()) == (body, [])
+
+
+def test_a_client_that_keeps_no_record_still_gets_stored_decisions(start):
+    (stored,) = start().results(request(search(1)))
+    resumed = request(search(1), search(2, "other"))
+    texts = start(ephemeral_session="one").results(resumed)
+    assert (texts[0], MARKER in texts[1]) == (stored, True)
 
 
 def test_a_second_proxy_leaves_the_firsts_work_alone(start, rows):

@@ -1,11 +1,15 @@
-"""Codex's own words in a request, and around what a command or a script printed."""
+"""Finds what commands printed among Codex's own words in a request.
+
+"Chunk ID: 1\\nWall time: 0s\\nProcess exited with code 2\\nOutput:\\nno" gives "no", with status 2.
+The commands of a code-mode script are read without running it, and any doubt gives no output.
+"""
 
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
-from cavefilter.agents.codex import script
 from cavefilter.model.call import Call
 from cavefilter.model.exchange import Envelope, Offer, Output, ResultText
 from cavefilter.model.tool import SHELL, Tool
@@ -32,6 +36,22 @@ _RESULT = re.compile(
 _REST_OF_RESULT = re.compile(rf'\\*+.(?>[^"\\\n]|\\[^n])*+\\n({_IN_STRING})"\s*\}}')
 _EXIT_CODE = re.compile(r'"exit_code": ?(-?[0-9]{1,10})')
 _MOST_POLLS = 100
+
+_STRING = r""""(?>[^"\\\n]|\\.)*+"|'(?>[^'\\\n]|\\.)*+'|`(?>[^`\\]|\\.)*+`"""
+_TOKEN = re.compile(rf"""(?P<comment>//[^\n]*+|/\*.*?\*/)|{_STRING}|(?P<doubt>[/"'`])""", re.DOTALL)
+# In a template, anything more could hold a call, or a quote that misleads the pattern above.
+_COMPLEX_INSERT = re.compile(r"\$\{(?![\w.?\[\]+]*+\})")
+_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)", re.DOTALL)
+# The rest works on the script's outline: no comments or spaces, and string N written as §N§.
+_VALUE = r"(?:§\d+§|[\w.]++|\[[§\d,]*+\])"
+_FIELDS = rf"\{{(?>(?:\w++|§\d+§):{_VALUE}(?:,|(?=\}})))++\}}"
+_CALL = re.compile(rf"tools\.(exec_command|write_stdin)\(({_FIELDS})\)")
+_FIELD = re.compile(rf"(\w++|§\d+§):({_VALUE})")
+_PATCH = "tools.apply_patch("
+_IN_ORDER = re.compile(
+    r"(?>(?:text\(await¤\)|text\(\(await¤\)\.output\)"
+    r"|(?:const|let|var)(\w+)=await¤;?text\(\1(?:\.output)?\));?)++"
+)
 
 
 def session(headers: Mapping[str, str]) -> tuple[str, str] | None:
@@ -71,7 +91,7 @@ def _of_script(result: ResultText, results: Sequence[ResultText]) -> Iterator[Ou
     text, head = result.text, _SCRIPT_ENDED.match(result.texts[0])
     if not (head and result.use and (commands := _commands(result, results))):
         return
-    parsed = script.read(str(result.use.arguments.get("input")))
+    parsed = read_script(str(result.use.arguments.get("input")))
     in_order = parsed and parsed.in_order and len(result.texts) == len(commands) + 1
     if in_order:
         commands = commands[result.place - 1 : result.place]
@@ -141,7 +161,7 @@ def _commands(result: ResultText, results: Sequence[ResultText], polls: int = 0)
         return []
     calls: Sequence[tuple[str, Mapping[str, object]]] = [(result.use.name, result.use.arguments)]
     if result.use.name == "exec":
-        parsed = script.read(str(result.use.arguments.get("input")))
+        parsed = read_script(str(result.use.arguments.get("input")))
         calls = parsed.calls if parsed else []
     commands = []
     for name, arguments in calls:
@@ -168,3 +188,51 @@ def _polled(
         return None
     earlier = (each for each in reversed(results) if each.turn < turn)
     return next((each for each in earlier if re.search(running, each.text)), None)
+
+
+class Script(NamedTuple):
+    # Each tool's name and its arguments. One that is not a literal is None.
+    calls: list[tuple[str, dict[str, str | None]]]
+    # It prints each call's result once, in order, and nothing else.
+    in_order: bool
+
+
+def read_script(source: str) -> Script | None:
+    """None unless it calls shell tools with literal arguments, and prints from nowhere else."""
+    strings: list[str] = []
+    outline, at = "", 0
+    for token in _TOKEN.finditer(source):
+        if token["doubt"] or (token[0][0] == "`" and _COMPLEX_INSERT.search(token[0])):
+            return None
+        outline += source[at : token.start()] + ("" if token["comment"] else f"§{len(strings)}§")
+        strings.append(token[0])
+        at = token.end()
+    if "§" in _TOKEN.sub("", source):
+        return None
+    outline = "".join((outline + source[at:]).split())
+    rest = _CALL.sub("¤", outline)
+    if re.search(r"tools|load\(|eval\(", rest.replace(_PATCH, "")):
+        return None
+
+    def value(word: str) -> str | None:
+        if word.startswith("§"):
+            return _literal(strings[int(word.strip("§"))])
+        return word if word.isdecimal() else None
+
+    calls = [
+        (name, {value(key) or key: value(given) for key, given in _FIELD.findall(fields)})
+        for name, fields in _CALL.findall(outline)
+    ]
+    return Script(calls, bool(_IN_ORDER.fullmatch(rest))) if calls else None
+
+
+def _literal(token: str) -> str | None:
+    if (token[0] == "`" and "${" in token) or re.search(r"(?<!\\)\\(?:x|u\{)", token):
+        return None
+    return _ESCAPE.sub(_unescaped, token[1:-1])
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    if len(escape[1]) > 1 or escape[1] in "bfnrt":
+        return str(json.loads(f'"{escape[0]}"'))
+    return escape[1].strip("\n")

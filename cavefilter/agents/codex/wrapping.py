@@ -9,10 +9,21 @@ import threading
 import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
+from cavefilter.base.files import decode, read_bytes
 from cavefilter.base.text import decoded
-from cavefilter.model.exchange import CannotWrap, Json, Launch
+from cavefilter.model.exchange import (
+    LOOPBACK,
+    NO_PROXY,
+    CannotWrap,
+    Json,
+    Launch,
+    Network,
+    exempts_loopback,
+)
 
 API = "responses"
 # Tells the hooks that scripts are compacted.
@@ -20,6 +31,7 @@ VARIABLES = {"CAVEFILTER_PROXY": "codex"}
 
 _PROGRAM = re.compile(r"codex(?:\.(?:exe|cmd|js))?", re.IGNORECASE)
 _PACKAGE = re.compile(r"@openai/codex(?:@.+)?")
+_ASSIGNMENT = re.compile(r"""(?m)^\s*(?:export )?(\w+) *= *(["']?)(.*?)\2(?: +#.*)?\s*$""")
 _ANSWER_SECONDS = 30
 
 
@@ -28,62 +40,80 @@ def runs(argv: Sequence[str]) -> bool:
 
 
 def launch(argv: Sequence[str], has_upstream: bool) -> Launch:
-    return _Launch(argv, has_upstream)
+    at = first = _own_arguments_from(argv)
+    given: dict[str, Any] = {}
+    profile: Json = {}
+    asking = list(argv[:first])
+    for option, value, end in _options(argv, first):
+        if option in ("-p", "--profile"):
+            profile = _profile(value)
+            continue
+        asking += [option, value]
+        if option in ("-c", "--config"):
+            # The overrides after a subcommand replace those before it, so ours joins the last.
+            at = end
+            _override(given, value)
+    network = _network()
+    with _Server(asking) as server:
+        # Only Codex knows all its layers of settings, but its server takes no profile.
+        effective = server.ask("config/read").get("config")
+        key, upstream = _base_url(
+            [given, profile, None if "--ignore-user-config" in argv else effective]
+        )
+        found = Launch(
+            lambda url: [*argv[:at], "-c", f"{key}={url}", *argv[at:]], network, upstream
+        )
+        if not (upstream or has_upstream):
+            _follow_workspace(server, found)
+    found.is_ephemeral = "--ephemeral" in takewhile("--".__ne__, argv[first:])
+    return found
 
 
-class _Launch:
-    def __init__(self, argv: Sequence[str], has_upstream: bool) -> None:
-        self._argv = list(argv)
-        self._at = first = _own_arguments_from(argv)
-        self.upstream: str | None = None
-        self.login_upstream: str | None = None
-        self.loss = ""
-        given: dict[str, Any] = {}
-        profile: Json = {}
-        asking = list(argv[:first])
-        for option, value, end in _options(argv, first):
-            if option in ("-p", "--profile"):
-                profile = _profile(value)
-                continue
-            asking += [option, value]
-            if option in ("-c", "--config"):
-                # The overrides after a subcommand replace those before it, so ours joins the last.
-                self._at = end
-                _override(given, value)
-        with _Server(asking) as server:
-            # Only Codex knows all its layers of settings, but its server takes no profile.
-            effective = server.ask("config/read").get("config")
-            layers = [given, profile, None if "--ignore-user-config" in argv else effective]
-            provider = _setting(layers, "model_provider") or "openai"
-            is_own = provider == "openai"
-            self._key = ["openai_base_url"] if is_own else ["model_providers", provider, "base_url"]
-            self.upstream = _setting(layers, *self._key)
-            signs_requests = _setting(layers, "model_providers", provider, "aws")
-            if not is_own and (not self.upstream or signs_requests or "." in provider):
-                raise CannotWrap(
-                    f"Codex's provider {provider!r} has no base URL that can be changed."
-                )
-            if not (self.upstream or has_upstream):
-                self._follow_workspace(server)
+def _base_url(layers: Sequence[Any]) -> tuple[str, str | None]:
+    """The setting that holds the provider's base URL, and its value."""
+    provider = _setting(layers, "model_provider") or "openai"
+    if provider == "openai":
+        return "openai_base_url", _setting(layers, "openai_base_url")
+    url = _setting(layers, "model_providers", provider, "base_url")
+    signs_requests = _setting(layers, "model_providers", provider, "aws")
+    if not url or signs_requests or "." in provider:
+        raise CannotWrap(f"Codex's provider {provider!r} has no base URL that can be changed.")
+    return f"model_providers.{provider}.base_url", url
 
-    def pointed_at(self, url: str) -> list[str]:
-        override = ["-c", f"{'.'.join(self._key)}={url}"]
-        return [*self._argv[: self._at], *override, *self._argv[self._at :]]
 
-    def _follow_workspace(self, server: "_Server") -> None:
-        """Behind a base URL, Codex no longer routes a ChatGPT workspace to its own region."""
-        try:
-            routing = server.ask("account/read").get("workspaceRouting") or {}
-        except CannotWrap as error:
-            self.loss = f"{error} So it is not known where your workspace's requests must go."
-            return
-        if origin := routing.get("backendOrigin"):
-            self.login_upstream = f"{origin}/backend-api/codex"
-        if (region := routing.get("accountRoutingOverride")) not in (None, "NO_CONSTRAINT"):
-            self.loss = (
-                f"your ChatGPT workspace is bound to a region ({region}), "
-                "and behind a proxy Codex no longer asks for it."
-            )
+def _follow_workspace(server: "_Server", found: Launch) -> None:
+    """Behind a base URL, Codex no longer routes a ChatGPT workspace to its own region."""
+    try:
+        routing = server.ask("account/read").get("workspaceRouting") or {}
+    except CannotWrap as error:
+        found.loss = f"{error} So it is not known where your workspace's requests must go."
+        return
+    if origin := routing.get("backendOrigin"):
+        found.login_upstream = f"{origin}/backend-api/codex"
+    if (region := routing.get("accountRoutingOverride")) not in (None, "NO_CONSTRAINT"):
+        found.loss = (
+            f"your ChatGPT workspace is bound to a region ({region}), "
+            "and behind a proxy Codex no longer asks for it."
+        )
+
+
+def _network() -> Network:
+    """Codex lays the variables of its `.env` file over those that it is given."""
+    path = os.path.join(_home(), ".env")
+    lines = _ASSIGNMENT.findall(decode(read_bytes(path)))
+    saved = {name: value for name, _, value in lines}
+    network = Network.of({**os.environ, **saved})
+    if network.proxies and not all(exempts_loopback(saved[n]) for n in NO_PROXY if n in saved):
+        raise CannotWrap(
+            "Codex could send its key and prompts to your HTTP proxy, unencrypted. "
+            f"Add {LOOPBACK} to NO_PROXY in {path}."
+        )
+    own = os.environ.get("CODEX_CA_CERTIFICATE")
+    return replace(network, authorities=[own]) if own else network
+
+
+def _home() -> str:
+    return os.environ.get("CODEX_HOME") or os.path.expanduser("~/.codex")
 
 
 class _Server:
@@ -161,8 +191,7 @@ def _override(settings: dict[str, Any], assignment: str) -> None:
 
 
 def _profile(name: str) -> Json:
-    home = os.environ.get("CODEX_HOME") or os.path.expanduser("~/.codex")
-    path = os.path.join(home, f"{name}.config.toml")
+    path = os.path.join(_home(), f"{name}.config.toml")
     try:
         with open(path, "rb") as file:
             return tomllib.loads(decoded(file.read()))

@@ -1,12 +1,13 @@
-"""Anthropic's Messages API. Whatever has another shape than expected is passed over."""
+"""Anthropic's Messages API. Whatever has another shape than expected is passed over.
+
+A `tool_use` block becomes a `Use`, and `{"type": "tool_result", "content": "ok"}` a `ResultText`.
+"""
 
 import re
 from collections.abc import Sequence
 
 from cavefilter.model.exchange import Json, Offer, Use
-from cavefilter.proxy.apis.anthropic.clearing import CLEARS_TOOL_USES, splice
-from cavefilter.proxy.apis.api import Answer, Api, Splice
-from cavefilter.proxy.apis.messages import Message, as_object, objects, texts_in
+from cavefilter.proxy.apis import Answer, Api, Message, as_object, objects, texts_in
 from cavefilter.store.history import USAGE_FIELDS
 
 _ERRORS = {400: "invalid_request_error", 403: "permission_error", 413: "request_too_large"}
@@ -67,14 +68,7 @@ class Messages(Api):
         message = as_object(event.get("message")) or event
         usage = as_object(message.get("usage"))
         answer.counts |= {key: usage[key] for key in USAGE_FIELDS if type(usage.get(key)) is int}
-        for _, edit in objects(as_object(message.get("context_management")).get("applied_edits")):
-            count = edit.get("cleared_tool_uses")
-            if str(edit.get("type")).startswith(CLEARS_TOOL_USES) and type(count) is int:
-                answer.cleared_results = count
 
     def error(self, status: int, message: str) -> Json:
         kind = _ERRORS.get(status, "api_error")
         return {"type": "error", "error": {"type": kind, "message": message}}
-
-    def clearing(self, request: Json, kept: Sequence[str]) -> Splice | None:
-        return splice(request, kept)

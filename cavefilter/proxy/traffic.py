@@ -1,15 +1,16 @@
-"""Which requests the proxy accepts, and how it says no: in the shape of the API's own errors."""
+"""Checks and reads what passes through: a request's sender and body, and a response's usage."""
 
 import io
+import json
 import sys
 import zlib
+from collections.abc import Callable
 from urllib.parse import urlsplit
 
 from aiohttp import web
 
 from cavefilter.model.exchange import Json
-from cavefilter.proxy.apis.api import Api
-from cavefilter.proxy.meter import EITHER_HEADER
+from cavefilter.proxy.apis import Answer, Api, as_object
 from cavefilter.proxy.upstream import LOOPBACK_NAMES
 
 if sys.version_info >= (3, 14):
@@ -19,8 +20,16 @@ else:
 
 MOST_BYTES = 64 << 20
 
+READABLE_ENCODINGS = ("gzip", "deflate", "identity")
+# zlib's window size for "gzip or zlib, whichever it is".
+_EITHER_HEADER = 32 + zlib.MAX_WBITS
+
+_MOST_RESPONSE_BYTES = 16 << 20
+
 
 class Refusal(Exception):
+    """The proxy's own error, which the client gets in the shape of the API's."""
+
     def __init__(self, status: int, message: str, retry: bool = False) -> None:
         super().__init__(message)
         self._status = status
@@ -75,7 +84,7 @@ def unpacked(body: bytes, encoding: str) -> bytes:
         return plain
     if encoding not in ("gzip", "deflate"):
         return body
-    unpacker = zlib.decompressobj(EITHER_HEADER)
+    unpacker = zlib.decompressobj(_EITHER_HEADER)
     try:
         plain = unpacker.decompress(body, MOST_BYTES + 1)
     except zlib.error:
@@ -87,3 +96,63 @@ def unpacked(body: bytes, encoding: str) -> bytes:
 def _check_size(size: int) -> None:
     if size > MOST_BYTES:
         raise Refusal(413, f"the request is larger than {MOST_BYTES >> 20} MB")
+
+
+class Meter:
+    """Reads the token counts out of a response as it goes by. One that it cannot read has none."""
+
+    def __init__(
+        self,
+        api: Api,
+        answered: Callable[[Answer], None],
+        is_stream: bool = True,
+        encoding: str = "identity",
+    ) -> None:
+        self._api = api
+        self._answered = answered
+        self._answer = Answer()
+        self._is_stream = is_stream
+        self._readable = encoding in READABLE_ENCODINGS
+        self._unpacker = None if encoding == "identity" else zlib.decompressobj(_EITHER_HEADER)
+        self._pending = bytearray()
+
+    def feed(self, chunk: bytes) -> None:
+        if not self._readable:
+            return
+        try:
+            data = (
+                self._unpacker.decompress(chunk, _MOST_RESPONSE_BYTES + 1)
+                if self._unpacker
+                else chunk
+            )
+        except zlib.error:
+            self._readable = False
+            return
+        self._pending += data
+        if len(self._pending) > _MOST_RESPONSE_BYTES:
+            self._readable, self._pending = False, bytearray()
+        elif self._is_stream and b"\n" in data:
+            *lines, self._pending = self._pending.split(b"\n")
+            for line in lines:
+                if line.startswith(b"data:"):
+                    self.read(line[len(b"data:") :])
+
+    def finish(self) -> None:
+        if not self._is_stream:
+            self.read(self._pending)
+        self._hand_over()
+
+    def read(self, event: bytes | bytearray) -> None:
+        if not self._api.telling_event.search(event):
+            return
+        try:
+            self._api.read_event(as_object(json.loads(event)), self._answer)
+        except (ValueError, RecursionError):
+            return
+        if self._answer.id:  # before the client can send a request that names it
+            self._hand_over()
+
+    def _hand_over(self) -> None:
+        answer, self._answer = self._answer, Answer()
+        if answer.counts or answer.id:
+            self._answered(answer)

@@ -1,12 +1,14 @@
-"""OpenAI's Responses API. Whatever has another shape than expected is passed over."""
+"""OpenAI's Responses API. Whatever has another shape than expected is passed over.
+
+A `function_call` item becomes a `Use`, and its `function_call_output` a `ResultText`.
+"""
 
 import json
 import re
 from collections.abc import Iterator, Sequence
 
 from cavefilter.model.exchange import Json, Offer, Use
-from cavefilter.proxy.apis.api import Answer, Api
-from cavefilter.proxy.apis.messages import Message, as_object, objects, texts_in
+from cavefilter.proxy.apis import Answer, Api, Message, as_object, objects, texts_in
 from cavefilter.store.history import USAGE_FIELDS
 
 _CALLS = ("function_call", "custom_tool_call")

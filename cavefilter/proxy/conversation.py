@@ -1,6 +1,7 @@
-"""A request as the levers see it, whatever its API and its agent."""
+"""The tool results in a request, and who sent it, whatever its API and its agent."""
 
 import os
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain, takewhile
@@ -9,9 +10,11 @@ from typing import Any, NamedTuple
 from cavefilter import agents
 from cavefilter.engine.repeats.contexts import context_key
 from cavefilter.model.exchange import Dialect, Envelope, Json, ResultText, Use
-from cavefilter.proxy.apis.api import Api
-from cavefilter.proxy.apis.messages import Message, key_of, texts_in
+from cavefilter.proxy.apis import Api, Message, key_of, texts_in
 from cavefilter.shell.tools import COMMAND_FIELDS, SHELL_NAME
+
+_MOST_CHAINS = 256
+_MOST_BYTES = 32 << 20
 
 
 class Client(NamedTuple):
@@ -107,3 +110,27 @@ def own_folder() -> str:
         return os.getcwd()
     except OSError:  # it has been deleted
         return ""
+
+
+class Chains:
+    """The conversations behind recent responses, for requests that send only what is new.
+
+    They are in memory only. A result whose call is no longer known goes as it is, and stays so.
+    """
+
+    def __init__(self) -> None:
+        self._held: dict[str, tuple[Sequence[Message], int]] = {}
+        self._lock = threading.Lock()
+
+    def get(self, response_id: str) -> Sequence[Message]:
+        return self._held.get(response_id, ((), 0))[0]
+
+    def add(self, response_id: str, messages: Sequence[Message], continued: str) -> None:
+        with self._lock:
+            held = self._held
+            held.pop(continued, None)
+            held[response_id] = messages, sum(len(message.source) for message in messages)
+            while len(held) > _MOST_CHAINS or (
+                len(held) > 1 and sum(size for _, size in held.values()) > _MOST_BYTES
+            ):
+                del held[next(iter(held))]
