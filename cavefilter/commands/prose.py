@@ -21,7 +21,6 @@ from cavefilter.install import installs, own_files
 from cavefilter.model.setup import Scope
 from cavefilter.prose import terse
 from cavefilter.prose.compress import Refused, files, model
-from cavefilter.prose.compress.eligibility import read_prose
 from cavefilter.report import tokens
 
 _MODEL_NAME = re.compile(r"\w[\w.:/@\[\]-]*(?<!:)", re.A)
@@ -132,7 +131,7 @@ def _agreed_model(paths: Sequence[Path], name: str | None, has_agreed: bool) -> 
 
 
 def _check_is_prose(path: Path) -> None:
-    read_prose(path)
+    files.read_prose(path)
 
 
 def _compress(path: Path, shorten: files.Shorten) -> _Outcome:

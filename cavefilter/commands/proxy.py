@@ -14,7 +14,6 @@ from cavefilter import agents
 from cavefilter.base.escaping import printable
 from cavefilter.model.call import EPHEMERAL
 from cavefilter.model.exchange import LOOPBACK, CannotWrap, Launch, Network, Wrapping
-from cavefilter.proxy import child
 from cavefilter.proxy.apis.anthropic import Messages
 from cavefilter.proxy.apis.openai import Responses
 from cavefilter.proxy.compact import Options
@@ -149,7 +148,7 @@ def wrap_command(
     if not agent:
         variables[service.api.variable] = service.url
     try:
-        status = child.run(launch.pointed_at(service.url), variables, service)
+        status = service.run_client(launch.pointed_at(service.url), variables)
     except CannotRun as error:
         _say(str(error))
         raise SystemExit(error.status) from None

@@ -2,8 +2,13 @@
 
 from dataclasses import replace
 
-from cavefilter.outline.files import Outline, OutlineError, by_indentation, describe
-from cavefilter.outline.plain_text import SUFFIXES_WITHOUT_GRAMMAR
+from cavefilter.outline.files import (
+    SUFFIXES_WITHOUT_GRAMMAR,
+    Outline,
+    OutlineError,
+    by_indentation,
+    describe,
+)
 
 LONGEST_CHARS = 6_000
 _RUNS = 30

@@ -1,15 +1,16 @@
-"""Outlines one file: finds its language, parses it and lays out the result."""
+"""Outlines one file: by its language's grammar, by its headings, or by its indentation."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from importlib import import_module
 from itertools import islice
 from typing import TYPE_CHECKING
 
 from cavefilter.base.text import decoded
-from cavefilter.outline import plain_text, summaries, symbols
+from cavefilter.outline import summaries, symbols
 from cavefilter.outline.languages import LANGUAGES, candidates
 from cavefilter.outline.symbols import Symbol
 
@@ -26,6 +27,22 @@ _DOUBTS_NAMED = 5
 _CODE_TOKEN, _MOST_CODE_TOKENS = re.compile(r"\w+|\S"), 300_000
 _MARKDOWN_MARK, _MOST_MARKDOWN_MARKS = re.compile(r"[\n>#]|[-*+.)](?=\s)"), 120_000
 _MOST_BLOCKS = 50_000
+
+_LONGEST_HEADING = 120
+# CommonMark would read its last line as a heading.
+_FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\n.*?^(?:\1|\.\.\.)[ \t]*$", re.S | re.M)
+
+# Source files in languages that have no grammar here.
+_KINDS = """bash clj css dart erl ex exs fs gradle groovy hs jl kt kts lua m ml mm php pl pm proto
+    ps1 r rb scala scss sh sol svelte swift tf vue zig zsh"""
+SUFFIXES_WITHOUT_GRAMMAR = tuple(f".{kind}" for kind in _KINDS.split())
+_LEVELS = 3
+_SHORTEST_BLOCK = 3
+_SIGNATURE_CHARS = 100
+# These go on with the block at their own level: a brace on its own line, or `) -> int:`.
+_CONTINUES = re.compile(r"[{})\]]|(?:end|fi|done|esac)\b")
+_START_OF_LINE = re.compile(r"^.{0,1000}", re.M)
+_COMMENT = ("#", "//", "/*", "*", "--")
 
 
 class OutlineError(Exception):
@@ -87,7 +104,7 @@ def outline(path: str, text: str, language: str | None = None) -> Outline:
     if language == MARKDOWN or (not language and path.lower().endswith(_MARKDOWN_FILES)):
         if _has_more_than(_MOST_MARKDOWN_MARKS, _MARKDOWN_MARK, text):
             raise OutlineError("too large to parse; search it for its headings")
-        return Outline(MARKDOWN, lines, "", plain_text.headings(text, lines), [])
+        return Outline(MARKDOWN, lines, "", _headings(text, lines), [])
     names = [language] if language else candidates(path, text)
     if not names:
         known = ", ".join([*LANGUAGES, MARKDOWN])
@@ -104,7 +121,7 @@ def outline(path: str, text: str, language: str | None = None) -> Outline:
 
 def by_indentation(text: str) -> Outline:
     """A rough outline that needs no parser. Raises OutlineError."""
-    blocks = sorted(islice(plain_text.blocks(text), _MOST_BLOCKS + 1))
+    blocks = sorted(islice(_blocks(text), _MOST_BLOCKS + 1))
     if len(blocks) > _MOST_BLOCKS:
         raise OutlineError(f"more than {_MOST_BLOCKS:,} blocks")
     return Outline(_BY_INDENTATION, summaries.count_lines(text), "", blocks, [])
@@ -155,3 +172,57 @@ def _file_doc(root: Node, name: str) -> str:
         return symbols.doc_from_docstring(root)
     comments = (node for node in root.named_children if node.type in symbols.COMMENTS)
     return symbols.doc_from_comments([c for c in comments if symbols.text_of(c).startswith("//!")])
+
+
+def _headings(text: str, lines: int) -> list[Symbol]:
+    """Each heading with the lines of its section: "# A\\ntext" gives `1-2 # A`."""
+    from markdown_it import MarkdownIt  # the plugin alone lacks it
+
+    symbols: list[Symbol] = []
+    if front := _FRONT_MATTER.match(text):
+        ends = front[0].count("\n")
+        symbols.append(Symbol(1, ends + 1, 0, "[front matter]", ""))
+        text = "\n" * ends + text[front.end() :]
+    # A lone carriage return ends a line for the parser, but not for the agent.
+    tokens = MarkdownIt("commonmark").disable("inline").parse(text.replace("\r", " "))
+    unfinished: list[tuple[int, int]] = []  # each open section's rank, and its place in `symbols`
+    for index, token in enumerate(tokens):
+        if token.type != "heading_open" or token.level or not token.map:
+            continue
+        rank = int(token.tag[1])
+        while unfinished and unfinished[-1][0] >= rank:
+            _, at = unfinished.pop()
+            symbols[at] = symbols[at]._replace(last=token.map[0])
+        title = " ".join(tokens[index + 1].content.split())
+        if len(title) > _LONGEST_HEADING:
+            title = title[:_LONGEST_HEADING] + "…"
+        symbols.append(
+            Symbol(token.map[0] + 1, lines, len(unfinished), f"{'#' * rank} {title}", "")
+        )
+        unfinished.append((rank, len(symbols) - 1))
+    return symbols
+
+
+def _blocks(text: str) -> Iterator[Symbol]:
+    """Each line that opens an indented block, as it ends: "def a\\n  b\\nend" gives `1-3 def a`."""
+    unclosed: list[tuple[int, Symbol]] = []
+    last = 0
+
+    def close_from(indent: int) -> Iterator[Symbol]:
+        while unclosed and unclosed[-1][0] >= indent:
+            block = unclosed.pop()[1]
+            if block.depth < _LEVELS and last - block.first + 1 >= _SHORTEST_BLOCK:
+                yield block._replace(last=last)
+
+    for number, found in enumerate(_START_OF_LINE.finditer(text), 1):
+        line = found[0].expandtabs()
+        words = line.strip()
+        if not words or words.startswith(_COMMENT):
+            continue
+        indent, continues = len(line) - len(line.lstrip()), bool(_CONTINUES.match(words))
+        yield from close_from(indent + continues)
+        if not continues:
+            shown = words if len(words) <= _SIGNATURE_CHARS else f"{words[:_SIGNATURE_CHARS]}…"
+            unclosed.append((indent, Symbol(number, number, len(unclosed), shown, "")))
+        last = number
+    yield from close_from(0)

@@ -1,9 +1,12 @@
-"""The proxy as a whole: a loopback socket, an event loop in a thread, and the engine's workers."""
+"""Runs the proxy, alone or for as long as one client runs."""
 
 import asyncio
 import logging
 import os
+import select
+import signal
 import socket
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,17 +15,21 @@ from typing import Self
 from aiohttp import web
 
 from cavefilter.base import places
+from cavefilter.model.exchange import NO_PROXY, with_loopback
 from cavefilter.proxy.apis import Api
 from cavefilter.proxy.compact import Options
 from cavefilter.proxy.decisions import Unreadable
 from cavefilter.proxy.editor import Editor
 from cavefilter.proxy.relay import HEADER_BYTES, Relay
 from cavefilter.proxy.upstream import Upstream
+from cavefilter.wrapper import process, windows
 
 _WORKERS = 4
 # How long answers that are under way may go on once the proxy is told to stop.
 _GRACE_SECONDS = 2
 _WARNINGS_KEPT = 50
+
+_TICK_SECONDS = 0.1
 
 
 class CannotStart(Exception):
@@ -30,7 +37,7 @@ class CannotStart(Exception):
 
 
 class Service:
-    """Serves for the length of a `with` block."""
+    """A loopback socket, an event loop in a thread and the engine's workers, for a `with` block."""
 
     def __init__(
         self, port: int, api: Api, upstream: Upstream, options: Options, warn: Callable[[str], None]
@@ -64,6 +71,17 @@ class Service:
         self._stop.set_result(None)
         self._thread.join()
         self._editor.close()
+
+    def run_client(self, argv: list[str], variables: dict[str, str]) -> int:
+        """Serve for as long as a client runs. It keeps the terminal and gets our signals.
+
+        Returns its exit status, or minus the signal that ended it. Raises CannotRun.
+        """
+        variables = reaching_loopback(variables)
+        if sys.platform == "win32":
+            with self:
+                return windows.replace(argv, variables)
+        return _run_on_posix(argv, variables, self)
 
     def _run(self) -> None:
         with self._socket, ThreadPoolExecutor(_WORKERS) as workers:
@@ -105,3 +123,35 @@ class _FaultLog(logging.Logger):
     def handle(self, record: logging.LogRecord) -> None:
         error = record.exc_info[1] if record.exc_info else None
         self._warn(f"a request failed in the proxy: {type(error).__name__}")
+
+
+def reaching_loopback(variables: dict[str, str]) -> dict[str, str]:
+    """Or the client might send its key, unencrypted, to a company's proxy instead of to us.
+
+    It is set even where we see no such proxy, since a client has settings of its own.
+    """
+    given = {name: variables.get(name) or variables.get(name.swapcase(), "") for name in NO_PROXY}
+    return variables | {name: with_loopback(hosts) for name, hosts in given.items()}
+
+
+def _run_on_posix(argv: list[str], variables: dict[str, str], service: Service) -> int:
+    from cavefilter.wrapper.signals import Signals  # not on Windows
+
+    # This blocks the signals, and the proxy's threads inherit that: only this thread gets them.
+    signals = Signals()
+    options = os.WNOHANG | (os.WUNTRACED if os.isatty(0) else 0)
+    with service:
+        pid = process.spawn(argv, variables, {}, signals.callers_mask)
+        signals.forward_to(pid)
+        while True:
+            if select.select([signals.wakeup], [], [], _TICK_SECONDS)[0]:
+                os.read(signals.wakeup, 4096)
+            signals.poll()
+            changed, status = os.waitpid(pid, options)
+            if changed and os.WIFSTOPPED(status):
+                # A full-screen client reads Ctrl-Z itself and stops; the shell waits for us.
+                signal.raise_signal(signal.SIGTSTP)
+                os.kill(pid, signal.SIGCONT)
+            elif changed:
+                signals.child_ended()
+                return os.waitstatus_to_exitcode(status)

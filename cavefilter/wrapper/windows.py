@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
 import queue
 import shutil
 import signal
 import subprocess
+import sys
 import threading
 import time
 
@@ -19,6 +21,9 @@ from cavefilter.wrapper.streams import READ_SIZE, STDERR, STDOUT, Stream
 _TICK_SECONDS = 0.05
 # How long a pipe may stay open after the command has ended.
 _LINGER_SECONDS = 1
+# JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE, and SILENT_BREAKAWAY_OK for what the program starts itself.
+_JOB_FLAGS = 0x2000 | 0x1000
+_EXTENDED_LIMITS, _SET_QUOTA_AND_TERMINATE = 9, 0x0101
 
 
 def replace(argv: list[str], environment: dict[str, str]) -> int:
@@ -91,7 +96,7 @@ def _start(
         raise CannotRun(argv[0], "command not found", NOT_FOUND)
     signal.signal(signal.SIGINT, lambda number, frame: None)  # the console tells the child too
     try:
-        return subprocess.Popen(
+        child = subprocess.Popen(
             [path, *argv[1:]],
             env=environment,
             stdout=writers.get(STDOUT),
@@ -99,3 +104,18 @@ def _start(
         )
     except OSError as error:
         raise CannotRun(argv[0], error.strerror or str(error), NOT_EXECUTABLE) from None
+    _end_with_us(child.pid)
+    return child
+
+
+def _end_with_us(pid: int) -> None:
+    """Put the process into a job that Windows ends once our handle of it closes."""
+    if sys.platform == "win32":
+        kernel, handle = ctypes.WinDLL("kernel32"), ctypes.c_void_p
+        kernel.CreateJobObjectW.restype = kernel.OpenProcess.restype = handle
+        job = handle(kernel.CreateJobObjectW(None, None))
+        # JOBOBJECT_EXTENDED_LIMIT_INFORMATION, in which the flags follow two 8-byte times.
+        limits = (ctypes.c_uint32 * (36 if sys.maxsize > 1 << 32 else 28))(0, 0, 0, 0, _JOB_FLAGS)
+        kernel.SetInformationJobObject(job, _EXTENDED_LIMITS, limits, ctypes.sizeof(limits))
+        process = handle(kernel.OpenProcess(_SET_QUOTA_AND_TERMINATE, False, pid))
+        kernel.AssignProcessToJobObject(job, process)

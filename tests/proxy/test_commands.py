@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from cavefilter.proxy.child import reaching_loopback
+from cavefilter.proxy.service import reaching_loopback
 from tests.proxy.scripted import hits, proxy_process, request, results, search
 from tests.support import product
 from tests.support.conversation import recall_id

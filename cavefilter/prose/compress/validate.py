@@ -10,7 +10,6 @@ from functools import cached_property
 from itertools import zip_longest
 
 from cavefilter.base.estimate import tokens
-from cavefilter.prose.compress import facts
 from cavefilter.prose.compress.masks import Document, blanked, block_spans, inline_spans
 
 _CONDITIONS = frozenset(
@@ -29,6 +28,52 @@ _BLOCK_NAMES = {"heading": "heading", "fence": "code block", "code_block": "code
 _MIN_STEMS = 5  # fewer words than this say too little about where a paragraph came from
 _MIN_SHARED = 0.25
 
+_NUMBER_WORDS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_UNITS = {
+    "ms": "ms|milliseconds?",
+    "s": "s|secs?|seconds?",
+    "min": "mins?|minutes?",
+    "h": "h|hrs?|hours?",
+    "d": "d|days?",
+    "wk": "wks?|weeks?",
+    "%": "%|percent",
+}
+_NUMBER = re.compile(
+    rf"(?P<value>(?:(?<![\w-])[-−])?\d+(?:[.,:]\d+)*|\b(?:{'|'.join(_NUMBER_WORDS)})\b)"
+    rf"(?:[ -]?(?P<unit>{'|'.join(_UNITS.values())}|[kmgt]i?b)(?!\w))?",
+    re.I,
+)
+_NEGATION = re.compile(
+    r"n['’]t\b|\b(?:not|no|never|none|nothing|nobody|nor|neither|cannot|without|avoid"
+    r"|nicht|nichts|kein\w{0,2}|nie|niemals|ohne|pas|jamais|sans|aucune?|nunca|sin|não|sem|non"
+    r"|mai|senza|niet|geen|nooit|inte|ikke|не|нет|никогда|без)\b|[不没無无勿别禁]|ない|ません|않",
+    re.I,
+)
+_LIMIT = re.compile(r"\b(?:only|unless|except)\b", re.I)
+_NAME = re.compile(r"\b[A-Za-z]\w*+(?:-\w++)*+(?:\+\+|#|\(\))?", re.A)
+# camelCase, CAPITALS, utf8, kebab-case, C++, C# and calls(). Masks protect other names.
+_NAME_SHAPE = re.compile(r".[-A-Z0-9+#(]")
+_SHOUTED = frozenset(["must", "it", "only", "before", "after", "or", "if", "every", "critical"])
+_CLAUSE_END = re.compile(r"[.;!?](?:\s|$)|[。；]")
+# Scripts without spaces are compared character by character.
+_CONTENT = re.compile(r"[\u3040-\u9fff]|[^\W\d_\u3040-\u9fff]{3,}")
+_EMPTY_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        """the and for are you your that this with from have has was were will would should can
+        please really just very basically actually simply make sure note important thanks thank
+        there here into ever any all also about which when then than been being""",
+    )
+)
+_WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+|[+#<>]")
+_NO_TERMS = frozenset(
+    re.findall(
+        r"\w+",
+        """the an is are be do don you your that please really basically actually simply make sure
+        note remember again ever also always to""",
+    )
+)
+
 
 @dataclass(frozen=True)
 class Point:
@@ -39,11 +84,11 @@ class Point:
 
     @cached_property
     def _facts(self) -> tuple[object, ...]:
-        negations = len(facts.negated_clauses(self.text))
+        negations = len(_negated_clauses(self.text))
         return (
             self.literals,
-            tuple(facts.numbers(self.text)),
-            tuple(facts.limits(self.text)),
+            tuple(_numbers(self.text)),
+            tuple(_limits(self.text)),
             negations,
         )
 
@@ -51,12 +96,12 @@ class Point:
         """Whether this has the same facts, and the other's words in their order."""
         if self._facts != other._facts:
             return False
-        terms = facts.terms(self.text)
+        terms = _terms(self.text)
         # "Run it on Linux" has the words of "Run it", and says less.
-        if _CONDITIONS.intersection(terms).difference(facts.terms(other.text)):
+        if _CONDITIONS.intersection(terms).difference(_terms(other.text)):
             return False
         rest = iter(terms)
-        return all(term in rest for term in facts.terms(other.text)) and not facts.negation_moved(
+        return all(term in rest for term in _terms(other.text)) and not _negation_moved(
             other.text, self.text
         )
 
@@ -124,7 +169,7 @@ def problems(original: str, candidate: str, suffix: str = ".md") -> list[str]:
         return ["the result is longer than the original"]
     documents = Document(original), Document(candidate)
     before, after = map(_sections_of, documents)
-    known = {name for section in before for name in facts.identifiers(section.whole.text)}
+    known = {name for section in before for name in _identifiers(section.whole.text)}
     before = _without_merged_items(before, after)
     for index, old in enumerate(before):
         if index == len(after):
@@ -152,20 +197,20 @@ def _prose_problems(old: Section, new: Section, known: set[str]) -> Iterator[str
         first = next(was or now for was, now in pairs if was != now)
         yield f"inline code, a URL, a path or a quotation changed ({first[:40]})"
     # A merged point may bring further identifiers, but those that were here stay, in order.
-    names = facts.identifiers(after.text)
+    names = _identifiers(after.text)
     rest = iter(names)
-    lost = [name for name in facts.identifiers(before.text) if name not in rest]
+    lost = [name for name in _identifiers(before.text) if name not in rest]
     if changed := lost or [name for name in names if name not in known]:
         yield f"an identifier was changed, lost or added ({changed[0][:40]})"
-    if facts.numbers(before.text) != facts.numbers(after.text):
+    if _numbers(before.text) != _numbers(after.text):
         yield "a number or its unit changed"
-    if facts.limits(before.text) != facts.limits(after.text):
+    if _limits(before.text) != _limits(after.text):
         yield 'an "only", "unless" or "except" was lost or added'
-    if len(facts.negated_clauses(before.text)) != len(facts.negated_clauses(after.text)):
+    if len(_negated_clauses(before.text)) != len(_negated_clauses(after.text)):
         yield "a negation was lost or added"
-    elif facts.negation_moved(before.text, after.text):
+    elif _negation_moved(before.text, after.text):
         yield "a negation moved to other words"
-    old_stems, new_stems = set(facts.stems(before.text)), set(facts.stems(after.text))
+    old_stems, new_stems = set(_stems(before.text)), set(_stems(after.text))
     if (old_stems and not new.paragraphs) or _has_stranger(old.texts, new_stems):
         yield "the result is truncated: text was dropped"
     if (new.paragraphs and not old.paragraphs) or _has_stranger(new.texts, old_stems):
@@ -175,7 +220,7 @@ def _prose_problems(old: Section, new: Section, known: set[str]) -> Iterator[str
 def _has_stranger(paragraphs: list[str], known: set[str]) -> bool:
     """Whether some paragraph has almost no words in common with the other version."""
     for paragraph in paragraphs:
-        stems = set(facts.stems(paragraph))
+        stems = set(_stems(paragraph))
         if len(stems) >= _MIN_STEMS and len(stems & known) < _MIN_SHARED * len(stems):
             return True
     return False
@@ -251,3 +296,55 @@ def _without_merged_sentences(old: Section, new: Section) -> Section:
             kept.append(sentence)
         paragraphs += [kept] if kept else []
     return replace(old, paragraphs=paragraphs)
+
+
+def _numbers(text: str) -> list[str]:
+    """Each number with its unit, in order. "two seconds" and "2s" are the same."""
+    found = []
+    for match in _NUMBER.finditer(text):
+        value, unit = match["value"].lower(), (match["unit"] or "").lower()
+        if value in _NUMBER_WORDS:
+            value = str(_NUMBER_WORDS.index(value) + 2)
+        unit = next((name for name, forms in _UNITS.items() if re.fullmatch(forms, unit)), unit)
+        found.append(value + unit)
+    return found
+
+
+def _identifiers(text: str) -> list[str]:
+    """The words that may be names in code: "Run deployAll on EC2" has deployAll and EC2."""
+    words = _NAME.findall(text)
+    return [word for word in words if _NAME_SHAPE.search(word) and not _is_emphasis(word)]
+
+
+def _is_emphasis(word: str) -> bool:
+    """Whether it is a common word in capitals, such as NEVER."""
+    is_common = word.lower() in _EMPTY_WORDS | _NO_TERMS | _SHOUTED or _NEGATION.fullmatch(word)
+    return word.isupper() and bool(is_common)
+
+
+def _limits(text: str) -> list[str]:
+    return sorted(word.lower() for word in _LIMIT.findall(text))
+
+
+def _negated_clauses(text: str) -> list[list[str]]:
+    """For each negation, the stems from there to the end of its sentence."""
+    tails = (text[found.end() : found.end() + 400] for found in _NEGATION.finditer(text))
+    return [_stems(_CLAUSE_END.split(tail, 1)[0]) for tail in tails]
+
+
+def _negation_moved(before: str, after: str) -> bool:
+    """For two texts with as many negations."""
+    known = set(_stems(before))
+    clauses = zip(_negated_clauses(before), _negated_clauses(after), strict=True)
+    return any(now and was and now[0] in known and not set(now) & set(was) for was, now in clauses)
+
+
+def _terms(text: str) -> list[str]:
+    """Every word that a repetition has to share. Unlike stems, these tell "on" from "off"."""
+    words = _WORD.findall(_NEGATION.sub(" not ", text).lower())
+    return [word.removesuffix("s") for word in words if word not in _NO_TERMS]
+
+
+def _stems(text: str) -> list[str]:
+    """The starts of the words that carry meaning, so that "runs" matches "running"."""
+    return [word[:3] for word in _CONTENT.findall(text.lower()) if word not in _EMPTY_WORDS]
