@@ -25,6 +25,7 @@ VARIABLES = {"ENABLE_TOOL_SEARCH": "true"}
 
 _PROGRAM = re.compile(r"claude(?:\.(?:exe|cmd))?", re.IGNORECASE)
 _PROJECT_SCOPES = ("project", "local")
+_FILE_SCOPES = ("user", *_PROJECT_SCOPES)
 
 
 def runs(argv: Sequence[str]) -> bool:
@@ -55,8 +56,17 @@ def launch(argv: Sequence[str], has_upstream: bool) -> Launch:
 
 def _settings(project: str, flags: dict[str, list[str]]) -> list[sources.Source]:
     """The settings that the command will load behind a proxy, the weakest first."""
-    found = sources.Sources(project, flags)
-    loaded = [each for each in found.all if each.scope != sources.SERVER and found.is_loaded(each)]
+    found = sources.Sources(project)
+    found.flags = flags  # and not those of a client that we may be running under
+    loaded = [each for each in found.all if each.scope in _FILE_SCOPES and found.is_loaded(each)]
+    for value in flags.get("--settings", [])[-1:]:
+        with suppress(settings_files.UnreadableError):  # the client will say so
+            if value.lstrip().startswith("{"):
+                given = settings_files.parse(value, "--settings")
+            else:
+                given = settings_files.read_named(value)
+            loaded.append(sources.Source("--settings", "--settings", given))
+    loaded += [each for each in found.all if each.scope == "managed"]
     folder = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~")
     state = os.path.join(folder, ".claude.json")
     with suppress(settings_files.UnreadableError):  # it can have an `env` too
