@@ -68,17 +68,20 @@ def project_path(project: str) -> str:
 
 def load(folder: str | None = None) -> Config:
     """The user's settings, with those of the project at `folder`, by default the current one."""
-    values, problems = _settings_in(config_path())
+    own, problems = parsed(_file_at(config_path()))
     try:
-        shared = project_path(places.project_of(folder or os.getcwd()))
+        file = _file_at(project_path(places.project_of(folder or os.getcwd())))
     except OSError:  # the folder has been deleted
-        shared = ""
-    if values is None or not os.path.lexists(shared):
-        return Config(values, problems)
+        file = None
+    if own is None or file is None:
+        return Config(own, problems)
+    values, in_project = parsed(file)
+    if values is None:
+        return Config(None, [*in_project, *problems])
     from cavefilter.config.project import combined
 
-    values, more = combined(values, shared)
-    return Config(values, [*more, *problems])
+    values, ignored = combined(own, values, file)
+    return Config(values, [*in_project, *ignored, *problems])
 
 
 def parsed(file: TomlFile | None) -> tuple[dict[str, Any] | None, list[str]]:
@@ -92,9 +95,9 @@ def _parse(file: TomlFile) -> tuple[dict[str, Any] | None, list[str]]:
     return parse(file)
 
 
-def _settings_in(path: str) -> tuple[dict[str, Any] | None, list[str]]:
+def _file_at(path: str) -> TomlFile | None:
     if not os.path.lexists(path):
-        return {}, []
+        return None
     from cavefilter.base import toml_file
 
-    return parsed(toml_file.read(path))
+    return toml_file.read(path)

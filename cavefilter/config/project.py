@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from cavefilter.base import toml_file
-from cavefilter.config import parsed, trust
+from cavefilter.config import trust
 from cavefilter.config.defaults import PERSONAL, SWITCHES
 
 TYPE_CHECKING = False
@@ -11,14 +10,15 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any
 
+    from cavefilter.base.toml_file import TomlFile
 
-def combined(own: dict[str, Any], path: str) -> tuple[dict[str, Any] | None, list[str]]:
-    """The user's settings with the project's, and the problems of the project's file."""
-    file = toml_file.read(path)
-    values, problems = parsed(file)
-    if file is None or values is None:
-        return None if file else own, problems
-    problems += [
+
+def combined(
+    own: dict[str, Any], values: dict[str, Any], file: TomlFile
+) -> tuple[dict[str, Any], list[str]]:
+    """The user's `own` settings with the project's `values`, and why any of those is ignored."""
+    path = file.path
+    problems = [
         f"{path}:1: {key} is ignored: only your own config can set it"
         for key in PERSONAL
         if key in values

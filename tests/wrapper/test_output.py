@@ -21,7 +21,7 @@ DESCRIBE_CALL = """
 import json
 from cavefilter.model.call import Result
 def describe(self, text, call):
-    fields = {name: getattr(call, name) for name in call.__slots__}
+    fields = dict(vars(call))
     fields["limits"] = call.limits and call.limits.success_chars
     return Result(json.dumps({**fields, "text": text[:20]}), "make", changed=True)
 Engine.compact = describe
