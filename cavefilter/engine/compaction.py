@@ -280,9 +280,9 @@ def _overview(job: Job, chunks: Callable[[], Iterable[bytes]]) -> Result | None:
     try:
         origin = Origin(job.name, ["overview"], job.project)
         original = job.stores.originals.save_large(chunks, origin, call.sealed_for)
+        job.stores.note_original(original)
     except OSError:
         return None
-    job.stores.note_original(original)
     limits = call.limits or TYPICAL
     most = limits.room(failed=True)
     lines = overview(chunks(), limits.room(call.failed) if call.limits else most, most, call.failed)

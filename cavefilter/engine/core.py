@@ -1,16 +1,19 @@
-"""The one way into the engine. Whatever goes wrong here, the output comes back as it was."""
+"""The one way into the engine. Whatever goes wrong here, the output comes back as it was.
+
+An `Engine` is cheap and holds nothing between calls, so a long-lived process makes one for each.
+"""
 
 from __future__ import annotations
 
 import os
 
 from cavefilter.engine import policy
-from cavefilter.engine.repeats import contexts
+from cavefilter.engine.repeats.contexts import context_key, note_request, session_key
 from cavefilter.engine.stores import Stores
 from cavefilter.model.call import Result
 from cavefilter.model.sizes import SMALLEST_FILTERED_CHARS, SMALLEST_REMEMBERED_CHARS
 from cavefilter.model.tool import SHELL
-from cavefilter.store import contexts as stored_contexts
+from cavefilter.store.contexts import forget
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +22,7 @@ if TYPE_CHECKING:
 
 
 class Taken:
-    """What stands for a tool's output. With neither texts nor a window, it stays as it is."""
+    """What the model gets of a tool's output. With neither texts nor a window, it is unchanged."""
 
     __slots__ = ("rows", "texts", "window")
 
@@ -33,18 +36,17 @@ class Engine(Stores):
     """Each result holds its history rows. The caller passes them to `enter` once it is shown."""
 
     def take(self, tool: Tool, output: ToolOutput, call: Call, is_allowed: bool = True) -> Taken:
-        """A tool's result, as an agent's hook gets it."""
+        """Decide what the model gets of a tool's result, and remember it."""
         taken = Taken()
-        if not (is_allowed and policy.may_change(tool, output)):
-            if tool.kind == SHELL:
-                self.record(output.as_shown(), call)
-        else:
-            try:
-                taken = (
-                    self._read(output.window, call) if output.window else self._run(output, call)
-                )
-            except Exception:
-                self._give_up(call)
+        try:
+            if not (is_allowed and policy.may_change(tool, output)):
+                self._remember_unchanged(tool, output, call)
+            elif output.window:
+                taken = self._read(output.window, call)
+            else:
+                taken = self._run(output, call)
+        except Exception:
+            self._give_up(call)
         if call.context and call.limits and not call.limits.is_sure:
             self.context(call.context, call.time).note_missed()
         if call.transcript:
@@ -52,10 +54,11 @@ class Engine(Stores):
         return taken
 
     def compact(self, text: str, call: Call) -> Result:
+        """Compact one output that does not come as a tool's result."""
         try:
-            from cavefilter.engine import compaction
+            from cavefilter.engine.compaction import Job, compact_text
 
-            return compaction.compact_text(compaction.Job(self, call), text)
+            return compact_text(Job(self, call), text)
         except Exception:
             self._give_up(call)
             return Result(text, call.label)
@@ -63,64 +66,59 @@ class Engine(Stores):
     def compact_file(self, path: str, call: Call) -> Result:
         """For output of any size. An unchanged result holds no text: the file is the text."""
         try:
-            from cavefilter.engine import compaction
+            from cavefilter.engine.compaction import Job, compact_file
 
-            return compaction.compact_file(compaction.Job(self, call), path)
+            return compact_file(Job(self, call), path)
         except Exception:
             self._give_up(call)
             return Result("", call.label)
-
-    def record(self, text: str, call: Call) -> None:
-        """Note a command's result that reached the model without passing `compact` here."""
-        if not (call.context and call.is_remembered):
-            return
-        try:
-            from cavefilter.engine.repeats import memory
-
-            if "cavefilter" in call.command and (
-                len(text) >= SMALLEST_REMEMBERED_CHARS or "recall" in text
-            ):
-                from cavefilter.shell.prefix import original_of
-
-                call.command = original_of(call.command) or call.command
-            with self.context(call.context, call.time) as context:
-                memory.confirm(context, call, text)
-        except Exception:
-            self._give_up(call)
 
     def note_request(self, context: str, call_id: str, tool: Tool, when: float) -> bool:
         """Whether this call asks again for what was cut or folded straight before."""
         try:
             with self.context(context, when) as opened:
-                return bool(contexts.note_request(opened, call_id, tool)["again"])
+                return bool(note_request(opened, call_id, tool)["again"])
         except OSError:
             return False
 
     def forget(self, session: str, subagent: str | None = None) -> None:
         """Forget what one context of a session has seen, or with no `subagent` all of them."""
-        prefix = contexts.session_key(session)
-        if subagent is not None:
-            prefix = contexts.context_key(session, subagent)
+        prefix = session_key(session) if subagent is None else context_key(session, subagent)
         try:
-            stored_contexts.forget(self.root, prefix)
+            forget(self.root, prefix)
         except OSError:
             pass
 
     def end_conversation(self, session: str) -> None:
         """Delete what was stored for a conversation and is of no use once it has ended."""
-        self.originals.delete_sealed(contexts.session_key(session))
+        self.originals.delete_sealed(session_key(session))
         self.forget(session)
 
-    def _run(self, output: ToolOutput, call: Call) -> Taken:
-        from cavefilter.engine import compaction
+    def _remember_unchanged(self, tool: Tool, output: ToolOutput, call: Call) -> None:
+        """A command's result that is left as it is may be one that the wrapper has compacted."""
+        if not (tool.kind == SHELL and call.context and call.is_remembered):
+            return
+        from cavefilter.engine.repeats.memory import confirm
 
-        job, taken = compaction.Job(self, call), Taken()
+        text = output.as_shown()
+        is_notable = len(text) >= SMALLEST_REMEMBERED_CHARS or "recall" in text
+        if "cavefilter" in call.command and is_notable:
+            from cavefilter.shell.prefix import original_of
+
+            call.command = original_of(call.command) or call.command
+        with self.context(call.context, call.time) as context:
+            confirm(context, call, text)
+
+    def _run(self, output: ToolOutput, call: Call) -> Taken:
+        from cavefilter.engine.compaction import Job, compact_file, compact_text
+
+        job, taken = Job(self, call), Taken()
         if output.saved:
-            results = [compaction.compact_file(job, output.saved)]
+            results = [compact_file(job, output.saved)]
             results[0].text = results[0].text.rstrip("\n")
         else:
             results = [
-                compaction.compact_text(job, text)
+                compact_text(job, text)
                 if len(text) >= SMALLEST_FILTERED_CHARS
                 else Result(text, job.name)
                 for text in output.texts

@@ -1,4 +1,4 @@
-"""What the model is told after a compaction: the way back, and facts that summaries lose."""
+"""Writes the note that tells the model, after a compaction, what summaries tend to lose."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from pathlib import PureWindowsPath
 from typing import NamedTuple
 
 from cavefilter.base import places
@@ -15,7 +15,7 @@ from cavefilter.engine.repeats import deltas
 from cavefilter.filters.failures import Kind, kind_of
 from cavefilter.filters.table import TABLE
 from cavefilter.model.past import RESULT, Item
-from cavefilter.model.tool import EDIT, SHELL, WRITE
+from cavefilter.model.tool import EDIT, SHELL, WRITE, Tool
 from cavefilter.shell.hints import commands_in
 
 # Every test command holds one of these.
@@ -38,11 +38,15 @@ _FAILED_COUNT = re.compile(r"(\d+) failed")
 
 
 class _Run(NamedTuple):
+    """A command that runs tests, or may."""
+
     # Empty for a script, which may start any runner.
     runner: str
     paths: Sequence[str]
     # If not, it may have run tests, but its own failure says nothing about them.
-    is_sure: bool = True
+    is_sure: bool
+    # It is the only command, so the call's exit status is its own, unless the shell hides it.
+    is_alone: bool
 
     def may_repeat(self, earlier: _Run, test: str) -> bool:
         if self.runner and earlier.runner and self.runner != earlier.runner:
@@ -53,7 +57,10 @@ class _Run(NamedTuple):
 
 
 def note(items: Iterable[Item], cwd: str, can_recall: bool) -> str:
-    """`items` come newest first."""
+    """How to search what was dropped, the files lately edited and the tests still failing.
+
+    `items` come newest first.
+    """
     files: dict[str, None] = {}
     failing: dict[str, None] = {}
     later: list[_Run] = []
@@ -64,7 +71,7 @@ def note(items: Iterable[Item], cwd: str, can_recall: bool) -> str:
                 files[tool.path.removeprefix(os.path.join(cwd, ""))] = None
             elif tool and tool.kind == SHELL and (is_result or item.failed is None):
                 was_refused = item.failed and item.exit_code is None
-                if not was_refused and (run := _run_of(tool.command)):
+                if not was_refused and (run := _run_of(tool)):
                     failing |= dict.fromkeys(_still_failing(item, tool.command, run, later))
                     later += [] if run in later else [run]
     way_back = (
@@ -85,17 +92,17 @@ def ran_a_command(items: Iterable[Item]) -> bool:
     return any(item.tool and item.tool.kind == SHELL for item in results)
 
 
-@lru_cache(maxsize=256)
-def _run_of(command: str) -> _Run | None:
-    for argv in commands_in(command):
+def _run_of(tool: Tool) -> _Run | None:
+    commands = commands_in(tool.command, tool.is_powershell)
+    is_alone = len(commands) == 1
+    for argv in commands:
         runner = next(filter(None, (_RUNNERS.get(" ".join(argv[:n])) for n in (3, 2, 1))), "")
         is_script = argv[0] in _SCRIPT_RUNNERS and any(w.startswith("test") for w in argv[1:3])
         if runner or is_script:
-            operands = [word.removeprefix("./") for word in argv[1:] if word[:1] != "-"]
-            is_narrow = all(".py" in word and not os.path.isabs(word) for word in operands)
-            is_plain = is_narrow and len(commands_in(command)) == 1
-            return _Run(runner, operands if is_plain else [])
-    return _Run("", [], is_sure=False) if any(map(_may_test, commands_in(command))) else None
+            paths = [w.replace("\\", "/").removeprefix("./") for w in argv[1:] if w[:1] != "-"]
+            is_narrow = all(".py" in path and not PureWindowsPath(path).anchor for path in paths)
+            return _Run(runner, paths if is_narrow and is_alone else [], True, is_alone)
+    return _Run("", [], False, is_alone) if any(map(_may_test, commands)) else None
 
 
 def _may_test(argv: Sequence[str]) -> bool:
@@ -105,11 +112,10 @@ def _may_test(argv: Sequence[str]) -> bool:
 
 
 def _still_failing(item: Item, command: str, run: _Run, later: Sequence[_Run]) -> list[str]:
-    """Where a later run may have held the same test, that run alone counts."""
+    """The tests that failed in this run, except those that a later run may have passed."""
     if item.kind != RESULT or any(not each.paths and each.may_repeat(run, "") for each in later):
         return []
-    is_alone = len(commands_in(command)) == 1
-    if is_alone and not item.failed and not _may_hide_status(command):
+    if run.is_alone and not item.failed and not _may_hide_status(command):
         return []  # what looks like a failure was expected, or passed when retried
     kinds = [(line, kind_of(line)) for line in item.text.splitlines()]
     lines = [line for line, kind in kinds if kind == Kind.TEST]
@@ -117,7 +123,9 @@ def _still_failing(item: Item, command: str, run: _Run, later: Sequence[_Run]) -
     verdicts = [line for line, kind in kinds if kind == Kind.VERDICT]
     counts = _FAILED_COUNT.findall(verdicts[-1]) if verdicts else []
     is_partial = bool(counts) and int(counts[0]) > len(names)
-    if run.is_sure and (is_partial or (not names and (verdicts or (item.exit_code and is_alone)))):
+    if run.is_sure and (
+        is_partial or (not names and (verdicts or (item.exit_code and run.is_alone)))
+    ):
         outcome = verdicts[-1].strip("= ") if verdicts else f"exit code {item.exit_code}"
         names.append(f"`{' '.join(command.split())[:80]}` ({outcome})")
     return [name for name in names if not any(each.may_repeat(run, name) for each in later)]

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
-from cavefilter.model import tool as kinds
 from cavefilter.model.sizes import SMALLEST_FILTERED_CHARS
 from cavefilter.model.ticket import VARIABLE
+from cavefilter.model.tool import LIST, OTHER, READ, SEARCH, SHELL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,13 +14,13 @@ if TYPE_CHECKING:
 
     from cavefilter.model.tool import Tool, ToolOutput
 
-_COMPACTED = (kinds.SHELL, kinds.SEARCH, kinds.LIST, kinds.OTHER)
+_COMPACTED = (SHELL, SEARCH, LIST, OTHER)
 
 
 def may_change(tool: Tool, output: ToolOutput) -> bool:
     if not (output.is_replaceable and output.is_finished):
         return False
-    if tool.kind == kinds.READ:
+    if tool.kind == READ:
         return output.window is not None
     if tool.kind not in _COMPACTED or is_wrapped(tool):
         return False
@@ -30,8 +30,8 @@ def may_change(tool: Tool, output: ToolOutput) -> bool:
 
 
 def may_cut(tool: Tool, is_planning: bool, has_shell: Callable[[], bool]) -> bool:
-    """Only for a model that could run `cavefilter recall`."""
-    return not is_planning and (tool.kind == kinds.SHELL or has_shell())
+    """Nothing is cut unless the model could run `cavefilter recall`."""
+    return not is_planning and (tool.kind == SHELL or has_shell())
 
 
 def is_wrapped(tool: Tool) -> bool:

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import os
+
 from cavefilter.base import places
+from cavefilter.base.estimate import tokens
+from cavefilter.base.files import decode, digest, encode, read_bytes
 from cavefilter.engine.repeats.contexts import current_request
 from cavefilter.engine.repeats.memory import SHORT_RANGE_LINES
 from cavefilter.model.call import HistoryRow
@@ -17,7 +21,11 @@ if TYPE_CHECKING:
     from cavefilter.model.call import Call
     from cavefilter.store.contexts import Context
 
-_FOLD = "read-repeats"
+# The names of the two ways to shorten a read, in the history and for backing off.
+_FOLD, _GUARD = "read-repeats", "read-guard"
+_GUARDED_PATHS_KEPT = 200
+_LARGEST_OUTLINED_BYTES = 4 << 20
+_LONGEST_OPENING = 400
 
 
 def read(stores: Stores, window: Window, call: Call) -> tuple[Window | None, HistoryRow]:
@@ -76,13 +84,11 @@ def _shorten(stores: Stores, window: Window, call: Call) -> tuple[list[Window], 
         parts = _fold(context, window, this, call) if folds and _FOLD not in paused else []
         cut_by, is_follow_up = [_FOLD] if parts else [], False
         if guards:
-            from cavefilter.engine import read_guard
-
-            is_follow_up = read_guard.follows_up(context, window)
-            may_guard = not (parts or call.again or read_guard.NAME in paused)
+            is_follow_up = _follows_outline(context, window)
+            may_guard = not (parts or call.again or _GUARD in paused)
             least = config.number("read_guard.tokens")
-            if may_guard and (outlined := read_guard.guard(context, window, least)):
-                parts, cut_by = [outlined], [read_guard.NAME]
+            if may_guard and (outlined := _outlined(context, window, least)):
+                parts, cut_by = [outlined], [_GUARD]
         row.filters = request["cut_by"] = cut_by
         # A file that was only outlined has not been seen.
         if folds and cut_by in ([], [_FOLD]):
@@ -90,7 +96,7 @@ def _shorten(stores: Stores, window: Window, call: Call) -> tuple[list[Window], 
     stores.note_cut(call, cut_by)
     if is_follow_up:
         # Without the guard, the first read would have shown these lines.
-        row.kind, row.baseline, row.filters = "recall", "", [read_guard.NAME]
+        row.kind, row.baseline, row.filters = "recall", "", [_GUARD]
     return parts, row
 
 
@@ -113,3 +119,75 @@ def _is_second_try(this: Seen, seen: list[Seen]) -> bool:
     """With other Reads in between, a file that has changed is being read for its changes."""
     last = next((each for each in seen if each.request == this.request), None)
     return not last or last.call >= this.call - 1 or last.hashes == this.hashes
+
+
+def _follows_outline(context: Context, window: Window) -> bool:
+    """Whether this reads a file that has been outlined, and not yet shown whole."""
+    guarded: dict[str, bool] = context.state.get("guarded", {})
+    is_withheld = guarded.get(_path_key(window), False)
+    if is_withheld and not window.limit and window.start == 1:
+        guarded[_path_key(window)] = False
+    return is_withheld
+
+
+def _outlined(context: Context, window: Window, least_tokens: float) -> Window | None:
+    """The opt-in read guard, which answers the first read of a whole, very large file.
+
+    It returns the file's first line with its outline as the note, or None to show the window.
+    """
+    earlier = context.state.get("guarded", {})
+    if window.limit or window.start > 1 or _path_key(window) in earlier:
+        return None
+    lines = window.content.split("\n")
+    first = next((at for at, line in enumerate(lines) if line.strip()), 0)
+    size = tokens(window.numbered())
+    if size <= least_tokens or not (whole := _whole_text(window)):
+        return None
+    if not (outline := _outline(window.path, whole)):
+        return None
+    # An agent calls a blank window an empty file, and a minified file has no short line.
+    opening = "\n".join(lines[: first + 1])
+    if len(opening) > _LONGEST_OPENING:
+        opening = f"{opening[:_LONGEST_OPENING]} [cavefilter: the rest of this line is left out]"
+    extent, again = f": it is about {size:,} tokens", "all"
+    if whole.rstrip().count("\n") > window.content.rstrip().count("\n"):
+        # The agent adds a notice of its own, about the lines that it meant to show.
+        extent = f", whatever another notice says was shown: it is over {size:,} tokens"
+        again = "its first page"
+    note = (
+        f"[The rest of this file is left out{extent}. Read the lines that you need by offset and "
+        f"limit, or Read again for {again}. Its outline:]\n{outline}"
+    )
+    guarded = Window(window.path, 1, opening, note)
+    if tokens(guarded.as_shown()) * 2 > size:
+        return None
+    context.state["guarded"] = dict(
+        [*earlier.items(), (_path_key(window), True)][-_GUARDED_PATHS_KEPT:]
+    )
+    return guarded
+
+
+def _path_key(window: Window) -> str:
+    """A hash, since an ephemeral conversation's state must hold no path."""
+    return digest(encode(window.path))
+
+
+def _outline(path: str, text: str) -> str | None:
+    try:
+        from cavefilter.outline.brief import brief
+    except ImportError:  # the plugin alone has no parsers
+        return None
+    return brief(path, text)
+
+
+def _whole_text(window: Window) -> str | None:
+    """An agent may return only the start of a file, and a summary must be true of all of it."""
+    text, path = window.content, window.path
+    if os.path.isfile(path):
+        is_small = os.path.getsize(path) <= _LARGEST_OUTLINED_BYTES
+        whole = decode(read_bytes(path) if is_small else b"")
+        whole = whole.removeprefix("\ufeff").replace("\r\n", "\n")
+        if not whole.startswith(text[:200].removeprefix("\ufeff").replace("\r\n", "\n")):
+            return None
+        return whole
+    return text

@@ -1,11 +1,15 @@
-"""Searches what a conversation held before its compactions, and words the hits."""
+"""Searches what a conversation held before its compactions. A hit reads:
+
+Dec 25 17:28 result of `cat port` [cavefilter recall --item fd257398]
+  staging port 48213
+"""
 
 import re
 import time
 from collections.abc import Iterable, Iterator
 
-from cavefilter.base import places
 from cavefilter.base.estimate import tokens
+from cavefilter.model.markers import recall_command
 from cavefilter.model.past import AGENT, CALL, NOTE, RESULT, SUMMARY, USER, Dropped, Item
 from cavefilter.model.tool import EDIT, READ, SEARCH, SHELL, WRITE, Tool
 from cavefilter.shell.hints import hint_of_text
@@ -60,7 +64,7 @@ def closing_remark(items: Dropped, has_hits: bool, typed: str) -> str:
 
 
 def item_command(key: str) -> str:
-    return f"{places.marker_command()} recall --item {key}"
+    return recall_command(f"--item {key}")
 
 
 def heading(item: Item) -> str:

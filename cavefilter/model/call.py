@@ -79,7 +79,7 @@ class Call:
         self.may_rerun = may_rerun
         # The same request came straight before, and its result was cut or folded.
         self.again = again
-        # The agent has yet to deliver the result. A later `Engine.record` tells what it showed.
+        # The agent has yet to deliver the result. A later `Engine.take` tells what it showed.
         self.provisional = provisional
         # The caller can replace a Read's exact text, and not merely its window of lines.
         self.sets_read_text = sets_read_text

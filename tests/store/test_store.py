@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cavefilter import api
-from cavefilter.engine import recall
+from cavefilter.commands import recalling as recall
 from cavefilter.engine.core import Engine
 from cavefilter.store.originals import Origin
 from tests.support.conversation import recall_id, search_hits

@@ -16,7 +16,7 @@ from typing import Any
 from cavefilter.agents.claude_code import framing, live_chain, tools
 from cavefilter.agents.claude_code.live_chain import Chain, blocks, is_synthetic, message_of, parsed
 from cavefilter.agents.claude_code.protocol import typed
-from cavefilter.agents.claude_code.transcript_rows import metered_of
+from cavefilter.agents.claude_code.transcripts import metered_of
 from cavefilter.agents.claude_code.whereabouts import of_command as of_command
 from cavefilter.base import fastjson
 from cavefilter.base.files import digest, encode

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import time
 
-from cavefilter.agents.claude_code import live_chain
 from cavefilter.agents.claude_code.home import claude_dir
+from cavefilter.agents.claude_code.live_chain import FLUSH_SECONDS, blocks, live_rows, message_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ _RECENT_BYTES = 1 << 20
 
 
 def of_event(payload: Json) -> str:
+    """The transcript of the context that a hook's event is about."""
     path = str(payload.get("transcript_path") or "")
     if not (path and payload.get("agent_id")):
         return path
@@ -27,7 +28,10 @@ def of_event(payload: Json) -> str:
 
 
 def of_command() -> str:
-    """Empty if this agent did not start us. Raises LookupError if the file is not certain."""
+    """The transcript of the context that ran this process, or "" if this agent did not.
+
+    Raises LookupError if the file is not certain.
+    """
     if path := os.environ.get(VARIABLE):
         return path
     if not (session := os.environ.get("CLAUDE_CODE_SESSION_ID")):
@@ -42,7 +46,7 @@ def of_command() -> str:
     main = max(found, key=os.path.getmtime)
     if not (subagents := _subagents(main)):
         return main
-    time.sleep(live_chain.FLUSH_SECONDS / 2)
+    time.sleep(FLUSH_SECONDS / 2)
     callers = [path for path in (main, *subagents) if _is_recalling(path)]
     if len(callers) > 1:
         raise LookupError("it is not clear which agent asks: run the command alone, with no pipe")
@@ -65,13 +69,13 @@ def _subagents(main: str) -> list[str]:
 def _is_recalling(path: str) -> bool:
     """Whether its last reply runs a recall that has no result yet."""
     answered, reply = set(), None
-    for row in live_chain.live_rows(path, _RECENT_BYTES):
-        answered |= {block.get("tool_use_id") for block in live_chain.blocks(row, "tool_result")}
+    for row in live_rows(path, _RECENT_BYTES):
+        answered |= {block.get("tool_use_id") for block in blocks(row, "tool_result")}
         if row.get("type") == "assistant":
-            reply = reply or live_chain.message_of(row).get("id")
-            if reply != live_chain.message_of(row).get("id"):
+            reply = reply or message_of(row).get("id")
+            if reply != message_of(row).get("id"):
                 break
-            for use in live_chain.blocks(row, "tool_use"):
+            for use in blocks(row, "tool_use"):
                 if use.get("id") not in answered and " recall " in str(use.get("input")):
                     return True
     return False

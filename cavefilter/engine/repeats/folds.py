@@ -1,4 +1,7 @@
-"""Folds the lines of a command's output that its context has already been shown."""
+"""Folds the lines of a command's output that its context has already been shown.
+
+A search, made twice, gives its first line and `[29 lines left out: same output as ...]`.
+"""
 
 from __future__ import annotations
 
@@ -6,8 +9,7 @@ from cavefilter.base.estimate import line_tokens
 from cavefilter.engine.filtering import guard
 from cavefilter.engine.filtering.draft import MARKER_TOKENS, WORTH_A_FOLD
 from cavefilter.engine.filtering.matching import Matcher, Run
-from cavefilter.engine.repeats.memory import WORTH_FOLDING_A_FILE
-from cavefilter.engine.repeats.names import Names
+from cavefilter.engine.repeats.memory import WORTH_FOLDING_A_FILE, Names
 from cavefilter.filters.base import counted
 
 TYPE_CHECKING = False
