@@ -55,8 +55,7 @@ def tuning(outlook: Outlook, spend: float) -> Iterator[Step]:
         saving.share * outlook.workload.spend / spend,
         tune_view.command(outlook, name),
         f"{tune_view.window_now(outlook)} {tune_view.drawback(outlook, choice)} The saving is "
-        f"simulated, at the rates of {outlook.model.model}, which you use now. `cavefilter tune` "
-        "shows its range and the other choices.",
+        f"simulated. {tune_view.pricing(outlook)} `cavefilter tune` has the other choices.",
     )
 
 

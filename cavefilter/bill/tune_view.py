@@ -96,7 +96,7 @@ def _other_choices(outlook: Outlook, names: list[str]) -> Table:
 
 def _notes(outlook: Outlook) -> list[str]:
     notes = [
-        f"Savings are simulated. {_pricing(outlook)} The agent is taken to do the same work, whose "
+        f"Savings are simulated. {pricing(outlook)} The agent is taken to do the same work, whose "
         "quality is not measured. The low end of a range allows for much reading again after a "
         "compaction, or for a client that already compacts while you are away. Nothing was changed."
     ]
@@ -171,7 +171,7 @@ def effect(outlook: Outlook, choice: Choice) -> str:
     )
 
 
-def _pricing(outlook: Outlook) -> str:
+def pricing(outlook: Outlook) -> str:
     return (
         f"At the rates of {outlook.model.model or 'an unnamed model'}, which you use now, this "
         f"work would cost {dollars(outlook.saving(Choice()).of)} with today's settings."

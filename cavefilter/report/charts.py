@@ -13,7 +13,8 @@ from cavefilter.report.view import Moment
 # What a phone has room for, and the size of a curve there in pixels.
 _MOST_COLUMNS, _MOST_TICKS = 62, 4
 _WIDTH, _HEIGHT = 260, 144
-_SMALLEST_MARK, _LARGEST_MARK = 5, 28
+# The widths of marks in pixels. One that adds up several may outgrow that of the dearest miss.
+_SMALLEST_MARK, _DEAREST_MARK, _LARGEST_MARK = 4, 20, 36
 # No pause takes more of a curve's width than this, or a night would flatten the work around it.
 _LONGEST_PAUSE = 300
 _CURVE_STEPS = 600
@@ -102,14 +103,14 @@ class Mark:
     x: float
     y: float
     dollars: float
-    # The cost that the largest possible mark stands for.
+    # The cost of the dearest miss in any of the charts.
     scale: float
     misses: int = 1
 
     @property
     def pixels(self) -> float:
         share = max(0, self.dollars / self.scale) if self.scale > 0 else 0
-        return max(_SMALLEST_MARK, _LARGEST_MARK * math.sqrt(share))
+        return min(max(_SMALLEST_MARK, _DEAREST_MARK * math.sqrt(share)), _LARGEST_MARK)
 
     def overlaps(self, other: "Mark") -> bool:
         apart = math.hypot((self.x - other.x) * _WIDTH, (self.y - other.y) * _HEIGHT) / 100

@@ -187,6 +187,7 @@ class Gain:
         history, totals, selection = History(root), DailyTotals(root), self.selection
         if not os.path.exists(history.path):
             return
+        history.clean_old_names()
         counter = functools.cache(lambda: tokens.counter(download=True))
         with contextlib.ExitStack() as stack:
             with contextlib.suppress(OSError):

@@ -31,7 +31,9 @@ OPENING = (
     "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
     "<title>cavefilter"
 )
-_OPEN_ROWS, _MISSES_LISTED = 15, 4
+_OPEN_ROWS = 15
+# A chart lists this many misses at most, of those that cost this share of all its misses.
+_MISSES_LISTED, _DEAR_MISS = 8, 0.02
 # On a narrow screen, a table with more columns puts the lesser ones under each name.
 _NARROW_COLUMNS = 3
 # A command up to this long fits one line of a phone.
@@ -93,13 +95,17 @@ def _figure(figure: Figure) -> str:
 
 
 def _section(section: Section) -> str:
-    if isinstance(section, Table):
+    title = section.title
+    if isinstance(section, Table) and section.keys == "days":
+        title, body = _columns_chart(section)
+        body += _folded("The figures for each day", section)
+    elif isinstance(section, Table):
         body = _table(section) if section.rows else ""
     elif isinstance(section, Actions):
         body = "".join(map(_action, section.actions))
     else:
         body = _curves(section)
-    return f"<section><h2>{_prose(section.title)}</h2>\n{body}{_notes([section.note])}</section>"
+    return f"<section><h2>{_prose(title)}</h2>\n{body}{_notes([section.note])}</section>"
 
 
 def _action(action: Action) -> str:
@@ -111,8 +117,6 @@ def _action(action: Action) -> str:
 
 
 def _table(table: Table) -> str:
-    if table.keys == "days":
-        return _columns_chart(table) + _folded("The figures for each day", table)
     if table.folds and len(table.rows) > _OPEN_ROWS + 5:
         # Losses rank last, but stay in sight.
         losses = [row for row in table.rows[_OPEN_ROWS:] if row.value < 0]
@@ -170,7 +174,8 @@ def _gridlines(levels: Sequence[float], labels: Iterable[str]) -> str:
     )
 
 
-def _columns_chart(table: Table) -> str:
+def _columns_chart(table: Table) -> tuple[str, str]:
+    """Return a title that names the period of a column, and the chart."""
     by_day = {date.fromisoformat(row.cells[0]): row.value for row in table.rows}
     period, columns = charts.calendar(by_day)
     values = [0, *(column.value for column in columns)]
@@ -184,25 +189,23 @@ def _columns_chart(table: Table) -> str:
         for column in columns
     )
     rules = _gridlines(levels, charts.without_zeros([*map(table.unit, levels)]))
-    caption = f"{table.measure} by {period}, {min(by_day)} to {max(by_day)}"
-    return (
-        f'{_notes([caption])}<div class="chart" role="img" aria-label="{_escaped(caption)}">'
-        f"{rules}{bars}</div>"
-    )
+    title, span = f"{table.measure} by {period}", f"{min(by_day)} to {max(by_day)}"
+    chart = f'<div class="chart" role="img" aria-label="{_escaped(title)}">{rules}{bars}</div>'
+    return title, _notes([span]) + chart
 
 
 def _curves(section: Curves) -> str:
     everything = [curve.moments for curve in section.curves]
     levels = charts.levels(0, max(each.tokens for moments in everything for each in moments), 1)
-    most_missed = max(sum(each.miss_dollars for each in moments) for moments in everything)
-    figures = "".join(_curve(curve, levels, most_missed) for curve in section.curves)
+    dearest_miss = max(each.miss_dollars for moments in everything for each in moments)
+    figures = "".join(_curve(curve, levels, dearest_miss) for curve in section.curves)
     return (
         '<p class="note key"><span><i class="miss"></i> cache misses, sized by cost</span> '
         f'<span><i class="compaction"></i> compaction</span></p><div class="curves">{figures}</div>'
     )
 
 
-def _curve(curve: Curve, levels: Sequence[float], most_missed: float) -> str:
+def _curve(curve: Curve, levels: Sequence[float], dearest_miss: float) -> str:
     moments, top = curve.moments, levels[-1]
     across = charts.positions(moments)
     drawn = [
@@ -214,7 +217,7 @@ def _curve(curve: Curve, levels: Sequence[float], most_missed: float) -> str:
         if moment.is_compacted:
             tip = f"Compacted to {short(moment.tokens)}, {_clock(moment.time)}"
             drawn.append(f'<i class="compaction" title="{tip}" style="left:{at:.2f}%"></i>')
-    for mark in charts.marks(moments, across, top, most_missed):
+    for mark in charts.marks(moments, across, top, dearest_miss):
         tip = _escaped(f"{plural(mark.misses, 'cache miss', 'es')}: {dollars(mark.dollars)}")
         place = f"left:{mark.x:.2f}%;bottom:{mark.y:.2f}%;--size:{mark.pixels:.1f}px"
         drawn.append(f'<i class="miss" title="{tip}" style="{place}"></i>')
@@ -229,11 +232,10 @@ def _curve(curve: Curve, levels: Sequence[float], most_missed: float) -> str:
 
 def _dearest_misses(moments: Sequence[Moment]) -> str:
     misses = sorted((each for each in moments if each.miss), key=lambda each: -each.miss_dollars)
-    rows = [
-        Row((_clock(each.time), each.miss, dollars(each.miss_dollars)))
-        for each in misses[:_MISSES_LISTED]
-    ]
-    if rest := misses[_MISSES_LISTED:]:
+    floor = _DEAR_MISS * sum(each.miss_dollars for each in misses)
+    dear = [each for each in misses[:_MISSES_LISTED] if each.miss_dollars >= floor] or misses[:1]
+    rows = [Row((_clock(each.time), each.miss, dollars(each.miss_dollars))) for each in dear]
+    if rest := misses[len(dear) :]:
         cost = dollars(sum(each.miss_dollars for each in rest))
         rows.append(Row((plural(len(rest), "other"), "", cost)))
     table = Table("", ("Cache miss", "Cause", "Cost"), rows, text_columns=2)

@@ -283,7 +283,8 @@ def test_a_chart_adds_up_marks_that_overlap_and_agrees_with_its_row(log, report)
     log.request(read=0, write=1000)
     page = report("bill", "--html", "-")
     assert re.findall(r'class="miss" title="([^"]+)', page) == ["2 cache misses: $0.67"]
-    assert re.findall(r'"Cause">[a-z ]+</td><td [^>]*>([^<]+)', page) == ["$0.66", "$0.01"]
+    assert re.findall(r'"Cause">[a-z ]+</td><td [^>]*>([^<]+)', page) == ["$0.66"]
+    assert ">1 other<" in page
     assert "204 requests (1 not drawn)" in page and 'data-label="Requests">204<' in page
 
 
