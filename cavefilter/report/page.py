@@ -34,11 +34,13 @@ OPENING = (
 _OPEN_ROWS = 15
 # A chart lists this many misses at most, of those that cost this share of all its misses.
 _MISSES_LISTED, _DEAR_MISS = 8, 0.02
-# On a narrow screen, a table with more columns puts the lesser ones under each name.
-_NARROW_COLUMNS = 3
+# On a phone, a table with more columns or longer words puts its lesser columns under each name.
+_NARROW_COLUMNS, _NARROW_WORD = 3, 16
 # A command up to this long fits one line of a phone.
 _SHORT_COMMAND = 34
-_HYPHENATED = re.compile(r"(?<![^\s/])([^\s/-]*-[^\s/]*/?)")
+# A word with a hyphen, at which a browser would break it, or with joints at which it may break.
+_COMPOUND = re.compile(r"(?<!\S)(?=\S*(?:-|/|__))\S+")
+_JOINT = re.compile(r"(?<=/)(?=.)|(?<=__)(?=[^_])")
 
 
 def render(view: View) -> str:
@@ -62,9 +64,16 @@ def _escaped(text: str) -> str:
 
 
 def _text(text: str) -> str:
-    """Escape text so that it wraps at spaces and slashes, but not at the hyphens of a date."""
-    whole = _HYPHENATED.sub("\0\\1\1", _escaped(text)).replace("/", "/<wbr>")
-    return whole.replace("\0", '<span class="word">').replace("\1", "</span>")
+    """Escape text so that a date, an id or a path stays whole wherever a line can hold it."""
+
+    def whole(word: re.Match[str]) -> str:
+        pieces = _JOINT.split(word[0])
+        if len(pieces) == 1:
+            return f'<span class="word">{word[0]}</span>'
+        kept = (f'<span class="word">{each}</span>' if "-" in each else each for each in pieces)
+        return f'<span class="word">{"<wbr>".join(kept)}</span>'
+
+    return _COMPOUND.sub(whole, _escaped(text))
 
 
 def _code(command: str) -> str:
@@ -154,7 +163,9 @@ def _grid(table: Table, rows: Sequence[Row]) -> str:
             cells += f'<td class="track"><div>{bar}</div></td>'
         lines.append(f'<tr class="detail">{cells}</tr>' if row.is_detail else f"<tr>{cells}</tr>")
     body = "\n".join(lines)
-    kind = "wide" if len(table.columns) > _NARROW_COLUMNS else "narrow"
+    words = (word for row in rows for word in f"{row.cells[0]} {row.second_line}".split())
+    is_wide = len(table.columns) > _NARROW_COLUMNS or any(len(w) > _NARROW_WORD for w in words)
+    kind = "wide" if is_wide else "narrow"
     return f'<table class="{kind}"><thead><tr>{head}</tr></thead><tbody>\n{body}</tbody></table>'
 
 

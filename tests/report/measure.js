@@ -19,7 +19,7 @@ function* faults(page) {
   const width = page.documentElement.clientWidth;
   if (page.documentElement.scrollWidth > width) yield "overflow: the page";
   for (const { text, parent, boxes } of words(page)) {
-    const edge = (parent.closest("td, section") ?? page.body).getBoundingClientRect();
+    const edge = (parent.closest(parent.closest("small") ? "tr, section" : "td, section") ?? page.body).getBoundingClientRect();
     if (boxes.some((box) => box.right > edge.right + 1 || box.left < edge.left - 1)) yield `overflow: ${text}`;
     if (new Set(boxes.map((box) => box.top)).size > 1 && text.length <= LONGEST_WHOLE_WORD) yield `split: ${text}`;
     if (!boxes.length && !parent.closest("th")) yield `hidden: ${text}`;

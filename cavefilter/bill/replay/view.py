@@ -64,7 +64,7 @@ def _means(totals: Totals) -> Table:
         for label, each in zip(SAVINGS.values(), amounts, strict=True)
     ]
     columns = ("Means", "Saved", "Of spend")
-    return Table("Its parts, net of what each adds", columns, rows, "Saved", "saving")
+    return Table("Where the saving comes from", columns, rows, "Saved", "saving")
 
 
 def _how_to_get_it(totals: Totals) -> Actions:
@@ -139,7 +139,7 @@ def _largest(totals: Totals) -> Table:
     rows = [
         Row(
             (each.name, short(each.tokens)),
-            second_line=f"{os.path.basename(each.path)}:{each.line}",
+            second_line=f"line {each.line} of {os.path.basename(each.path)}",
         )
         for each in totals.largest
     ]
@@ -149,6 +149,7 @@ def _largest(totals: Totals) -> Table:
 def _notes(totals: Totals) -> list[str]:
     shown, saved = totals.total.shown, totals.total.saved
     notes = [
+        "Each saving is net of the text and the requests that it adds. "
         f"Compacting removed {short(saved.tokens)} tokens, {percent(saved.tokens, shown.tokens)} "
         f"of tool output, which comes to {short(saved.carried_tokens)} over the requests that "
         f"would have carried them. Tokens: {ESTIMATED_LABEL if totals.estimated else COUNTED_LABEL}"
