@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 
 from cavefilter.bill import parts, steps, tune_view
 from cavefilter.bill.conversation import UNKNOWN, Conversation, Thread
-from cavefilter.bill.guesses import Guesses
 from cavefilter.bill.inventory import Inventory
 from cavefilter.bill.savings import Savings
-from cavefilter.bill.sources import Sources
+from cavefilter.bill.sources import Guesses, Sources
 from cavefilter.bill.tune import Comparison, Outlook, Workload
 from cavefilter.config import Config
 from cavefilter.model.prices import Prices

@@ -1,24 +1,243 @@
-"""`cavefilter gain` and `cavefilter replay`."""
+"""`cavefilter bill`, `gain` and `replay`, and the options and output that all reports share."""
 
+import csv
+import io
+import json
 import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 
 import click
 
-from cavefilter import config
+from cavefilter import agents, config
 from cavefilter.base import places
-from cavefilter.bill.replay import view as replay_view
-from cavefilter.bill.replay.player import replay
-from cavefilter.bill.sources import Sources
-from cavefilter.commands import context_line, reporting
+from cavefilter.base.escaping import printable
+from cavefilter.bill import view as bill_view
+from cavefilter.bill.assembly import conversations
+from cavefilter.bill.savings import Savings
+from cavefilter.bill.sources import Sources, billing_notes
+from cavefilter.bill.statement import GROUPS, Statement
+from cavefilter.commands import context_line
 from cavefilter.engine.stores import Stores
-from cavefilter.report import gain, terminal, tokens
-from cavefilter.report.selection import Selection
+from cavefilter.model.prices import Prices
+from cavefilter.report import gain, page, terminal, tokens
+from cavefilter.report.selection import Selection, parse_project, parse_since
+from cavefilter.report.view import View
 from cavefilter.store.history import History
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+_TRANSCRIPT_ENDINGS = (".json", ".jsonl", ".gz", ".zst", ".db")
+
+
+def _since(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
+    try:
+        return None if text is None else parse_since(text)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+def _project(context: click.Context, option: click.Parameter, text: str | None) -> str | None:
+    if text == "":
+        raise click.BadParameter("name a folder, such as . for this one")
+    return None if text is None else parse_project(text)
+
+
+def _page_path(context: click.Context, option: click.Parameter, path: str | None) -> str | None:
+    """Refuse a bad path before the work, which can take minutes."""
+    if path is not None and path != "-":
+        if not path or not os.path.isdir(os.path.dirname(path) or "."):
+            raise click.BadParameter(f"there is no folder for {path!r}")
+        _spare_other_files(path)
+    return path
+
+
+def _spare_other_files(path: str) -> None:
+    """`bill --html *.json` names a transcript as the page, and so might any slip of the hand."""
+    try:
+        with open(path, "rb") if os.path.isfile(path) else io.BytesIO() as file:
+            start = file.read(len(page.OPENING))
+    except OSError as error:
+        problem = f"cannot be read to see if it is an earlier report ({error.strerror})"
+    else:
+        if start == page.OPENING.encode():
+            return
+        if start:
+            problem = "exists and is not an earlier report, so it is left as it is"
+        elif path.lower().endswith(_TRANSCRIPT_ENDINGS):
+            problem = "is named like a transcript"
+        else:
+            return
+    raise click.BadParameter(f"{path!r} {problem}. Name a new file.", param_hint="--html")
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print everything as JSON.")
+_csv_option = click.option("--csv", "as_csv", is_flag=True, help="Print one table as CSV.")
+paths_argument = click.argument("paths", nargs=-1, type=click.Path(exists=True))
+since_option = click.option(
+    "--since",
+    metavar="WHEN",
+    callback=_since,
+    help="A date (2026-01-31), an age (12h, 7d, 2w), today or yesterday.",
+)
+
+
+def _report_options(command: Callable[..., None]) -> Callable[..., None]:
+    options = (
+        since_option,
+        click.option(
+            "--project",
+            metavar="FOLDER",
+            callback=_project,
+            help="Only this project: its folder (. for this one) or that folder's name.",
+        ),
+        click.option(
+            "--agent",
+            "agents",
+            multiple=True,
+            type=click.Choice([*agents.PACKAGES, "all"], case_sensitive=False),
+            callback=lambda _, __, names: () if "all" in names else tuple(dict.fromkeys(names)),
+            help="Only this agent. Repeat it for several.",
+        ),
+        json_option,
+        click.option(
+            "--html",
+            metavar="FILE",
+            type=click.Path(dir_okay=False, writable=True, readable=False, allow_dash=True),
+            callback=_page_path,
+            help="Write one self-contained page with charts. It replaces only an earlier report.",
+        ),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def load_config() -> config.Config:
+    loaded = config.load()
+    warn(*loaded.problems)
+    return loaded
+
+
+def warn(*problems: str) -> None:
+    for problem in problems:
+        click.echo(f"cavefilter: {printable(problem)}", err=True)
+
+
+def one_of(**options: object) -> None:
+    given = ["--" + name.replace("_", "-") for name, value in options.items() if value]
+    if len(given) > 1:
+        raise click.UsageError(f"{given[0]} cannot be combined with {given[1]}.")
+
+
+def _show(view: View, html: str | None) -> None:
+    """Draw a report in the terminal, or write it as a page."""
+    if not html:
+        terminal.draw(view)
+        return
+    content = page.render(view).encode()
+    if html == "-":
+        click.echo(content, nl=False)
+        return
+    # The file may have come while the report was made.
+    _spare_other_files(html)
+    try:
+        Path(html).write_bytes(content)
+    except OSError as error:
+        raise click.ClickException(f"cannot write {html}: {error.strerror}") from None
+    click.echo(f"Wrote {printable(click.format_filename(html))}")
+
+
+def print_json(report: Mapping[str, object]) -> None:
+    click.echo(json.dumps(report, indent=2))
+
+
+def _print_csv(columns: Sequence[str], records: Iterable[Mapping[str, object]]) -> None:
+    out = io.StringIO()
+    # All text is quoted, since a spreadsheet set to another separator would split it.
+    writer = csv.writer(out, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(columns)
+    writer.writerows([_no_formula(record[column]) for column in columns] for record in records)
+    click.echo(out.getvalue().encode(), nl=False)
+
+
+def _no_formula(cell: object) -> object:
+    if not isinstance(cell, str):
+        return cell
+    text = printable(cell)
+    return "'" + text if text.lstrip().startswith(_FORMULA_STARTS) else text
+
+
+@click.command("bill")
+@paths_argument
+@_report_options
+@_csv_option
+@click.option(
+    "--by",
+    type=click.Choice([*GROUPS, "block"]),
+    help="Show only this table, in full. A block is five hours. For --csv the default is day.",
+)
+@click.option(
+    "--no-titles", is_flag=True, help="Leave out conversations' titles and prompts, for sharing."
+)
+@click.option(
+    "--status-line",
+    is_flag=True,
+    help="One line on the open conversation and your plan, for the agent's status line.",
+)
+def bill_command(
+    paths: tuple[str, ...],
+    since: float | None,
+    project: str | None,
+    as_json: bool,
+    html: str | None,
+    agents: tuple[str, ...],
+    as_csv: bool,
+    by: str | None,
+    no_titles: bool,
+    status_line: bool,
+) -> None:
+    """Show where the money went, and what to do about it.
+
+    Reads your agents' transcripts, or the files and folders in PATHS. It needs no install and no
+    network, and changes nothing.
+
+    \b
+    Examples:
+      cavefilter bill
+      cavefilter bill --since 2w --project .
+      cavefilter bill --by block
+      cavefilter bill --by month --csv
+      cavefilter bill --html bill.html --no-titles
+    """
+    if status_line:  # alone, it never comes this far
+        raise click.UsageError("--status-line goes alone.")
+    one_of(json=as_json, csv=as_csv, html=html)
+    settings = load_config()
+    selection, prices = Selection(since, project, agents), Prices(settings.values)
+    sources = Sources(paths, selection)
+    savings = Savings(places.data_dirs(), selection)
+    statement = Statement(sources, prices, savings, settings, titles=not no_titles)
+    with terminal.progress("Reading", sources.size) as sources.reading.advance:
+        for conversation in conversations(sources, prices):
+            statement.add(conversation)
+    if not (as_json or as_csv):
+        _show(bill_view.describe(statement, by, whole=bool(html)), html)
+        return
+    if not statement.total.requests:
+        warn(sources.none_found())
+    if as_json:
+        print_json(statement.as_json())
+    else:
+        # A table has no place for what the reader should know about its figures.
+        billing = billing_notes(statement.groups["agent"])
+        warn(*billing, *statement.guesses.notes(), *sources.skipped())
+        group = by or "day"
+        _print_csv(statement.columns(group), statement.records(group))
 
 
 @click.command("gain")
-@reporting.report_options
-@reporting.csv_option
+@_report_options
+@_csv_option
 @click.option(
     "--by",
     type=click.Choice(["command", "day", "project", "agent"]),
@@ -47,25 +266,23 @@ def gain_command(
       cavefilter gain --by day --csv
       cavefilter gain --html gain.html
     """
-    reporting.one_of(json=as_json, csv=as_csv, html=html, status_line=status_line)
+    one_of(json=as_json, csv=as_csv, html=html, status_line=status_line)
     if status_line:
-        reporting.one_of(
-            status_line=True, since=since is not None, project=project, by=by, agent=agents
-        )
+        one_of(status_line=True, since=since is not None, project=project, by=by, agent=agents)
         context_line.show("gain")
         return
-    settings = reporting.settings()
+    settings = load_config()
     totals = _read_history(settings, Selection(since, project, agents))
     if as_json:
-        reporting.print_json(totals.as_json())
+        print_json(totals.as_json())
     elif as_csv:
         group = by or "command"
-        reporting.print_csv([group, *gain.Tally().as_json()], totals.records(group))
+        _print_csv([group, *gain.Tally().as_json()], totals.records(group))
     else:
         view = gain.describe(totals, by, whole=bool(html))
         if not settings.flag("history.enabled"):
             view.notes.append("Nothing new is recorded: history.enabled is false in the config.")
-        reporting.show(view, html)
+        _show(view, html)
 
 
 def _read_history(settings: config.Config, selection: Selection) -> gain.Gain:
@@ -83,8 +300,8 @@ def _read_history(settings: config.Config, selection: Selection) -> gain.Gain:
 
 
 @click.command("replay")
-@reporting.paths_argument
-@reporting.report_options
+@paths_argument
+@_report_options
 @click.option(
     "--by",
     type=click.Choice(["tool", "command", "day", "project", "agent"]),
@@ -109,16 +326,20 @@ def replay_command(
       cavefilter replay --since 2w
       cavefilter replay --project . --html replay.html
     """
-    reporting.one_of(json=as_json, html=html)
+    # These load the whole engine, which the other reports should not wait for.
+    from cavefilter.bill import replay_view
+    from cavefilter.bill.replay import replay
+
+    one_of(json=as_json, html=html)
     sources = Sources(paths, Selection(since, project, agents))
     counter = tokens.counter(download=True) if any(sources) else tokens.ESTIMATE
-    settings = reporting.settings()
+    settings = load_config()
     try:
         with terminal.progress("Replaying", sources.size) as sources.reading.advance:
             totals = replay(sources, settings, counter)
     except OSError as error:
         raise click.ClickException(f"cannot use a temporary folder: {error}") from None
     if as_json:
-        reporting.print_json(totals.as_json())
+        print_json(totals.as_json())
     else:
-        reporting.show(replay_view.describe(totals, sources, by, whole=bool(html)), html)
+        _show(replay_view.describe(totals, sources, by, whole=bool(html)), html)

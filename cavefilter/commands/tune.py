@@ -8,7 +8,7 @@ from cavefilter.bill import tune_view
 from cavefilter.bill.assembly import conversations
 from cavefilter.bill.sources import TUNED_AGENT, TUNED_LEVERS, Sources
 from cavefilter.bill.tune import Outlook, Workload
-from cavefilter.commands import reporting
+from cavefilter.commands import reports
 from cavefilter.commands.changing import dry_run_option, plain_errors, say
 from cavefilter.install import installs, tuning
 from cavefilter.model.lever import CACHE_TTL, LEVERS, PRESETS, WINDOWS
@@ -32,7 +32,7 @@ def _names(context: click.Context, option: click.Parameter, given: Sequence[str]
 
 
 @click.command("tune")
-@reporting.paths_argument
+@reports.paths_argument
 @click.option(
     "--apply",
     "names",
@@ -45,8 +45,8 @@ def _names(context: click.Context, option: click.Parameter, given: Sequence[str]
 @click.option("--undo", is_flag=True, help="Take back what --apply changed.")
 @click.option("--project", is_flag=True, help="Only for this project, on this machine.")
 @dry_run_option
-@reporting.since_option
-@reporting.json_option
+@reports.since_option
+@reports.json_option
 def tune_command(
     paths: tuple[str, ...],
     names: list[str],
@@ -70,7 +70,7 @@ def tune_command(
       cavefilter tune --undo
     """
     for option, value in {"apply": names, "force": force, "since": since}.items():
-        reporting.one_of(undo=undo, **{option: value})
+        reports.one_of(undo=undo, **{option: value})
     if undo and paths:
         raise click.UsageError("--undo takes no PATHS.")
     if force and not names:
@@ -92,20 +92,20 @@ def tune_command(
             if as_json:
                 report = tune_view.as_json(outlook, sources)
             if not outlook.workload.requests and (as_json or paths):
-                reporting.warn(sources.none_found())
+                reports.warn(sources.none_found())
             if not as_json:
-                reporting.warn(*sources.skipped())
+                reports.warn(*sources.skipped())
             lines = _apply(outlook, names, target, force, dry_run) if names else iter(())
         if as_json:
             changes = {"dry_run": dry_run, "messages": list(lines)} if names or undo else {}
-            reporting.print_json(report | changes)
+            reports.print_json(report | changes)
         else:
             for line in lines:
                 say(line)
 
 
 def _simulate(sources: Sources, project: str) -> Outlook:
-    settings = reporting.settings()
+    settings = reports.load_config()
     prices = Prices(settings.values)
     workload = Workload(prices, settings, project)
     with terminal.progress("Reading", sources.size) as sources.reading.advance:

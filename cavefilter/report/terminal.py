@@ -9,7 +9,6 @@ from dataclasses import replace
 
 from rich.cells import cell_len
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 from rich.text import Text
 
 from cavefilter.base.escaping import printable
@@ -48,6 +47,9 @@ def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
     if not sys.stderr.isatty():
         yield lambda amount: None
         return
+    # It takes as long to load as a short report takes to make.
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
+
     columns = (label, BarColumn(), TaskProgressColumn(), TimeRemainingColumn())
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task(label, total=total)
@@ -142,8 +144,8 @@ def _table_lines(table: Table, width: int, ascii_only: bool) -> Iterator[tuple[T
     room = width - sum(widths[1:]) - len(_GAP) * (len(widths) - 1)
     bar = 0
     # A path can spare its start. Other names, such as those of models, may differ anywhere.
-    name = min(widths[0], _SHORTEST_NAME + 6) if table.keys == "paths" else widths[0]
-    if table.measure and room - len(_GAP) - _SHORTEST_BAR >= name:
+    least = min(widths[0], _SHORTEST_NAME + 6) if table.keys == "paths" else widths[0]
+    if table.measure and room - len(_GAP) - _SHORTEST_BAR >= least:
         bar = min(max(room - len(_GAP) - widths[0], _SHORTEST_BAR), _LONGEST_BAR)
         room -= bar + len(_GAP)
     if table.text_columns:

@@ -3,7 +3,7 @@
 import os
 
 from cavefilter import agents
-from cavefilter.bill.replay.totals import Tally, Totals
+from cavefilter.bill.replay import Tally, Totals
 from cavefilter.bill.sources import Sources, billing_notes
 from cavefilter.report.figures import SAVINGS, dollars, folder_label, percent, plural, short
 from cavefilter.report.tokens import COUNTED_LABEL, ESTIMATED_LABEL
