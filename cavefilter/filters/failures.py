@@ -31,7 +31,7 @@ class Kind:
     EXIT = "exit"
     HINT = "hint"  # words that often go with a failure
     # The rest are no failures, whatever words they hold.
-    RETRIED = "retried"  # a test that passed, but not at first
+    RETRIED = "retried"  # a test that was run again after it failed
     PASS = "pass"  # or skipped
     STARTED = "started"
     TALLY = "tally"  # counts with no failure among them
@@ -97,15 +97,23 @@ _BAD_EXIT = Rule(Kind.EXIT, POSSIBLE, "rc=|rc:|rc\"|errno|signal|retval|exit|ret
 RULES = (
     Rule(Kind.RETRIED, SURE, "(retry |(attempt ",  # Vitest, Playwright, Bun
         rf"^\s*+{_TICK} *+(?:\d++ )?(?P<test>.+?)(?: \d++ms)? \((?:retry [x#]|attempt )\d++\)"),
-    Rule(Kind.RETRIED, SURE, "flaky ", r"^ *+FLAKY \d++/\d++ \[.*?\] (?:\(.*?\) )?(?P<test>.+)"),
+    Rule(Kind.RETRIED, SURE, "flaky | pass [",  # nextest
+        r"^ *+(?:FLAKY \d++/\d++|TRY \d++ PASS) \[.*?\] (?:\(.*?\) )?(?P<test>.+)"),
+    Rule(Kind.RETRIED, SURE, " rerun", r"^(?P<test>[^\s:]++::\S.*) RERUN\b"),  # pytest
+    Rule(Kind.RETRIED, SURE, " rerun", r"^\[gw\d+\] \[[ \d]+%\] RERUN (?P<test>\S.*)"),
+    Rule(Kind.RETRIED, SURE, "(attempt ", r"^\s*+(?P<test>.+) \.\.\. retrying \(attempt "),  # Deno
+    Rule(Kind.RETRIED, SURE, "retry error", r"^ LOGGING RETRY ERRORS  (?P<test>.+)"),  # Jest
     Rule(Kind.PASS, SURE, "✓|✔|√|ok|pass|skip|xfail|ignored",
         rf"^\s*+(?:{_TICK}|ok ++\t|PASS(?:$|:? (?!\d))|Passed \S.* \[|--- (?:PASS|SKIP)"
         rf"|(?:{_WORKER}|[^\s:]++::[^\s\[]++(?:\[.*\])? )(?:PASSED|SKIPPED|XFAIL|XPASS)\b"
         r"|\[ ++OK \]|\w++ > .* (?:PASSED|SKIPPED)$|Test [Cc]ase '.*' (?:passed|skipped) "
         r"|.*\.\.\. *+(?:ok|ignored|Passed)(?:$| ++[(\d]))"),
-    Rule(Kind.STARTED, SURE, "=== |::| started",
-        r"^\s*+(?:=== (?:RUN|PAUSE|CONT|NAME)|◇ |Test (?:[Cc]ase|Suite) '.*' started"
-        r"|[^\s:]++(?>::\w++)++(?:\[(?!.*\] \S).*\])? ?$)"),
+    Rule(Kind.PASS, SURE, " passed after |known issue",  # Swift Testing
+        r"^\S ++(?:Test|Suite|Passing) (?!run with ).* (?:passed after \d|recorded a known iss)"),
+    Rule(Kind.STARTED, SURE, "=== ", r"^=== (?:RUN|PAUSE|CONT|NAME) ++(?P<started>\S*)"),
+    Rule(Kind.STARTED, SURE, " started|[ run  |::",
+        r"^(?:\S ++(?:Test|Suite|Passing) .* started\.$|Test (?:[Cc]ase|Suite) '.*' started"
+        r"|\[ RUN ++\] |[^\s:]++(?>::\w++)++(?:\[(?!.*\] \S).*\])?$)"),
 
     Rule(Kind.CI, SURE, "error|fail|exit status",
         r"^(?:##\[error\]|::error(?: [^:]*+)?::|##vso\[task\.logissue type=error[^\]]*+\]"
@@ -143,10 +151,15 @@ RULES = (
     Rule(Kind.TEST, SURE, "failed ", r"^\s*+Failed (?P<family>\w+\.\S+)"),  # .NET
     Rule(Kind.TEST, SURE, "fail ", r"^\s*+FAIL ++\S++ > (?P<test>.+)"),  # Vitest
     Rule(Kind.TEST, SURE, "●", r"^(?:  (?!● Console$)|\s*+(?=.* › ))● (?P<test>.+)"),  # Jest
-    Rule(Kind.TEST, SURE, "✘",  # Swift Testing
-        r"^✘ Test (?P<test>.+?) recorded an issue.*? at " + PLACE + ": (?P<message>.*)"),
+    Rule(Kind.TEST, SURE, " an issue",  # Swift Testing
+        rf"^\S ++Test (?P<test>.+?) recorded an issue.*? at {PLACE}: (?P<message>.*)"),
+    Rule(Kind.VERDICT, SURE, " failed after ",
+        r"^\S ++Test run with (?P<test>\d++ tests?) .*?failed after \d"),
+    Rule(Kind.TEST, SURE, " failed after ",
+        r"^\S ++(?:Test|Suite) (?P<test>.+?)(?: with \d++ test cases?)? failed after \d"),
     Rule(Kind.TEST, SURE, "✕|×|✖|✘",
-        r"^\s*+(?:[✕×]|✖(?! \d+ problem)|✘(?! Test .* known issue)(?: ++\d++)?) (?P<test>.+)"),
+        r"^\s*+(?:[✕×]|✖(?! \d+ problem)|✘(?! (?:Test|Suite) .* known issue)(?: ++\d++)?) "
+        r"(?P<test>.+)"),
     Rule(Kind.TEST, SURE, "rspec ./|rspec '", r"^\s*+rspec \S+ # (?P<test>.+)"),
     Rule(Kind.TEST, SURE, "(failed)", r"^\s*+\d+ - (?P<test>\S+) \(Failed\)"),  # CTest
     Rule(Kind.TEST, SURE, " failed", r"^\s*+(?P<test>\w+ > .+) FAILED$"),  # Gradle
@@ -162,11 +175,14 @@ RULES = (
     Rule(Kind.ERROR, SURE, "panicked at ", rf" panicked at .*?{PLACE}:?$"),
     Rule(Kind.ERROR, SURE, "error|fatal|panic|err!|conflict (|exception",
         r"^(?:error(?:\[\w+\])?|fatal|panic|npm (?:ERR!|error)|CONFLICT \([\w/ ]+\)"
-        r"|(?:E ++)?(?:\| )?(?>\w++\.)*+\w*(?:Error|Exception(?:Group)?)): (?P<message>.+)"),
+        r"|(?:E ++| ++(?=\|))?(?:\| )?(?>\w++\.)*+\w*(?:Error|Exception(?:Group)?)): "
+        r"(?P<message>.+)"),
     Rule(Kind.ERROR, SURE, " assert ", r"^E {1,12}(?P<message>assert .+)"),
     Rule(Kind.ERROR, SURE, "rejected", r"^ ! \[(?P<message>(?:remote )?rejected.+)"),
     Rule(Kind.ERROR, SURE, "*** ", r"^g?make(?:\[\d+\])?: \*\*\* (?P<message>.+)"),
 
+    # A tick behind a logger's prefix.
+    Rule(Kind.PASS, LIKELY, "✓|✔|✅", r"^(?!.*[✗✘✕✖❌])(?:.*?\s)?[✓✔✅]"),
     Rule(Kind.CRASH, LIKELY, " fault|segfault|core dumped|of memory|outofmemory|no space|killed",
         r"(?i)segmentation fault|\bsegfault at|core dumped|out of memory|outofmemory"
         r"|no space left on device|oom-?killed|signal: killed|killed (?:by |with )?signal"),
@@ -183,18 +199,22 @@ RULES = (
         r"(?i)(?<![\w.:-])[1-9]\d{0,8} (?:\w++ )?(?:failed|failing|failures?|errors?|offenses?)\b"
         r"(?=$|[,.;)]| in | generated| detected| out of| \|)"
         r"|\b(?:failures|failed|errors)(?:: ++|=)[1-9]|\bbuild fail(?:ed|ure)\b|^# fail ++[1-9]"),
+    Rule(Kind.TEST, LIKELY, "***",  # CTest
+        r"Test ++#\d++: (?P<test>\S++) \.*+\*\*\*(?!Skipped|Not Run \(Disabled)"),
     Rule(Kind.TEST, LIKELY, "fail|error|❌|✗|⨯",
         r"^\s*+(?:\d++\) (?:Failure|Error):|(?:FAIL(?:ED)?:?|\[ *+FAIL(?:ED)? *+\]|[❌✗⨯]) *+\S"
         r"|Test [Cc]ase '.*' failed "
-        r"|.*(?:<<< (?:FAILURE|ERROR)!|\.\.\. ?(?:FAIL|ERROR)|\.\.\.Failed$|\sFAILED\b))"),
-    Rule(Kind.TEST, POSSIBLE, "timeout [|** (| [e]|***",  # nextest, Elixir, Dart, CTest
-        r"^\s*+(?:TIMEOUT \[|\*\* \(\w++\) |.* \[E\]$|.*\*\*\*[A-Z])"),
+        r"|.*(?:<<< (?:FAILURE|ERROR)!|\.\.\. ?(?:FAIL|ERROR)|\.\.\.Failed$"
+        r"|\sFAILED\b))"),
+    Rule(Kind.TEST, POSSIBLE, "timeout [|** (| [e]",  # nextest, Elixir, Dart
+        r"^\s*+(?:TIMEOUT \[|\*\* \(\w++\) |.* \[E\]$)"),
     Rule(Kind.ERROR, LIKELY, "error|fatal|exception|fehler|erreur|错误|エラー|ошибка",
         r"(?<![\w/.[-])(?:(?i:error|fatal|fehler|erreur\s?|错误|エラー|ошибка)"
         r"(?: ?\[[\w-]++\]| [A-Z]++\d++| at [^:]++)?[:：]|npm error "
         r"|(?>\w++(?:\.|::))*+[A-Z]\w*(?:Error|Exception)(?:: |\)?$| \[\w++\]: ))|^\s*+error "),
     Rule(Kind.ERROR, POSSIBLE, "err_|err!|undefined ref|went wrong",
         r"(?<![\w/.[-])(?:ERR_[A-Z_]{4}|undefined reference to|What went wrong:|npm ERR! )"),
+    Rule(Kind.ERROR, POSSIBLE, "e   ", r"^E {3,}+[A-Za-z][\w.]*+: "),  # pytest, for any exception
     Rule(Kind.ERROR, POSSIBLE, "e: ", r"^\s*+[Ee]: "),  # apt, Kotlin
 
     Rule(Kind.LOGGED, SURE, "error|fatal|critical",
@@ -214,6 +234,8 @@ RULES = (
 
     # A run may add up the passing suites that Rust reports one by one.
     Rule(Kind.TALLY, SURE, " passed", rf"^(?!test result){_COUNTS}{_SOME} passed\b.*)"),
+    # Go does not tell a failed check from a log line.
+    Rule(Kind.HINT, POSSIBLE, ".go:", r"^\s++(?P<file>[\w.-]++)(?<=_test\.go):(?P<line>\d++): "),
     _BAD_EXIT,
     Rule(Kind.HINT, POSSIBLE, f"{_TROUBLE}|error|fail|panic|abort|unhandled|econn|vulnerabilit",
         rf"(?i)(?<![\w/.=-])(?<!\b0 )(?<!\bno )(?:{_TROUBLE}|errors?|fail(?:s|ed|ure|ing)?"
@@ -230,10 +252,17 @@ _MENTION = Rule(Kind.HINT, POSSIBLE, "",
     r"(?i)error|exception|(?<![a-z])(?:fail|fatal|panic|crit(?:ical)?\b|err\b|emerg|severe|crash"
     r"|denied|refused|timed?[ _]?out|abort|unhealthy|traceback|segfault|killed|cannot|unable to)"
 )  # fmt: skip
+# A server's error, or the level of klog or zerolog.
+_BAD_STATUS = Rule(Kind.LOGGED, POSSIBLE, "",
+    r'(?:" |status[=: ]+|status_code=| /\S*+ )5\d\d\b|^[EF]\d{4} |\bFTL\b'
+)  # fmt: skip
 _COMPARISON = Rule(Kind.HINT, POSSIBLE, "",
     r"(?i)assert|expect|mismatch|differ|\b(?:want|got|received|actual|left:|right:)"
     r"|^(?:E )?\s*+[-+?] "
 )  # fmt: skip
+RETRIES = [rule for rule in RULES if rule.kind == Kind.RETRIED]
+# The rules that say where one test's lines end, and the next one's start.
+TEST_EVENTS = [rule for rule in RULES if rule.kind in (Kind.TEST, Kind.PASS, Kind.STARTED)]
 _LONGEST_LINE = 600
 _words: dict[int, list[str]] = {}
 
@@ -260,14 +289,16 @@ def _shortest(words: Iterable[str]) -> list[str]:
     return kept
 
 
-def match(line: str, certainty: int = SURE) -> tuple[Rule, re.Match[str]] | None:
+def match(
+    line: str, certainty: int = SURE, rules: Iterable[Rule] = RULES
+) -> tuple[Rule, re.Match[str]] | None:
     """Return the first rule that is at least this certain and matches `line`, with its match."""
     from cavefilter.filters.prefixes import layers
 
     line = line[:_LONGEST_LINE].rpartition(" ")[0] if len(line) > _LONGEST_LINE else line.rstrip()
     forms = list(layers(line))
     holds = forms[0].lower().__contains__
-    for rule in RULES:
+    for rule in rules:
         if rule.certainty <= certainty and any(map(holds, rule.words)):
             for form in forms if rule.source[0] == "^" else forms[:1]:
                 if found := rule.pattern.search(form):
@@ -292,6 +323,11 @@ def mentions_failure(text: str) -> bool:
 def has_bad_exit(text: str) -> bool:
     """Say whether `text` reports a status other than 0, as in `rc=137` or `exit code: 2`."""
     return _BAD_EXIT.pattern.search(text) is not None
+
+
+def has_bad_status(line: str) -> bool:
+    """Say whether a log record reports a failure by a code alone, such as HTTP's 503."""
+    return _BAD_STATUS.pattern.search(line) is not None
 
 
 def may_explain(line: str) -> bool:

@@ -60,6 +60,15 @@ def is_library(path: str) -> bool:
     return _LIBRARY_PATH.search(path) is not None
 
 
+def is_library_frame(line: str) -> bool:
+    """Judge a line of a trace alone, where its neighbours are not at hand."""
+    name = line.strip().removeprefix("at ")
+    is_standard = _LIBRARY_NAME.match(name) or _RUST_STANDARD.match(name.lstrip("0123456789: "))
+    return (
+        bool(is_standard) or is_library(name) or "/src/runtime/" in name or "/src/testing/" in name
+    )
+
+
 def folded(count: int, beside: str) -> str:
     """The marker for `count` frames, indented like the line `beside`."""
     indent = beside[: len(beside) - len(beside.lstrip())]

@@ -56,6 +56,11 @@ def job_of(line: str) -> str:
     return " / ".join(name for name in names if name and name != "UNKNOWN STEP")
 
 
+def go_test_of(line: str) -> str:
+    """The test that printed `line`, if that is an event of `go test -json`."""
+    return line.partition('","Test":"')[2].partition('"')[0]
+
+
 def layers(line: str) -> Iterator[str]:
     """`line`, and what is left as each prefix is taken off. Any of them may be the real line."""
     yield (line := without_runner(line))

@@ -43,11 +43,8 @@ def variables(text: str) -> list[str]:
 
 
 def wording(text: str) -> str:
-    """Return the letters of `text` outside its quotes, paths and numbers.
-
-    This is the key to group by where lines arrive one at a time and cannot be compared.
-    """
-    return "".join(filter(str.isalpha, re.sub(_PARTICULARS, "", text)))[:80]
+    """Return the words of `text` outside its quotes, paths and numbers."""
+    return " ".join(re.findall(r"[^\W\d]++", re.sub(_PARTICULARS, " ", text[:600])))
 
 
 def split_by(keys: Iterable[int], label: Callable[[int], Hashable]) -> list[list[int]]:

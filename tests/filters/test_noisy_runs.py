@@ -18,7 +18,8 @@ RUNS = (
     "pytest_default", "unittest_default", "go_test_default", "go_test_verbose", "jest_failing",
     "cargo_test_failing", "nextest_failing", "vitest_failing", "node_test_spec", "node_test_tap",
     "playwright_list", "dotnet_test_failing", "maven_failing", "gradle_failing", "rspec_progress",
-    "ctest_failing", "bun_test_failing", "deno_test_failing",
+    "ctest_failing", "bun_test_failing", "deno_test_failing", "mocha_failing", "tape_failing",
+    "swift_test_failing",
 )  # fmt: skip
 WORDS = ("ledger", "posting", "account", "river", "cache", "worker", "queue", "socket", "batch")
 NOISES = (
@@ -68,7 +69,9 @@ def test_many_noisy_tests_all_keep_their_message(tmp_path):
     tests = (f"def test_{n}():\n    {NOISY}\n    assert 0, 'shelf {n} is empty'" for n in range(50))
     text = shown(pytest_output(tmp_path, "\n".join(tests)))
     for n in range(50):
-        assert re.search(rf"test_{n}\nE AssertionError: shelf {n} is empty\n.*\n.*py:\d+\n", text)
+        assert re.search(
+            rf"test_{n}\n(>.*\n)?E AssertionError: shelf {n} is empty\n.*\n.*py:\d+\n", text
+        )
 
 
 def test_a_huge_message_keeps_its_ends_and_where_it_differs():

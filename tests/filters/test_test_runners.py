@@ -1,6 +1,5 @@
 """What the filters for test runners tell the engine: findings, verdicts and cuts."""
 
-import importlib
 import shlex
 import tomllib
 from pathlib import Path
@@ -15,8 +14,7 @@ from cavefilter.filters.base import Output
 from cavefilter.filters.table import TABLE
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "testing"
-ROWS = [row for row in TABLE if row.module.startswith(("testing.", "frames"))]
-FILTERS = {row.name: importlib.import_module(f"cavefilter.filters.{row.module}") for row in ROWS}
+FILTERS = {row.name: row for row in TABLE}
 CASES = {path.stem: tomllib.loads(path.read_text("utf-8")) for path in FIXTURES.glob("*.toml")}
 FILTERED = sorted(case for case in CASES if CASES[case]["filters"])
 
@@ -91,6 +89,11 @@ ACCOUNTS = {
     "bun_test_agent": (3, 28),
     "bun_test_broken": (0, None),
     "deno_test_failing": (2, 28),
+    "mocha_failing": (3, None),
+    "mocha_passing": (0, 40),
+    "tape_failing": (1, 33),
+    "swift_test_failing": (3, 23),
+    "pytest_exception_group": (6, 6),
 }
 
 

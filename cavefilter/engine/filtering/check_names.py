@@ -9,7 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from cavefilter.filters.base import Argv
 
-_FAMILIES = ("testing.", "diagnostics.")
+_FAMILIES = ("testing", "diagnostics")
 _CHECKS = frozenset(
     {"build", "check", "compile", "e2e", "lint", "spec", "test", "tests", "type-check", "typecheck"}
     | {"verify"}
@@ -36,7 +36,7 @@ def _name_length(inner: Argv) -> int:
     if runs_scripts(inner) or inner[0] in _BUILD_TOOLS:
         at = 2 if inner[1:2] == ("run",) else 1
         return at + 1 if inner[at:] and inner[at].partition(":")[0] in _CHECKS else 0
-    known = {name for row in TABLE if row.module.startswith(_FAMILIES) for name in row.programs}
+    known = {name for row in TABLE if row.family in _FAMILIES for name in row.programs}
     length = next((n for n in (3, 2, 1) if inner[n - 1 :] and " ".join(inner[:n]) in known), 0)
     if length == 1 and inner[1:2] and inner[1] in _CHECKS and inner[0] in (*_TOO_WIDE, "ruff"):
         return 2

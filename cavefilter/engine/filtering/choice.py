@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import sys
-
 from cavefilter.base import places
 from cavefilter.engine.user import user_filters
 from cavefilter.filters.table import SEARCH, TABLE
@@ -15,10 +13,10 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
     from cavefilter.config import Config
-    from cavefilter.filters.base import Argv, Output, Row, Span
+    from cavefilter.filters.base import Argv, Filter, Output, Span
 
 # These recognise shapes that a viewed file can have too.
-_SHAPE_FAMILIES = ("content.", "files.")
+_SHAPE_FAMILIES = ("content", "files")
 _PASS_LINES_ON = ("cd", "echo", "head", "tail", "sort", "uniq")
 _LONG = 50_000
 
@@ -78,9 +76,9 @@ def candidates(text: str, hint: hints.Hint, project: str) -> list[Candidate]:
     openings = _openings(hint.commands)
     for row in (SEARCH, *(row for row in TABLE if row is not SEARCH)) if is_search else TABLE:
         if not openings.isdisjoint(row.programs):
-            found.append(Candidate(row.name, _loader(row), row.budget))
+            found.append(Candidate(row.name, row.compact, row.budget))
         elif row.needles and _may_guess(row, hint) and (defers or _holds_any(text, row.needles)):
-            found.append(Candidate(row.name, _loader(row), row.budget, row.needles))
+            found.append(Candidate(row.name, row.compact, row.budget, row.needles))
     return found
 
 
@@ -95,7 +93,7 @@ def _holds_any(text: str, needles: Sequence[str]) -> bool:
     return any(map(text.__contains__, needles))
 
 
-def _names_one_of(row: Row, commands: Sequence[Argv]) -> bool:
+def _names_one_of(row: Filter, commands: Sequence[Argv]) -> bool:
     return not _openings(commands).isdisjoint(row.programs)
 
 
@@ -103,18 +101,8 @@ def _openings(commands: Sequence[Argv]) -> set[str]:
     return {" ".join(argv[:length]) for argv in commands for length in (1, 2, 3)}
 
 
-def _may_guess(row: Row, hint: hints.Hint) -> bool:
+def _may_guess(row: Filter, hint: hints.Hint) -> bool:
     """Beside a viewed file, content says too little: the file could hold anything."""
     if hint.viewed is None:
         return True
-    return any(map(runs_scripts, hint.commands)) and not row.module.startswith(_SHAPE_FAMILIES)
-
-
-def _loader(row: Row) -> Callable[[Output], list[Span]]:
-    def compact(output: Output) -> list[Span]:
-        name = f"cavefilter.filters.{row.module}"
-        __import__(name)
-        spans: list[Span] = sys.modules[name].compact(output)
-        return spans
-
-    return compact
+    return any(map(runs_scripts, hint.commands)) and row.family not in _SHAPE_FAMILIES

@@ -19,7 +19,7 @@ def cleaned(text: str, may_cut: bool) -> tuple[list[str], bool]:
         # In an uncoloured diff, escapes and carriage returns are the files' own bytes.
         return _without_crlf(text).split("\n"), False
     if "\x1b" in text or "\r" in text:
-        from cavefilter.engine.filtering.compared import with_visible_values
+        from cavefilter.engine.filtering.control_codes import with_visible_values
 
         text = with_visible_values(text)
     is_diff = False
@@ -33,7 +33,7 @@ def cleaned(text: str, may_cut: bool) -> tuple[list[str], bool]:
     text = _without_crlf(text)
     if is_diff or "\r" not in text:
         return text.split("\n"), False
-    from cavefilter.engine.filtering.redraws import without_redraws
+    from cavefilter.engine.filtering.control_codes import without_redraws
 
     return without_redraws(text.split("\n"), may_cut)
 

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from cavefilter.base.estimate import clearly_smaller, line_tokens
-from cavefilter.base.files import encode
 from cavefilter.engine.filtering import guard
 from cavefilter.filters.base import Output, Span
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator, Sequence
+    from collections.abc import Iterator, Sequence
 
     from cavefilter.engine.filtering.choice import Candidate
 
@@ -143,11 +142,6 @@ class Draft:
         if lost is not None:
             self.rejections.append(f"{name} lost {lost[:200]!r}")
         return lost is None
-
-
-def size_of(lines: Iterable[str]) -> int:
-    """In bytes, each line with its end."""
-    return len(encode("\n".join([*lines, ""])))
 
 
 def _validate(spans: Sequence[Span], length: int, may_cut: bool) -> None:

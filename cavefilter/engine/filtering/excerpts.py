@@ -1,158 +1,290 @@
-"""Chooses the lines of a long output that best explain its failure, and sets them out in order."""
+"""Chooses the lines of a long output that best explain its failure, and sets them out in order.
+
+[failures among them:]
+[line 702]
+--- FAIL: TestRate (0.00s) [+43 like this]
+    rate_test.go:12: got 16, want 19
+[and 43 more lines that may be failures]
+"""
 
 from __future__ import annotations
 
+import re
 from collections import Counter
-from itertools import takewhile
+from collections.abc import Container, Iterable, Iterator
+from functools import lru_cache
+from itertools import islice, takewhile
 
-from cavefilter.base import estimate
-from cavefilter.base.files import encode
-from cavefilter.engine.filtering import clues
-from cavefilter.engine.filtering.clues import EXIT, TROUBLE
-from cavefilter.engine.filtering.evidence import Clue, ranked
-from cavefilter.engine.filtering.failure_lines import CRASH, ERROR, LOGGED, MARKER, TEST, VERDICT
-from cavefilter.filters import prefixes
+from cavefilter.engine.filtering.failure_scan import FailureScan, Line, Suspect, by_cause, ranked
+from cavefilter.filters import failures, prefixes, similar
 from cavefilter.filters.base import counted
+from cavefilter.filters.budget import clip, most_that_fit
+from cavefilter.filters.failures import Kind
+from cavefilter.filters.frames import is_library_frame
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Container, Iterator
-
-    from cavefilter.engine.filtering.evidence import Evidence, Line
-
-# What the best clue of each kind is worth. Every other line's worth derives from these.
+# What the best suspect of each kind is worth. Every other line's worth derives from these.
 _WORTH = {
-    MARKER: 100,
-    CRASH: 95,
-    TEST: 85,
-    VERDICT: 85,
-    ERROR: 80,
-    LOGGED: 60,
-    EXIT: 45,
-    TROUBLE: 45,
+    Kind.CI: 100,
+    Kind.CRASH: 95,
+    Kind.TEST: 85,
+    Kind.VERDICT: 85,
+    Kind.ERROR: 80,
+    Kind.LOGGED: 60,
+    Kind.EXIT: 45,
+    Kind.HINT: 45,
 }
 # These speak of a failure only where something else shows that there was one.
-_HINTS = (EXIT, TROUBLE)
-_PROOF = (MARKER, CRASH, TEST, VERDICT)
-# The share of a clue's worth that its neighbour has, and how much of that each further line keeps.
-_BEFORE_MARKER, _BEFORE, _AFTER = (0.65, 0.95), (0.5, 0.7), (0.65, 0.9)
-# The share of its worth that a clue keeps outside the steps of a CI job that failed.
-_ELSEWHERE, _ELSEWHERE_IF_SURE = 0.15, 0.6
+_HINTS = (Kind.EXIT, Kind.HINT)
+_PROOF = (Kind.CI, Kind.CRASH, Kind.TEST, Kind.VERDICT)
+# The share of its worth that a suspect keeps: outside the steps of a CI job that failed; as the
+# repeat of a cause; with no name or place, beside failures that have one; among passing tests.
+_ELSEWHERE, _ELSEWHERE_IF_PROOF = 0.15, 0.6
+_REPEAT, _NAMELESS, _AMONG_PASSES = 0.6, 0.7, 0.4
+# The share of a suspect's worth that its neighbour has, and how much of that each next line keeps.
+_BEFORE_EXIT, _BEFORE, _AFTER = (0.65, 0.95), (0.5, 0.7), (0.65, 0.9)
 # The least that a line must be worth, where the output shows a failed run and where it does not.
-_LEAST_WORTH, _LEAST_WORTH_IN_DOUBT = 6, 32
-# Context and hints stop at this share of the room. Failures may fill all of it.
-_SHARE_FOR_CONTEXT = 0.8
-_CLUE_CHARS, _CONTEXT_CHARS = 420, 200
-_LABEL_CHARS, _NOTES_CHARS, _SHORT_CHARS = 18, 120, 40
-_CHARS_PER_TOKEN = 4
+_LEAST_WORTH, _LEAST_WORTH_IN_DOUBT = 12, 32
+# Each cause, and each line of this worth, may fill the room. The rest stops at a share of it.
+_VITAL_WORTH, _SHARE_FOR_THE_REST = 50, 0.5
+_SUSPECT_CHARS, _CONTEXT_CHARS, _SHORT_CHARS = 420, 200, 40
+# How far the start or the result of a test is sought.
+_NEARBY_LINES = 12
+_FEWEST_ALIKE, _FEWEST_WORDS = 3, 3
+
+_PLACE = re.compile(r'\w\.[a-z]{1,5}(?::|\(|", line |:line | line )\d')
+_CI_FURNITURE = ("##[endgroup]", "##[debug]", "[Pipeline] ", "section_start:", "section_end:")
 
 
 def excerpts(
-    evidence: Evidence, shown: Container[str], routine: Container[int], room: int, failed: bool
+    scan: FailureScan, shown: Container[str], routine: Container[int], max_bytes: int, failed: bool
 ) -> list[str]:
-    """At most `room` bytes.
-
-    `shown` holds the lines that the reader gets anyway, and `routine` the numbers of dull ones.
-    """
-    rating = _Rating(evidence, routine, failed or any(kind in evidence.found for kind in _PROOF))
-    chosen: dict[int, tuple[Line, str]] = {}
-    numbers: set[int] = set()
-    texts: set[str] = set()
-    jobs = {""}
-    used, missing = _NOTES_CHARS, sum(n for k, n in evidence.dropped.items() if k not in _HINTS)
-    for worth, line in sorted(rating.lines.values(), key=lambda pair: -pair[0]):
-        text, job = _display(line, evidence.is_partial), prefixes.job_of(line.text)
-        if text in shown or (not isinstance(line, Clue) and _is_repeat(job, text, texts)):
-            continue
-        cost = _cost(text) + (job not in jobs) * _cost(job)
-        cost += _LABEL_CHARS * numbers.isdisjoint((line.number - 1, line.number + 1))
-        is_vital = worth >= _WORTH[TROUBLE] or line in rating.vital
-        most = room if is_vital else room * _SHARE_FOR_CONTEXT * (worth >= rating.least)
-        if used + cost <= most:
-            chosen[line.offset] = line, text
-            numbers.add(line.number)
-            texts.add(job + text.strip())
-            jobs.add(job)
-            used += cost
-        else:
-            missing += _is_failure(line)
-    while True:
-        lines = _set_out([chosen[offset] for offset in sorted(chosen)], rating.blank)
-        if missing:
-            more = counted(missing, "more line")
-            lines.append(f"[and {'at least ' * evidence.is_partial}{more} that may be failures]")
-        # Labels were only estimated.
-        if not chosen or len(encode("\n".join(lines))) < room:
-            return lines
-        missing += _is_failure(chosen.popitem()[1][0])
+    """The reader gets the lines in `shown` anyway, and `routine` numbers the dull ones."""
+    rating = _Rating(scan, routine, failed or any(kind in scan.found for kind in _PROOF))
+    vital, rest = rating.ranking(shown)
+    ranking = vital + rest
+    count = most_that_fit(len(vital), lambda n: rating.set_out(vital[:n]), max_bytes)
+    if count == len(vital):
+        spare = max_bytes * _SHARE_FOR_THE_REST
+        count += most_that_fit(len(rest), lambda n: rating.set_out(ranking[: count + n]), spare)
+    return rating.set_out(ranking[:count])
 
 
 class _Rating:
-    """The clues and the lines around them, each with its worth."""
+    """The suspects and the lines around them, each with its worth."""
 
-    def __init__(self, evidence: Evidence, routine: Container[int], failed: bool) -> None:
+    def __init__(self, scan: FailureScan, routine: Container[int], failed: bool) -> None:
+        self._scan = scan
         self._routine = routine
-        self.least = _LEAST_WORTH if failed else _LEAST_WORTH_IN_DOUBT
-        # Failures that are shown while there is room, however many came before.
-        self.vital: set[Line] = set()
-        # The numbers of empty lines.
-        self.blank: set[int] = set()
-        rated = list(self._clues(evidence, failed))
-        # By offset.
-        self.lines: dict[int, tuple[float, Line]] = {
-            clue.offset: (worth, clue) for worth, clue in rated
+        self._least = _LEAST_WORTH if failed else _LEAST_WORTH_IN_DOUBT
+        # The offsets of the lines that stand for a cause.
+        self._examples: set[int] = set()
+        # The suspects that say what each example says, and the numbers of empty lines.
+        self._causes: dict[Line, list[Suspect]] = {}
+        self._blank: set[int] = set()
+        self._failures: set[Line] = set()
+        suspects = [each for known in scan.found.values() for each in known.values()]
+        self._failed_tests = {each.test: each for each in suspects if each.kind == Kind.TEST}
+        self._failed_tests.pop("", None)
+        rated = list(self._rated(suspects, failed))
+        # Each line with its worth, by offset.
+        self._lines: dict[int, tuple[float, Line]] = {
+            suspect.offset: (worth, suspect) for worth, suspect, _ in rated
         }
-        for worth, clue in rated:
-            before = _BEFORE_MARKER if clue.kind in (MARKER, EXIT) else _BEFORE
-            self._spread(clue.preceding(), worth, before)
-            if not (clue.kind == MARKER and "exit code" in clue.text):
-                self._spread(clue.following(), worth, _AFTER)
-            if clue.kind == MARKER and clue.step:
-                self._offer(worth, clue.step)
-                self._spread(takewhile(_is_command, clue.step.following()), worth, _BEFORE)
+        for worth, suspect, is_example in rated:
+            self._add_context(suspect, worth, is_example)
 
-    def _clues(self, evidence: Evidence, failed: bool) -> Iterator[tuple[float, Clue]]:
-        markers = [c for c in evidence.found.get(MARKER, {}).values() if "##[error]" in c.text]
+    def _rated(
+        self, suspects: list[Suspect], failed: bool
+    ) -> Iterator[tuple[float, Suspect, bool]]:
+        """Yield each suspect that counts, with its worth and whether it stands for its cause."""
+        errors = [each for each in suspects if each.kind == Kind.CI and "##[error]" in each.text]
         # One job's failure cancels the others.
-        causes = [clue for clue in markers if "was canceled" not in clue.text] or markers
-        failed_steps = {clue.step for clue in causes}
-        for kind, known in evidence.found.items():
-            if kind in _HINTS and not failed:
-                continue
-            near = [clue for clue in known.values() if not causes or clue.step in failed_steps]
-            far = [clue for clue in known.values() if causes and clue.step not in failed_steps]
-            # A step may be allowed to fail, and a later one then reports it.
-            is_sure = kind in _PROOF and kind != MARKER
-            for group, share in ((near, 1), (far, _ELSEWHERE_IF_SURE if is_sure else _ELSEWHERE)):
-                for rank, (clue, is_new) in enumerate(ranked(group)):
-                    if kind not in _HINTS and (group is near or is_sure):
-                        self.vital.add(clue)
-                    yield share * _WORTH[kind] * (1 if is_new else 0.6) / (1 + rank / 8), clue
+        errors = [each for each in errors if "was canceled" not in each.text] or errors
+        failed_steps = {each.step for each in errors}
+        near = {each for each in suspects if not errors or each.step in failed_steps}
+        named = {each.kind for each in near if each.is_sure and (each.test or each.has_place)}
+        groups: dict[tuple[str, float], list[Suspect]] = {}
+        for suspect in suspects:
+            kind, share = self._standing(suspect, named)
+            if suspect not in near:
+                # A step may be allowed to fail, and a later one then reports it.
+                share *= _ELSEWHERE_IF_PROOF if kind in _PROOF[1:] else _ELSEWHERE
+            if share and kind in _WORTH and (failed or kind not in _HINTS):
+                groups.setdefault((kind, share), []).append(suspect)
+        for (kind, share), group in groups.items():
+            causes = by_cause(group)
+            if kind not in _HINTS and share > _ELSEWHERE:
+                self._failures.update(group)
+                self._causes |= {cause[0]: cause for cause in causes}
+            for rank, (suspect, is_first) in enumerate(ranked(causes)):
+                if is_first and kind not in _HINTS and share >= _ELSEWHERE_IF_PROOF:
+                    self._examples.add(suspect.offset)
+                worth = share * _WORTH[kind] * (1 if is_first else _REPEAT) / (1 + rank / 8)
+                yield worth, suspect, is_first
+
+    def _standing(self, suspect: Suspect, named: set[str]) -> tuple[str, float]:
+        """Return the kind that a suspect counts as, and the share of that kind's worth."""
+        kind = suspect.kind
+        if kind in _PROOF or (suspect.has_place and suspect.is_sure):
+            return kind, 1
+        test = _test_around(suspect)
+        if suspect.has_place and test in self._failed_tests:
+            return Kind.ERROR, 1
+        if kind in _HINTS and Kind.TEST in named:
+            return kind, 0
+        if _next_event(suspect.following()) in (Kind.PASS, Kind.STARTED):
+            # What a passing test prints is no failure. But a line may only have landed there, so
+            # it goes only if the rule is unsure of it or the real failures are known, or both.
+            doubts = bool(named) + (not suspect.is_sure)
+            if doubts:
+                return kind, _AMONG_PASSES if doubts == 1 and test is None else 0
+        return kind, _NAMELESS if named else 1
+
+    def _add_context(self, suspect: Suspect, worth: float, is_example: bool) -> None:
+        companion = suspect.message or self._failed_tests.get(_test_around(suspect) or "")
+        if companion and (suspect.message or suspect.has_place):
+            self._offer(worth * 0.99, companion)
+            if suspect.offset in self._examples:
+                self._examples.add(companion.offset)
+        if suspect.kind == Kind.CI and suspect.step:
+            self._offer(worth, suspect.step)
+            self._spread(takewhile(_is_command, suspect.step.following()), worth, _BEFORE)
+        if not is_example:
+            worth *= _REPEAT
+        if suspect.kind in (Kind.CI, Kind.EXIT):
+            self._spread(suspect.preceding(), worth, _BEFORE_EXIT)
+        elif not (suspect.test and suspect.has_place):
+            above = takewhile(lambda line: is_no_pass(line.text), suspect.preceding())
+            self._spread(above, worth, _BEFORE)
+        if not (suspect.kind == Kind.CI and "exit code" in suspect.text):
+            self._spread(_below(suspect), worth, _AFTER)
 
     def _spread(self, lines: Iterator[Line], worth: float, shares: tuple[float, float]) -> None:
         worth *= shares[0]
         wordings: Counter[str] = Counter()
-        while worth >= self.least and (line := next(lines, None)):
+        while worth >= self._least and (line := next(lines, None)):
             if "##[group]Run " in line.text or "Post job cleanup." in line.text:
                 return
-            if wordings and line.number in self._routine:
+            if (wordings and line.number in self._routine) or not is_no_pass(line.text):
                 worth *= shares[1]
-            elif factor := clues.worth_as_context(line.text):
+            elif factor := _worth_as_context(line):
                 # The third line of one wording is likely to be routine.
-                wording = clues.wording_of(line.text) or clues.file_in(line.text)
+                wording = similar.wording(line.bare) or similar.template(line.bare)
                 wordings[wording] += 1
-                self._offer(worth * factor * 0.6 ** (wordings[wording] - 1), line)
+                self._offer(worth * factor * _REPEAT ** (wordings[wording] - 1), line)
                 worth *= shares[1] ** min(factor, 1)
             elif not prefixes.without_runner(line.text).strip():
-                self.blank.add(line.number)
+                self._blank.add(line.number)
 
     def _offer(self, worth: float, line: Line) -> None:
-        known, line = self.lines.get(line.offset, (0, line))
-        self.lines[line.offset] = max(worth, known), line
+        known, line = self._lines.get(line.offset, (0, line))
+        self._lines[line.offset] = max(worth, known), line
+
+    def ranking(self, shown: Container[str]) -> tuple[list[Line], list[Line]]:
+        """Return the vital lines and the others that are worth showing, the best first."""
+        vital: list[Line] = []
+        rest: list[Line] = []
+        texts: set[str] = set()
+        for worth, line in sorted(self._lines.values(), key=lambda pair: -pair[0]):
+            text = _display(line)
+            key = prefixes.job_of(line.text) + text.strip()
+            # A short line, such as `Expected: 1`, may well belong to two failures.
+            is_repeat = key in texts and len(text) > _SHORT_CHARS and not isinstance(line, Suspect)
+            if text in shown:
+                self._failures.discard(line)
+            elif line.offset in self._examples or (worth >= _VITAL_WORTH and not is_repeat):
+                vital.append(line)
+            elif not is_repeat and (worth >= self._least or self._is_worth_naming(line)):
+                rest.append(line)
+            texts.add(key)
+        return vital, rest
+
+    def _is_worth_naming(self, line: Line) -> bool:
+        is_named = isinstance(line, Suspect) and bool(line.test or line.has_place)
+        return is_named and line in self._failures
+
+    def set_out(self, chosen: list[Line]) -> list[str]:
+        """Show lines in the order of the output, with their numbers and what is missing."""
+        lines, job, previous = [], "", -1
+        missing = self._failures.difference(chosen)
+        at_least = "at least " * self._scan.is_partial
+        for line in sorted(chosen, key=lambda line: line.offset):
+            new_job = prefixes.job_of(line.text)
+            if new_job and new_job != job:
+                lines.append(f"[line {line.number}, {(job := new_job)}]")
+            elif line.number == previous + 2 and previous + 1 in self._blank:
+                lines.append("")
+            elif line.number != previous + 1:
+                lines.append(f"[line {line.number}]")
+            lines.append(_display(line) + self._count(line, missing, at_least))
+            previous = line.number
+        if lines:
+            is_sure = any(isinstance(line, Suspect) and line.is_sure for line in chosen)
+            lines.insert(0, f"[{'' if is_sure else 'possible '}failures among them:]")
+        dropped = sum(count for kind, count in self._scan.dropped.items() if kind not in _HINTS)
+        if lines and (more := len(missing) + dropped):
+            lines.append(f"[and {at_least}{counted(more, 'more line')} that may be failures]")
+        return lines
+
+    def _count(self, line: Line, missing: set[Line], at_least: str) -> str:
+        if not isinstance(line, Suspect):
+            return ""
+        cause = self._causes.get(line, ())
+        # `--- FAIL: TestA` names no cause, so its like are not counted as if they had one.
+        is_telling = len(line.wording.split()) >= _FEWEST_WORDS
+        if is_telling and len(cause) >= _FEWEST_ALIKE and not missing.isdisjoint(cause):
+            at_least = "at least " if self._scan.dropped[line.kind] else at_least
+            return f" [{at_least}{sum(each.times for each in cause)} like this]"
+        return f" [{at_least}{line.times} times]" if line.times > 1 else ""
 
 
-def _is_failure(line: Line) -> bool:
-    return isinstance(line, Clue) and line.kind not in _HINTS
+@lru_cache(maxsize=4096)
+def _event(text: str) -> tuple[str, str]:
+    """Return whether a line starts, passes or fails a test, and the name that a start gives."""
+    found = failures.match(text, failures.LIKELY, failures.TEST_EVENTS)
+    return (found[0].kind, found[1].groupdict().get("started", "")) if found else ("", "")
+
+
+def _next_event(lines: Iterable[Line]) -> str:
+    return next(filter(None, (_event(line.text)[0] for line in islice(lines, _NEARBY_LINES))), "")
+
+
+def _test_around(suspect: Suspect) -> str | None:
+    """Return the test that was running: "" if its name is unknown, and None if none was."""
+    if test := prefixes.go_test_of(suspect.text):
+        return test
+    for line in islice(suspect.preceding(), _NEARBY_LINES):
+        kind, name = _event(line.text)
+        if kind:
+            return name if kind == Kind.STARTED else None
+    return None
+
+
+def is_no_pass(text: str) -> bool:
+    """Say whether a line neither starts a test nor says that one passed."""
+    return _event(text)[0] not in (Kind.PASS, Kind.STARTED)
+
+
+def _below(suspect: Suspect) -> Iterator[Line]:
+    """Yield the lines below a suspect, up to those that a passing test printed."""
+    lines = list(islice(suspect.following(), 4 * _NEARBY_LINES))
+    for at, line in enumerate(lines):
+        is_its_own = line.indent > suspect.indent or not line.bare[:1].isascii() or not line.bare
+        if not is_no_pass(line.text) or not (
+            is_its_own or _next_event(lines[at:]) in ("", Kind.TEST)
+        ):
+            return
+        yield line
+
+
+def _worth_as_context(line: Line) -> float:
+    """Return how likely a line is to explain a failure that stands near it; 1 is usual."""
+    is_furniture = prefixes.without_runner(line.text).startswith(_CI_FURNITURE)
+    if is_furniture or not any(map(str.isalnum, line.bare)):
+        return 0
+    if is_library_frame(line.bare):
+        return 0.25
+    return 1.4 if failures.may_explain(line.bare) or _PLACE.search(line.bare) else 1
 
 
 def _is_command(line: Line) -> bool:
@@ -160,39 +292,6 @@ def _is_command(line: Line) -> bool:
     return not prefixes.without_runner(line.text).startswith(("shell: ", "with:", "env:", "##["))
 
 
-def _is_repeat(job: str, text: str, texts: set[str]) -> bool:
-    """A short line, such as `Expected: 1`, may well belong to two failures."""
-    return len(text) > _SHORT_CHARS and job + text.strip() in texts
-
-
-def _cost(text: str) -> int:
-    """Hashes and paths take more tokens than their length suggests."""
-    return max(len(encode(text)) + 1, estimate.tokens(text + "\n") * _CHARS_PER_TOKEN)
-
-
-def _display(line: Line, is_partial: bool) -> str:
+def _display(line: Line) -> str:
     text = prefixes.without_runner(line.text).rstrip()
-    if not isinstance(line, Clue):
-        return clip(text, _CONTEXT_CHARS)
-    times = f" [{'at least ' * is_partial}{line.times} times]" if line.times > 1 else ""
-    return clip(text, _CLUE_CHARS) + times
-
-
-def clip(text: str, chars: int) -> str:
-    """The end of a line often gives the cause, so the middle goes."""
-    return text if len(text) <= chars else f"{text[: chars * 2 // 3]}…{text[-chars // 3 :]}"
-
-
-def _set_out(chosen: list[tuple[Line, str]], blank: set[int]) -> list[str]:
-    lines, job, previous = [], "", -1
-    for line, text in chosen:
-        new_job = prefixes.job_of(line.text)
-        if new_job and new_job != job:
-            lines.append(f"[line {line.number}, {(job := new_job)}]")
-        elif line.number == previous + 2 and previous + 1 in blank:
-            lines.append("")
-        elif line.number != previous + 1:
-            lines.append(f"[line {line.number}]")
-        lines.append(text)
-        previous = line.number
-    return ["[failures among them:]", *lines] if lines else []
+    return clip(text, _SUSPECT_CHARS if isinstance(line, Suspect) else _CONTEXT_CHARS)

@@ -1,57 +1,58 @@
 """A short account of an output of any size, in one pass and flat memory.
 
-It holds the start, the failures, what the middle consists of, and the end.
+It holds the start, the failures and the end. Where no test failed, it also says what the middle
+consists of: an index of a diff, counts by file, the kinds of line, or a sample.
 """
 
 from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice, takewhile
 
 from cavefilter.base.files import decode, encode
-from cavefilter.engine.filtering import census, clues, sieve
 from cavefilter.engine.filtering.diff_index import DiffIndex
-from cavefilter.engine.filtering.draft import size_of
-from cavefilter.engine.filtering.evidence import Evidence, text_of
-from cavefilter.engine.filtering.excerpts import clip, excerpts
-from cavefilter.engine.filtering.failure_lines import MARKER
+from cavefilter.engine.filtering.excerpts import excerpts, is_no_pass
+from cavefilter.engine.filtering.failure_scan import FailureScan, Match, text_of
+from cavefilter.engine.filtering.line_groups import LineGroups, UnusualLines
+from cavefilter.filters import failures
 from cavefilter.filters.base import counted
+from cavefilter.filters.budget import clip, first_lines, size_of
+from cavefilter.filters.failures import Kind
 from cavefilter.filters.prefixes import without_runner
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
 
 _EDGE_BYTES = 16_384
 _LINE_CHARS = 200
 _GROUPS_KEPT = 50_000
 # The room for an edge that is unlikely to tell anything.
 _GLIMPSE = 120
+_RETRIED_BYTES = 600
 # What the lines can be counted by: its name in the overview, its pattern, and the share of the
 # first lines that must match.
 _SHAPES = (
     ("lines by file", re.compile(rb"(?m)^([A-Za-z_./@~][^\s:]{0,250}+):.*+\n?"), 0.6),
     ("lines by folder", re.compile(rb"(?m)^([^\s:]{0,250}/)[^\n/:]{1,250}+$"), 0.8),
 )
+_UNREMARKABLE = (Kind.PASS, Kind.STARTED, Kind.TALLY)
 _HUNK_LINE = re.compile(r"(?!--- FAIL)[-+ ]")
 _TELLING_LINE = re.compile(rb"\n[^\w\n]*+\w")
 _COLOUR = re.compile(rb"\x1b\[[\d;]{0,64}m")
 
 
-class _Survey:
+class _Reader:
+    """Collects, chunk by chunk, everything that an overview may show."""
+
     def __init__(self) -> None:
         self.head = self.tail = b""
         self.lines = self.size = 0
-        self.evidence = Evidence(self._judge)
+        self.scan = FailureScan(self._judge)
         self.diff: DiffIndex | None = None
         self.shape: tuple[str, re.Pattern[bytes]] | None = None
         self.groups: Counter[bytes] = Counter()
         self.ungrouped = 0
         self.samples: list[tuple[int, bytes]] = []
-        # All of a small output, and then what a large one holds besides its usual lines.
-        self._whole = b""
-        self._sieve: sieve.Sieve | None = None
-        self._has_skipped = False
+        self._unusual = UnusualLines()
         self._sample_gap = 1024
 
     def add(self, coloured: bytes) -> None:
@@ -61,7 +62,7 @@ class _Survey:
             self.head, self.shape = chunk[:_EDGE_BYTES], _shape_of(start)
             self.diff = DiffIndex() if not self.shape and DiffIndex.suits(start) else None
         self.tail = (self.tail + chunk[-_EDGE_BYTES:])[-_EDGE_BYTES:]
-        self.evidence.add(chunk)
+        self.scan.add(chunk)
         if self.diff:
             self.diff.add(chunk)
         elif self.shape:
@@ -70,33 +71,29 @@ class _Survey:
             self._sample(chunk)
         self.lines += chunk.count(b"\n")
         self.size += len(coloured)
-        if self.size <= sieve.MOST_BYTES and self.lines <= sieve.MOST_LINES:
-            self._whole += chunk
-        elif self._has_kinds():
-            self._sieve = self._sieve or sieve.Sieve()
-            self._sieve.add(self._whole + chunk)
-            self._whole = b""
+        if self._may_be_monotonous():
+            self._unusual.add(chunk)
         else:
-            self._whole, self._has_skipped = b"", True
+            self._unusual.held = None
 
-    def census(self) -> census.Census:
-        if not self._has_kinds():
-            return census.Census({})
-        if self._sieve and self._sieve.held is not None:
-            return census.Census(self._sieve.held, self._sieve.lines, self._sieve.examples)
-        return census.Census(dict(enumerate(self._whole.split(b"\n"), 1)))
+    def line_groups(self) -> LineGroups:
+        return LineGroups(self._unusual if self._may_be_monotonous() else UnusualLines())
 
-    def _has_kinds(self) -> bool:
+    def has_failed_tests(self) -> bool:
+        return not self.shape and any(t.test for t in self.scan.found.get(Kind.TEST, {}).values())
+
+    def _may_be_monotonous(self) -> bool:
         # With one line a file, as from `sha256sum -c`, the lines are verdicts rather than hits.
         is_search = self.shape and (len(self.groups) + self.ungrouped) * 2 < self.lines
-        return not (self._has_skipped or self.diff or is_search or MARKER in self.evidence.found)
+        return not (self.diff or is_search or Kind.CI in self.scan.found)
 
-    def _judge(self, line: str) -> str | None:
+    def _judge(self, line: str) -> Match | None:
         """The lines of a diff or of a search are files' text, where any word may stand."""
         if self.diff and _HUNK_LINE.match(line):
             return None
-        is_listed = self.shape and self.shape[1].match(encode(line))
-        return clues.kind_of(line, guess=not (self.diff or is_listed))
+        is_quoted = self.diff or (self.shape and self.shape[1].match(encode(line)))
+        found = failures.match(line, failures.SURE if is_quoted else failures.POSSIBLE)
+        return found if found and found[0].kind not in _UNREMARKABLE else None
 
     def _count(self, found: list[bytes]) -> None:
         known = found
@@ -120,52 +117,66 @@ class _Survey:
 def overview(
     chunks: Iterable[bytes], room: int, room_with_failures: int, failed: bool = False
 ) -> list[str]:
-    """About `room` bytes, or up to `room_with_failures` for failures or a diff's index."""
-    survey = _Survey()
+    """Return about `room` bytes, or up to `room_with_failures` for failures or a diff's index."""
+    reader = _Reader()
     for chunk in _whole_lines(chunks):
-        survey.add(chunk)
-    survey.evidence.finish()
-    total = survey.lines + (not survey.tail.endswith(b"\n"))
-    head, tail = _edges(survey, total, room)
-    lines = [f"[overview of {counted(total, 'line')}, {survey.size:,} bytes]", *head]
+        reader.add(chunk)
+    reader.scan.finish()
+    total = reader.lines + (not reader.tail.endswith(b"\n"))
+    head, tail = _edges(reader, total, room)
+    lines = [f"[overview of {counted(total, 'line')}, {reader.size:,} bytes]", *head]
     between = total - len(head) - len(tail)
     lines.append(
         f"[{counted(between, 'line')} left out]" if between > 0 else "[the middle is left out]"
     )
-    ending = ["[the end:]", *tail]
-    is_job = MARKER in survey.evidence.found
-    kinds = survey.census()
-    counts = kinds.lines(room * 3 // 4)
-    spare = room_with_failures - size_of(lines + counts + ending)
-    failed = failed and not survey.diff
-    failures = excerpts(survey.evidence, {*head, *tail}, kinds.routine, spare, failed)
-    lines += failures + counts
-    if survey.diff:
-        lines += _changes(survey.diff, room - size_of(lines + ending), spare - size_of(failures))
-    elif survey.shape or not (counts or is_job):
+    ending = _retried(reader.scan) + (["[the end:]", *tail] if tail else [])
+    groups = reader.line_groups()
+    # Beside failed tests or a failed CI step, an account of the rest would be one of what passed.
+    is_run = Kind.CI in reader.scan.found or reader.has_failed_tests()
+    kinds = [] if is_run else groups.summary(room * 3 // 4)
+    spare = room_with_failures - size_of(lines + kinds + ending)
+    found = excerpts(reader.scan, {*head, *tail}, groups.routine, spare, failed and not reader.diff)
+    lines += found + kinds
+    if reader.diff:
+        lines += _changes(reader.diff, room - size_of(lines + ending), spare - size_of(found))
+    elif reader.shape or not (kinds or is_run):
         spare = room - size_of(lines + ending)
         # Beside a failure, a sample of the rest is worth little.
-        spare = min(spare, 1_000) if failures else spare
-        lines += _middle(survey, len(head), total - len(tail), spare)
+        spare = min(spare, 1_000) if found else spare
+        lines += _middle(reader, len(head), total - len(tail), spare)
     return lines + ending
 
 
-def _edges(survey: _Survey, total: int, room: int) -> tuple[list[str], list[str]]:
+def _retried(scan: FailureScan) -> list[str]:
+    tests = [
+        clip(each.bare.strip(), _LINE_CHARS) for each in scan.found.get(Kind.RETRIED, {}).values()
+    ]
+    heading = (
+        f"[{counted(len(tests) + scan.dropped[Kind.RETRIED], 'line')} on tests that were retried:]"
+    )
+    return [heading, *first_lines(tests, _RETRIED_BYTES)] if tests else []
+
+
+def _edges(reader: _Reader, total: int, room: int) -> tuple[list[str], list[str]]:
     head_room, tail_room = room // 5, room // 4
-    if MARKER in survey.evidence.found:
+    if Kind.CI in reader.scan.found:
         # A CI job starts and ends with the runner's own business.
         head_room = tail_room = _GLIMPSE
-    elif survey.diff:
+    elif reader.diff:
         head_room, tail_room = room // 2, _GLIMPSE
-    elif survey.evidence.found:
+    elif reader.scan.found:
         head_room = min(head_room, 4 * _GLIMPSE)
-    head = _take(map(_shown, survey.head.split(b"\n")[:total]), head_room)
-    if survey.diff:
+    head = _take(map(_shown, reader.head.split(b"\n")[:total]), head_room)
+    ending = reader.tail.removesuffix(b"\n").split(b"\n")[::-1][: max(total - len(head), 1)]
+    tail = _take(map(_shown, ending), tail_room)
+    if Kind.TEST in reader.scan.found or Kind.VERDICT in reader.scan.found:
+        # What a run says before its first test and after its last is no list of passes.
+        head, tail = (list(takewhile(is_no_pass, edge)) for edge in (head, tail))
+    if reader.diff:
         # Half a hunk would show what was removed without what replaced it.
         hunks = [at for at, line in enumerate(head) if line.startswith(("@@", "diff "))]
         head = head[: hunks[-1]] if len(hunks) > 2 else head
-    ending = survey.tail.removesuffix(b"\n").split(b"\n")[::-1][: max(total - len(head), 1)]
-    return head, _take(map(_shown, ending), tail_room)[::-1]
+    return head if any(head) else [], tail[::-1]
 
 
 def _whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
@@ -193,14 +204,9 @@ def _shown(raw: bytes) -> str:
 
 
 def _take(lines: Iterable[str], room: int) -> list[str]:
-    taken: list[str] = []
-    for line in lines:
-        line = clip(line, _LINE_CHARS)
-        room -= size_of([line])
-        if room < 0 and taken:
-            break
-        taken.append(line)
-    return taken
+    """Return the first lines that fit, and at least one."""
+    clipped = [clip(line, _LINE_CHARS) for line in islice(lines, max(room, 1))]
+    return first_lines(clipped, room) or clipped[:1]
 
 
 def _changes(diff: DiffIndex, room: int, most: int) -> list[str]:
@@ -216,12 +222,12 @@ def _changes(diff: DiffIndex, room: int, most: int) -> list[str]:
     return [*_group_counts("changed lines by file", changes, 0, room), *others, hint]
 
 
-def _middle(survey: _Survey, first: int, last: int, room: int) -> list[str]:
+def _middle(reader: _Reader, first: int, last: int, room: int) -> list[str]:
     if room < 200:
         return []
-    if survey.shape:
-        return _group_counts(survey.shape[0], survey.groups, survey.ungrouped, room)
-    samples = dict(sample for sample in survey.samples if first < sample[0] <= last)
+    if reader.shape:
+        return _group_counts(reader.shape[0], reader.groups, reader.ungrouped, room)
+    samples = dict(sample for sample in reader.samples if first < sample[0] <= last)
     lines = [
         f"{number}: {clip(text, 100)}"
         for number, raw in samples.items()

@@ -6,8 +6,10 @@ from cavefilter.base import places
 from cavefilter.base.files import encode
 from cavefilter.engine.filtering import choice, guard
 from cavefilter.engine.filtering.cleaning import cleaned
-from cavefilter.engine.filtering.draft import Draft, size_of
+from cavefilter.engine.filtering.draft import Draft
+from cavefilter.filters import failures
 from cavefilter.filters.base import CHARS_PER_TOKEN, Output, Span
+from cavefilter.filters.budget import size_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -63,7 +65,7 @@ def shape(
         if call.limits and uncut is not None and not hint.only_views and draft.filters():
             room = call.limits.room(failed=True)
             if not call.limits.carries([*draft.result(), " " * _MARKER_CHARS]):
-                draft = _abridged(filtered(room), room)
+                draft = _fitted(filtered(room), room)
         return draft
     room, most = limits.room(call.failed), limits.room(failed=True)
     draft = filtered(room)
@@ -77,7 +79,7 @@ def shape(
         # A diff is asked for to be read, so it may fill all that the agent shows.
         if diff <= budget:
             limit = min(most + diff, limits.success_chars - _MARKER_CHARS)
-    if _size(_abridged(draft, limit)) > limit:
+    if _size(_fitted(draft, limit)) > limit:
         from cavefilter.engine.filtering.overview import overview
 
         summary = overview([encode(text)], room, most, call.failed)
@@ -87,11 +89,11 @@ def shape(
     return draft
 
 
-def _abridged(draft: Draft, limit: float) -> Draft:
+def _fitted(draft: Draft, limit: float) -> Draft:
     if _size(draft) > limit and any(span.findings for _, span in draft.claims):
-        from cavefilter.engine.filtering.abridging import abridge
+        from cavefilter.engine.filtering.fitting import fit
 
-        abridge(draft, excess=_size(draft) - limit)
+        fit(draft, limit)
     return draft
 
 
@@ -104,11 +106,9 @@ def _size_of_diff(draft: Draft) -> int:
 
 
 def _states_a_failure(draft: Draft) -> bool:
-    if not _ACCOUNTS.isdisjoint(draft.filters(cutting=True)):
-        from cavefilter.engine.filtering.clues import kind_of
-
-        if any(kind_of(line, guess=True) for line in draft.result()):
-            return True
+    is_account = not _ACCOUNTS.isdisjoint(draft.filters(cutting=True))
+    if is_account and any(failures.is_failure(line, failures.POSSIBLE) for line in draft.result()):
+        return True
     return any(fact.is_failure for fact in guard.facts_in(draft.guarded).values())
 
 

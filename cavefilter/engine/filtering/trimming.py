@@ -1,121 +1,100 @@
-"""Shortens a passage of a test run, and keeps the lines most likely to say what went wrong."""
+"""Shortens one passage of a test report, and keeps the lines most likely to say what went wrong."""
 
 from __future__ import annotations
 
 import re
 from bisect import bisect_left
 from collections import Counter
+from collections.abc import Container
 
-from cavefilter.filters.base import PRINTED, SAID, SOURCE, counted, left_out
+from cavefilter.filters import failures, similar
+from cavefilter.filters.base import counted, left_out
+from cavefilter.filters.budget import ends_first
+from cavefilter.filters.testing.failure import MESSAGE, ORIGIN, OUTPUT, PLACE
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Container, Mapping
+# How many characters a passage may have of its message, its source and what the test printed.
+Allowance = tuple[int, int, int]
+_MESSAGE, _SOURCE, _OUTPUT, _ALWAYS = range(4)
+_SHARES = {MESSAGE: _MESSAGE, PLACE: _MESSAGE, OUTPUT: _OUTPUT, ORIGIN: _ALWAYS}
+# Leaving out less than this saves nothing.
+MARKER_CHARS = 32
 
-_CUE = re.compile(
-    r"assert|expect|error|exception|fail|panic|fatal|abort|fault\b|timed? ?out|mismatch|differ"
-    r"|\b(?:want|got|received|actual|left:|right:)|left out\]|^(?:e )?\s*+[-+?] "
-)
-_LOCATION = re.compile(r"\s*+[\w./-]++(?<=[a-z]):\d++:")
-_DIGITS = re.compile(r"\d[\da-f]*+")
+_LOGGED_AT = re.compile(r"\s*+[\w./-]++(?<=[a-z]):\d++:")
 # A loop printed lines of which there are this many alike.
 _MANY_ALIKE = 20
-# A line that lacks a word which this share of its like have says something else.
-_NEARLY_ALL = 0.9
+_COMPARED_CHARS = 120
 _MOST_CUES = 12
-_SHORTEST_CLIP = 200
-_LONGEST_NAME = 400
-_NOUNS = {SAID: "line", SOURCE: "line", PRINTED: "output line"}
-_MARKER_CHARS = 28
+_SHORTEST_CLIP, _LONGEST_PLACE = 200, 400
 
 
 class Passage:
-    """One failure, from the line that names it; or the lines between two failures."""
+    """The detail of one failure or, with the `errors` among them, the lines between failures."""
 
-    def __init__(self, lines: list[str], kinds: list[int], most: int) -> None:
-        """No kind of line is ever given more than `most` characters."""
-        self.lines = lines
-        self.kinds = kinds
-        self._shapes = _shapes(lines)
-        self._alike = Counter(self._shapes)
-        self._most = most
-        self._ranked: dict[int, list[int]] = {}
-        self._sizes: dict[int, int] = {}
-        self._fixed: list[int] = []
-        self._offsets = [0]
-        for line in lines:
-            self._offsets.append(self._offsets[-1] + len(line) + 1)
+    def __init__(self, lines: list[str], roles: list[int], errors: Container[str] | None) -> None:
+        self._lines = lines
+        texts = {at: line[:_COMPARED_CHARS] for at, line in enumerate(lines)}
+        groups = similar.groups(texts) if len(lines) >= _MANY_ALIKE else []
+        loops = [group for group in groups if len(group) >= _MANY_ALIKE]
+        self._common = {at for loop in loops for at in loop}
+        self._cues = {at for at in texts if at not in self._common and _is_cue(lines[at])}
+        shares = [_SHARES.get(role, _SOURCE) for role in roles]
+        if errors is None:
+            # Where a runner does not tell a message from output, what a loop printed is output.
+            for at in (at for loop in loops for at in loop[2:-1]):
+                if shares[at] == _MESSAGE and not _is_difference(lines[at]):
+                    shares[at] = _OUTPUT
+        else:
+            stated = (at for at in texts if at not in self._common and lines[at] in errors)
+            for at in (*ends_first(sorted(self._cues))[: 2 * _MOST_CUES], *stated):
+                shares[at] = _MESSAGE if shares[at] == _OUTPUT else shares[at]
+        self._rows = [
+            self._ranked([at for at in texts if shares[at] == share], errors or ())
+            for share in (_MESSAGE, _SOURCE, _OUTPUT, _ALWAYS)
+        ]
+        self._trimmed: dict[Allowance, dict[int, str]] = {}
 
-    def find_output(self) -> None:
-        """Where a runner does not tell a message from output, what a loop printed is output."""
-        last = {shape: at for at, shape in enumerate(self._shapes)}
-        seen: Counter[str] = Counter()
-        for at, shape in enumerate(self._shapes):
-            if self.kinds[at] == SAID and not self._is_rare(at):
-                seen[shape] += 1
-                if seen[shape] > 2 and at != last[shape] and not _is_difference(self.lines[at]):
-                    self.kinds[at] = PRINTED
-        self._rank()
-
-    def find_messages(self, failures: Container[str]) -> None:
-        """Between failures lies output, but also other tools' errors and the runner's verdicts."""
-        rare = [at for at, kind in enumerate(self.kinds) if kind == PRINTED and self._is_rare(at)]
-        cues = [at for at in rare if _is_cue(self.lines[at])]
-        facts = (at for at in rare if self.lines[at] in failures)
-        for at in (*cues[:_MOST_CUES], *cues[-_MOST_CUES:], *facts):
-            self.kinds[at] = SAID
-        self._rank()
-
-    def trimmed(self, allowances: Mapping[int, int]) -> dict[int, str]:
-        """What is shown, by the row that it stands at. Each kind has so many characters."""
-        kept = {at: self._clipped(at, _LONGEST_NAME, is_name=True) for at in self._fixed}
-        for kind, rows in self._ranked.items():
-            room = allowances[kind]
-            longest = room if self._sizes[kind] <= room else max(room // 3, _SHORTEST_CLIP)
+    def trimmed(self, allowance: Allowance) -> dict[int, str]:
+        """Return what is shown, by the row that it stands at."""
+        if allowance in self._trimmed:
+            return self._trimmed[allowance]
+        kept = {at: self._clipped(at, _LONGEST_PLACE) for at in self._rows[_ALWAYS]}
+        for rows, room in zip(self._rows, allowance, strict=False):
+            is_whole = sum(len(self._lines[at]) + 1 for at in rows) <= room
+            longest = room if is_whole else max(room // 3, _SHORTEST_CLIP)
             for at in rows if room > 0 else ():
                 line = self._clipped(at, longest)
                 if len(line) >= room and at != rows[0]:
                     break
                 kept[at] = line
                 room -= len(line) + 1
-        rows = sorted(kept)
-        for before, after in zip([-1, *rows], [*rows, len(self.lines)], strict=True):
-            gap = range(before + 1, after)
-            if self._offsets[after] - self._offsets[gap.start] <= _MARKER_CHARS:
-                kept |= {at: self.lines[at] for at in gap}
-            else:
-                kind = min(self.kinds[gap.start : gap.stop])
-                kept[gap.start] = left_out(counted(len(gap), _NOUNS[kind]))
-        return kept
+        return self._trimmed.setdefault(allowance, kept)
 
-    def _is_rare(self, at: int) -> bool:
-        return self._alike[self._shapes[at]] < _MANY_ALIKE
+    def _ranked(self, rows: list[int], errors: Container[str]) -> list[int]:
+        """Rank rare lines before common ones, errors before others, and ends before the middle."""
+        places = {at: found[0] for at in rows if (found := _LOGGED_AT.match(self._lines[at]))}
+        uses = Counter(places.values())
+        cues = ends_first([at for at in rows if at in self._cues])
+        # Output that is full of error words must not crowd out the lines that have none.
+        first = {*sorted(cues, key=lambda at: self._lines[at] not in errors)[:_MOST_CUES]}
 
-    def _rank(self) -> None:
-        """Rare lines before common ones, errors before others, and both ends before the middle."""
-        by_kind: dict[int, list[int]] = {}
-        for at, kind in enumerate(self.kinds):
-            (by_kind.setdefault(kind, []) if kind in _NOUNS else self._fixed).append(at)
-        for kind, rows in by_kind.items():
-            classes: tuple[list[int], ...] = ([], [], [])
-            for at in rows:
-                is_rare = self._is_rare(at) and self.lines[at].strip()
-                classes[(0 if _is_cue(self.lines[at]) else 1) if is_rare else 2].append(at)
-            cues = _ends_first(classes[0])
-            # Output that is full of error words must not crowd out the lines that have none.
-            rare = _ends_first(sorted([*cues[_MOST_CUES:], *classes[1]]))
-            ranked = [*cues[:_MOST_CUES], *rare, *_ends_first(classes[2])]
-            self._ranked[kind] = ranked[: self._most]
-            self._sizes[kind] = sum(len(self.lines[at]) + 1 for at in rows)
+        def rank(at: int) -> int:
+            if at in first:
+                return 0
+            if at in self._common or not self._lines[at].strip():
+                return 3
+            # Go says which statement logged a line, however its words vary.
+            return 2 if uses[places.get(at, "")] >= _MANY_ALIKE else 1
 
-    def _clipped(self, at: int, longest: int, is_name: bool = False) -> str:
-        """Keeps both ends, and the place where the line differs from the one it is compared to."""
-        line = self.lines[at]
-        if len(line) <= longest + 2 * _MARKER_CHARS or (is_name and not self.kinds[at]):
+        classes = sorted(similar.split_by(rows, rank), key=lambda alike: rank(alike[0]))
+        return [at for alike in classes for at in ends_first(alike)]
+
+    def _clipped(self, at: int, longest: int) -> str:
+        """Keep both ends, and the place where the line differs from the one it is compared to."""
+        line = self._lines[at]
+        if len(line) <= longest + 2 * MARKER_CHARS:
             return line
         third = longest // 3
-        differs = self._difference(at)
-        middle = max(min(differs - third // 2, len(line) - 2 * third), third)
+        middle = max(min(self._difference(at) - third // 2, len(line) - 2 * third), third)
         if middle == third:
             return line[: 2 * third] + _gap(line[2 * third : -third]) + line[-third:]
         end = middle + third
@@ -124,8 +103,8 @@ class Passage:
 
     def _difference(self, at: int) -> int:
         """Labels such as `Expected:` differ in length, so two lines are aligned at their ends."""
-        line = self.lines[at]
-        near = (*self.lines[max(at - 2, 0) : at], *self.lines[at + 1 : at + 3])
+        line = self._lines[at]
+        near = (*self._lines[max(at - 2, 0) : at], *self._lines[at + 1 : at + 3])
         others = (other for other in near if len(line) < 2 * len(other) < 4 * len(line))
         same = max((_common_ending(line, other) for other in others), default=-1)
         return len(line) - same if same >= 0 else 0
@@ -137,34 +116,15 @@ def _common_ending(one: str, other: str) -> int:
 
 
 def _gap(text: str) -> str:
-    return left_out(counted(len(text), "character")) if len(text) > _MARKER_CHARS else text
-
-
-def _shapes(lines: list[str]) -> list[str]:
-    """Equal for lines that one statement printed, with one outcome."""
-    shapes = []
-    rows: dict[str, list[int]] = {}
-    for at, line in enumerate(lines):
-        location = _LOCATION.match(line)
-        shapes.append(location[0] if location else _DIGITS.sub("0", line[:120])[:40])
-        rows.setdefault(shapes[-1], []).append(at)
-    for shape, alike in rows.items():
-        if len(alike) >= _MANY_ALIKE and shape.strip():
-            counts = Counter(word for at in alike for word in set(lines[at][:300].split()))
-            usual = {word for word, count in counts.items() if count >= _NEARLY_ALL * len(alike)}
-            for at in alike:
-                lacking = sorted(usual.difference(lines[at][:300].split()))
-                shapes[at] += " ".join(lacking) + "!" * _is_cue(lines[at])
-    return shapes
+    return left_out(counted(len(text), "character")) if len(text) > MARKER_CHARS else text
 
 
 def _is_cue(line: str) -> bool:
-    return _CUE.search(line[:300].lower()) is not None
+    if not failures.may_explain(line):
+        return line.endswith("left out]")
+    event = failures.match(line, rules=failures.TEST_EVENTS)
+    return not event or event[0].kind not in failures.NO_FAILURE
 
 
 def _is_difference(line: str) -> bool:
     return line.removeprefix("E ").lstrip().startswith(("- ", "+ "))
-
-
-def _ends_first(rows: list[int]) -> list[int]:
-    return [rows[at // 2 if at % 2 == 0 else -1 - at // 2] for at in range(len(rows))]

@@ -6,8 +6,7 @@ import re
 
 from cavefilter.filters.base import Output, Span
 from cavefilter.filters.testing.failure import CONTEXT, STATEMENT, Failure, detail_of, is_carets
-from cavefilter.filters.testing.report import Report
-from cavefilter.filters.testing.streams import spans_of
+from cavefilter.filters.testing.report import Report, spans_of
 
 _BANNER = re.compile(r"bun test v\d\S* \(\w+\)$")
 _FILE = re.compile(r"(\S+\.[cm]?[jt]sx?):$")

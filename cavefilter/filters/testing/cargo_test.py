@@ -6,8 +6,7 @@ import re
 
 from cavefilter.filters.base import Output, Span
 from cavefilter.filters.testing.failure import PLACE, Failure, as_output, detail_of
-from cavefilter.filters.testing.report import Report, counts_in
-from cavefilter.filters.testing.streams import spans_of
+from cavefilter.filters.testing.report import Report, counts_in, spans_of
 
 _RUNNING = re.compile(r"running \d+ tests?$")
 _RESULT = re.compile(r"test (\S.*?)(?: - should panic)? \.\.\. (ok|FAILED)$|(\S+) --- FAILED$")

@@ -6,8 +6,7 @@ import re
 
 from cavefilter.filters.base import Output, Span
 from cavefilter.filters.testing.failure import Failure, detail_of
-from cavefilter.filters.testing.report import Report
-from cavefilter.filters.testing.streams import spans_of
+from cavefilter.filters.testing.report import Report, spans_of
 
 _START = re.compile(r" ++Start ++(\d+): \S")
 _RESULT = re.compile(

@@ -6,8 +6,7 @@ import re
 
 from cavefilter.filters.base import Output, Span
 from cavefilter.filters.testing.failure import CONTEXT, STATEMENT, Failure, detail_of, is_carets
-from cavefilter.filters.testing.report import Report
-from cavefilter.filters.testing.streams import spans_of
+from cavefilter.filters.testing.report import Report, spans_of
 
 _RUNNING = re.compile(r"running \d+ tests? from (\S.*)")
 _RESULT = re.compile(r"( *+)(\S.*) \.\.\. (ok|FAILED) \([\d.]++[µnms\d]++\)$")
@@ -42,7 +41,7 @@ def _read_result(report: Report, at: int, found: re.Match[str], file: str) -> No
     while report.shown.get(above) == [] and report.lines[above].startswith(f"{found[1]}  "):
         above -= 1
     if found[1]:
-        gone = not report.is_asked(found[2], at) and report.cut("passing step", at)
+        gone = not report.is_notable(found[2], at) and report.cut("passing step", at)
     else:
         gone = report.passed(f"{file} {found[2]}", at, title=found[2])
     if gone and above >= 0 and report.lines[above] == f"{found[1]}{found[2]} ...":

@@ -6,8 +6,7 @@ import re
 
 from cavefilter.filters.base import Output, Span
 from cavefilter.filters.testing.failure import Failure, detail_of, with_output_below
-from cavefilter.filters.testing.report import Report
-from cavefilter.filters.testing.streams import spans_of
+from cavefilter.filters.testing.report import Report, spans_of
 
 _TIME = r"(?:< )?\d+ ?(?:ms|s|m|h)(?: \d+ ?(?:ms|s|m))*"
 _RESULT = re.compile(rf"  (Passed|Failed) (\S.*) \[{_TIME}\]$|(passed|failed) (\S.*) \({_TIME}\)$")

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from cavefilter.filters.frames import traces_in
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import TypeAlias
-
-    Detail: TypeAlias = list[tuple[int, str]]
+# Each line with its role.
+Detail = list[tuple[int, str]]
 
 # Always shown: the message, the diff, and every line that we do not know.
 MESSAGE = 0
@@ -27,14 +24,15 @@ STATEMENT = 5
 ELABORATION = 6
 # What the test printed. Shown unless the run does not fit, and then the first to go.
 OUTPUT = 7
+# Only in a finished report: a line that names tests, one that heads what several of them share,
+# and the location at which a failure was raised.
+TEST_NAME, HEADING, ORIGIN = 8, 9, 10
 
 _NUMBERED_SOURCE = re.compile(r" *+(>)? *+(\d++)? ?\|(?: |$)")
 _CARETS = re.compile(r"[ |]*+[~^]++ *+$")
 
 
 class Failure:
-    __slots__ = ("asked", "case", "detail", "heading", "name", "origin", "remark", "stem")
-
     def __init__(self, name: str, heading: str, detail: Detail, raised_last: bool = False) -> None:
         # Stable from run to run.
         self.name = name
@@ -46,8 +44,10 @@ class Failure:
         self.asked = False
         self.detail = detail
         places = self.having(PLACE)
-        # Where it was raised. The same message from the same place is one cause.
+        # Where it was raised. The same message from the same place is said once.
         self.origin = places[-1 if raised_last else 0] if places else ""
+        # What went wrong, in the runner's words. Some put that beside the name or the location.
+        self.message = self.having(MESSAGE) or places or [heading.replace(name, "")]
 
     def having(self, *roles: int) -> list[str]:
         return [text for role, text in self.detail if role in roles and text.strip()]
@@ -85,7 +85,8 @@ def _mark_code_frames(lines: list[str], roles: list[int]) -> None:
             continue
         pointed = {row for row, mark in block if mark[1] and mark[2]}
         pointed |= {row - 1 for row, _ in block[1:] if is_carets(lines[row])}
-        for row, _ in block if pointed else ():
+        # Python draws the same bars, without numbers, beside a group of exceptions.
+        for row, _ in block if pointed and any(mark[2] for _, mark in block) else ():
             roles[row] = STATEMENT if row in pointed else CONTEXT
         block = []
 

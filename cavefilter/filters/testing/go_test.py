@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import re
+from posixpath import commonpath
 
 from cavefilter.filters.base import Output, Span
 from cavefilter.filters.testing.failure import MESSAGE, PLACE, Failure, detail_of, indent_of
-from cavefilter.filters.testing.go_packages import PACKAGE, read_packages
-from cavefilter.filters.testing.report import Report, counts_in
-from cavefilter.filters.testing.streams import spans_of
+from cavefilter.filters.testing.report import Report, counts_in, spans_of
+
+_PACKAGE = re.compile(r"(ok|FAIL|\?) *+\t(\S+)[\t ]((?:[\d.]+s|\(cached\)|\[[a-z ]+\]).*)$")
+_SLOW_OR_MEASURED = re.compile(r"\t(?:[3-9]\d|\d{3,9})\.\d+s|coverage:")
+_DEEPEST = 24
+_FEWEST_TO_COUNT = 4
+_FEWEST_TO_REGROUP = 3
 
 _EVENT = re.compile(r"=== (RUN|PAUSE|CONT|NAME) ++(\S+)$")
 _RESULT = re.compile(r" *+--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$")
@@ -23,6 +28,85 @@ _SUM_PACKAGE = re.compile(r"(?:✓ |PASS) \S+(?: \((?:cached|[\d.]+m?s)\))?$")
 _INDENT = 4
 _LONG_MESSAGE = 40
 _MANY_ALIKE = 4
+
+
+def _count_packages(report: Report, rows: list[int]) -> None:
+    """In a run of many packages, their `ok` lines are progress, like another runner's dots.
+
+    Coverage stays, as it was asked for, and so does a package that took long.
+    """
+    routine = [at for at in rows if not _SLOW_OR_MEASURED.search(report.lines[at])]
+    groups: dict[str, list[int]] = {}
+    for at in routine:
+        _, bracket, note = report.lines[at].partition("[")
+        groups.setdefault(bracket + note, []).append(at)
+    for note, group in groups.items():
+        if len(group) < _FEWEST_TO_COUNT:
+            continue
+        cached = sum("\t(cached)" in report.lines[at] for at in group)
+        outcome = report.lines[group[0]].split()[0]
+        for at in group:
+            report.drop(at)
+        folder = commonpath([report.lines[at].split()[1].lstrip("/") for at in group])
+        words = [outcome, f"{len(group)} packages", f"in {folder}" if folder else ""]
+        words += [f"({cached} cached)" if cached else "", note]
+        report.replace(group[-1], " ".join(filter(None, words)))
+
+
+def _best_folder(packages: list[str]) -> str:
+    """The folder that saves the most when it is said once."""
+    savings: dict[str, int] = {}
+    for package in packages:
+        parts = package.split("/")[:_DEEPEST]
+        for depth in range(len(parts), 0, -1):
+            folder = "/".join(parts[:depth])
+            savings[folder] = savings.get(folder, -len(folder)) + len(folder)
+    return max(savings, key=savings.__getitem__, default="")
+
+
+def _regroup_packages(report: Report, rows: list[int]) -> None:
+    """One line for each outcome. A package with a coverage figure keeps a line of its own."""
+    parts = {at: found for at in rows if (found := report.match(_PACKAGE, at))}
+    folder = _best_folder([found[2] for found in parts.values()])
+    inside = {at: found for at, found in parts.items() if f"{found[2]}/".startswith(f"{folder}/")}
+    if len(inside) < _FEWEST_TO_REGROUP:
+        return
+    outcomes: dict[str, list[str]] = {}
+    measured = []
+    for at, found in inside.items():
+        report.drop(at)
+        name, (first, _, note) = found[2][len(folder) + 1 :] or ".", found[3].partition(" ")
+        if "coverage:" in found[3]:
+            measured.append(f"{found[1]} {name} {' '.join(found[3].split())}")
+        elif first[0].isdigit():
+            outcomes.setdefault(f"{found[1]} {note}".strip(), []).append(f"{name} {first}")
+        else:
+            outcomes.setdefault(f"{found[1]} {found[3]}", []).append(name)
+    lines = [f"{outcome}: {', '.join(names)}" for outcome, names in outcomes.items()]
+    # Last, so that no package outside the folder comes to stand under its heading.
+    last = rows[-1]
+    report.replace(last, *report.shown[last], f"Packages in {folder}/", *lines, *measured)
+
+
+def _read_packages(report: Report, rows: list[int]) -> None:
+    # A package's line stays where it says whose tests are shown above it.
+    rows = [
+        at
+        for previous, at in zip([-1, *rows], rows, strict=False)
+        if not report.lines[at].startswith("FAIL")
+        and not any(report.shown.get(row) for row in range(previous + 1, at))
+    ]
+    _count_packages(report, rows)
+    neighbours: list[list[int]] = []
+    for at in rows:
+        if report.shown[at] != [report.lines[at]]:
+            continue
+        if neighbours and neighbours[-1][-1] == at - 1:
+            neighbours[-1].append(at)
+        else:
+            neighbours.append([at])
+    for group in neighbours:
+        _regroup_packages(report, group)
 
 
 class _Test:
@@ -74,6 +158,8 @@ def _failure(name: str, heading: str, lines: list[str]) -> Failure:
     failure = Failure(name, heading, detail)
     # A location and its message share a line, so only identical output is one cause.
     failure.origin = "\n".join(failure.having(PLACE))
+    logged = (line[found.end() :] if (found := _LOGGED_AT.match(line)) else line for line in lines)
+    failure.message = [line for line in logged if line.strip()]
     return failure
 
 
@@ -104,7 +190,7 @@ def _keep_output(report: Report, test: _Test, name: str) -> None:
         report.passes.add(name)
     # A pattern that names a test does not name its subtests.
     title = name.rpartition(" ")[2].rpartition("/")[2]
-    stays = report.is_asked(title, test.result) or spoken or test.outcome == "SKIP"
+    stays = report.is_notable(title, test.result) or spoken or test.outcome == "SKIP"
     if stays or not report.cut("passing test", test.result):
         # Subtests are reported in a batch, where an indent would imply the wrong parent.
         report.replace(test.result, report.lines[test.result].strip().removesuffix(" (0.00s)"))
@@ -186,7 +272,7 @@ def _parse_go(report: Report) -> None:
     packages = []
     is_verbose = report.has(_EVENT)
     for at in range(len(report.lines)):
-        if found := report.match(PACKAGE, at):
+        if found := report.match(_PACKAGE, at):
             word = report.lines[at - 1] if at > start else ""
             repeats_verdict = word == ("FAIL" if found[1] == "FAIL" else "PASS")
             passed = _read_tests(report, start, at - repeats_verdict, found[2])
@@ -199,7 +285,7 @@ def _parse_go(report: Report) -> None:
             packages.append(at)
             start = at + 1
     _read_tests(report, start, len(report.lines), "")
-    read_packages(report, packages)
+    _read_packages(report, packages)
     # After output that lacks a newline, a result starts in mid-line.
     report.whole &= not any("--- FAIL: " in line.lstrip()[1:] for line in report.lines)
     report.expect_status()

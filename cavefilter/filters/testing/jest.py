@@ -6,8 +6,7 @@ import re
 
 from cavefilter.filters.base import Output, Span
 from cavefilter.filters.testing.failure import Failure, detail_of, indent_of
-from cavefilter.filters.testing.report import Report, counts_in
-from cavefilter.filters.testing.streams import spans_of
+from cavefilter.filters.testing.report import Report, counts_in, spans_of
 
 _FILE = re.compile(r" ?(PASS|FAIL) {1,2}((?:\S+ ++)?\S+\.[cm]?[jt]sx?)(?: \([\d.]+ m?s.*\))?$")
 _CASE = re.compile(r" {2,}+([✓√✕×○✎]) (.+?)(?: \(\d+ m?s\))?$")

@@ -6,8 +6,7 @@ import re
 
 from cavefilter.filters.base import Output, Span
 from cavefilter.filters.testing.failure import Failure, detail_of
-from cavefilter.filters.testing.report import Report
-from cavefilter.filters.testing.streams import spans_of
+from cavefilter.filters.testing.report import Report, spans_of
 
 _LEVEL = r"(?:\[(?:INFO|WARNING|ERROR)\] )?"
 _GOAL = r"--- (?=\S+:)\S++ .*@ "
@@ -44,7 +43,7 @@ def _read_counts(report: Report, at: int, found: re.Match[str]) -> None:
     if running and found[5].endswith(f"in {running[1]}"):
         report.drop(at - 1)
     # A class that printed something keeps the line that closes its output.
-    if running and failures + errors + skipped == 0 and not report.is_asked(running[1], at):
+    if running and failures + errors + skipped == 0 and not report.is_notable(running[1], at):
         report.cut("passing test", at - 1, at + 1, count=ran)
 
 

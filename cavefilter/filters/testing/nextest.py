@@ -6,8 +6,7 @@ import re
 
 from cavefilter.filters.base import Output, Span
 from cavefilter.filters.testing.cargo_test import rust_failure
-from cavefilter.filters.testing.report import Report, counts_in
-from cavefilter.filters.testing.streams import spans_of
+from cavefilter.filters.testing.report import Report, counts_in, spans_of
 
 _STATUS = re.compile(r" *+((?:TRY \d+ )?[A-Z]+) \[[ >]*+[\d.]+s\] (?:\([ \d/─]+\) )?(\S.*)")
 _VERDICT = re.compile(r" *+Summary \[ *+[\d.]+s\] \d+(/\d+)? tests? run: (.*)")

@@ -11,37 +11,26 @@ test_tax.py:12
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Container, Sequence
 from itertools import groupby, takewhile
 
-from cavefilter.filters.base import (
-    CHARS_PER_TOKEN,
-    NAME,
-    ORIGIN,
-    PRINTED,
-    SAID,
-    SOURCE,
-    FailedTest,
-    counted,
-    left_out,
-)
+from cavefilter.filters.base import CHARS_PER_TOKEN, FailedTest, counted, left_out
 from cavefilter.filters.frames import folded
 from cavefilter.filters.testing.failure import (
     CONTEXT,
     ELABORATION,
+    HEADING,
     LIBRARY,
     LIBRARY_REST,
     MESSAGE,
+    ORIGIN,
     OUTPUT,
     PLACE,
     STATEMENT,
+    TEST_NAME,
+    Detail,
     Failure,
 )
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from cavefilter.filters.testing.failure import Detail
 
 # The roles to shed, and the share of the budget in which the result must fit to stop there.
 _STEPS: tuple[tuple[tuple[int, ...], float], ...] = (
@@ -61,19 +50,29 @@ _EXPLAINED_CASES = 2
 _CASES_PER_LINE = 40
 _LONGEST_INLINE = 160
 _TOLD = (MESSAGE, ELABORATION, OUTPUT)
-_KINDS = {MESSAGE: SAID, PLACE: SAID, OUTPUT: PRINTED}
+_NEVER_SHED = (MESSAGE, PLACE, OUTPUT)
+# Of this many causes or fewer, one example each keeps its failing line and its explanation.
+_FEW_CAUSES = 6
 
 
 class Layout:
     """The text for a list of adjacent failures."""
 
-    def __init__(self, failures: list[Failure], shed: tuple[int, ...], may_cut: bool) -> None:
+    def __init__(
+        self,
+        failures: list[Failure],
+        shed: tuple[int, ...],
+        may_cut: bool,
+        examples: Container[Failure] = (),
+    ) -> None:
         self.lines: list[str] = []
         self.findings: list[FailedTest] = []
         self.cut = False
         # The characters that count against the budget.
         self.weight = 0
-        self._kinds: list[int] = []
+        self._roles: list[int] = []
+        # For each failure, the rows of its detail and the row that names it.
+        self._parts: dict[Failure, list[range]] = {failure: [] for failure in failures}
         self._rows: dict[Failure, int] = {}
         self._bodies: dict[Failure, Detail] = {}
         self._may_cut = may_cut
@@ -90,6 +89,8 @@ class Layout:
             explained[group[0].stem] += bool(group[0].case)
             if shed and explained[group[0].stem] > _EXPLAINED_CASES:
                 own = (*own, ELABORATION)
+            if any(failure in examples for failure in group):
+                own = (CONTEXT,)
             self._bodies |= {failure: self._shown(failure, own) for failure in group}
         for group in _with_cases_together(list(causes.values())):
             self._add_group(group)
@@ -126,7 +127,7 @@ class Layout:
         start, bodies = len(self.lines), [self._bodies[failure] for failure in group]
         if all(body == bodies[0] for body in bodies) and (bodies[0] or not _are_cases(group)):
             self._name(group)
-            self._say(bodies[0], group[0])
+            self._say(bodies[0], group)
         elif _are_cases(group):
             self._add_cases(group, bodies)
         else:
@@ -138,15 +139,17 @@ class Layout:
                 return
             for failure, body in zip(group, bodies, strict=True):
                 self._name([failure])
-                self._say([row for row in body if row not in everywhere], failure)
-            self._add_line(NAME, f"Common to the {len(group)} failures above:")
-            self._say(common, group[0])
-        kinds = self._kinds[start:]
+                self._say([row for row in body if row not in everywhere], [failure])
+            self._add_line(HEADING, f"Common to the {len(group)} failures above:")
+            self._say(common, group)
+        roles = self._roles[start:]
         for failure, body in zip(group, bodies, strict=True):
             brief = [failure.heading, *failure.having(PLACE)]
-            found = FailedTest(failure.name, start, kinds, brief, [text for _, text in body])
+            found = FailedTest(failure.name, start, roles, brief, [text for _, text in body])
             found.row, found.asked = self._rows[failure] - start, failure.asked
             found.stem, found.case = failure.stem, failure.case
+            found.message = failure.message
+            found.parts = [range(p.start - start, p.stop - start) for p in self._parts[failure]]
             self.findings.append(found)
             self.weight += len(failure.heading) + 1
 
@@ -159,18 +162,18 @@ class Layout:
             alike.setdefault((failure.remark, tuple(body[len(opening) :])), []).append(failure)
         if len(alike) == 1:
             self._name(group)
-            self._say(bodies[0], group[0])
+            self._say(bodies[0], group)
             return
-        self._add_line(NAME, f"{group[0].stem} ({len(group)} cases)")
-        self._say([row for row in bodies[0] if row in shared], group[0])
-        self._say([rows[0] for rows in opening], group[0])
+        self._add_line(HEADING, f"{group[0].stem} ({len(group)} cases)")
+        self._say([row for row in bodies[0] if row in shared], group)
+        self._say([rows[0] for rows in opening], group)
         for (_, rest), cases in alike.items():
             self._list_cases("", cases)
             if len(rest) == 1 and len(rest[0][1]) <= _LONGEST_INLINE:
                 self.lines[-1] += " " + rest[0][1].lstrip(" ")
                 self.weight += len(rest[0][1])
             else:
-                self._say(rest, cases[0])
+                self._say(rest, cases)
 
     def _name(self, group: list[Failure]) -> None:
         tests: dict[tuple[str, str], list[Failure]] = {}
@@ -186,20 +189,22 @@ class Layout:
             self._rows |= dict.fromkeys(some, len(self.lines))
             first = stem + some[0].case if stem else some[0].case.lstrip()
             names = ", ".join([first, *(one.case.lstrip() for one in some[1:])])
-            self._add_line(NAME, names + some[0].remark)
+            self._add_line(TEST_NAME, names + some[0].remark)
 
-    def _say(self, body: Sequence[tuple[int, str]], failure: Failure) -> None:
-        said = 0
+    def _say(self, body: Sequence[tuple[int, str]], failures: list[Failure]) -> None:
+        """Add detail that all of `failures` have."""
+        start, said = len(self.lines), 0
         for role, text in body:
-            is_origin = role == PLACE and text == failure.origin
-            self._add_line(ORIGIN if is_origin else _KINDS.get(role, SOURCE), text)
-            said += len(text) + 1 if role in _KINDS else 0
-            self.weight += 0 if role in _KINDS else len(text) + 1
+            self._add_line(ORIGIN if role == PLACE and text == failures[0].origin else role, text)
+            said += len(text) + 1 if role in _NEVER_SHED else 0
+            self.weight += 0 if role in _NEVER_SHED else len(text) + 1
         self.weight += min(said, _OWN_SHARE)
+        for failure in failures:
+            self._parts[failure].append(range(start, len(self.lines)))
 
-    def _add_line(self, kind: int, text: str) -> None:
+    def _add_line(self, role: int, text: str) -> None:
         self.lines.append(text)
-        self._kinds.append(kind)
+        self._roles.append(role)
 
 
 def _are_cases(group: list[Failure]) -> bool:
@@ -228,13 +233,24 @@ def _shared_frame(bodies: list[Detail]) -> set[tuple[int, str]]:
     return {row for row in set(bodies[0]).intersection(*bodies) if row[0] not in _TOLD}
 
 
+def _examples(sections: list[list[Failure]]) -> set[Failure]:
+    """Return one failure of each cause, where many failures have few causes."""
+    from cavefilter.filters.testing.causes import causes_of  # most runs have too few to need it
+
+    failures = [failure for section in sections for failure in section]
+    causes = causes_of([failure.message for failure in failures])
+    is_few = len(causes) <= min(_FEW_CAUSES, len(failures) // 3)
+    return {failures[cause[0]] for cause in causes if is_few}
+
+
 def lay_out(sections: list[list[Failure]], budget: int, may_cut: bool) -> list[Layout]:
     """One layout for each section, all equally detailed."""
     roles = {role for failures in sections for failure in failures for role, _ in failure.detail}
     layouts: list[Layout] = []
     for step, share in _STEPS:
         if not step or step[-1] in roles:
-            layouts = [Layout(failures, step, may_cut) for failures in sections]
+            examples = _examples(sections) if STATEMENT in step else ()
+            layouts = [Layout(failures, step, may_cut, examples) for failures in sections]
         weight = sum(layout.weight for layout in layouts)
         if not may_cut or weight <= budget * CHARS_PER_TOKEN * share:
             break

@@ -1,23 +1,42 @@
-"""What a runner's parser says about each line of a test report. Other lines stay unclaimed."""
+"""What a runner's parser says about each line of a test report. Other lines stay unclaimed.
+
+A parser is a function that takes a `Report`. `spans_of` runs it on an output, and on each task's
+share of that where a launcher such as turbo labels the lines.
+"""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 
-from cavefilter.filters.base import CHARS_PER_TOKEN, FailedTest, Output, counted, left_out
-from cavefilter.filters.diagnostics.intent import selection_may_vary
+from cavefilter.filters import failures
+from cavefilter.filters.base import (
+    CHARS_PER_TOKEN,
+    FailedTest,
+    Finding,
+    Output,
+    Span,
+    counted,
+    left_out,
+)
+from cavefilter.filters.command_line import selection_may_vary
 from cavefilter.filters.testing.failure import Failure, indent_of
 from cavefilter.filters.testing.render import lay_out
 from cavefilter.filters.testing.selection import Selection
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 _COUNT = re.compile(r"(?<![\d.])(\d{1,9}) ([a-z]+)")
 _LONGEST_LINE = 4000
 # With more failures than this, a pattern names a suite rather than tests.
 _MOST_ASKED = 5
+
+_LABEL = re.compile(
+    r"(?:\[(?!(?:INFO|WARN|WARNING|ERROR|DEBUG|gw\d+)\])[\w:./@-]{1,60}+\]"  # mise, concurrently
+    r"|[\w@/.-]{1,80}+:[a-z][\w-]*+:(?>[a-z][\w-]*+:)*+"  # turbo
+    r"|[\w@/.-]{1,80}+ (?:test|check|e2e|ci)[\w-]*+:(?>[\w-]++:)*+"  # pnpm -r
+    r"|[\w.-]{1,80}+ ++\|)(?= |$)"  # docker compose
+)
+_FEWEST_LINES = 3
 
 
 def counts_in(text: str) -> dict[str, int]:
@@ -44,7 +63,7 @@ class Report:
         self.failing: set[str] = set()
         # The tests that were seen to pass, named as their failures would be.
         self.passes: set[str] = set()
-        # The lines of passing tests that the command names.
+        # The lines of passing tests that the command names, or that needed a retry.
         self.pinned: set[int] = set()
         self._selection = Selection(output.commands)
         self._tallies: dict[str, tuple[int, int]] = {}
@@ -113,16 +132,33 @@ class Report:
         self._tallies[noun] = (min(first, start), total + count)
         return True
 
-    def passed(self, name: str, start: int, end: int | None = None, title: str = "") -> bool:
-        """Counts a test in place of its lines, unless the command names it, or its `title`."""
+    def passed(
+        self, name: str, start: int, end: int | None = None, title: str = "", noun: str = "test"
+    ) -> bool:
+        """Count a test in place of its lines, unless they have to stay. See `is_notable`."""
         self.passes.add(name)
-        if self.is_asked(title or name, start, end):
+        if self.is_notable(title or name, start, end, has_failed=name in self.failing):
             return False
-        return self.cut("passing test", start, end)
+        return self.cut(f"passing {noun}", start, end)
 
-    def is_asked(self, title: str, start: int, end: int | None = None) -> bool:
-        """Keeps the lines of something that passed, if the command names it."""
-        if not self._selection.keeps(title):
+    @cached_property
+    def retried(self) -> dict[int, str]:
+        """The names of the tests that were run again, by the row that says so."""
+        text = "\n".join(self.lines).lower()
+        rules = [rule for rule in failures.RETRIES if any(word in text for word in rule.words)]
+        found = (failures.match(line, rules=rules) for line in self.lines) if rules else ()
+        return {at: match[1]["test"] for at, match in enumerate(found) if match}
+
+    @cached_property
+    def _retried_titles(self) -> set[str]:
+        return set(self.retried.values())
+
+    def is_notable(
+        self, title: str, start: int, end: int | None = None, has_failed: bool = False
+    ) -> bool:
+        """Keep the lines of a pass if the command names its `title`, or it needed a retry."""
+        is_retry = has_failed or start in self.retried or title in self._retried_titles
+        if not (is_retry or self._selection.keeps(title)):
             return False
         for at in range(start, start + 1 if end is None else end):
             self.replace(at, self.lines[at])
@@ -211,3 +247,63 @@ class Report:
             for at in order:
                 if at not in self.shown and at + step in self.shown and not self.lines[at].strip():
                     self.drop(at)
+
+
+class _Stream:
+    """A report, with the label and the place in the output of each of its lines."""
+
+    def __init__(self, output: Output, label: str, rows: Sequence[int]) -> None:
+        self.label = label
+        self.rows = rows
+        # Padding changes with the other tasks' names, so it is no part of a test's name.
+        self.task = " ".join([*label.split(), ""])
+        self.report = Report([output.lines[row][len(label) :] for row in rows], output)
+
+    def add_to(self, span: Span, findings: list[Finding], at: int) -> None:
+        offset = len(span.lines)
+        span.lines += [self.label + line for line in self.report.shown[at]]
+        span.end += 1
+        span.cut |= at in self.report.cuts
+        span.pinned |= at in self.report.pinned
+        for finding in self.report.findings.get(at, ()):
+            finding.name, finding.stem = self.task + finding.name, self.label + finding.stem
+            finding.start, finding.end = finding.start + offset, finding.end + offset
+            finding.brief = [self.label + line for line in finding.brief]
+            findings.append(finding)
+
+
+def _labelled(output: Output, plain: Report) -> list[_Stream]:
+    rows: dict[str, list[int]] = {}
+    for at, line in enumerate(output.lines):
+        if at not in plain.shown and (found := _LABEL.match(line)):
+            rows.setdefault(found[0] + " ", []).append(at)
+    return [_Stream(output, label, own) for label, own in rows.items() if len(own) >= _FEWEST_LINES]
+
+
+def spans_of(output: Output, parse: Callable[[Report], None]) -> list[Span]:
+    plain = _Stream(output, "", range(len(output.lines)))
+    parse(plain.report)
+    labelled = _labelled(output, plain.report)
+    for stream in labelled:
+        parse(stream.report)
+    streams = [stream for stream in (plain, *labelled) if stream.report.shown]
+    owners: dict[int, tuple[_Stream, int]] = {}
+    for stream in streams:
+        stream.report.finish()
+        owners.update({stream.rows[at]: (stream, at) for at in stream.report.shown})
+    if labelled and streams and streams != [plain]:
+        # One task's verdict says nothing of the tasks that a pipe hid.
+        streams[0].report.whole &= output.exit_code is not None
+    whole = all(stream.report.whole for stream in streams)
+    spans: list[Span] = []
+    findings: list[Finding] = []
+    for row in sorted(owners):
+        stream, at = owners[row]
+        if not spans or spans[-1].end != row:
+            findings = []
+            spans.append(Span(row, row, [], findings=findings))
+        stream.add_to(spans[-1], findings, at)
+        if whole and stream is streams[-1] and at == stream.report.last_verdict:
+            spans[-1].checked = sum(each.report.checked for each in streams)
+            spans[-1].passed = {each.task + name for each in streams for name in each.report.passes}
+    return spans

@@ -6,8 +6,7 @@ import re
 
 from cavefilter.filters.base import Output, Span
 from cavefilter.filters.testing.failure import Failure, detail_of, indent_of
-from cavefilter.filters.testing.report import Report, counts_in
-from cavefilter.filters.testing.streams import spans_of
+from cavefilter.filters.testing.report import Report, counts_in, spans_of
 
 _TITLE = re.compile(r"  \d+\) (\S.*)")
 _FINISHED = re.compile(r"(Finished in [^(]*) \(files took .* to load\)$")

@@ -1,12 +1,12 @@
 """The filters for test runners, in the order in which they are offered an output."""
 
-from cavefilter.filters.base import Row
+from cavefilter.filters.base import Filter
 
 TEST_RUNNERS = (
-    Row(
+    Filter(
         "pytest",
-        "testing.pytest_run",
         "pytest: passes counted, each failure named once with its location, message and output",
+        parser="testing.pytest_run",
         programs=("pytest", "py.test"),
         needles=(
             "= test session starts =",
@@ -19,80 +19,101 @@ TEST_RUNNERS = (
             "[100%]",
         ),
     ),
-    Row(
+    Filter(
         "unittest",
-        "testing.unittest_run",
         "Python's unittest and Django's test command",
+        parser="testing.unittest_run",
         programs=("unittest",),
         needles=(") ... ok\n", "=" * 70 + "\n", " tests in "),
     ),
-    Row(
+    Filter(
         "go-test",
-        "testing.go_test",
         "go test and gotestsum: passing tests and packages counted, parallel output untangled",
+        parser="testing.go_test",
         programs=("go test", "gotestsum"),
         needles=("ok  \t", "FAIL\t", "=== RUN  ", "--- FAIL: ", "--- PASS: ", "=== FAIL: ", "✓  "),
     ),
-    Row(
+    Filter(
         "nextest",
-        "testing.nextest",
         "cargo nextest",
+        parser="testing.nextest",
         programs=("cargo nextest",),
         needles=("  PASS [ ", "  FAIL [ "),
     ),
-    Row(
+    Filter(
         "cargo-test",
-        "testing.cargo_test",
         "cargo test",
+        parser="testing.cargo_test",
         programs=("cargo test", "cargo t"),
         needles=("test result: ", " ... ok\n", " stdout ----\n"),
     ),
-    Row(
+    Filter(
         "vitest",
-        "testing.vitest",
         "Vitest",
+        parser="testing.vitest",
         programs=("vitest",),
         needles=(" Test Files  ", " RUN  v", "⎯⎯⎯", " tests) "),
     ),
-    Row(
+    Filter(
         "jest",
-        "testing.jest",
         "Jest",
+        parser="testing.jest",
         programs=("jest",),
         needles=("Test Suites: ", "\nPASS ", "\n  ● "),
     ),
-    Row(
+    Filter(
         "bun-test",
-        "testing.bun_test",
         "bun test",
+        parser="testing.bun_test",
         programs=("bun test",),
         needles=("bun test v", "\n(pass) ", "\n(fail) ", " expect() calls\n"),
     ),
-    Row(
+    Filter(
         "deno-test",
-        "testing.deno_test",
         "deno test",
+        parser="testing.deno_test",
         programs=("deno test",),
         needles=(" from ./", "\nok | ", "\nFAILED | "),
     ),
-    Row(
+    Filter(
         "node-test",
-        "testing.node_test",
         "node --test, with the spec and TAP reporters",
+        parser="testing.node_test",
         programs=("node --test",),
         needles=("ℹ duration_ms ", " duration_ms: ", "✖ failing tests:", "ms)\n  ✔ ", "ms)\n✔ "),
     ),
-    Row(
+    Filter(
+        "mocha",
+        "Mocha, with the spec reporter",
+        parser="testing.mocha",
+        programs=("mocha",),
+        needles=(" passing (",),
+    ),
+    Filter(
+        "tape",
+        "tape",
+        parser="testing.tape",
+        programs=("tape",),
+        needles=("\n# pass  ", "\n    operator: "),
+    ),
+    Filter(
+        "swift-test",
+        "swift test, with Swift Testing and XCTest",
+        parser="testing.swift_test",
+        programs=("swift test",),
+        needles=(" passed after ", " recorded an issue ", "\nTest Case '"),
+    ),
+    Filter(
         "playwright",
-        "testing.playwright",
         "Playwright's test runner",
+        parser="testing.playwright",
         programs=("playwright test",),
         needles=(" tests using ", " test using ", "] › ", " passed ("),
     ),
-    Row(
+    Filter(
         "dotnet-test",
-        "testing.dotnet_test",
         "dotnet test, with xUnit, NUnit or MSTest",
+        parser="testing.dotnet_test",
         programs=("dotnet test", "dotnet vstest"),
         needles=(
             "!  - Failed: ",
@@ -103,10 +124,10 @@ TEST_RUNNERS = (
             " ms]\n  Passed ",
         ),
     ),
-    Row(
+    Filter(
         "maven",
-        "testing.maven",
         "Maven's lifecycle, and Surefire's and Failsafe's tests",
+        parser="testing.maven",
         programs=("mvn", "mvnw"),
         needles=(
             "[INFO] Scanning for projects",
@@ -115,24 +136,24 @@ TEST_RUNNERS = (
             "[ERROR] Failed to execute goal ",
         ),
     ),
-    Row(
+    Filter(
         "gradle",
-        "testing.gradle",
         "Gradle's tasks and tests",
+        parser="testing.gradle",
         programs=("gradle", "gradlew"),
         needles=("> Task :", "BUILD FAILED in ", "BUILD SUCCESSFUL in "),
     ),
-    Row(
+    Filter(
         "rspec",
-        "testing.rspec",
         "RSpec, with the progress and documentation formats",
+        parser="testing.rspec",
         programs=("rspec",),
         needles=(" (files took ", "Failure/Error:"),
     ),
-    Row(
+    Filter(
         "ctest",
-        "testing.ctest",
         "CTest",
+        parser="testing.ctest",
         programs=("ctest",),
         needles=("% tests passed", "..   Passed "),
     ),

@@ -6,8 +6,7 @@ import re
 
 from cavefilter.filters.base import Output, Span
 from cavefilter.filters.testing.failure import MESSAGE, Failure, detail_of, with_output_below
-from cavefilter.filters.testing.report import Report
-from cavefilter.filters.testing.streams import spans_of
+from cavefilter.filters.testing.report import Report, spans_of
 
 _THICK, _THIN = "=" * 70, "-" * 70
 _TITLE = re.compile(r"(?:FAIL|ERROR): (\w+ \([\w.<>]+\).*)")

@@ -7,8 +7,7 @@ from itertools import islice
 
 from cavefilter.filters.base import Output, Span
 from cavefilter.filters.testing.failure import Failure, detail_of
-from cavefilter.filters.testing.report import Report, counts_in
-from cavefilter.filters.testing.streams import spans_of
+from cavefilter.filters.testing.report import Report, counts_in, spans_of
 
 _PATH = r"(?:\|[^|]+\| | \S+  )?\S+\.(?:[cm]?[jt]sx?|vue|svelte)"
 _FILE = re.compile(rf" ([✓❯↓]) {_PATH} {{1,2}}\(\d+(?: tests?)?( \| [^)]+)?\)(?: \d+ ?ms.*)?$")
@@ -82,7 +81,8 @@ def _parse(report: Report) -> None:
         in_file &= line.startswith("   ")
         if found := report.match(_FILE, at):
             in_file = True
-            if found[1] == "✓" and not found[2]:
+            cases = range(at + 1, report.indented(at + 1, 2))
+            if found[1] == "✓" and not found[2] and report.retried.keys().isdisjoint(cases):
                 report.cut("passing file", at)
         elif found := report.match(_FULL_CASE, at) or (
             report.match(_CASE, at) if in_file else None

@@ -1,17 +1,19 @@
-"""Makes escapes and carriage returns visible where they are the values that a failed test compares.
+"""Decides what escapes and carriage returns mean, in an output that has some.
 
-They become ␛ and ␍. Spelled with a backslash, they could not be told from a value that has one.
+Where they are values that a failed test compares, they become ␛ and ␍. Spelled with a backslash,
+they could not be told from a value that has one. Elsewhere, a carriage return redraws a progress
+line or ends a record of a file.
 """
 
 from __future__ import annotations
 
 import re
+from itertools import groupby
+
+from cavefilter.filters import failures
+from cavefilter.filters.base import left_out
 
 _ESCAPE = re.compile(r"\x1b\[[0-?]{0,64}[ -/]{0,4}[@-~]")
-_FAILED_TEST = re.compile(
-    r"FAIL|\nE  |not ok |Assertion|assertion `|panicked at |Failure/Error"
-    r"|[●✕✖✗✘] |\(fail\)|  Failed "
-)
 # What stands before a value.
 _LABEL = re.compile(
     r"(?:E(?= ) *+|\s*+)(?:[-+](?= )|(?:expected|received|actual|but was|left|right|got|want)"
@@ -30,13 +32,24 @@ _PAINTED = re.compile(
     r"\x1b\[[\d;]{1,20}+m *+(?:\d++ )?(?:FAIL|PASS|Failed|failed|passed|error|examples?\b"
     r"|- Expected|E  |[●✕✖×✘✗✓])"
 )
+_FAILED_TESTS = [rule for rule in failures.RULES if rule.kind == failures.Kind.TEST]
 _LONGEST_MESSAGE = 40  # lines
 _NEIGHBOURS = 4
+
+# What no record holds: a drawn bar, a spinner, a time that is not known yet, Git's counters.
+_METER = re.compile(
+    r"[█▉▊▋▌▍▎▏░▒▓━╸╺\u2800-\u28ff]|\[[=#]++>? *+\]|\[[=#]*+> *+\]|\[#++[.-]++\]|#{10}|\d%\||--:--"
+    r"|: ++\d++% \(\d++/\d++\)|^\(Reading database \.\.\. |^ *+[|/\\-] *+$"
+)
+_NUMBER = re.compile(r"\d++(?:\.\d++)?")
+_DRAWING = re.compile(r"[\d\s.=#>\u2500-\u259f\u2800-\u28ff-]++")
+# About what a cut must save to be worth its risk.
+_FEWEST_CHARS_TO_CUT = 400
 
 
 def with_visible_values(text: str) -> str:
     """For text that holds an escape or a carriage return, before either is cleaned away."""
-    if "diff --git " in text or not _FAILED_TEST.search(text):
+    if "diff --git " in text:
         return text
     # Where most lines end in CRLF, that is the tool's own.
     ending = "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n"
@@ -44,14 +57,23 @@ def with_visible_values(text: str) -> str:
         return text
     lines = text.split(ending)
     plain = [_ESCAPE.sub("", line) if "\x1b" in line else line for line in lines]
+    rows = _in_messages(plain)
+    if not (rows and any(map(_shows_a_failed_check, plain))):
+        return text
     is_coloured = _PAINTED.search(text) is not None
-    for at in _in_messages(plain):
+    for at in rows:
         if "\x1b" in lines[at] and (not is_coloured or _BARE_MESSAGE.match(lines[at])):
             lines[at] = lines[at].replace("\x1b", "␛")
         elif "\x1b" in lines[at]:
             _part_twins(lines, plain, at)
         lines[at] = lines[at].replace("\r", "␍")
     return ending.join(lines)
+
+
+def _shows_a_failed_check(line: str) -> bool:
+    if line.startswith("E  ") or "ssertion" in line or "Failure/Error" in line:
+        return True
+    return failures.match(line, failures.LIKELY, _FAILED_TESTS) is not None
 
 
 def _in_messages(plain: list[str]) -> list[int]:
@@ -96,3 +118,40 @@ def _value(line: str, label_length: int) -> str:
             at = escape.end()
         at += 1
     return line[at:].replace("␛", "\x1b")
+
+
+def without_redraws(lines: list[str], may_cut: bool) -> tuple[list[str], bool]:
+    """Each state of a line becomes a line, unless it is progress. Also says whether any was cut."""
+    result: list[str] = []
+    is_cut = False
+    for line in lines:
+        if "\r" not in line[:-1]:
+            result.append(line)
+            continue
+        *earlier, last = [state for state in line.split("\r") if state.strip()] or [""]
+        states = [state for state in earlier if not _METER.search(state) or _is_news(state)]
+        for _, alike in groupby((*states, last), key=lambda state: _DRAWING.sub("", state)):
+            run = list(alike)
+            if may_cut and sum(map(len, run[1:-1])) >= _FEWEST_CHARS_TO_CUT and _counts_up(run):
+                run[1:-1] = [left_out(f"{len(run) - 2} redraws or records ending in \\r")]
+                is_cut = True
+            result += run
+    return result, is_cut
+
+
+def _is_news(state: str) -> bool:
+    return failures.mentions_failure(state) or "warn" in state.lower()
+
+
+def _counts_up(states: list[str]) -> bool:
+    """Whether they may be progress: a share or a count that only grows, and no news."""
+    first = states[0]
+    # Fields make it a file's record, and a label with a value may be an outcome.
+    if _is_news(first) or any(mark in first.replace(", ", "") for mark in ",;\t"):
+        return False
+    if re.search(r"(?i)[a-z]=|\b(?:exit|code|status|rc)\b", first) or not re.search(
+        r"[^\W\d]|%", first
+    ):
+        return False
+    columns = zip(*(map(float, _NUMBER.findall(state)) for state in states), strict=False)
+    return any(column[0] < column[-1] and list(column) == sorted(column) for column in columns)
