@@ -40,7 +40,7 @@ class Draft:
         self.rejections: list[str] = []
 
     def pieces(self) -> Iterator[tuple[str, Span]]:
-        """Spans that cover every line."""
+        """Yield spans that cover every line."""
         at = 0
         for name, span in self.claims:
             if at < span.start:
@@ -71,7 +71,7 @@ class Draft:
         self._claim("", [Span(s.start, s.end, self.lines[s.start : s.end]) for s in spans])
 
     def _options(self, candidate: Candidate, template: Output) -> Iterator[list[Span]]:
-        """The filter's results, best first."""
+        """Yield the filter's results, the best first."""
         offered = self._attempt(candidate, template, template.may_cut)
         if not any(span.cut for span in offered):
             yield offered
@@ -105,14 +105,8 @@ class Draft:
             needles = candidate.needles
             if text.isspace() or (needles and not any(needle in text for needle in needles)):
                 continue
-            output = Output(
-                lines,
-                template.commands,
-                template.exit_code,
-                may_cut,
-                template.budget,
-                template.rerun,
-            )
+            output = template.part(lines)
+            output.may_cut = may_cut
             try:
                 found = candidate.compact(output)
                 _validate(found, end - start, may_cut)

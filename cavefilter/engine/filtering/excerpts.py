@@ -43,9 +43,9 @@ _REPEAT, _NAMELESS, _AMONG_PASSES = 0.6, 0.7, 0.4
 # The share of a suspect's worth that its neighbour has, and how much of that each next line keeps.
 _BEFORE_EXIT, _BEFORE, _AFTER = (0.65, 0.95), (0.5, 0.7), (0.65, 0.9)
 # The least that a line must be worth, where the output shows a failed run and where it does not.
-_LEAST_WORTH, _LEAST_WORTH_IN_DOUBT = 12, 32
+_LEAST_WORTH, _LEAST_WORTH_IN_DOUBT = 10, 32
 # Each cause, and each line of this worth, may fill the room. The rest stops at a share of it.
-_VITAL_WORTH, _SHARE_FOR_THE_REST = 50, 0.5
+_VITAL_WORTH, _SHARE_FOR_THE_REST = 50, 0.6
 _SUSPECT_CHARS, _CONTEXT_CHARS, _SHORT_CHARS = 420, 200, 40
 # How far the start or the result of a test is sought.
 _NEARBY_LINES = 12

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
+
 from cavefilter.base import places
-from cavefilter.base.files import encode
+from cavefilter.base.files import decode, encode, read_bytes
 from cavefilter.engine.filtering import choice, guard
 from cavefilter.engine.filtering.cleaning import cleaned
 from cavefilter.engine.filtering.draft import Draft
@@ -17,19 +19,21 @@ if TYPE_CHECKING:
 
     from cavefilter.config import Config
     from cavefilter.model.call import Call
+    from cavefilter.model.limits import Limits
     from cavefilter.shell.hints import Hint
 
 _OVER_PREVIEW = 1.4
 _MARKER_CHARS = 200
 # When these cut, they count each outcome of the whole, so even a hint of a bad one is kept.
 _ACCOUNTS = frozenset(("logs", "container-logs", "json"))
+_LARGEST_VIEWED_FILE, _MOST_VIEWED_FILES = 1 << 20, 16
 _DIFFS = (("git", "diff"), ("git", "show"), ("git", "log"), ("diff",))
 
 
 def shape(
     text: str, call: Call, hint: Hint, config: Config, project: str, uncut: Collection[str] | None
 ) -> Draft:
-    """`uncut` names the filters that may not cut; None stands for all."""
+    """Clean, filter and fit `text`. `uncut` names the filters that may not cut; None is all."""
     lines, redrawn = text.split("\n"), False
     if hint.viewed is None:
         lines, redrawn = cleaned(text, uncut is not None and "redraws" not in uncut)
@@ -44,9 +48,7 @@ def shape(
         draft = Draft(lines)
         draft.cut_before = ["redraws"] if redrawn else []
         if hint.viewed and candidates:
-            from cavefilter.engine.filtering.viewed import viewed_ranges
-
-            for start, end in viewed_ranges(lines, hint.viewed, call.cwd):
+            for start, end in _viewed_ranges(lines, hint.viewed, call.cwd):
                 draft.keep(start, end)
         for candidate in candidates:
             budget = config.number(f"budgets.{candidate.budget}")
@@ -55,9 +57,8 @@ def shape(
                 # It is shown with all its hunks, or else indexed.
                 budget = len(text)
             may_cut = uncut is not None and candidate.name not in uncut
-            draft.offer(
-                candidate, Output([], hint.commands, call.exit_code, may_cut, budget, rerun)
-            )
+            template = Output([], hint.commands, call.exit_code, may_cut, budget, rerun, room)
+            draft.offer(candidate, template)
         return draft
 
     if not limits or uncut is None or "overview" in uncut or hint.only_views:
@@ -69,16 +70,7 @@ def shape(
         return draft
     room, most = limits.room(call.failed), limits.room(failed=True)
     draft = filtered(room)
-    # Failures, and a filter's account of the whole, are worth more room than a preview.
-    has_findings = any(span.findings for _, span in draft.claims)
-    limit = most if has_findings or call.failed else min(room * _OVER_PREVIEW, most)
-    if limit < _size(draft) <= most and _states_a_failure(draft):
-        limit = most
-    if not call.failed and (diff := _size_of_diff(draft)):
-        budget = config.number("budgets.diff") * CHARS_PER_TOKEN
-        # A diff is asked for to be read, so it may fill all that the agent shows.
-        if diff <= budget:
-            limit = min(most + diff, limits.success_chars - _MARKER_CHARS)
+    limit = _size_limit(draft, limits, call.failed, config)
     if _size(_fitted(draft, limit)) > limit:
         from cavefilter.engine.filtering.overview import overview
 
@@ -87,6 +79,34 @@ def shape(
         draft.cut_before = []
     draft.is_fitted = True
     return draft
+
+
+def _viewed_ranges(lines: list[str], operands: list[str], cwd: str) -> list[tuple[int, int]]:
+    """Find where `lines` repeat a file that is named in `operands` and is on disk."""
+    from cavefilter.engine.filtering.matching import Matcher
+    from cavefilter.store.contexts import Seen, hash_lines
+
+    sources = []
+    for operand in operands[:_MOST_VIEWED_FILES]:
+        path = os.path.join(cwd, os.path.expanduser(operand.replace("\0", "")))
+        if cwd and os.path.isfile(path) and os.path.getsize(path) <= _LARGEST_VIEWED_FILE:
+            hashes = hash_lines(decode(read_bytes(path)).split("\n"))
+            sources.append(Seen(0, "", "", True, path, 1, hashes))
+    return [(run.start, run.end) for run in Matcher(lines).runs(sources)]
+
+
+def _size_limit(draft: Draft, limits: Limits, failed: bool, config: Config) -> float:
+    """Return the bytes that a draft may take in place of an output that would be truncated."""
+    most = limits.room(failed=True)
+    diff = sum(size_of(span.lines) for name, span in draft.claims if name == "diff")
+    if not failed and 0 < diff <= config.number("budgets.diff") * CHARS_PER_TOKEN:
+        # A diff is asked for to be read, so it may fill all that the agent shows.
+        return min(most + diff, limits.success_chars - _MARKER_CHARS)
+    # Failures, and a filter's account of the whole, are worth more room than a preview.
+    if failed or any(span.findings for _, span in draft.claims):
+        return most
+    preview = min(limits.room(failed) * _OVER_PREVIEW, most)
+    return most if preview < _size(draft) <= most and _states_a_failure(draft) else preview
 
 
 def _fitted(draft: Draft, limit: float) -> Draft:
@@ -101,10 +121,6 @@ def _size(draft: Draft) -> int:
     return size_of(draft.result())
 
 
-def _size_of_diff(draft: Draft) -> int:
-    return sum(size_of(span.lines) for name, span in draft.claims if name == "diff")
-
-
 def _states_a_failure(draft: Draft) -> bool:
     is_account = not _ACCOUNTS.isdisjoint(draft.filters(cutting=True))
     if is_account and any(failures.is_failure(line, failures.POSSIBLE) for line in draft.result()):
@@ -113,7 +129,7 @@ def _states_a_failure(draft: Draft) -> bool:
 
 
 def _rerun(call: Call, hint: Hint) -> str | None:
-    """The diff command that was run, with our flag, if it was run alone and fits in a marker."""
+    """Return the diff command that was run, with our flag, if it ran alone and fits a marker."""
     if len(hint.typed) != 1 or len(hint.commands) != 1:
         return None
     words = hint.typed[0]

@@ -1,4 +1,9 @@
-"""bun test. A failure's error stands above the line that names the test."""
+"""bun test, which prints a failure's error above the line that names the test.
+
+(pass) adds [0.1ms]    ->  [1 passing test left out]
+error: no rate             (fail) totals
+(fail) totals [0.3ms]      error: no rate
+"""
 
 from __future__ import annotations
 

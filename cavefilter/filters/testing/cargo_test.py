@@ -1,4 +1,10 @@
-"""cargo test, and Rust's test harness run by hand."""
+"""cargo test, and Rust's test harness run by hand.
+
+test adds ... ok                             ->  [1 passing test left out]
+test totals ... FAILED                           test totals ... FAILED
+---- totals stdout ----                          panicked at src/lib.rs:7:5:
+thread 'totals' panicked at src/lib.rs:7:5:
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,10 @@
-"""CTest."""
+"""CTest.
+
+    Start 1: adds                           ->  [1 passing test left out]
+1/2 Test #1: adds .....   Passed  0.01 sec      2 - totals (Failed)
+    Start 2: totals
+2/2 Test #2: totals ...***Failed  0.01 sec
+"""
 
 from __future__ import annotations
 

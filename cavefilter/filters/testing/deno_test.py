@@ -1,4 +1,10 @@
-"""deno test."""
+"""deno test.
+
+adds ... ok (1ms)             ->  [1 passing test left out]
+totals ... FAILED (2ms)           FAILED totals => ./cart_test.ts:7:6
+totals => ./cart_test.ts:7:6      error: Error: no rate
+error: Error: no rate
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,10 @@
-"""dotnet test: the VSTest console logger, and Microsoft.Testing.Platform."""
+"""dotnet test: the VSTest console logger, and Microsoft.Testing.Platform.
+
+Passed Cart.Adds [1 ms]    ->  [1 passing test left out]
+Failed Cart.Totals [2 ms]      Failed Cart.Totals
+Error Message:                    no rate
+ no rate
+"""
 
 from __future__ import annotations
 

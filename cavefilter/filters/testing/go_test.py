@@ -1,4 +1,11 @@
-"""go test, with or without -v, and gotestsum."""
+"""go test, with or without -v, and gotestsum.
+
+=== RUN   TestAdds            ->  [1 passing test left out]
+--- PASS: TestAdds (0.00s)        --- FAIL: TestTotals
+=== RUN   TestTotals                  cart_test.go:7: no rate
+    cart_test.go:7: no rate
+--- FAIL: TestTotals (0.00s)
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,10 @@
-"""Gradle's tasks, and the events of its test task."""
+"""Gradle's tasks, and the events of its test task.
+
+> Task :compileJava UP-TO-DATE  ->  [1 quiet task left out]
+> Task :test FAILED                 > Task :test FAILED
+CartTest > adds() PASSED            [1 passing test left out]
+CartTest > totals() FAILED          CartTest > totals() FAILED
+"""
 
 from __future__ import annotations
 

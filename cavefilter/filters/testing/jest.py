@@ -1,4 +1,11 @@
-"""Jest."""
+"""Jest.
+
+FAIL ./cart.test.js  ->  FAIL ./cart.test.js
+  ✓ adds (1 ms)          [1 passing test left out]
+  ✕ totals (2 ms)        ● totals
+  ● totals                 Expected: 6
+    Expected: 6
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,10 @@
-"""Maven's lifecycle, and the tests that Surefire and Failsafe run in it."""
+"""Maven's lifecycle, and the tests that Surefire and Failsafe run in it.
+
+[INFO] Scanning for projects...                   ->  [9 passing tests left out]
+[INFO] Running shop.CartTest                          [INFO] BUILD SUCCESS
+[INFO] Tests run: 9, Failures: 0, Errors: 0, ...
+[INFO] BUILD SUCCESS
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,10 @@
-"""cargo nextest."""
+"""cargo nextest.
+
+PASS [ 0.01s] shop adds                          ->  [1 passing test left out]
+FAIL [ 0.01s] shop totals                            FAIL shop totals
+  stderr ───                                         panicked at src/lib.rs:7:5:
+    thread 'totals' panicked at src/lib.rs:7:5:
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""node --test, with the spec reporter. Its TAP is read by node_tap."""
+"""node --test, with the spec reporter or with TAP, its default in a pipe up to Node 22.
+
+✔ adds (0.4ms)    ->  [1 passing test left out]
+✖ totals (0.9ms)      ✖ totals
+  Error: no rate        Error: no rate
+"""
 
 from __future__ import annotations
 

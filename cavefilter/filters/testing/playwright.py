@@ -1,4 +1,10 @@
-"""Playwright's list, line and dot reporters."""
+"""Playwright's list, line and dot reporters.
+
+✓  1 cart.spec.js:3:1 › adds (4ms)    ->  [1 passing test left out]
+✘  2 cart.spec.js:7:1 › totals (9ms)      ✘ cart.spec.js:7:1 › totals
+1) cart.spec.js:7:1 › totals ─────          Error: no rate
+  Error: no rate
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,10 @@
-"""Joins pytest's tracebacks with its short summary, so that each failure is named once, in full."""
+"""Joins pytest's tracebacks, in any --tb style, with its summary, to name each failure once.
+
+__________ test_totals __________                 ->  FAILED test_cart.py::test_totals
+E       assert 5 == 6                                 E assert 5 == 6
+test_cart.py:7: AssertionError                        test_cart.py:7
+FAILED test_cart.py::test_totals - assert 5 == 6
+"""
 
 from __future__ import annotations
 

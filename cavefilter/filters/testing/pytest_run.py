@@ -1,4 +1,10 @@
-"""pytest: the session's header, progress and sections."""
+"""pytest: the session's header, progress and sections, which a test's output may imitate.
+
+======= test session starts =======    ->  [1 passing test left out]
+collected 1 item                           === 1 passed in 0.01s ===
+test_cart.py::test_adds PASSED [100%]
+======== 1 passed in 0.01s ========
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,10 @@
-"""RSpec."""
+"""RSpec, with the progress and documentation formats.
+
+.F                                          ->  rspec ./cart_spec.rb:7 # Cart totals
+  1) Cart totals                                  Failure/Error: expect(total).to eq(6)
+     Failure/Error: expect(total).to eq(6)
+rspec ./cart_spec.rb:7 # Cart totals
+"""
 
 from __future__ import annotations
 

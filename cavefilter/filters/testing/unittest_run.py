@@ -1,4 +1,10 @@
-"""Python's unittest."""
+"""Python's unittest.
+
+test_adds (cart.T.test_adds) ... ok  ->  [1 passing test left out]
+test_tax (cart.T.test_tax) ... FAIL      FAIL: test_tax (cart.T.test_tax)
+FAIL: test_tax (cart.T.test_tax)         AssertionError: 5 != 6
+AssertionError: 5 != 6
+"""
 
 from __future__ import annotations
 

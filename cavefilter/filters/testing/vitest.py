@@ -1,4 +1,10 @@
-"""Vitest."""
+"""Vitest.
+
+ ✓ cart.test.js > adds 1ms    ->  [1 passing test left out]
+ × cart.test.js > totals 2ms      FAIL cart.test.js > totals
+ FAIL  cart.test.js > totals      Error: no rate
+Error: no rate
+"""
 
 from __future__ import annotations
 

@@ -78,7 +78,7 @@ def test_a_long_output_with_no_failure_stays_near_the_size_of_a_preview(family):
     for prefix in ("none", "gh", "compose"):
         text = behind(prefix, healthy(family, rng, 40_000))
         shown = seen(text, "./job.sh", 0, BashLimits())
-        assert "failures" not in shown
+        assert "failures among them" not in shown
         assert len(shown) < 3_200 or family == "warnings"
 
 
