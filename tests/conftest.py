@@ -29,7 +29,8 @@ _SYSTEMS = {
     "linux": sys.platform == "linux",
     "windows": os.name == "nt",
 }
-# Where `scripts/setup --agents` puts PowerShell if it is not on PATH.
+_CLIENT_TESTS = Path(__file__).parent / "client"
+# Where .ci/programs puts PowerShell if it is not on PATH.
 _OWN_PWSH = Path(__file__).parents[1] / ".client" / "pwsh" / "bin"
 
 
@@ -52,6 +53,8 @@ def pytest_collection_modifyitems(config, items):
 
 
 def pytest_runtest_setup(item):
+    if os.name != "posix" and item.path.is_relative_to(_CLIENT_TESTS):
+        pytest.skip("posix only: the tests drive the clients through a POSIX shell")
     for name, is_this_system in _SYSTEMS.items():
         for marker in item.iter_markers(name):
             (reason,) = marker.args

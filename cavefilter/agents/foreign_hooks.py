@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from cavefilter.agents import command_line
 from cavefilter.base import places
 from cavefilter.base.fastjson import at
 from cavefilter.model import entry
@@ -53,6 +54,13 @@ def unknown(event: str, place: str, identity: str = "") -> OtherHook:
     return ForeignHook(AFTER, event, place, "", identity or place)
 
 
+def behind_unread_flags(title: str) -> list[OtherHook]:
+    """A flag can add a hook or a policy, so flags that cannot be read count as a hook."""
+    if command_line.words() is not None:
+        return []
+    return getting([unknown("possible", f"{title}'s command line, which cannot be read,")], "")
+
+
 def getting(hooks: Iterable[OtherHook], *tools: str) -> list[OtherHook]:
     """Those that one of `tools` triggers, with `is_harmless` set."""
     found = [hook for hook in hooks if any(_matches(hook.matcher, tool) for tool in tools)]
@@ -64,6 +72,7 @@ def getting(hooks: Iterable[OtherHook], *tools: str) -> list[OtherHook]:
 
 
 def advice(hooks: Iterable[OtherHook]) -> list[str]:
+    """One sentence for each hook that stops us from replacing output."""
     command = places.marker_command()
     return list({hook.id: hook.advice(command) for hook in hooks if hook.stops_replacing}.values())
 

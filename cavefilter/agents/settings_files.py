@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 
 class Layer:
+    """One settings file."""
+
     __slots__ = ("owner", "path", "values")
 
     def __init__(self, path: str, values: Json | None, owner: str = "") -> None:
@@ -34,9 +36,19 @@ def value_of(layers: Sequence[Layer], *keys: str) -> Any:
     return next((value for value in values if value is not None), None)
 
 
+def system_folder(unix: str, windows: str) -> str:
+    """An administrator's folder. On Windows it is `windows` below ProgramData."""
+    return (
+        os.path.join(os.environ.get("PROGRAMDATA", "C:\\ProgramData"), windows)
+        if os.name == "nt"
+        else unix
+    )
+
+
 def listed(folder: str) -> list[str]:
+    """The paths in a folder, or none if it cannot be listed."""
     try:
-        return [f"{folder}/{name}" for name in sorted(os.listdir(folder))]
+        return [os.path.join(folder, name) for name in sorted(os.listdir(folder))]
     except OSError:
         return []
 
@@ -75,6 +87,20 @@ def registry_value(key: str, name: str) -> str:
             return str(winreg.QueryValueEx(opened, name)[0])
     except FileNotFoundError:
         return ""
+
+
+def registry_keys(key: str) -> list[str]:
+    """The keys directly below one under `HKLM`."""
+    if sys.platform != "win32":
+        return []
+    import winreg
+
+    try:
+        with winreg.OpenKey(winreg.HKEY_LOCAL_MACHINE, key.partition("\\")[2]) as opened:
+            count = winreg.QueryInfoKey(opened)[0]
+            return [f"{key}\\{winreg.EnumKey(opened, number)}" for number in range(count)]
+    except FileNotFoundError:
+        return []
 
 
 def _object(text: str) -> Json | None:

@@ -16,7 +16,6 @@ _REPLACE_TRIES = 250
 _LOCK_BYTE, _APPEND_BYTE = 1 << 40, (1 << 40) + 1
 # Far longer than an append takes.
 _APPEND_SECONDS = 5
-_HELD = PermissionError if os.name == "nt" else BlockingIOError
 _NOT_CONTROL = bytes(range(32, 256)) + b"\a\b\t\n\v\f\r\x1b"
 
 
@@ -178,8 +177,11 @@ class Lock:
 
                 no_wait = 0 if self._patience is None else fcntl.LOCK_NB
                 fcntl.flock(self._descriptor, fcntl.LOCK_EX | no_wait)
-        except _HELD:
-            return False
+        except OSError as error:
+            is_held = isinstance(error, BlockingIOError | PermissionError)
+            if is_held or not error.errno:  # wine gives no reason
+                return False
+            raise
         return True
 
     def __exit__(self, *exception: object) -> None:

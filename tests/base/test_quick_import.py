@@ -28,6 +28,7 @@ def compiled(path, text="value = 1\n", mode=py_compile.PycInvalidationMode.TIMES
     return path
 
 
+@pytest.mark.posix("the importer is not used on Windows")
 def test_compiled_modules_load_without_pythons_search(tmp_path):
     compiled(tmp_path / "a/__init__.py")
     source = compiled(tmp_path / "a/b.py")

@@ -88,7 +88,7 @@ def test_results_come_back_compact_once_and_recall_gives_the_original(project, d
     assert len(shop.rows("recall")) == 4
 
 
-def test_a_value_that_copilot_redacts_stays_hidden(project, drive):
+def test_a_value_that_copilot_redacts_stays_hidden(project, home, drive):
     secret = "ghp_" + "made0up0x" * 4
     write(project / "noisy", f"seq 9000; echo 'error: login with {secret} failed'; exit 1\n")
 
@@ -96,6 +96,8 @@ def test_a_value_that_copilot_redacts_stays_hidden(project, drive):
 
     assert "error: login with ****** failed" in run.results[0].text
     assert secret not in json.dumps(run.requests)
+    assert "login with ****** failed" in shop.original_of(run.results[0].text)
+    assert not any(secret.encode() in data for data in shop.files_in(home).values())
 
 
 def test_rules_decide_as_without_us_and_a_broken_install_harms_nothing(project, home, drive):

@@ -109,6 +109,18 @@ def test_off_path_the_advised_rule_allows_every_page_of_a_recall(project, home):
     assert (page.text + rest.text).count("compute(") == 900
 
 
+def test_control_characters_do_not_make_the_client_refuse_the_result(project, home):
+    log = "".join(f"2026-01-05 10:00:{n % 60:02} INFO sent batch {n}\n" for n in range(300))
+    rows = "".join("\x01".join(map(str, range(n, n + 12))) + "\n" for n in range(40))
+    write(project / "job", f"printf '{rows}{log}ERROR disk full\n'; exit 3")
+
+    (result,) = drive(project, home, ["sh job"]).results
+
+    assert result.text.startswith("<untrusted_context>\nOutput: 0\x011\x01")
+    assert "ERROR disk full" in result.text and "\nExit Code: 3\n" in result.text
+    assert markers.ids_in(result.text)
+
+
 DENIED = '[[rule]]\ntoolName = "read_file"\ndecision = "deny"\npriority = 20\n'
 
 

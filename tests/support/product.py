@@ -3,10 +3,13 @@
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 import sysconfig
 from pathlib import Path
+
+import pytest
 
 CAVEFILTER = str(
     Path(sysconfig.get_path("scripts"), "cavefilter" + sysconfig.get_config_var("EXE"))
@@ -39,4 +42,6 @@ def write_config(text):
 
 
 def git(cwd, *args, check=True):
+    if not shutil.which("git"):  # as under wine; scripts/setup insists on it
+        pytest.skip("needs git on PATH")
     return subprocess.run(["git", *args], cwd=cwd, check=check, capture_output=True).stdout

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from cavefilter.agents import notice
-from cavefilter.agents.codex import tools
+from cavefilter.agents.codex import rollout, tools
 from cavefilter.model import agent
 from cavefilter.model.agent import Event
 from cavefilter.model.tool import SHELL, ToolOutput
@@ -47,6 +47,7 @@ class _Event(Event):
         self.session, self.subagent = self._field("session_id"), self._field("agent_id")
         self.cwd, self.call_id = self._field("cwd"), self._field("tool_use_id")
         self._rollout = self._field("transcript_path")
+        self.is_ephemeral = not self._rollout
         # Each call counts as a turn, so that the record is asked what the model still holds. An
         # event could not be relied on: the user trusts each of our hooks, or does not.
         self.turn = self.call_id or self._field("turn_id")
@@ -71,11 +72,10 @@ class _Event(Event):
         if self.tool.kind != SHELL or not isinstance(shown, str):
             return
         # Commands run in a login shell, which may reset PATH. A marker must work there too.
-        os.environ["PATH"] = _LOGIN_PATH
+        if os.name == "posix":
+            os.environ["PATH"] = _LOGIN_PATH
         self.output = ToolOutput([shown], is_replaceable=False)
         if self._is_direct and self._rollout:
-            from cavefilter.agents.codex import rollout
-
             record = rollout.command_record(self._rollout, self.call_id)
             self._frame, self.output = tools.finished(shown, record)
 
@@ -93,16 +93,19 @@ class _Event(Event):
     def other_hooks(self, *commands: str) -> list[OtherHook]:
         if self.tool.kind != SHELL or not self._is_direct:
             return []
-        from cavefilter.agents.codex import rollout, user_hooks
+        from cavefilter.agents import foreign_hooks
+        from cavefilter.agents.codex import user_hooks
 
-        return user_hooks.on_shell(rollout.starting_folder(self._rollout), self.cwd)
+        hooks = user_hooks.on_shell(rollout.starting_folder(self._rollout), self.cwd)
+        return hooks + foreign_hooks.behind_unread_flags("Codex")
+
+    def transcript(self) -> str:
+        return self._rollout
 
     def offers_shell(self) -> bool:
         return True
 
     def still_holds(self, call_id: str) -> bool:
-        from cavefilter.agents.codex import rollout
-
         return rollout.holds(self._rollout, call_id)
 
     def _script_notice(self) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from cavefilter.agents.settings_files import Layer, read_json, read_toml, value_of
+from cavefilter.agents.settings_files import Layer, read_json, read_toml, system_folder, value_of
 from cavefilter.base import places
 from cavefilter.base.files import decode, read_bytes
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
 
-_SYSTEM = "/etc/codex"
+_SYSTEM = system_folder("/etc/codex", "OpenAI\\Codex")
 _MANAGED_ONLY = "allow_managed_hooks_only"
 _KEYS = ("hooks", "plugins", "features", "projects", "tool_output_token_limit", _MANAGED_ONLY)
 
@@ -22,22 +22,25 @@ def home() -> str:
     return os.environ.get("CODEX_HOME") or os.path.join(os.path.expanduser("~"), ".codex")
 
 
+def managed_config() -> str:
+    """An administrator's file that overrides the user, the project and even flags."""
+    return os.path.join(home() if os.name == "nt" else _SYSTEM, "managed_config.toml")
+
+
 def layers(*folders: str) -> list[Layer]:
     """The files that a session in one of `folders` may have loaded. Later ones override."""
-    found = []
-    for folder, project in {_SYSTEM: "", home(): "", **dict(_project_folders(folders))}.items():
-        names = ["hooks.json", "config.toml"]
-        if folder == _SYSTEM:
-            names += ["managed_config.toml", "requirements.toml"]
-        found += [layer for name in names if (layer := read(f"{folder}/{name}", project))]
-    return found
+    owners = {
+        os.path.join(folder, name): project
+        for folder, project in {_SYSTEM: "", home(): "", **dict(_project_folders(folders))}.items()
+        for name in ("hooks.json", "config.toml")
+    }
+    owners |= dict.fromkeys([managed_config(), os.path.join(_SYSTEM, "requirements.toml")], "")
+    return [layer for path, owner in owners.items() if (layer := read(path, owner))]
 
 
 def runs_only_managed_hooks(found: list[Layer]) -> bool:
-    return (
-        value_of([layer for layer in found if layer.path.startswith(_SYSTEM)], _MANAGED_ONLY)
-        is True
-    )
+    of_system = [layer for layer in found if layer.path.startswith(_SYSTEM)]
+    return value_of(of_system, _MANAGED_ONLY) is True
 
 
 def read(path: str, owner: str = "") -> Layer | None:
@@ -54,7 +57,9 @@ def _project_folders(folders: tuple[str, ...]) -> Iterator[tuple[str, str]]:
         link = decode(read_bytes(f"{root}/.git")).removeprefix("gitdir: ")
         main, is_worktree, _ = link.partition("/.git/worktrees/")
         if is_worktree:
-            chain += [os.path.join(root, main) + each[len(root) :] for each in chain]
+            chain += [
+                os.path.normpath(os.path.join(root, main)) + each[len(root) :] for each in chain
+            ]
         for each in reversed(chain):
-            if f"{each}/.codex" != home():
-                yield f"{each}/.codex", each
+            if (path := os.path.join(each, ".codex")) != home():
+                yield path, each

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from cavefilter.agents.codex import limits
 from cavefilter.base.files import encode
 from cavefilter.model.tool import EXACT, SHELL, WRITE, Tool, ToolOutput
@@ -24,7 +26,9 @@ _SMALLEST_FITTED_BYTES = 4_000
 def tool_of(name: str, arguments: Json) -> Tool:
     command = arguments.get("command", arguments.get("cmd"))
     if name in _SHELLS and isinstance(command, str):
-        return Tool(name, SHELL, {"command": command}, command=command)
+        return Tool(
+            name, SHELL, {"command": command}, command=command, is_powershell=os.name == "nt"
+        )
     return Tool(name, WRITE if name == "apply_patch" else EXACT, arguments)
 
 
@@ -55,7 +59,10 @@ def finished(shown: str, record: Json) -> tuple[str, ToolOutput]:
 
 
 def recorded(tool: Tool, text: str, failed: bool) -> ToolOutput:
-    """What the hook got for a result that the model saw as `text`."""
+    """What the hook got for a result that the model saw as `text`.
+
+    `Wall time: 1 s\\nProcess exited with code 3\\nOutput:\\nboom` gives `boom` and status 3.
+    """
     head, _, shown = text.partition(f"\n{_OUTPUT}")
     code = head.partition(_EXITED)[2].partition("\n")[0]
     if tool.kind != SHELL or not code.removeprefix("-").isdecimal():

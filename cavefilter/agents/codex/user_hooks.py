@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from cavefilter.model.other_hook import OtherHook
 
 _EVENT = "PostToolUse"
+PROFILES_FOLDER = "/Library/Managed Preferences"
 _MANIFESTS = (".codex-plugin", ".claude-plugin", ".cursor-plugin", ".")
 
 
@@ -36,7 +37,24 @@ def on_shell(*folders: str) -> list[OtherHook]:
     for word in command_line.values("-c", "--config"):
         if word.startswith("hooks") and _EVENT in word:
             hooks.append(foreign_hooks.unknown(_EVENT, "Codex's command line", word))
+    hooks += (foreign_hooks.unknown(_EVENT, path) for path in _pushed_with_hooks())
     return foreign_hooks.getting(hooks, "Bash")
+
+
+def _pushed_with_hooks() -> Iterator[str]:
+    """The client's copy of an account's settings, and macOS's profiles, if they name the event."""
+    cached = os.path.join(settings.home(), "cloud-config-bundle-cache.json")
+    if _EVENT.encode() in read_bytes(cached):
+        yield cached
+    for folder in (PROFILES_FOLDER, os.path.join(PROFILES_FOLDER, os.environ.get("USER", ""))):
+        if data := read_bytes(path := os.path.join(folder, "com.openai.codex.plist")):
+            import base64
+            import plistlib
+
+            values = plistlib.loads(data)
+            texts = (base64.b64decode(values[key]) for key in values if key.endswith("_base64"))
+            if any(_EVENT.encode() in text for text in texts):
+                yield path
 
 
 def _in_layer(layer: Layer, layers: list[Layer]) -> Iterator[OtherHook]:
@@ -44,7 +62,7 @@ def _in_layer(layer: Layer, layers: list[Layer]) -> Iterator[OtherHook]:
         # The client may have read it before it was broken.
         yield foreign_hooks.unknown("possible", f"{layer.path}, which cannot be read,")
     table = at(layer.values, "hooks")
-    own = [each for each in layers if each.path == f"{settings.home()}/config.toml"]
+    own = [each for each in layers if each.path == os.path.join(settings.home(), "config.toml")]
     for position, handler, hook in foreign_hooks.in_table(table, _EVENT, layer.path, layer.owner):
         state = value_of(own, "hooks", "state", f"{layer.path}:post_tool_use:{position}")
         if at(state, "enabled") is not False and not handler.get("async"):

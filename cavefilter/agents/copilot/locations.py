@@ -6,7 +6,7 @@ HOOKS_FILE = "cavefilter.json"
 
 
 def home() -> str:
-    return os.environ.get("COPILOT_HOME") or os.path.expanduser("~/.copilot")
+    return os.environ.get("COPILOT_HOME") or os.path.join(os.path.expanduser("~"), ".copilot")
 
 
 def transcript(session: str) -> str:

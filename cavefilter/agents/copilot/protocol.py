@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import os
+from itertools import pairwise
 
-from cavefilter.agents.copilot import locations, losses, recalling, tools
+from cavefilter.agents import command_line
+from cavefilter.agents.copilot import locations, losses, masking, tools
+from cavefilter.base.files import remove
 from cavefilter.model import agent
 from cavefilter.model.agent import Event
 
@@ -23,6 +26,8 @@ EVENTS = {
     "sessionStart": ("source", agent.START),
     "userPromptSubmitted": ("prompt", agent.PROMPT),
 }
+_UNATTENDED = ("-p", "--prompt", "--autopilot")
+_ALLOWING_ALL = ("--allow-all-tools", "--allow-all", "--yolo")
 _TAKE_A_NOTE = (agent.START, agent.PROMPT, agent.SUBAGENT_START)
 
 
@@ -57,7 +62,7 @@ class _Event(Event):
         elif kind == agent.AFTER_TOOL:
             arguments = payload.get("toolArgs")
             asked = arguments if isinstance(arguments, dict) else {"input": arguments}
-            self.tool = tools.tool_of(self._field("toolName"), asked)
+            self.tool = tools.tool_of(self._field("toolName"), _masked(asked))
             self.call_id = f"{self._field('timestamp')}-{os.getpid()}"
 
     def __enter__(self) -> None:
@@ -65,7 +70,10 @@ class _Event(Event):
             result = self.payload["toolResult"]
             self.output = tools.output_of(self.tool, result["textResultForLlm"], self.cwd)
             self.output.is_replaceable = result.get("resultType") == "success"
-            self.is_planning = recalling.is_refused()
+            words = launch_words()
+            self.is_planning = is_recall_refused(words)
+            # A hook is not given these variables, so their values cannot be masked.
+            self.is_ephemeral = "--secret-env-vars" in words
         if self.subagent:  # its losses are not told apart
             return
         if self.kind == agent.AFTER_COMPACTION:
@@ -74,6 +82,14 @@ class _Event(Event):
             losses.note_no_summary(self.session)
         elif self.kind == agent.AFTER_TOOL and (loss := losses.latest(self.session)) is not None:
             self.turn, self.may_fold = loss, not losses.is_summarising(self.session, loss)
+
+    def __exit__(self, *exception: object) -> None:
+        if self.output.saved:
+            remove(self.output.saved)
+
+    def transcript(self) -> str:
+        """The session's folder, since its log is first written a moment later."""
+        return os.path.dirname(locations.transcript(self.session))
 
     def render(self, reply: Reply) -> list[Json] | None:
         lines: list[Json] = []
@@ -89,6 +105,42 @@ class _Event(Event):
         return lines or None
 
     def other_hooks(self, *commands: str) -> list[OtherHook]:
+        from cavefilter.agents import foreign_hooks
         from cavefilter.agents.copilot import user_hooks
 
-        return user_hooks.on_call(self.tool.name, self.cwd, self.session)
+        hooks = user_hooks.on_call(self.tool.name, self.cwd, self.session)
+        return hooks + foreign_hooks.behind_unread_flags("Copilot")
+
+
+def _masked(arguments: Json) -> Json:
+    return {
+        key: masking.masked(value) if isinstance(value, str) else value
+        for key, value in arguments.items()
+    }
+
+
+def launch_words() -> list[str]:
+    """Copilot's arguments, with `--flag=value` as two."""
+    words = command_line.words() or ()
+    return [part for word in words for part in (word.split("=", 1) if word[:2] == "--" else [word])]
+
+
+def is_recall_refused(words: list[str]) -> bool:
+    """By a rule, or because nobody is there to be asked. We never approve it ourselves."""
+    if _names_us("--deny-tool", words):
+        return True
+    is_all_allowed = os.environ.get("COPILOT_ALLOW_ALL", "").lower() in ("1", "true", "yes", "on")
+    if is_all_allowed or any(word in _ALLOWING_ALL for word in words):
+        return False
+    return any(word in _UNATTENDED for word in words) and not _names_us("--allow-tool", words)
+
+
+def _names_us(flag: str, words: list[str]) -> bool:
+    """A flag takes every word up to the next flag. A rule cannot name our subcommand."""
+    is_open = False
+    for before, word in pairwise(words):
+        is_open = before == flag or (is_open and not before.startswith("-"))
+        rules = (rule.strip().removesuffix(")").removesuffix(":*") for rule in word.split(","))
+        if is_open and any(rule == "shell" or rule.endswith("cavefilter") for rule in rules):
+            return True
+    return False

@@ -4,9 +4,20 @@ from __future__ import annotations
 
 import os
 
-from cavefilter.base.files import decode, encode, read_bytes
-from cavefilter.model.call import Window
-from cavefilter.model.tool import EDIT, EXACT, LIST, READ, SEARCH, SHELL, WRITE, Tool, ToolOutput
+from cavefilter.agents.copilot import masking
+from cavefilter.base.files import decode, encode, read_bytes, remove
+from cavefilter.model.tool import (
+    EDIT,
+    EXACT,
+    LIST,
+    READ,
+    SEARCH,
+    SHELL,
+    WRITE,
+    Tool,
+    ToolOutput,
+    Window,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,8 +25,8 @@ if TYPE_CHECKING:
 
 MAY_FOLD = True
 _KINDS = {
-    **{"bash": SHELL, "view": READ, "grep": SEARCH, "rg": SEARCH, "glob": LIST},
-    **{"edit": EDIT, "create": WRITE, "apply_patch": WRITE},
+    **{"bash": SHELL, "powershell": SHELL, "view": READ, "grep": SEARCH, "rg": SEARCH},
+    **{"glob": LIST, "edit": EDIT, "create": WRITE, "apply_patch": WRITE},
 }
 _NOT_ASKED = ("description", "shellId", "initial_wait", "mode")
 _STATUS, _EXIT_CODE = "\n<shellId: ", " completed with exit code "
@@ -43,11 +54,15 @@ def tool_of(name: str, arguments: Json) -> Tool:
     asked = {key: value for key, value in arguments.items() if key not in _NOT_ASKED}
     kind = _KINDS.get(name, EXACT)
     command = str(arguments.get("command") or "") if kind == SHELL else ""
-    return Tool(name, kind, asked, command=command, path=str(arguments.get("path") or ""))
+    path = str(arguments.get("path") or "")
+    return Tool(name, kind, asked, command=command, path=path, is_powershell=name == "powershell")
 
 
 def split_status(tool: Tool, text: str) -> tuple[str, str, int | None]:
-    """The output, the closing line of a command that has ended, and its exit code."""
+    """The output, the closing line of a command that has ended, and its exit code.
+
+    `boom\\n<shellId: 1 completed with exit code 3>` gives `boom`, the second line, and 3.
+    """
     output, found, rest = text.rpartition(_STATUS)
     code = rest.rpartition(_EXIT_CODE)[2].removesuffix(">")
     is_status = found and _EXIT_CODE in rest and "\n" not in rest and len(code) < 12
@@ -67,12 +82,15 @@ def recorded(tool: Tool, text: str, failed: bool) -> ToolOutput:
 
 
 def output_of(tool: Tool, text: str, cwd: str) -> ToolOutput:
+    """What a hook's call returned, with secrets masked. The caller removes `saved`, a copy."""
     output = recorded(tool, text, failed=False)
-    if output.window and not _is_on_disk(output.window, cwd):
-        output.window = None  # a folder, an image or a message
+    # It may be a folder, an image or a message. A mask may join lines, and so shift their numbers.
+    if output.window and (masking.masked(text) != text or not _is_on_disk(output.window, cwd)):
+        output.window = None
     has_ended = tool.kind != SHELL or output.exit_code is not None
     if has_ended and output.texts and output.texts[0].startswith(_TOO_LARGE):
         _open_saved(output)
+    output.texts = [masking.masked(each) for each in output.texts]
     return output
 
 
@@ -106,8 +124,16 @@ def _open_saved(output: ToolOutput) -> None:
     path = shown.partition("\n")[0].partition(_SAVED_TO)[2]
     preview = encode(shown.partition(_PREVIEW)[2])
     size = size_if_fresh(path) if "-copilot-tool-output-" in os.path.basename(path) else 0
-    if size and preview:
-        with open(path, "rb") as file:
-            if file.read(len(preview)) == preview:
-                output.saved, output.limits = path, AlreadyCut(USUAL, size, shown)
-                output.is_finished = True
+    if not (size and preview):
+        return
+    with open(path, "rb") as file:
+        if file.read(len(preview)) != preview:
+            return
+    copy = f"{path}.{os.urandom(4).hex()}.masked"
+    try:
+        masking.write_masked(path, copy)
+    except OSError:
+        remove(copy)
+        return
+    output.saved, output.limits = copy, AlreadyCut(USUAL, size, masking.masked(shown))
+    output.is_finished = True

@@ -11,7 +11,13 @@ import os
 from cavefilter.agents import command_line, foreign_hooks
 from cavefilter.agents.copilot import locations
 from cavefilter.agents.foreign_hooks import ForeignHook
-from cavefilter.agents.settings_files import listed, read_json
+from cavefilter.agents.settings_files import (
+    listed,
+    read_json,
+    registry_keys,
+    registry_value,
+    system_folder,
+)
 from cavefilter.base import fastjson, places
 from cavefilter.base.fastjson import at, objects
 from cavefilter.base.files import decode, read_bytes
@@ -26,13 +32,21 @@ if TYPE_CHECKING:
     from cavefilter.base.fastjson import Json
     from cavefilter.model.other_hook import OtherHook
 
-POLICY_FOLDER = "/etc/github-copilot/policy.d"
+POLICY_FOLDER = system_folder("/etc/github-copilot/policy.d", "GitHub\\Copilot\\policy.d")
+POLICY_KEY = "HKLM\\Software\\Policies\\GitHub\\Copilot"
 CLAUDE_SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
 _PROJECT_SETTINGS = (".github/copilot/settings.json", ".github/copilot/settings.local.json")
 _EVENTS = ("postToolUse", "PostToolUse")
 _EITHER_EVENT = b"ostToolUse"
 # A hook in Claude Code's format knows a tool by Claude Code's name.
-_CLAUDE_NAMES = {"bash": "Bash", "view": "Read", "grep": "Grep", "rg": "Grep", "glob": "Glob"}
+_CLAUDE_NAMES = {
+    "bash": "Bash",
+    "powershell": "Bash",
+    "view": "Read",
+    "grep": "Grep",
+    "rg": "Grep",
+    "glob": "Glob",
+}
 _ACTION_KEYS = ("bash", "command", "exec", "args", "url", "powershell")
 _MANIFESTS = (".", ".plugin", ".github/plugin", ".claude-plugin")
 _PLUGIN_HOOKS = ("hooks.json", "hooks/hooks.json", "com.github.copilot/hooks/hooks.json")
@@ -77,6 +91,9 @@ def _all(cwd: str, session: str) -> Iterator[OtherHook]:
             owners.setdefault(path, project)
     for path, owner in owners.items():
         yield from _in_file(path, owner)
+    for key in registry_keys(POLICY_KEY):
+        if _EITHER_EVENT.decode() in registry_value(key, "Policy"):
+            yield foreign_hooks.unknown(_EVENTS[0], key)
     plugins = _plugins(list(owners), started_in)
     for plugin in plugins:
         yield from _in_plugin(plugin)
@@ -123,7 +140,7 @@ def _plugins(settings: list[str], project: str) -> list[str]:
         values = _naming_plugins(path)
         for plugin in objects(at(values, "installedPlugins")):
             folder = str(plugin.get("cache_path") or "")
-            found = [each for each in found if each != folder]
+            found = [each for each in found if os.path.normpath(each) != os.path.normpath(folder)]
             if folder and plugin.get("enabled") is not False:
                 found.append(folder)
         markets = at(values, "extraKnownMarketplaces")
@@ -182,5 +199,5 @@ def _below(folder: str, *endings: str, depth: int = _DEEPEST) -> Iterator[str]:
     for path in listed(folder):
         if path.endswith(endings) and os.path.isfile(path):
             yield path
-        elif depth and not path.endswith("/node_modules"):
+        elif depth and os.path.basename(path) != "node_modules":
             yield from _below(path, *endings, depth=depth - 1)

@@ -18,16 +18,23 @@ def new_path(transcript: str, cwd: str) -> str:
     chats = os.path.dirname(transcript)
     folder = os.path.realpath(os.path.dirname(chats))
     # Inside the workspace, an ignore file could hide it.
-    is_inside = f"{folder}/".startswith(os.path.join(os.path.realpath(cwd), ""))
+    is_inside = _as_prefix(folder).startswith(_as_prefix(os.path.realpath(cwd)))
     is_refused = '"' in folder or "..." in folder or not folder.isprintable()
     if os.path.basename(chats) != "chats" or is_inside or is_refused:
         return ""
-    return f"{folder}/{PREFIX}{os.urandom(8).hex()}.txt" if os.access(folder, os.W_OK) else ""
+    path = os.path.join(folder, f"{PREFIX}{os.urandom(8).hex()}.txt")
+    return path if os.access(folder, os.W_OK) else ""
+
+
+def _as_prefix(folder: str) -> str:
+    return os.path.normcase(os.path.join(folder, ""))
 
 
 def write(path: str, text: str) -> None:
     """Raises OSError."""
-    write_atomically(path, encode(text))
+    # The reader takes a file with a byte order mark for text whatever it holds, and drops the
+    # mark. Without one, a few control bytes make it refuse the file as binary.
+    write_atomically(path, encode(f"\ufeff{text}"))
     for other in filter(_is_ours, listed(os.path.dirname(path))):
         try:
             if os.path.getmtime(other) < time.time() - _STALE_SECONDS:

@@ -16,6 +16,7 @@ _FRAME_CHARS = 100
 _SUMMARY_CHARS = 10_000
 # `read_file` cuts above 2,000 lines, 2,000 characters a line and 64 KiB. The frame needs some.
 _MOST_LINES, _LONGEST_LINE, _MOST_BYTES = 1_990, 1_990, 60_000
+_SUMMARISING = ("contextManagement", "generalistProfile", "powerUserProfile", "stressTestProfile")
 _CUT = (
     "Output too large. Showing first {:,} and last {:,} characters. For full output see: "
     "/home/user/.gemini/tmp/project/tool-outputs/output.txt\n{}\n\n"
@@ -41,8 +42,8 @@ class ShellLimits(Limits):
 
     def carries(self, lines: list[str]) -> bool:
         text = "\n".join(lines) + "\n"
-        # It would drop the CR, and take a file with a NUL for binary.
-        if "\r\n" in text or "\0" in text or text.count("\n") > _MOST_LINES:
+        # The reader would drop the CR.
+        if "\r\n" in text or text.count("\n") > _MOST_LINES:
             return False
         units = (len(line.encode("utf-16-le", "replace")) // 2 for line in text.split("\n"))
         is_short = len(text) <= self.success_chars and len(encode(text)) <= _MOST_BYTES
@@ -62,10 +63,11 @@ def in_force(cwd: str) -> ShellLimits:
 def is_summarised(cwd: str, output: ToolOutput) -> bool:
     """With context management, a model shortens a long output, and we cannot know to what."""
     found = settings.layers(cwd)
-    if value_of(found, "experimental", "contextManagement") is not True:
+    if not any(value_of(found, "experimental", name) for name in _SUMMARISING):
         return False
     tokens = value_of(found, "contextManagement", "tools", "distillation", "maxOutputTokens")
-    return len(output.texts[0]) > (tokens * 4 if isinstance(tokens, int) else _OUTPUT_CHARS)
+    most = min(tokens * 4, _OUTPUT_CHARS) if isinstance(tokens, int) else _OUTPUT_CHARS
+    return len(output.texts[0]) > most
 
 
 def of_stdout() -> ShellLimits | None:

@@ -39,6 +39,7 @@ class _Event(Event):
     def __init__(self, kind: str, payload: Json) -> None:
         super().__init__(kind, payload)
         self.session, self.cwd = self._field("session_id"), self._field("cwd")
+        self.is_ephemeral = not self.transcript()
         self._path = self._obstacle = ""
         if kind == agent.AFTER_TOOL:
             self.tool = tools.tool_of(self._field("tool_name"), payload["tool_input"])
@@ -58,7 +59,7 @@ class _Event(Event):
         if limits.is_summarised(self.cwd, output):
             output.is_replaceable = False
         if output.is_replaceable and len(output.texts[0]) >= SMALLEST_FILTERED_CHARS:
-            self._path = handover.new_path(self._field("transcript_path"), self.cwd)
+            self._path = handover.new_path(self.transcript(), self.cwd)
             self._obstacle = reading.obstacle(self.cwd, self._path) if self._path else NO_FOLDER
         output.is_replaceable = bool(self._path) and not (self._obstacle or response.get("error"))
 
@@ -79,6 +80,10 @@ class _Event(Event):
     def other_hooks(self, *commands: str) -> list[OtherHook]:
         if self.tool.kind != SHELL:
             return []
+        from cavefilter.agents import foreign_hooks
         from cavefilter.agents.gemini import user_hooks
 
-        return user_hooks.on_shell(self.cwd)
+        return user_hooks.on_shell(self.cwd) + foreign_hooks.behind_unread_flags("Gemini CLI")
+
+    def transcript(self) -> str:
+        return self._field("transcript_path")

@@ -5,10 +5,13 @@ from __future__ import annotations
 import os
 import sys
 
-from cavefilter.agents.settings_files import Layer, listed, read_json
+from cavefilter.agents.settings_files import Layer, listed, read_json, system_folder
 from cavefilter.base.fastjson import at
 
-SYSTEM = "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli"
+SYSTEM = system_folder(
+    "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli",
+    "gemini-cli",
+)
 
 
 def home() -> str:
@@ -21,9 +24,9 @@ def layers(cwd: str) -> list[Layer]:
     defaults = os.environ.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH")
     owners = {
         defaults or f"{os.path.dirname(system)}/system-defaults.json": "",
-        f"{home()}/settings.json": "",
+        os.path.join(home(), "settings.json"): "",
     }
-    owners.setdefault(f"{cwd}/.gemini/settings.json", cwd)
+    owners.setdefault(os.path.join(cwd, ".gemini", "settings.json"), cwd)
     found = (read_json(path, owner, has_comments=True) for path, owner in owners.items())
     return list(filter(None, (*found, read_json(system, has_comments=True))))
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from cavefilter.agents.gemini.limits import LIMITS
 from cavefilter.model import markers
 from cavefilter.model.tool import EXACT, SHELL, WRITE, Tool, ToolOutput
@@ -23,13 +25,16 @@ _TRAILERS = ("Process Group PGID: ", "Background PIDs: ", "Signal: ", "Exit Code
 def tool_of(name: str, arguments: Json) -> Tool:
     asked = {key: value for key, value in arguments.items() if key != "description"}
     if name == SHELL_TOOL and isinstance(arguments.get("command"), str):
-        return Tool(name, SHELL, asked, command=arguments["command"])
+        return Tool(name, SHELL, asked, command=arguments["command"], is_powershell=os.name == "nt")
     kind = WRITE if name in WRITE_TOOLS else EXACT
     return Tool(name, kind, asked, path=str(arguments.get("file_path") or ""))
 
 
 class Framed:
-    """A command's result. The client is wary of commands that quote from inside the frame."""
+    """A command's result. The client is wary of commands that quote from inside the frame.
+
+    `<untrusted_context>\\nOutput: boom\\nExit Code: 3\\n</untrusted_context>` gives `boom` and 3.
+    """
 
     def __init__(self, text: str, limits: Limits = LIMITS) -> None:
         tag, _, rest = text.partition("\n")

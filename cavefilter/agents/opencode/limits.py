@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from cavefilter.agents import stdout
+from cavefilter.base.fastjson import at
 from cavefilter.model.limits import Limits
 
 _WHOLE_BYTES, _WHOLE_LINES = 50 * 1024, 2_000
@@ -35,6 +36,12 @@ class ToolLimits(Limits):
 
 
 def of_stdout() -> Limits | None:
+    """The lowest limits that any setting names, so that a page is never cut."""
     if "OPENCODE_PID" not in os.environ or not stdout.is_the_commands():
         return None
-    return ToolLimits(lines=_WHOLE_LINES - _FRAME_LINES)
+    from cavefilter.agents.opencode import locations
+
+    chosen = [at(layer.values, "tool_output") for layer in locations.layers(os.getcwd())]
+    found = [ToolLimits(at(each, "max_bytes"), at(each, "max_lines")) for each in (None, *chosen)]
+    lines = min(each.most_lines for each in found) - _FRAME_LINES
+    return ToolLimits(min(each.success_chars for each in found), max(lines, 1))

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 
-from cavefilter.agents.opencode import recalling, tools
+from cavefilter.agents.opencode import locations, tools
 from cavefilter.agents.opencode.limits import ToolLimits
+from cavefilter.base import places
 from cavefilter.base.fastjson import at
 from cavefilter.model import agent
 from cavefilter.model.agent import Event
@@ -35,6 +36,7 @@ class _Event(Event):
     def __init__(self, kind: str, payload: Json) -> None:
         super().__init__(kind, payload)
         self.session, self.cwd = self._field("sessionID"), self._field("directory")
+        self.is_ephemeral = os.environ.get("OPENCODE_DB") == ":memory:"
         self.takes_note = kind == agent.PROMPT
         self.takes_message = kind != agent.AFTER_COMPACTION
         if kind == agent.PROMPT:
@@ -46,7 +48,7 @@ class _Event(Event):
             self.call_id, self.turn = self._field("callID"), self._field("stretch")
             # Pruning would clear the result that a fold points to, and keep the fold.
             self.may_fold = bool(self.turn) and not at(payload, "settings", "compaction", "prune")
-            self.is_planning = recalling.is_refused(*payload.get("permissions", ()))
+            self.is_planning = is_recall_refused(*payload.get("permissions", ()))
             if self.tool.kind == SHELL and (folder := self.tool.asked.get("workdir")):
                 self.cwd = os.path.normpath(os.path.join(self.cwd, str(folder)))
 
@@ -81,12 +83,13 @@ class _Event(Event):
 
         return user_hooks.among(loaded)
 
+    def transcript(self) -> str:
+        """All conversations are in one database there, and none expires."""
+        return locations.data_folder()
+
     def _of_command(self, limits: ToolLimits) -> ToolOutput:
-        shown, code, path = (
-            self._field("output"),
-            self.payload.get("exit"),
-            self._field("outputPath"),
-        )
+        shown, path = self._field("output"), self._field("outputPath")
+        code = self.payload.get("exit")
         output = ToolOutput([shown], exit_code=code, is_finished=code is not None)
         if path and output.is_finished:
             from cavefilter.agents.saved_output import AlreadyCut, size_if_fresh
@@ -95,3 +98,28 @@ class _Event(Event):
                 output.saved, output.limits = path, AlreadyCut(limits, size, shown)
             output.is_finished = bool(size)
         return output
+
+
+def is_recall_refused(*permissions: object) -> bool:
+    """Each is a `permission` setting: an action, or one for each tool, or for each pattern."""
+    actions = [
+        action
+        for permission in permissions
+        for tool, rules in _by_pattern(permission)
+        for pattern, action in _by_pattern(rules)
+        if _matches(tool, "bash")
+        and _matches(pattern, f"{places.marker_command()} recall 3f9a1c07")
+    ]
+    return actions[-1:] == ["deny"]  # the last rule that matches decides
+
+
+def _by_pattern(rules: object) -> list[tuple[str, object]]:
+    return list(rules.items()) if isinstance(rules, dict) else [("*", rules)] if rules else []
+
+
+def _matches(pattern: str, text: str) -> bool:
+    if pattern in ("*", text) or pattern[:1] not in ("*", "?", text[0]):
+        return pattern in ("*", text)
+    from fnmatch import fnmatchcase
+
+    return fnmatchcase(text, pattern.replace("[", "[[]"))

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from cavefilter.model.call import Window
-from cavefilter.model.tool import EDIT, EXACT, LIST, READ, SHELL, WRITE, Tool, ToolOutput
+import os
+
+from cavefilter.model.tool import EDIT, EXACT, LIST, READ, SHELL, WRITE, Tool, ToolOutput, Window
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,7 +32,10 @@ def tool_of(name: str, arguments: Json) -> Tool:
     asked = {key: value for key, value in arguments.items() if key not in _NOT_ASKED}
     kind = _KINDS.get(name, EXACT)
     command = str(arguments.get("command") or "") if kind == SHELL else ""
-    return Tool(name, kind, asked, command=command, path=str(arguments.get("filePath") or ""))
+    path = str(arguments.get("filePath") or "")
+    # The tool has one name for every shell.
+    is_powershell = os.name == "nt" and "bash" not in os.environ.get("SHELL", "")
+    return Tool(name, kind, asked, command=command, path=path, is_powershell=is_powershell)
 
 
 def split_frame(tool: Tool, text: str) -> tuple[str, str, str]:
@@ -64,6 +68,7 @@ def shown_window(window: Window) -> str:
 
 
 def _window(tool: Tool, rows: str) -> Window | None:
+    """`7: a\\n8: b` gives `a\\nb`, starting at line 7."""
     pairs = [row.split(": ", 1) for row in rows.split("\n")]
     if not pairs[0][0].isdecimal():
         return None

@@ -11,13 +11,12 @@ import os
 from cavefilter.agents import foreign_hooks
 from cavefilter.agents.opencode import locations
 from cavefilter.agents.settings_files import listed
-from cavefilter.base import fastjson
 from cavefilter.base.fastjson import at
 from cavefilter.base.files import decode, read_bytes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Iterable
 
     from cavefilter.model.other_hook import OtherHook
 
@@ -26,46 +25,33 @@ _EVENTS = ("tool.execute.after", "experimental.chat.messages.transform")
 _IMPORT = r"""\b(?:from|import|require)[\s(]{0,9}(["'`][^"'`\n]{0,200}|(?<=\()\w)"""
 # These hold no hooks.
 _PLATFORM = r"""["'`](node:|bun\b|@opencode-ai/|(fs|path|os|util|crypto|child_process|url)(/|$))"""
-_CONFIG_FILES = ("config.json", "opencode.json", "opencode.jsonc")
 
 
 def among(plugins: Iterable[object]) -> list[OtherHook]:
     """`plugins` is as in the settings: each a package or a file's URL, perhaps with options."""
-    names = (str(each[0] if isinstance(each, list) and each else each) for each in plugins)
-    return foreign_hooks.getting(filter(None, map(_hook_of, names)), "")
+    return foreign_hooks.getting(filter(None, map(_hook_of, map(_name, plugins))), "")
 
 
 def in_the_way() -> list[OtherHook]:
     """For `doctor` and `harmless`. A hook is told the list by opencode itself."""
-    folders = locations.config_folders(os.getcwd())
-    found: list[object] = []
-    for plugins in (f"{folder}/{name}" for folder in folders for name in ("plugin", "plugins")):
-        found += (path for path in listed(plugins) if path.endswith((".js", ".ts")))
-    folders += locations.project_folders(os.getcwd())
-    files = [f"{folder}/{name}" for folder in folders for name in _CONFIG_FILES]
-    for path in filter(os.path.isfile, [*files, os.environ.get("OPENCODE_CONFIG", "")]):
-        found += _named_in(path)
+    found: list[str] = []
+    for folder in locations.config_folders(os.getcwd()):
+        paths = (*listed(f"{folder}/plugin"), *listed(f"{folder}/plugins"))
+        found += (path for path in paths if path.endswith((".js", ".ts")))
+    for layer in locations.layers(os.getcwd()):
+        folder, plugins = os.path.dirname(layer.path), at(layer.values, "plugin")
+        for name in map(_name, plugins if isinstance(plugins, list) else ()):
+            found.append(os.path.abspath(os.path.join(folder, name)) if name[:1] == "." else name)
     return among(found)
 
 
-def _named_in(path: str) -> Iterator[str]:
-    import re
-
-    from cavefilter.base.splice import uncommented
-
-    try:
-        text = re.sub(r",(?=\s{0,200}[]}])", "", uncommented(decode(read_bytes(path))))
-        plugins = at(fastjson.loads(text), "plugin")
-    except ValueError:  # opencode refuses to start, and says why
-        return
-    for each in plugins if isinstance(plugins, list) else ():
-        name = str(each[0] if isinstance(each, list) and each else each)
-        yield os.path.join(os.path.dirname(path), name) if name.startswith(".") else name
+def _name(plugin: object) -> str:
+    return str(plugin[0] if isinstance(plugin, list) and plugin else plugin)
 
 
 def _hook_of(name: str) -> OtherHook | None:
     if name.startswith("file://"):
-        name = name.removeprefix("file://")
+        name = name.removeprefix("file:///" if os.name == "nt" else "file://")
         if "%" in name:
             from urllib.parse import unquote
 

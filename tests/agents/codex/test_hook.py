@@ -1,12 +1,15 @@
 """Codex's hook and setup, without the client."""
 
+import base64
 import json
 import os
+import plistlib
 
 import pytest
 
 from cavefilter.agents import trial
-from cavefilter.agents.codex import rollout, tools
+from cavefilter.agents.codex import rollout, settings, tools, user_hooks
+from cavefilter.agents.settings_files import value_of
 from tests.support import product, shop
 from tests.support.pytest_runs import pytest_output
 
@@ -138,3 +141,28 @@ def test_a_recorded_result_is_replaceable_only_if_its_command_has_ended():
     ended = tools.recorded(tool, frame.format("exited with code 2"), False)
     assert (ended.texts, ended.exit_code, ended.is_replaceable) == (["error\n"], 2, True)
     assert not tools.recorded(tool, frame.format("running with session ID 5"), False).is_replaceable
+
+
+def test_the_managed_config_overrides_the_user_and_the_project(tmp_path, home, monkeypatch):
+    monkeypatch.setattr(settings, "_SYSTEM", str(tmp_path))
+    files = [home / ".codex/config.toml", tmp_path / ".codex/config.toml"]
+    for limit, path in enumerate([*files, tmp_path / settings.managed_config()]):
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(f"tool_output_token_limit = {limit}\n")
+
+        assert value_of(settings.layers(str(tmp_path)), "tool_output_token_limit") == limit
+
+
+@pytest.mark.parametrize("event", ["PostToolUse", "SessionStart"])
+@pytest.mark.parametrize("source", ["account", "profile"])
+def test_a_hook_that_is_pushed_to_the_client_counts(tmp_path, home, monkeypatch, source, event):
+    monkeypatch.setattr(user_hooks, "PROFILES_FOLDER", str(tmp_path))
+    text = f"[[hooks.{event}]]\n"
+    if source == "account":
+        (home / ".codex").mkdir()
+        (home / ".codex/cloud-config-bundle-cache.json").write_text(json.dumps({"contents": text}))
+    else:
+        profile = {"requirements_toml_base64": base64.b64encode(text.encode()).decode()}
+        (tmp_path / "com.openai.codex.plist").write_bytes(plistlib.dumps(profile))
+
+    assert bool(user_hooks.on_shell(str(tmp_path))) == (event == "PostToolUse")

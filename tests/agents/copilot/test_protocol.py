@@ -7,10 +7,10 @@ import pytest
 
 from cavefilter import config
 from cavefilter.agents.claude_code import protocol as claude
-from cavefilter.agents.copilot import protocol, tools, user_hooks
+from cavefilter.agents.copilot import masking, protocol, tools, user_hooks
 from cavefilter.agents.trial import SEARCH, search_output
 from cavefilter.hook import events
-from tests.support import product
+from tests.support import product, shop
 
 STATUS = "\n<shellId: 4 completed with exit code {}>"
 SOURCE = "".join(f"total_{n} = compute({n * 37})\n" for n in range(150))
@@ -68,7 +68,7 @@ def test_only_the_last_line_gives_the_exit_code():
 def test_a_saved_file_is_opened_only_if_it_holds_this_output(shown, tmp_path, fault):
     output = search_output(600)
     path = tmp_path / ("notes.txt" if fault == "name" else "1-copilot-tool-output-2.txt")
-    path.write_text(f"x{output}" if fault == "other text" else output)
+    path.write_bytes((f"x{output}" if fault == "other text" else output).encode())
     if fault == "old":
         os.utime(path, (0, 0))
     if fault == "gone":
@@ -80,8 +80,40 @@ def test_a_saved_file_is_opened_only_if_it_holds_this_output(shown, tmp_path, fa
     assert text.endswith(STATUS.format(0))
 
 
+def test_the_powershell_tool_is_a_shell(shown):
+    text = shown(search_output(280) + STATUS.format(1), "powershell", command=SEARCH)
+
+    assert "cavefilter recall" in text and text.endswith(STATUS.format(1))
+
+
+@pytest.mark.parametrize("way", ["output", "saved", "command", "view", "server"])
+def test_a_secret_that_copilot_masks_is_stored_nowhere(shown, tmp_path, home, way):
+    token = "ghp_" + "made0up0x" * 4
+    text = f"source/a.py:1:login({token})\n{search_output(280)}"
+    saved = tmp_path / "1-copilot-tool-output-2.txt"
+    saved.write_bytes(text.encode())
+
+    if way == "view":
+        shown(text, "view", path=str(saved))
+    elif way == "server":
+        shown(json.dumps([{"id": n, "key": token} for n in range(200)], indent=2), "vault-list")
+    elif way == "command":
+        shown(search_output(280) + STATUS.format(0), command=f"{SEARCH} -e {token}")
+    else:
+        result = too_large(saved, text) if way == "saved" else text + STATUS.format(0)
+        assert "login(******)" in shop.original_of(shown(result, command=SEARCH))
+
+    stored = shop.files_in(home).values()
+    assert not any(token.encode() in data for data in stored)
+    assert list(tmp_path.iterdir()) == [saved]
+
+
+def test_a_secret_that_begins_inside_another_is_masked_too():
+    assert masking.masked("a pwd=Bearer b c") == "a ****** c"
+
+
 def test_a_view_is_folded_only_if_it_is_the_files_text(shown, tmp_path):
-    (tmp_path / "a.py").write_text(SOURCE)
+    (tmp_path / "a.py").write_bytes(SOURCE.encode())
 
     def twice(path):
         return [(shown(SOURCE, "view", path=path), shown("", "sql"))[0] for _ in range(2)]

@@ -3,7 +3,7 @@ import shlex
 import pytest
 
 from cavefilter.agents import command_line
-from cavefilter.agents.copilot import recalling
+from cavefilter.agents.copilot import protocol
 
 
 @pytest.mark.parametrize(
@@ -21,4 +21,4 @@ from cavefilter.agents.copilot import recalling
 def test_recall_is_refused_by_a_rule_or_for_want_of_an_answer(monkeypatch, flags, is_refused):
     monkeypatch.setattr(command_line, "words", lambda: shlex.split(f"copilot {flags}"))
 
-    assert recalling.is_refused() == is_refused
+    assert protocol.is_recall_refused(protocol.launch_words()) == is_refused

@@ -3,7 +3,8 @@
 import pytest
 
 from cavefilter import config
-from cavefilter.agents.opencode import protocol, user_hooks
+from cavefilter.agents import stdout
+from cavefilter.agents.opencode import limits, protocol, user_hooks
 from cavefilter.agents.trial import SEARCH, search_output
 from cavefilter.hook import events
 from cavefilter.model import markers
@@ -131,3 +132,15 @@ def test_doctor_tries_the_hook_and_uninstall_leaves_nothing(home, tmp_path):
     assert "recalls the original" in run("doctor") and "stands aside" not in run("doctor")
     run("uninstall", "--project")
     assert not list(tmp_path.iterdir())
+
+
+def test_recall_pages_within_a_lowered_limit(tmp_path, monkeypatch):
+    (tmp_path / "opencode.jsonc").write_text('{"tool_output": {"max_bytes": 4000,}} // mine')
+    monkeypatch.setenv("OPENCODE_CONFIG_CONTENT", '{"tool_output": {"max_lines": 103}}')
+    monkeypatch.setenv("OPENCODE_PID", "1")
+    monkeypatch.setattr(stdout, "is_the_commands", lambda: True)
+    monkeypatch.chdir(tmp_path)
+
+    found = limits.of_stdout()
+
+    assert (found.success_chars, found.most_lines) == (4000, 100)

@@ -42,7 +42,7 @@ def read(path: str) -> Json:
         if path in (_MACHINE_KEY, _USER_KEY):
             return parse(_in_registry(path), path)
         if path.endswith(_PROFILE):
-            return read_profile(path)
+            return _read_profile(path)
         with open(path, "rb", buffering=0) as file:
             return parse(decode(file.read()), path)
     except (FileNotFoundError, NotADirectoryError):
@@ -93,18 +93,17 @@ def managed_places() -> list[str]:
 
     Pass each to `read`. Raises UnreadableError.
     """
-    own = managed_files()
+    own = _managed_files(MANAGED_FOLDER)
     if os.name == "nt":
         return [_USER_KEY, *own, _MACHINE_KEY]
     if os.path.exists(f"{WSL_DRIVE}/{_REG}"):
-        windows = [*managed_files(f"{WSL_DRIVE}/Program Files/ClaudeCode"), _MACHINE_KEY]
+        windows = [*_managed_files(f"{WSL_DRIVE}/Program Files/ClaudeCode"), _MACHINE_KEY]
         if any(read(each).get("wslInheritsWindowsSettings") in (True, "true") for each in windows):
             return [_USER_KEY, *own, *windows]
-    return [*own, *profiles()]
+    return [*own, *_profiles()]
 
 
-def managed_files(folder: str = "") -> list[str]:
-    folder = folder or MANAGED_FOLDER
+def _managed_files(folder: str) -> list[str]:
     drop_ins = f"{folder}/managed-settings.d"
     names = [name for name in _names_in(drop_ins) if name.endswith(".json") and name[0] != "."]
     return [f"{folder}/managed-settings.json", *(f"{drop_ins}/{name}" for name in names)]
@@ -136,13 +135,13 @@ def _in_registry(key: str) -> str:
     return text
 
 
-def profiles() -> list[str]:
+def _profiles() -> list[str]:
     folders = ("", *filter(None, [os.environ.get("USER")]))
     paths = (os.path.join(PROFILES_FOLDER, folder, _PROFILE) for folder in folders)
     return list(filter(os.path.exists, paths))
 
 
-def read_profile(path: str) -> Json:
+def _read_profile(path: str) -> Json:
     import plistlib
 
     try:
