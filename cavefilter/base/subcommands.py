@@ -16,7 +16,7 @@ SUBCOMMANDS = {
     "config": "config",
     "off": "config",
     "on": "config",
-    "bill": "bill",
+    "bill": "reports",
     "tune": "tune",
     "gain": "reports",
     "replay": "reports",
