@@ -241,14 +241,15 @@ class _Draft:
 
     def reply(self, reply: Reply, when: float) -> None:
         step = self.steps.get(reply.id) or self.next
-        if step is self.next and (any(reply.metered.usage) or reply.extras):
+        has_usage = any(reply.metered.usage) or reply.extras
+        if step is self.next and has_usage:
             self.steps[reply.id], self.next, self._latest = step, _Step(), reply.id
             step.replied, step.is_copy = when, not self._seen.is_new(reply.id)
             self.awaits_usage = False
         elif step is self.next and reply.metered.model and not step.compaction:
             # A relay may give the usage only with the last part. A compaction's copies have none.
             self.awaits_usage |= bool(reply.prose_chars or reply.uses)
-        if any(reply.metered.usage) or reply.extras:
+        if has_usage:
             if reply.metered.usage.output >= step.metered.usage.output:
                 step.metered, step.extras = reply.metered, reply.extras or step.extras
                 step.thinking_tokens = reply.thinking_tokens
@@ -264,7 +265,7 @@ class _Draft:
                 step.calls += (use.id,)
                 step.tools += (use.tool,)
                 step.reads += (use.reads,) if use.reads else ()
-                step.inputs += sum(len(name) + len(str(v)) for name, v in use.input.items())
+                step.inputs += sum(map(len, [*use.input, *map(str, use.input.values())]))
 
     def result(self, result: ToolResult, when: float, is_selected: bool) -> Result | None:
         """Its record, or None if the row is a repeat."""

@@ -65,6 +65,7 @@ class TokenPrices(NamedTuple):
 class _Charge(NamedTuple):
     """One request's prices for a token. The lists are by group."""
 
+    counts: bool
     new: float
     old: float
     rewriting: list[float]
@@ -124,12 +125,12 @@ def token_prices(thread: Thread) -> TokenPrices:
     for group in (_THINKING, _HISTORY, _FIXED):
         prices = []
         carrying = rewriting = requests = 0.0
-        for request, charge in zip(reversed(thread.requests), reversed(charges), strict=True):
-            prices.append(Price(charge.new + carrying, rewriting, request.counts + requests))
-            kept = charge.kept[group]
-            carrying = kept * (charge.old + carrying)
-            rewriting = kept * (charge.rewriting[group] + rewriting)
-            requests = kept * (request.counts + requests)
+        for counts, new, old, rewritings, shares, _ in reversed(charges):
+            prices.append(Price(new + carrying, rewriting, counts + requests))
+            kept = shares[group]
+            carrying = kept * (old + carrying)
+            rewriting = kept * (rewritings[group] + rewriting)
+            requests = kept * (counts + requests)
         groups.append(prices[::-1])
     thinking, history, fixed = groups
     return TokenPrices(thinking, history, fixed, [charge.rewritten for charge in charges])
@@ -139,7 +140,9 @@ def _charges(thread: Thread) -> Iterator[_Charge]:
     held = [0.0, 0.0, 0.0]
     for request in thread.requests:
         kept = _drop(held, request.dropped) if request.dropped else _ALL
-        yield _charge(request, held, kept) if request.counts else _Charge(0, 0, _NONE, kept, 0)
+        yield (
+            _charge(request, held, kept) if request.counts else _Charge(False, 0, 0, _NONE, kept, 0)
+        )
         for part, tokens in request.added.items():
             held[_GROUPS.get(part, _HISTORY)] += tokens
 
@@ -162,11 +165,11 @@ def _charge(request: Request, held: list[float], kept: list[float]) -> _Charge:
     new_price = (rates.prompt_cost(usage) - rewritten - old * rates.cache_read) / new if new else 0
     if not (request.miss or request.compaction):
         # The end of a prompt is often sent again, which is part of carrying it.
-        return _Charge(new_price, rates.cache_read + rewritten / (old or 1), _NONE, kept, 0)
+        return _Charge(True, new_price, rates.cache_read + rewritten / (old or 1), _NONE, kept, 0)
     # The cache holds the start of a prompt, so the fixed part is hit first.
     fixed = surcharge * (1 - _share(usage.cache_read, held[_FIXED]))
     rest = surcharge * (1 - _share(usage.cache_read - held[_FIXED], old - held[_FIXED]))
-    return _Charge(new_price, rates.cache_read, [rest, rest, fixed], kept, rewritten)
+    return _Charge(True, new_price, rates.cache_read, [rest, rest, fixed], kept, rewritten)
 
 
 def _share(part: float, whole: float) -> float:

@@ -117,6 +117,8 @@ class _Rows:
         self._place = Place(path, 0, 0, "", subagent)
         # The latest reply with each id, by subagent and id.
         self._replies: dict[tuple[str, str], _SeenReply] = {}
+        self._usage: tuple[str, Json] = ("", _NOTHING)
+        self._metered, self._extras = metered_of(*self._usage), list[Metered]()
 
     def parse(self, row: Json, number: int) -> tuple[Place, Sequence[Event]] | None:
         kind = row.get("type")
@@ -146,9 +148,7 @@ class _Rows:
         kind = row.get("type")
         # The client words its own errors as replies.
         if kind == "assistant" and row["message"].get("model") != "<synthetic>":
-            message = row["message"]
-            metered = metered_of(string(message.get("model") or ""), message.get("usage") or {})
-            return _reply(self._key(row, subagent, metered.usage.prompt, when), metered, message)
+            return self._assistant(row, subagent, when)
         if kind == "user":
             return _user(row)
         if kind == "attachment":
@@ -159,25 +159,42 @@ class _Rows:
             return [Compaction(is_automatic, tokens_before=count(details, "preTokens"))]
         return ()
 
-    def _key(self, row: Json, subagent: str, prompt: int, when: object) -> str:
+    def _assistant(self, row: Json, subagent: str, when: object) -> list[Event]:
         """Tells a further block of a reply from a new reply, even if a relay gave both one id."""
-        given, request = string(row["message"].get("id") or ""), row.get("requestId") or ""
-        seen = self._replies.get((subagent, given))
-        if seen and row.get("apiBlockIndex") != 0 and request == seen.request:
-            # Tools that the API runs itself make the prompt grow within one reply.
-            usage = row["message"].get("usage") or _NOTHING
-            has_grown = len(usage.get("iterations") or ()) > 1 or any(
-                (usage.get("server_tool_use") or _NOTHING).values()
-            )
-            if prompt in (0, seen.prompt) or has_grown:
-                return seen.key
-        key = request_id(given, f"{request}:{prompt}", when)
-        if prompt:
-            self._replies[subagent, given] = _SeenReply(key, prompt, request)
-        return key
+        message = row["message"]
+        given, request = string(message.get("id") or ""), row.get("requestId") or ""
+        model, usage = string(message.get("model") or ""), message.get("usage") or _NOTHING
+        # The blocks of a reply mostly repeat its usage.
+        if self._usage != (model, usage):
+            self._metered, self._extras = metered_of(model, usage), _billed_besides(model, usage)
+            self._usage = (model, usage)
+        prompt, seen = self._metered.usage.prompt, self._replies.get((subagent, given))
+        may_go_on = seen and row.get("apiBlockIndex") != 0 and request == seen.request
+        if seen and may_go_on and (prompt in (0, seen.prompt) or _ran_server_tools(usage)):
+            key = seen.key
+        else:
+            key = request_id(given, f"{request}:{prompt}", when)
+            if prompt:
+                self._replies[subagent, given] = _SeenReply(key, prompt, request)
+        return _reply(key, self._metered, self._extras, message)
 
 
-def _reply(key: str, metered: Metered, message: Json) -> list[Event]:
+def _ran_server_tools(usage: Json) -> bool:
+    """Tools that the API runs itself make the prompt grow within one reply."""
+    uses = usage.get("server_tool_use") or _NOTHING
+    return len(usage.get("iterations") or ()) > 1 or any(uses.values())
+
+
+def _billed_besides(model: str, usage: Json) -> list[Metered]:
+    region = string(usage.get("inference_geo") or "")
+    return [
+        metered_of(string(step.get("model") or model), step)._replace(region=region)
+        for step in usage.get("iterations") or ()
+        if step.get("type") in _BILLED_BESIDES
+    ]
+
+
+def _reply(key: str, metered: Metered, extras: list[Metered], message: Json) -> list[Event]:
     events: list[Event] = []
     uses = []
     prose = thinking = 0
@@ -195,11 +212,6 @@ def _reply(key: str, metered: Metered, message: Json) -> list[Event]:
             has_thinking = True
             thinking += len(block.get("thinking") or "")
     usage = message.get("usage") or _NOTHING
-    extras = [
-        metered_of(string(step.get("model") or metered.model), step)._replace(region=metered.region)
-        for step in usage.get("iterations") or ()
-        if step.get("type") in _BILLED_BESIDES
-    ]
     # The client fills in a zero where the API gave no count.
     counted = count(usage.get("output_tokens_details") or _NOTHING, "thinking_tokens") or None
     is_final = bool(message.get("stop_reason"))
