@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from fnmatch import fnmatch
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, BinaryIO, TypeVar
 
 from cavefilter.model.transcript import (
@@ -36,7 +36,7 @@ Parse = Callable[[Json, int], tuple[Place, Sequence[Event]] | None]
 SUFFIXES = (".jsonl", ".jsonl.gz", ".jsonl.zst")
 # Parsing a line takes three times its size in memory.
 LONGEST_LINE = 40_000_000
-UNKNOWN_FORMAT = "Usage in a format that this version of cavefilter does not know is not counted"
+_UNKNOWN_FORMAT = "Usage in a format that this version of cavefilter does not know is not counted"
 WRONG_SHAPE = (ValueError, TypeError, LookupError, AttributeError, RecursionError, OverflowError)
 _PROGRESS_BYTES = 1 << 20
 _FIRST_LINES = 20
@@ -129,17 +129,22 @@ def first_rows(path: str) -> Iterator[Json]:
 def file_events(path: str, parse: Parse, reading: Reading) -> Iterator[tuple[Place, Event]]:
     """The events in a file. If it logs tokens but no request is found, the reader is outdated."""
     has_requests = has_usage = False
+    lines = _lines(path, reading)
 
-    def decode(line: bytes) -> Any:
+    def until_a_request() -> Iterator[bytes]:
         nonlocal has_usage
-        has_usage = has_usage or (not has_requests and bool(_USAGE_FIELD.search(line)))
-        return _decode(line)
+        while not has_requests and (line := next(lines, None)) is not None:
+            has_usage = has_usage or bool(_USAGE_FIELD.search(line))
+            yield line
 
-    for found in parse_lines(_lines(path, reading), decode, parse, reading):
-        has_requests = has_requests or isinstance(found[1], Reply | SummedUsage)
+    events = parse_lines(chain(until_a_request(), lines), _decode, parse, reading)
+    for found in events:
         yield found
+        if has_requests := isinstance(found[1], Reply | SummedUsage):
+            break
+    yield from events
     if has_usage and not has_requests:
-        reading.uncounted[UNKNOWN_FORMAT] += 1
+        reading.uncounted[_UNKNOWN_FORMAT] += 1
 
 
 def parse_lines(
@@ -165,7 +170,12 @@ def parse_lines(
 
 
 def _decode(line: bytes) -> Any:
-    return _DECODER.decode(line.decode("utf-8", "replace").removeprefix("\ufeff"))
+    """As `json.loads` does it, but without its two slow searches for white space."""
+    text = line.decode("utf-8", "replace").strip("\ufeff \t\r\n")
+    row, end = _DECODER.raw_decode(text)
+    if end < len(text):
+        raise ValueError("text after the row")
+    return row
 
 
 def _unpacked(path: str, disk: BinaryIO) -> Any:

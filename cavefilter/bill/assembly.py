@@ -111,33 +111,32 @@ def _assemble(
     titles: dict[str, str] = {}
     for place, event in source.events():
         draft, result = drafts[place.subagent], None
-        match event:
-            case Reply():
-                draft.reply(event, place.time)
-            case ToolResult():
-                result = draft.result(event, place.time, has_time(place.time))
-                if result and listener:
-                    draft.next.results += (result,)
-            case Message():
-                draft.message(event, place.time)
-                # Text in angle brackets is the client's own.
-                if event.kind == "prompt" and not place.subagent and event.text[:1] != "<":
-                    titles["prompt"] = titles.get("prompt") or _one_line(event.text)
-            case Fixture():
-                draft.fixture(event)
-            case Used():
-                found.used.add((event.kind, event.name))
-            case Title() if not place.subagent:
-                titles["user" if event.is_users else "client"] = _one_line(event.text)
-            case ClientTotal():
-                found.reckoned = event.dollars
-            case SummedUsage():
-                counts = seen.is_new(event.id) and has_time(place.time)
-                summed.append(_averaged(event, place.time, prices, counts))
-            case Compaction():
-                found.compactions += draft.compact(event) and has_time(place.time)
-                if event.is_automatic and not place.subagent:
-                    found.compacted_at = event.tokens_before or draft.prompt or None
+        if isinstance(event, Reply):
+            draft.reply(event, place.time)
+        elif isinstance(event, ToolResult):
+            part = draft.result(event, place.time)
+            if part and listener:
+                result = draft.record(part, event, has_time(place.time))
+        elif isinstance(event, Message):
+            draft.message(event, place.time)
+            # Text in angle brackets is the client's own.
+            if event.kind == "prompt" and not place.subagent and event.text[:1] != "<":
+                titles["prompt"] = titles.get("prompt") or _one_line(event.text)
+        elif isinstance(event, Fixture):
+            draft.fixture(event)
+        elif isinstance(event, Used):
+            found.used.add((event.kind, event.name))
+        elif isinstance(event, Title) and not place.subagent:
+            titles["user" if event.is_users else "client"] = _one_line(event.text)
+        elif isinstance(event, ClientTotal):
+            found.reckoned = event.dollars
+        elif isinstance(event, SummedUsage):
+            counts = seen.is_new(event.id) and has_time(place.time)
+            summed.append(_averaged(event, place.time, prices, counts))
+        elif isinstance(event, Compaction):
+            found.compactions += draft.compact(event) and has_time(place.time)
+            if event.is_automatic and not place.subagent:
+                found.compacted_at = event.tokens_before or draft.prompt or None
         if listener:
             listener(place, event, result)
     for subagent, draft in drafts.items():
@@ -267,14 +266,18 @@ class _Draft:
                 step.reads += (use.reads,) if use.reads else ()
                 step.inputs += sum(map(len, [*use.input, *map(str, use.input.values())]))
 
-    def result(self, result: ToolResult, when: float, is_selected: bool) -> Result | None:
-        """Its record, or None if the row is a repeat."""
-        if not (part := self._parts.get(result.id, RESULTS + UNKNOWN_TOOL)):
-            return None
-        self._parts[result.id] = ""
-        self._arrive(part, len(result.text), result.pictures, when)
+    def result(self, result: ToolResult, when: float) -> str:
+        """The part that it belongs to, or nothing if the row is a repeat."""
+        if part := self._parts.get(result.id, RESULTS + UNKNOWN_TOOL):
+            self._parts[result.id] = ""
+            self._arrive(part, len(result.text), result.pictures, when)
+        return part
+
+    def record(self, part: str, result: ToolResult, is_selected: bool) -> Result:
         is_copy = bool(self.steps) and self.steps[self._latest].is_copy
-        return Result(part, len(result.text), result.pictures, is_selected and not is_copy)
+        record = Result(part, len(result.text), result.pictures, is_selected and not is_copy)
+        self.next.results += (record,)
+        return record
 
     def message(self, message: Message, when: float) -> None:
         part = SUMMARY if message.kind == "summary" else USER
@@ -322,8 +325,7 @@ def _size(steps: Sequence[_Step], requests: Sequence[Request]) -> None:
     before: Request | None = None
     fixed, lifetime = 0.0, SHORT_CACHE_SECONDS
     for index, (step, request) in enumerate(zip(steps, requests, strict=True)):
-        usage = request.metered.usage
-        prompt = usage.prompt
+        usage, prompt = request.usage, request.prompt
         request.output = _output(step, density)
         new = {part: chars * density + more for part, (chars, more) in step.incoming.items()}
         if before is None:

@@ -60,14 +60,13 @@ class Request:
     # Tokens of the prompt before that it paid for afresh. A compaction is no miss.
     missed: int = 0
     miss: MissCause | None = None
+    # Taken from `metered`, as they are asked for very often.
+    usage: Usage = field(init=False)
+    prompt: int = field(init=False)
 
-    @property
-    def usage(self) -> Usage:
-        return self.metered.usage
-
-    @property
-    def prompt(self) -> int:
-        return self.metered.usage.prompt
+    def __post_init__(self) -> None:
+        self.usage = self.metered.usage
+        self.prompt = self.usage.prompt
 
     @property
     def unlogged_output(self) -> float:
