@@ -31,6 +31,8 @@ class Item:
     conversations: int = 0
     # Known from today's files, as older transcripts do not show it.
     from_disk: bool = False
+    # The latest conversation carried only its name.
+    is_deferred: bool = False
     # None for what is not called on, such as a memory file.
     used: bool | None = None
 
@@ -42,6 +44,7 @@ class Item:
             "dollars": round(self.dollars, 6),
             "conversations": self.conversations,
             "used": self.used,
+            "deferred": self.is_deferred,
             "source": "files" if self.from_disk else "transcripts",
         }
 
@@ -89,11 +92,13 @@ class Inventory:
             if piece.since < len(prices.fixed):
                 item.dollars += piece.tokens * scale * prices.fixed[piece.since].whole
         when = thread.requests[-1].time
+        loaded = {(each.kind, each.name) for each in (*pieces, *from_disk) if not each.is_deferred}
         for key, tokens in sizes.items():
             item = self._items[agent, key]
             item.conversations += not thread.subagent
             if when >= item.latest:
                 item.tokens, item.latest = tokens or item.tokens, when
+                item.is_deferred = key not in loaded
 
     def _files_of(self, agent: str, project: str) -> list[Piece]:
         if (agent, project) not in self._on_disk:

@@ -204,6 +204,7 @@ class Habits(Protocol):
     INSTALL: str
     START_AFRESH: str
     TYPICAL_CUT: dict[str, float]
+    TYPICAL_PROMPT_CUT: float
 
     def is_set_up(self, project: str) -> bool: ...
 

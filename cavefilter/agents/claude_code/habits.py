@@ -15,8 +15,10 @@ from cavefilter.model.transcript import Fixture, FixtureKind
 
 INSTALL = "cavefilter init"
 START_AFRESH = "/clear"
-# The share of each tool's output that the hooks remove from recorded traffic, rounded down.
-TYPICAL_CUT = {"Bash": 0.3, "Read": 0.03}
+# The share of the cost of each tool's results, and of the fixed prompt, that a default install
+# saves in benchmarks/default_install.py, rounded down.
+TYPICAL_CUT = {"Bash": 0.25, "Grep": 0.4, "Read": 0.1}
+TYPICAL_PROMPT_CUT = 0.1
 _MEMORY = ("CLAUDE.md", os.path.join(".claude", "CLAUDE.md"), "CLAUDE.local.md")
 
 
