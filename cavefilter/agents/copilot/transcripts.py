@@ -139,7 +139,7 @@ class _Rows:
 
     def _shutdown(self, key: str, metrics: Json) -> list[Event]:
         """The requests of a sitting without usage records, as the growth of the totals."""
-        totals = {
+        totals: dict[str, tuple[int, ...]] = {
             model: (count(each.get("requests") or {}, "count"), *_usage(each["usage"]))
             for model, each in metrics.items()
         }

@@ -176,9 +176,9 @@ def _session_events(
 
 def _from_v2(row: tuple[str, str]) -> Json:
     """A message of version 2, in the shape of version 1."""
-    kind, message = row[0], json.loads(row[1])
+    kind, message = row[0], dict(json.loads(row[1]))
     text = message.get("text") or message.get("summary") or ""
-    parts = [{"type": "text", "text": text}, *(message.get("content") or ())]
+    parts: list[Json] = [{"type": "text", "text": text}, *(message.get("content") or ())]
     for part in (part for part in parts if part.get("type") == "tool"):
         state = part["state"]
         output = "\n".join(each.get("text", "") for each in state.get("content") or ())

@@ -203,7 +203,3 @@ class Player:
 def _looks_compacted(tool: Tool, text: str) -> bool:
     """For transcripts that have lost their hooks' rows, and for the prefix typed by the model."""
     return tool.kind != READ and bool(markers.ids_in(text) or _OUR_COMMAND.search(tool.command))
-
-
-def replay(*args):  # type: ignore[no-untyped-def]
-    return sys.modules["cavefilter.bill.replay"].replay(*args)

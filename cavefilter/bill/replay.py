@@ -15,7 +15,7 @@ from cavefilter import agents
 from cavefilter.bill.assembly import Assembler
 from cavefilter.bill.conversation import FIXED, RESULTS, Conversation, Thread
 from cavefilter.bill.parts import token_prices, tool_price
-from cavefilter.bill.replay.player import Outcome, Player
+from cavefilter.bill.player import Outcome, Player
 from cavefilter.bill.sources import Guesses, Sources
 from cavefilter.config import Config
 from cavefilter.engine.core import Engine

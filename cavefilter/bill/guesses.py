@@ -1,1 +1,0 @@
-from cavefilter.bill.sources import Guesses as Guesses

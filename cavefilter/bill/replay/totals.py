@@ -1,3 +1,0 @@
-from cavefilter.bill.replay import Amount, Output, Tally, Totals
-
-__all__ = ["Amount", "Output", "Tally", "Totals"]
