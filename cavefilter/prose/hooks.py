@@ -41,6 +41,8 @@ def handle(event: Event, config: Config, reply: Reply) -> None:
 
 def _charge(text: str, feature: str, event: Event, config: Config) -> None:
     if text:
+        from cavefilter.engine.repeats.contexts import context_key
         from cavefilter.engine.stores import Stores
 
-        Stores(config).charge_note(text, feature, event.cwd or os.getcwd(), event.agent)
+        context = context_key(event.session, event.subagent)
+        Stores(config).charge_note(text, feature, event.cwd or os.getcwd(), event.agent, context)

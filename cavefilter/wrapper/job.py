@@ -59,10 +59,9 @@ class Job:
             if not stream.holding or (stream is not main and spool.size < _SHORT_STDERR):
                 continue
             if spool.size > _MOST_IN_MEMORY:
-                result = engine.compact_file(spool.path, call)
+                result = engine.compact_file(spool.path(), call)
             else:
-                with open(spool.path, "rb") as file:
-                    result = engine.compact(decode(file.read()), call)
+                result = engine.compact(decode(spool.whole()), call)
             engine.enter(result.rows)
             if result.changed:
                 ends_line = result.text.endswith("\n") or not result.text

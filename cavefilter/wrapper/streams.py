@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 STDOUT, STDERR = 1, 2
 DISK_LIMIT = 1280 << 20
 READ_SIZE = 1 << 18
-_BINARY = getattr(os, "O_BINARY", 0)
+# Windows deletes such a file however we end, but lets nobody else open it.
+_SELF_DELETING = getattr(os, "O_TEMPORARY", 0) | getattr(os, "O_BINARY", 0)
 _TAIL = 400
 
 # How long a command must be silent before its last line counts as a question.
@@ -48,16 +49,17 @@ class Spool:
         # Empty where the file needs no name to be opened again.
         self.name = temporary_name()
         self._limit = disk_limit(os.path.dirname(self.name))
-        self._writer = os.open(self.name, os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY, 0o600)
+        flags = os.O_RDWR | os.O_CREAT | os.O_EXCL | _SELF_DELETING
+        self._writer = os.open(self.name, flags, 0o600)
         # It stands at the first byte that has not been printed.
-        self.reader = os.open(self.name, os.O_RDONLY | _BINARY)
+        self.reader = os.open(self.name, os.O_RDONLY | _SELF_DELETING)
         self._unwritten = b""
-        self.path = f"/proc/self/fd/{self.reader}"
-        if os.path.exists(self.path):
+        self._path = f"/proc/self/fd/{self.reader}"
+        if os.path.exists(self._path):
             remove(self.name)
             self.name = ""
         else:
-            self.path = self.name
+            self._path = self.name
 
     def add(self, data: bytes) -> bool:
         """Keep `data`, even if the disk is full. False if there is no room for more after it."""
@@ -69,6 +71,22 @@ class Spool:
             self._unwritten = data
             return False
         return self.size < self._limit
+
+    def whole(self) -> bytes:
+        with open(self._writer, "rb", closefd=False) as file:
+            file.seek(0)
+            return file.read()
+
+    def path(self) -> str:
+        """Where others can read it, until `discard`. Raises OSError."""
+        if os.name == "nt":
+            import shutil
+
+            self._path = self.name = temporary_name()
+            with open(self._writer, "rb", closefd=False) as held, open(self.name, "xb") as copy:
+                held.seek(0)
+                shutil.copyfileobj(held, copy)
+        return self._path
 
     def blocks(self) -> Iterator[bytes]:
         while block := os.read(self.reader, READ_SIZE):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from cavefilter.base import places
+from cavefilter.base import estimate, places
 from cavefilter.base.estimate import tokens
 from cavefilter.prose import terse
 from cavefilter.store.history import History
@@ -130,7 +130,8 @@ def test_twins_in_parallel_inject_once_and_gain_counts_the_cost():
     assert sum(map(bool, replies)) == 1
     history = History(places.data_dir())
     [row] = history.rows()
-    assert (row["kind"], history.texts(row["texts"])) == ("injected", ("", terse.rules("ultra")))
+    assert (row["kind"], row["after"]) == ("injected", estimate.tokens(terse.rules("ultra")))
+    assert row["conversation"]
     assert json.loads(run("gain", "--json").stdout)["total"]["net"] < -100
 
 
