@@ -170,8 +170,8 @@ class Span:
 class Filter:
     """One row of the filter table. It names a parser, or else holds patterns of its own.
 
-    `patterns.py` explains `drop`, `merge`, `cut` and `passes`, and `diagnostics/report.py` explains
-    `diagnostic`, `detail` and `verdict`.
+    `patterns.py` explains `drop`, `progress`, `merge`, `cut` and `passes`, and
+    `diagnostics/report.py` explains `diagnostic`, `detail` and `verdict`.
     """
 
     def __init__(
@@ -184,6 +184,7 @@ class Filter:
         budget: str = "other",
         parser: str = "",
         drop: Sequence[str] = (),
+        progress: Sequence[str] = (),
         merge: Mapping[str, str] | None = None,
         cut: Mapping[str, str] | None = None,
         passes: str = "",
@@ -203,7 +204,8 @@ class Filter:
         self.budget = budget
         # A module below cavefilter.filters that has a `compact`, or "module:function".
         self.parser = parser
-        self.drop, self.merge, self.cut, self.passes = drop, merge, cut, passes
+        self.drop, self.progress = drop, progress
+        self.merge, self.cut, self.passes = merge, cut, passes
         self.diagnostic, self.detail, self.verdict = diagnostic, detail, verdict
 
     @property
@@ -248,7 +250,9 @@ class Filter:
             return report_by_patterns(output, self.diagnostic, self.detail, self.verdict)
         from cavefilter.filters.patterns import shorten
 
-        return shorten(output, self.drop, self.merge, self.cut, self.passes, self.programs)
+        return shorten(
+            output, self.drop, self.progress, self.merge, self.cut, self.passes, self.programs
+        )
 
 
 def Row(name: str, module: str, about: str, **rest: Sequence[str]) -> Filter:

@@ -71,6 +71,12 @@ def sought_words(output: Output) -> list[str]:
     ]
 
 
+def may_span_folders(output: Output) -> bool:
+    """Whether one relative path may mean several files, as in a loop over packages."""
+    moves = [*output.ran("cd"), *output.ran("pushd")]
+    return len(set(moves)) > 1 or any("$" in word for argv in moves for word in argv)
+
+
 def selection_may_vary(output: Output) -> bool:
     """Whether the same command line may check other files or tests the next time."""
     import re

@@ -5,11 +5,12 @@ Each pattern must match a whole line. What its group captures, if it has one, st
 | Key | For lines that are | They become |
 |---|---|---|
 | `drop` | boilerplate | nothing |
-| `merge` | progress, or entries of a list | one line: the given text, then their groups |
+| `progress` | steps that say little | nothing, unless the output ends on one |
+| `merge` | steps worth counting, or a list | one line: the given text, then their groups |
 | `cut` | information that is seldom needed | a marker with the given text, then their groups |
 | `passes` | passing tests, named by the group | a marker, unless the command names the test |
 
-In a text, {} stands for the number of lines. With `drop=(r"Reading package lists.*",)` and
+In a text, {} stands for the number of lines. With `progress=(r"Reading package lists.*",)` and
 `merge={r"Unpacking .*": "Unpacking {} packages"}`:
 
     Reading package lists... Done         Unpacking 3 packages
@@ -34,34 +35,38 @@ _CONTINUATIONS = ("- ", "│")
 
 
 class _Rule:
-    __slots__ = ("is_cut", "is_pass", "pattern", "summary")
+    __slots__ = ("is_cut", "key", "pattern", "summary")
 
-    def __init__(
-        self, pattern: str, summary: str = "", is_cut: bool = False, is_pass: bool = False
-    ) -> None:
+    def __init__(self, key: str, pattern: str, summary: str = "") -> None:
+        self.key = key
         self.pattern = re.compile(pattern)
-        self.summary = left_out(summary) if is_cut else summary
-        self.is_cut = is_cut
-        self.is_pass = is_pass
+        self.is_cut = key in ("cut", "passes")
+        self.summary = left_out(summary) if self.is_cut else summary
 
 
 def shorten(
     output: Output,
     drop: Sequence[str] = (),
+    progress: Sequence[str] = (),
     merge: Mapping[str, str] | None = None,
     cut: Mapping[str, str] | None = None,
     passes: str = "",
     programs: Sequence[str] = (),
 ) -> list[Span]:
     """One span for each unbroken run of matching lines."""
-    rules = [_Rule(passes, "{} passing tests", is_cut=True, is_pass=True)] if passes else []
+    rules = [_Rule("passes", passes, "{} passing tests")] if passes else []
     # Whoever asks a program to be verbose wants its progress.
     if not is_verbose(output, *{program.split()[0] for program in programs}):
-        rules += [_Rule(pattern) for pattern in drop]
-        rules += [_Rule(pattern, text) for pattern, text in (merge or {}).items()]
-        rules += [_Rule(pattern, text, is_cut=True) for pattern, text in (cut or {}).items()]
+        rules += [_Rule("drop", pattern) for pattern in drop]
+        rules += [_Rule("progress", pattern) for pattern in progress]
+        rules += [_Rule("merge", pattern, text) for pattern, text in (merge or {}).items()]
+        rules += [_Rule("cut", pattern, text) for pattern, text in (cut or {}).items()]
     matches = _matches(output, [rule for rule in rules if output.may_cut or not rule.is_cut])
-    spans = (_span(output, start, run) for start, _, run in recognised(matches))
+    spans = [_span(output, start, run) for start, _, run in recognised(matches)]
+    # An empty result would read as if the command had printed nothing.
+    is_claimed = (match or not line for match, line in zip(matches, output.lines, strict=True))
+    if all(is_claimed) and not any(span.lines for span in spans):
+        return []
     return [span for span in spans if span.lines != output.lines[span.start : span.end]]
 
 
@@ -74,17 +79,20 @@ def _matches(output: Output, rules: list[_Rule]) -> list[tuple[_Rule, re.Match[s
         else None
         for line in lines
     ]
-    if any(rule.is_pass for rule in rules):
+    if any(rule.key == "passes" for rule in rules):
         from cavefilter.filters.testing.selection import Selection
 
         is_asked = Selection(output.commands).keeps
-        matches = [None if m and m[0].is_pass and is_asked(m[1][1]) else m for m in matches]
+        for at, match in enumerate(matches):
+            if match and match[0].key == "passes" and is_asked(match[1][1]):
+                matches[at] = None
     for at, match in enumerate(matches[:-1]):
         if match and match[0].summary and lines[at + 1].startswith(_CONTINUATIONS):
             matches[at] = None
     # A run that was killed ends on the step that it hung in. An entry of a list is no step.
     last = next((at for at in reversed(range(len(lines))) if lines[at].strip()), 0)
-    if lines and (match := matches[last]) and not (match[0].is_cut or match[1].lastindex):
+    match = matches[last] if lines else None
+    if match and match[0].key in ("progress", "merge") and not match[1].lastindex:
         matches[last] = None
     return matches
 
@@ -102,7 +110,7 @@ def _span(output: Output, start: int, run: list[tuple[_Rule, re.Match[str]]]) ->
     for rule, found in run:
         by_rule.setdefault(rule, []).append(found)
     for rule, same in by_rule.items():
-        kept = [found[1] for found in same if found.lastindex and not rule.is_pass]
+        kept = [found[1] for found in same if found.lastindex and rule.key != "passes"]
         if not rule.summary:
             span.lines += kept
         elif len(same) < _FEWEST_MERGED:
@@ -112,7 +120,7 @@ def _span(output: Output, start: int, run: list[tuple[_Rule, re.Match[str]]]) ->
             span.lines.append(f"{rule.summary.format(len(same))} {joint.join(kept)}".rstrip())
             span.cut |= rule.is_cut
             # Before a failure, the last step tells what the tool was working on.
-            if not (kept or rule.is_pass) and _fails_next(output.lines, span.end):
+            if not kept and rule.key != "passes" and _fails_next(output.lines, span.end):
                 span.lines.append(same[-1][0])
     return span
 

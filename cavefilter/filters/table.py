@@ -278,13 +278,15 @@ TABLE = (
         programs=("pip install", "pip3 install", "pip download"),
         needles=("\nCollecting ", "Requirement already satisfied: ", "Successfully installed "),
         drop=(
+            r"\[notice\] (?:A new release of pip is available|To update, run): .*",
+        ),
+        progress=(
             r" +(?:Downloading|Using cached) \S+(?: \([\d.]+ \w+\))?",
             r"(?:Downloading|Using cached) \S+ \([\d.]+ (?:bytes|[kMG]B)\)",
             r" [━╸╺ -]++[\d.]+/[\d.]+ \w+ .*",
             r"  Obtaining dependency information for .*",
             r" +(?:Installing|Getting|Preparing|Checking|Building) .*(?:: started|'done'|\. done)",
             r"  (?:Created wheel for \S+: filename=|Stored in directory: ).*",
-            r"\[notice\] (?:A new release of pip is available|To update, run): .*",
             r"  Attempting uninstall: \S+| +(?:Uninstalling \S+:|Found existing installation: .*)",
             r"(?:Installing|Building wheels for) collected packages: .*",
         ),
@@ -297,7 +299,7 @@ TABLE = (
         "uv", "uv sync, add and pip install",
         programs=("uv sync", "uv add", "uv remove", "uv lock", "uv pip install", "uv pip sync"),
         needles=(" packages in ", " @ file://"),
-        drop=(
+        progress=(
             r"Downloading [\w.-]+ \([\d.]+[KMG]iB\)| Download(?:ing|ed) [\w.-]+",
             r"(?:   Building|      Built) [\w.-]+(?:==\S+| @ \S+)",
             r"Prepared \d+ packages? in \S+",
@@ -325,9 +327,11 @@ TABLE = (
             r"npm (?:error|ERR!|warn|WARN|notice) ?",
             r"npm notice (?:New \w+ version of npm|Changelog:|To update run:|Run npm install) .*",
             r"\d+ packages? (?:is|are) looking for funding|  run `npm fund` for details",
+            r"info Visit \S+ for documentation about this command\.|yarn run v1\.\d+\.\d+",
+        ),
+        progress=(
             r"(?:\S+ +\| )?Progress: resolved \d+, reused \d+, downloaded \d+, added \d+.*",
             r"\[\d/\d\] (?:\S+ +)?(?:Validating|Resolving|Fetching|Linking|Building) [\w. ]+\.\.\.",
-            r"info Visit \S+ for documentation about this command\.|yarn run v1\.\d+\.\d+",
             r"➤ YN0000: [┌└] (?:\w+(?:-\w+)? (?:step|validation)|Completed(?: in .*)?)",
             r"\+{5,}+-*+|Resolving dependencies|Resolved, downloaded and extracted \[\d+\]",
         ),
@@ -348,13 +352,16 @@ TABLE = (
         ),
         needles=("Reading package lists", "\nSetting up ", "\nGet:"),
         drop=(
+            r"debconf: (?:delaying package conf|unable to initialize frontend|falling back to).*",
+            r"debconf: \((?:No usable dialog|Can't locate Term|This frontend requires|TERM is).*",
+            r"WARNING: apt does not have a stable CLI interface\..*",
+        ),
+        progress=(
             r"Reading (?:package lists|state information)\.\.\.(?: Done)?",
             r"Building dependency tree\.\.\.(?: Done)?",
             r"\(Reading database \.\.\. .*|Extracting templates from packages: \d+%",
             r"Selecting previously unselected package \S+|Preparing to unpack \S+ \.\.\.",
             r"Processing triggers for \S+ \(\S+\) \.\.\.|Preconfiguring packages \.\.\.",
-            r"debconf: (?:delaying package conf|unable to initialize frontend|falling back to).*",
-            r"WARNING: apt does not have a stable CLI interface\..*",
         ),
         merge={
             r"Get:\d+ \S+ .*": "Get: {} files",
@@ -370,6 +377,8 @@ TABLE = (
         drop=(
             r"  % Total +% Received +% Xferd +Average Speed +Time +Time +Time +Current",
             r" +Dload +Upload +Total +Spent +Left +Speed",
+        ),
+        progress=(
             # curl's meter ends in no newline, so a trace, a body or an error may start on its line.
             r" *+\d++(?: ++[\d.]++[kMGT]?){7}(?: ++(?:[\d-]{1,2}(?::[\d-]{2}){1,2}|\d+d \d+h)){3}"
             r" ++[\d.]++[kMGT]?((?:[*{<\[]|curl: ).*)?",

@@ -118,3 +118,31 @@ def test_two_docker_builds_do_not_share_steps():
         "#5 [2/3] RUN b",
         "  ERROR: exit code: 1",
     ]
+
+
+@pytest.mark.parametrize(
+    ("name", "notice"),
+    [
+        (
+            "pip",
+            ["[notice] A new release of pip is available: 1 -> 2", "[notice] To update, run: x"],
+        ),
+        ("node-packages", ["3 packages are looking for funding", "  run `npm fund` for details"]),
+    ],
+)
+def test_a_closing_notice_goes_whole_unless_it_is_all_there_is(name, notice):
+    assert shown(name, ["done", *notice]) == ["done"]
+    assert shown(name, notice) == notice
+
+
+def test_a_resource_points_to_no_address_that_two_plans_use():
+    first, second = ([f'      + a{n} = "{value}"' for n in range(3)] for value in "xy")
+    lines = resource("a.b", *first) + resource("a.b", *second) + resource("a.c", *first)
+    assert shown("terraform", lines) == lines
+
+
+def test_a_warning_in_a_build_step_keeps_its_second_line():
+    warning = ["WARNING: this key is not", "  checked against the registry"]
+    said = [*(f"line {n}" for n in range(9)), *warning, *(f"line {n}" for n in range(9))]
+    lines = ["#1 [1/1] RUN x", *(f"#1 0.1 {line}" for line in said), "#1 DONE 1.0s"]
+    assert shown("docker-build", lines)[1:3] == [f"  {line}" for line in warning]

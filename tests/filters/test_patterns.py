@@ -38,6 +38,7 @@ def test_every_group_that_repeats_possessively_is_atomic():
     }
     for row in TABLE:
         singles = (row.passes, row.diagnostic, row.detail, row.verdict)
-        found.update(map(re.compile, (*row.drop, *(row.merge or ()), *(row.cut or ()), *singles)))
+        found.update(map(re.compile, (*row.drop, *row.progress, *singles)))
+        found.update(map(re.compile, (*(row.merge or ()), *(row.cut or ()))))
     assert len(found) > 300
     assert [each for each in found if is_unsafe(_parser.parse(each.pattern, each.flags))] == []

@@ -10,6 +10,7 @@ it is quadratic on unclosed markup.
 from __future__ import annotations
 
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from html import unescape
@@ -21,6 +22,10 @@ _BLOCKS = {
     *("title", "li", "h1", "h2", "h3", "h4", "h5", "h6", "body", "option", "html", "caption"),
 }
 _OPENINGS = {"li": "- ", "title": "Title: ", **{f"h{n}": "#" * n + " " for n in range(1, 7)}}
+_ROW_GROUPS = ("thead", "tbody", "tfoot")
+_TOO_LARGE_FOR_A_CELL = {"table", "tr", "pre", "h1", "h2", "h3", "h4", "h5", "h6"}
+# Stands for a line break within a cell. Browsers show no such character.
+_BREAK = "\0"
 _EMPTY = {
     *("area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source"),
     *("track", "wbr"),
@@ -32,6 +37,7 @@ _ENDS = {
     **dict.fromkeys(("dt", "dd"), ("p", "dt", "dd")),
     "li": ("p", "li"),
     "tr": ("p", "td", "th", "tr"),
+    **dict.fromkeys(_ROW_GROUPS, ("p", "td", "th", "tr", *_ROW_GROUPS)),
     "option": ("option",),
     "optgroup": ("option", "optgroup"),
 }
@@ -61,6 +67,9 @@ _STATE_CLASS = re.compile(
 _STYLES = re.compile(r"(?is)<style\b(.*?)(?:</style|\Z)")
 _SELECTOR = re.compile(r"[a-z]*+([.#][\w-]++)")
 _LONGEST_VALUE = 200
+_LONGEST_REPEAT = 40
+_MOST_COLUMNS = 50
+_DEEPEST_INDENT = 8
 
 # As in a browser, markup that is never closed runs to the end of the page.
 _VALUE = r"""(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+)"""
@@ -74,7 +83,9 @@ _CODE_ENDS = {tag: re.compile(rf"(?i)</{tag}|\Z") for tag in ("script", "style")
 
 def as_text(page: str) -> list[str]:
     reader = _Reader(_classes_that_hide(page))
-    for tag, text in _tags_and_text(page):
+    tags = list(_tags_and_text(page))
+    _number_reversed_lists(tags)
+    for tag, text in tags:
         if not tag:
             reader.add_text(text)
         elif tag[0] == "/":
@@ -83,6 +94,86 @@ def as_text(page: str) -> list[str]:
             reader.open(tag, _attributes(text))
     reader.end_line()
     return reader.lines
+
+
+def _number_reversed_lists(tags: list[tuple[str, str]]) -> None:
+    """Without a `start`, a reversed list counts down from the number of its items."""
+    lists: list[int] = []
+    items: Counter[int] = Counter()
+    for at, (tag, _) in enumerate(tags):
+        if tag in ("ol", "ul"):
+            lists.append(at)
+        elif tag in ("/ol", "/ul"):
+            del lists[-1:]
+        elif tag == "li":
+            items.update(lists[-1:])
+    for at, count in items.items():
+        tag, text = tags[at]
+        if "reversed" in _attributes(text):
+            tags[at] = tag, f"start={count} {text}"
+
+
+class _Table:
+    """Keeps each cell in its column. A cell that spans others is repeated in them."""
+
+    def __init__(self) -> None:
+        # How many cells of the current row are written.
+        self.column = 0
+        # By column: the text that a cell above or to the left puts there, and in how many rows.
+        self.spans: dict[int, tuple[str, int]] = {}
+        # Of the open cell: its attributes, and where its text starts.
+        self.cell: dict[str, str] | None = None
+        self.start = 0
+
+    def covered(self, to_the_end: bool = False) -> str:
+        """The next cells that a span fills."""
+        cells = ""
+        while self.column in self.spans or (to_the_end and self.column < max([0, *self.spans])):
+            text, rows = self.spans.pop(self.column, ("", 1))
+            if rows > 1:
+                self.spans[self.column] = text, rows - 1
+            cells += f" | {text}"
+            self.column += 1
+        return cells
+
+    def end_cell(self, text: str) -> str:
+        """The cells that it covers on its right."""
+        values, self.cell = self.cell or {}, None
+        # As in a browser, a rowspan of 0 runs to the end of the group of rows.
+        rows = _number(values.get("rowspan"), 1) or sys.maxsize
+        columns = max(_number(values.get("colspan"), 1), 1)
+        text = text if len(text) <= _LONGEST_REPEAT else text[:_LONGEST_REPEAT] + "…"
+        first = self.column - 1
+        if first + columns > _MOST_COLUMNS:
+            return f" (spans {columns} columns, {values.get('rowspan', 1)} rows)" * (
+                columns > 1 or rows > 1
+            )
+        if rows > 1:
+            self.spans[first] = text, rows - 1
+        self.spans.update(dict.fromkeys(range(first + 1, first + columns), (text, rows)))
+        return self.covered()
+
+
+class _List:
+    """Gives each item its bullet or number."""
+
+    def __init__(self, tag: str, values: dict[str, str]) -> None:
+        self._is_ordered = tag == "ol"
+        self._step = -1 if "reversed" in values else 1
+        self._next = _number(values.get("start"), 1)
+        self._style = values.get("type", "1")
+
+    def label(self, values: dict[str, str]) -> str:
+        number = _number(values.get("value"), self._next)
+        self._next = number + self._step
+        if self._is_ordered and self._style in ("a", "A") and 1 <= number <= 26:
+            return f"{chr(ord(self._style) + number - 1)}. "
+        return f"{number}. " if self._is_ordered else "- "
+
+
+def _number(value: str | None, default: int) -> int:
+    found = re.match(r"\s*+([-+]?\d{1,9})", value or "")
+    return int(found[1]) if found else default
 
 
 class _Reader:
@@ -98,11 +189,16 @@ class _Reader:
         self._in_pre = False
         self._link = ""
         self._link_start = 0
+        # The open ones, innermost last.
+        self._tables: list[_Table] = []
+        self._lists: list[_List] = []
 
     def end_line(self) -> None:
-        text = "".join(self._parts)
+        text = "".join(self._parts).replace(_BREAK, " ")
         self._parts.clear()
         self._link_start = 0
+        if self._tables:
+            self._tables[-1].start = 0
         if self._in_pre:
             self.lines += ["```", *text.strip("\n").split("\n"), "```"]
         elif (text := " ".join(text.split()).removeprefix("| ")).strip("| "):
@@ -133,9 +229,9 @@ class _Reader:
         if self._in_pre:
             self._parts.append("\n" * (tag == "br"))
         elif tag in _BLOCKS or tag == "pre":
-            self.end_line()
-            self._opening = _OPENINGS.get(tag, self._opening)
-            self._in_pre = tag == "pre"
+            self._start_block(tag, values)
+        elif tag in ("td", "th"):
+            self._start_cell(values)
         elif tag == "a":
             self._link, self._link_start = values.get("href", ""), len(self._parts)
         elif tag == "img" and values.get("alt"):
@@ -143,7 +239,48 @@ class _Reader:
         elif tag == "meta" and values.get("name") == "description":
             self.lines.append(f"Description: {' '.join(values.get('content', '').split())}")
         else:
-            self._parts.append({"td": " | ", "th": " | ", "code": "`", "sup": "^"}.get(tag, ""))
+            self._parts.append({"code": "`", "sup": "^"}.get(tag, ""))
+
+    def _start_block(self, tag: str, values: dict[str, str]) -> None:
+        opening = _OPENINGS.get(tag, "")
+        if tag == "li" and self._lists:
+            indent = "  " * min(len(self._lists) - 1, _DEEPEST_INDENT)
+            opening = indent + self._lists[-1].label(values)
+        if self._stays_in_cell(tag):
+            self._parts.append(_BREAK + opening)
+        else:
+            self.end_line()
+            self._opening = opening or self._opening
+            self._in_pre = tag == "pre"
+        if tag in ("ol", "ul"):
+            self._lists.append(_List(tag, values))
+        elif tag == "table":
+            self._tables.append(_Table())
+
+    def _stays_in_cell(self, tag: str) -> bool:
+        """A new line would move the rest of the row to other columns."""
+        in_cell = bool(self._tables) and self._tables[-1].cell is not None
+        return in_cell and tag not in _TOO_LARGE_FOR_A_CELL
+
+    def _start_cell(self, values: dict[str, str]) -> None:
+        table = self._tables[-1] if self._tables else _Table()
+        if not self._parts:
+            # The row was broken by something too large for a cell.
+            self._parts.append(" | " * min(table.column, _MOST_COLUMNS))
+        self._parts.append(table.covered() + " | ")
+        table.column += 1
+        table.cell, table.start = values, len(self._parts)
+
+    def _end_in_table(self, tag: str, table: _Table) -> None:
+        if tag in ("td", "th") and table.cell is not None:
+            lines = "".join(self._parts[table.start :]).replace("|", "\\|").split(_BREAK)
+            text = "<br>".join(filter(None, (" ".join(line.split()) for line in lines)))
+            self._parts[table.start :] = [text + table.end_cell(text)]
+        elif tag == "tr":
+            self._parts.append(table.covered(to_the_end=True))
+            table.column = 0
+        elif tag in _ROW_GROUPS:
+            table.spans.clear()
 
     def close(self, tag: str) -> None:
         if self._unseen:
@@ -164,7 +301,16 @@ class _Reader:
                 break
 
     def _end(self, tag: str) -> None:
-        if tag == "pre" or (tag in _BLOCKS and not self._in_pre):
+        if self._tables and not self._in_pre:
+            self._end_in_table(tag, self._tables[-1])
+        if tag in ("ol", "ul") and not self._in_pre:
+            del self._lists[-1:]
+        if tag == "table" and not self._in_pre:
+            self.end_line()
+            del self._tables[-1:]
+        elif tag in _BLOCKS and not self._in_pre and self._stays_in_cell(tag):
+            self._parts.append(_BREAK)
+        elif tag == "pre" or (tag in _BLOCKS and not self._in_pre):
             self.end_line()
             self._in_pre = False
             self._opening = "" if tag in _OPENINGS else self._opening

@@ -22,14 +22,12 @@ from cavefilter.filters.diagnostics.model import (
 from cavefilter.filters.diagnostics.report import report
 from cavefilter.filters.patterns import combined, runs_of, shorten
 
-_BOILERPLATE = (
+_PROGRESS = (
     r"(?:transforming|rendering chunks|computing gzip size)(?: \(\d+\))?\.\.\.",
     r" +(?:Creating an optimized production build|Collecting (?:page data|build traces)"
     r"|Finalizing page optimization|(?:Linting and c|C)hecking validity of types)"
     r"(?: using \d+ workers?)? \.\.\.",
     r" +Generating static pages (?:using \d+ workers? )?\(\d+/\d+\) (?:\.\.\.)?",
-    r"- Using dynamic import\(\) to code-split the application",
-    r"- Use build\.roll\w+Options\.output\.\w+ to improve chunking: \S+",
 )
 _ASSET = re.compile(r"\S++ ++([\d,]++\.\d\d) kB(?> │ (?:gzip|map): ++[\d,.]++ kB)*+")
 _LARGEST = 8
@@ -59,7 +57,7 @@ def compact(output: Output) -> list[Span]:
             if len(run) > 2 * _LARGEST
         ]
     errors = report(output, _read, replays_warnings=False)
-    return combined(errors, assets, shorten(output, drop=_BOILERPLATE))
+    return combined(errors, assets, shorten(output, progress=_PROGRESS))
 
 
 def _kilobytes(asset: re.Match[str]) -> float:

@@ -58,6 +58,8 @@ def _read(lines: list[str], index: int) -> Reading:
         return NOISE if found and not lead_in else UNKNOWN, start
     diagnostic = Diagnostic(found[1], found[2], found[3], found[4] == "error")
     diagnostic.like_a_hit = True
+    is_included = any(_INCLUDE.fullmatch(line) for _, line in lead_in)
+    diagnostic.is_known_file = is_included
     source, end = _source(lines, start + 1, found[1])
     diagnostic.excerpt = [*source, *lead_in]
     while True:

@@ -16,7 +16,7 @@ from cavefilter.filters.diagnostics.model import (
     indented,
     underlined,
 )
-from cavefilter.filters.diagnostics.report import report
+from cavefilter.filters.diagnostics.report import LONGEST_LINE, report
 
 # A column and then one space: `grep -n` has no column, and `rg --column` no space.
 _LINE = re.compile(r"(?:vet: )?((?:[A-Za-z]:)?[\w/\\.~][^:\s]*\.go):(\d++:\d++): (\S.*)")
@@ -29,7 +29,28 @@ _DOWNLOAD = re.compile(r"go: downloading \S+ v\S+")
 
 def compact(output: Output) -> list[Span]:
     tools = ("go", "golangci-lint", "staticcheck")
-    return [] if may_be_search_hits(output, tools) else report(output, _read)
+    if may_be_search_hits(output, tools):
+        return []
+    headings = _needless_headings(output.lines)
+
+    def read(lines: list[str], index: int) -> Reading:
+        return (NOISE, index + 1) if index in headings else _read(lines, index)
+
+    return report(output, read)
+
+
+def _needless_headings(lines: list[str]) -> set[int]:
+    """The `# package` lines that say no more than the paths below them, within a single module."""
+    headings, modules = set(), set()
+    for index, line in enumerate(lines):
+        if line.startswith("# ") and len(line) <= LONGEST_LINE and _PACKAGE.fullmatch(line):
+            below = [text for text in lines[index + 1 : index + 3] if not text.startswith("# ")]
+            if below and (found := _LINE.fullmatch(below[0][:LONGEST_LINE])):
+                headings.add(index)
+                folder = found[1].replace("\\", "/").removeprefix("./").rpartition("/")[0]
+                package = line.split()[1].strip("[]").removesuffix("_test")
+                modules.add(package.removesuffix(folder).rstrip("/"))
+    return headings if len(modules) == 1 else set()
 
 
 def _read(lines: list[str], index: int) -> Reading:
@@ -43,10 +64,6 @@ def _read(lines: list[str], index: int) -> Reading:
         return diagnostic, end
     if found := _DUPLICATE.fullmatch(line):
         return _duplicate(lines, index, found)
-    if _PACKAGE.fullmatch(line):
-        # The paths below name the package. Above anything else, this is the only clue to it.
-        below = [text for text in lines[index + 1 : index + 3] if not _PACKAGE.fullmatch(text)]
-        return (NOISE, index + 1) if below and _LINE.fullmatch(below[0]) else None
     if _DOWNLOAD.fullmatch(line):
         return Step(line, "go: downloading {} modules"), index + 1
     if found := _ISSUES.fullmatch(line):

@@ -17,7 +17,7 @@ from cavefilter.filters.patterns import shorten
 
 _DIRECTORY = re.compile(r"g?make(?:\[\d+\])?: (?:Entering|Leaving) directory .*")
 _STEP = r"\[(?: *\d+%|\d+/\d+)\] "
-_BOILERPLATE = (
+_PROGRESS = (
     _DIRECTORY.pattern,
     _STEP + r"Linking \w+ (?:executable|(?:static|shared) (?:library|module)) \S+",
     r"(?:Scanning|Consolidate compiler generated) dependencies of target \S+",
@@ -26,7 +26,7 @@ _BOILERPLATE = (
     r"-- (?:Configuring|Generating) done(?: \(\S+\))?",
     r"-- (?:Looking for \S+(?: in \S+)?|Performing Test \S+|Check size of [\w *]+)",
 )
-_PROGRESS = {
+_COUNTED = {
     _STEP + r"Building \w+ object \S+": "Building {} objects",
     _STEP + r"Built target \S+": "Built {} targets",
 }
@@ -44,7 +44,9 @@ _FEWEST_COMMANDS = 3
 
 
 def compact(output: Output) -> list[Span]:
-    spans = shorten(output, _BOILERPLATE, _PROGRESS, _SUCCESSES, programs=("cmake", "ninja"))
+    spans = shorten(
+        output, progress=_PROGRESS, merge=_COUNTED, cut=_SUCCESSES, programs=("cmake", "ninja")
+    )
     for span in spans:
         span.lines += _lasting_moves(output.lines[span.start : span.end])
     return spans

@@ -24,6 +24,7 @@ class Diagnostic:
         "detail",
         "excerpt",
         "fails",
+        "is_known_file",
         "joint",
         "like_a_hit",
         "message",
@@ -32,7 +33,7 @@ class Diagnostic:
         "tag",
     )
 
-    def __init__(self, path: str, position: str, message: str, fails: bool, tag: str = "") -> None:
+    def __init__(self, path: str, position: str, message: str, fails: bool) -> None:
         self.path = path
         # "12:3", "12", or empty.
         self.position = position
@@ -40,12 +41,14 @@ class Diagnostic:
         self.message = message
         # False for warnings and notes. A lint that has no severity fails its run.
         self.fails = fails
-        # What else tells this place from another, such as a target framework.
-        self.tag = tag
+        # What else tells this place from another, such as a project or a target framework.
+        self.tag = ""
         # What the tool puts between the position and the message.
         self.joint = ": "
         # Its line starts with `file:12:`, as a search hit does.
         self.like_a_hit = False
+        # Though its path is relative, the same path elsewhere in the output is the same file.
+        self.is_known_file = False
         # Further lines of the message.
         self.detail: list[str] = []
         # Lines that belong to this place, each with REMARK, SOURCE or CONTEXT.

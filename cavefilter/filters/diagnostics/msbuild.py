@@ -90,17 +90,19 @@ _FEWEST_ARGUMENTS = 12
 def compact(output: Output) -> list[Span]:
     builds = len(output.ran("dotnet")) + len(output.ran("msbuild"))
     listed_later = _listed_again(output.lines) if builds <= 1 else set()
+    owners = _owners(output.lines)
 
     def read(lines: list[str], index: int) -> Reading:
-        return (NOISE, index + 1) if index in listed_later else _read(lines, index)
+        if index in listed_later:
+            return NOISE, index + 1
+        diagnostic = _diagnostic(lines[index], owners)
+        return (diagnostic, index + 1) if diagnostic else _read(lines, index)
 
     return report(output, read, replays_warnings=False)
 
 
 def _read(lines: list[str], index: int) -> Reading:
     line = lines[index]
-    if diagnostic := _diagnostic(line):
-        return diagnostic, index + 1
     if _is_restore_chatter(line) or _BANNER.fullmatch(line):
         return NOISE, index + 1
     if _BUILT.fullmatch(line):
@@ -110,23 +112,46 @@ def _read(lines: list[str], index: int) -> Reading:
     return _counts(lines, index)
 
 
-def _diagnostic(line: str) -> Diagnostic | None:
+def _match(line: str) -> re.Match[str] | None:
     if len(line) > LONGEST_LINE or ("error " not in line and "warning " not in line):
         return None
     found = _DIAGNOSTIC.fullmatch(line)
     if not found or (found["code"] or "").startswith("TS"):
         return None
-    path, message, tag = found["path"], found["message"], ""
-    text, _, suffix = message.rpartition(" [")
-    if text and (project := _PROJECT.fullmatch(suffix)):
-        # A file's own project goes without saying.
-        folder, name, framework = project.groups("")
-        message = text.rstrip()
-        tag = " ".join(filter(None, ["" if path.startswith(folder) else name, framework]))
-    elif not found["code"]:
+    return found if found["code"] or _project_of(found) else None
+
+
+def _project_of(found: re.Match[str]) -> re.Match[str] | None:
+    text, _, suffix = found["message"].rpartition(" [")
+    return _PROJECT.fullmatch(suffix) if text else None
+
+
+def _owners(lines: list[str]) -> dict[str, set[str]]:
+    """The projects that report on each file, and the projects that have each name."""
+    owners: dict[str, set[str]] = {}
+    for found in filter(None, map(_match, lines)):
+        if project := _project_of(found):
+            for key in (found["path"], project[2]):
+                owners.setdefault(key, set()).add(project[1] + project[2])
+    return owners
+
+
+def _diagnostic(line: str, owners: dict[str, set[str]]) -> Diagnostic | None:
+    if not (found := _match(line)):
         return None
     position = ":".join(filter(None, found.group("line", "column")))
-    return Diagnostic(path, position, message, found["severity"] == "error", tag and f"[{tag}]")
+    item = Diagnostic(found["path"], position, found["message"], found["severity"] == "error")
+    if project := _project_of(found):
+        folder, name, framework = project.groups("")
+        # A file's only project goes without saying, if the file lies in its folder.
+        is_plain = item.path.startswith(folder) and len(owners[item.path]) == 1
+        # The name alone will do if no other project has it, and the path says where the file is.
+        has_twin = len(owners[name]) > 1 or not item.path.startswith(("/", folder[:3]))
+        label = "" if is_plain else folder + name if has_twin else name
+        item.message = item.message.rpartition(" [")[0].rstrip()
+        item.tag = " ".join(filter(None, [label, framework]))
+        item.is_known_file = True
+    return item
 
 
 def _is_outcome(lines: list[str], index: int) -> bool:
@@ -137,7 +162,7 @@ def _is_outcome(lines: list[str], index: int) -> bool:
     if not index or lines[index - 1] or line[:1].isspace() or len(line) > 50:
         return False
     following = next((text for text in lines[index + 1 : index + 3] if text), "")
-    return line.endswith((".", "。")) and bool(_diagnostic(following) or _counts(lines, index + 1))
+    return line.endswith((".", "。")) and bool(_match(following) or _counts(lines, index + 1))
 
 
 def _counts(lines: list[str], index: int) -> Reading:
@@ -165,7 +190,7 @@ def _listed_again(lines: list[str]) -> set[int]:
             summary, in_summary = set(), True
         elif not line.strip():
             continue
-        elif in_summary and _diagnostic(line):
+        elif in_summary and _match(line):
             summary.add(line.strip())
         elif in_summary:
             in_summary = False

@@ -14,6 +14,8 @@ from __future__ import annotations
 import re
 
 from cavefilter.filters.base import Finding, Output, counted, left_out
+from cavefilter.filters.budget import first_lines, size_of
+from cavefilter.filters.command_line import may_span_folders
 from cavefilter.filters.diagnostics.model import (
     CONTEXT,
     REMARK,
@@ -74,13 +76,16 @@ class Group:
 
 
 def without_repeats(diagnostics: list[Diagnostic]) -> list[Diagnostic]:
-    """MSBuild lists everything twice, and a C header warns once for each file that includes it."""
+    """MSBuild lists everything twice, and a C header warns once for each file that includes it.
+
+    Elsewhere a relative path may be another package's file of the same name.
+    """
     unique: dict[tuple[object, ...], Diagnostic] = {}
-    for one in diagnostics:
+    for at, one in enumerate(diagnostics):
+        is_known_file = one.is_known_file or _ABSOLUTE.match(one.path)
         remarks = (text for tier, text in one.excerpt if not tier)
-        unique.setdefault(
-            (one.path, one.position, one.message, one.tag, *one.detail, *remarks), one
-        )
+        key = (one.path, one.position, one.message, one.tag, *one.detail, *remarks)
+        unique.setdefault(key if is_known_file else (at,), one)
     return list(unique.values())
 
 
@@ -135,7 +140,7 @@ class Page:
                 brief = [group.message, *group.detail[:1], *self._places(group)]
             else:
                 one = group.members[0]
-                text = _joined(one.joint + one.message, one.tag)
+                text = _joined(one.joint + one.message, self._tag(one))
                 brief = [self._place(one) + text, *one.detail[:1]]
                 self.lines.append(f"  {one.position}{text}" if len(run) > 1 else brief[0])
                 self.lines += [*one.detail, *self._indented(self._excerpt(one))]
@@ -149,7 +154,7 @@ class Page:
             self.lines += [*self._places(group), *self._indented(excerpts[0])]
             return
         for one, value, excerpt in zip(group.members, group.values, excerpts, strict=True):
-            self.lines.append("  " + _joined(self._place(one), value, one.tag))
+            self.lines.append("  " + _joined(self._place(one), value, self._tag(one)))
             self.lines += self._indented(excerpt)
 
     def _places(self, group: Group) -> list[str]:
@@ -157,7 +162,7 @@ class Page:
         for one, value in zip(group.members, group.values, strict=True):
             places = files.setdefault((one.path, bool(one.position)), [])
             place = one.position if places and one.position else self._place(one)
-            places.append(_joined(place, value, one.tag))
+            places.append(_joined(place, value, self._tag(one)))
         return ["  " + ", ".join(places) for places in files.values()]
 
     def _excerpt(self, one: Diagnostic) -> Excerpt:
@@ -181,6 +186,9 @@ class Page:
 
     def _path(self, one: Diagnostic) -> str:
         return one.path.removeprefix(self.folder)
+
+    def _tag(self, one: Diagnostic) -> str:
+        return one.tag and f"[{one.tag.removeprefix(self.folder)}]"
 
     def _place(self, one: Diagnostic) -> str:
         return f"{self._path(one)}:{one.position}" if one.position else self._path(one)
@@ -218,15 +226,14 @@ def _runs(groups: list[Group]) -> list[list[Group]]:
     return runs
 
 
-def _size(lines: list[str]) -> int:
-    return sum(map(len, lines)) + len(lines)
-
-
-def _overview(warnings: list[Group]) -> list[str]:
-    """The commonest warnings and where they gather, with counts that add up."""
+def _overview(warnings: list[Group], max_size: float) -> list[str]:
+    """The commonest warnings, the rarest, and where they gather. The counts add up."""
     ranked = sorted(warnings, key=lambda group: -len(group.members))
-    lines = [f"{len(group.members)}× {group.message}" for group in ranked[:_KINDS_IN_OVERVIEW]]
-    if rest := sum(len(group.members) for group in ranked[_KINDS_IN_OVERVIEW:]):
+    lines = list(map(_counted, ranked[:_KINDS_IN_OVERVIEW]))
+    rarest = sorted(ranked[_KINDS_IN_OVERVIEW:], key=lambda group: len(group.members))
+    rare = first_lines(list(map(_counted, rarest)), max_size - size_of(lines))
+    lines += rare
+    if rest := sum(len(group.members) for group in rarest[len(rare) :]):
         lines.append(f"{rest}× other warnings")
     paths = [one.path for group in warnings for one in group.members]
     if len(set(paths)) > _PLACES_IN_OVERVIEW:
@@ -243,32 +250,43 @@ def _overview(warnings: list[Group]) -> list[str]:
     return [*lines, left_out(f"details of {counted(len(paths), 'warning')}")]
 
 
+def _counted(group: Group) -> str:
+    one, *others = group.members
+    place = "" if others else f" ({':'.join(filter(None, (one.path, one.position)))})"
+    return f"{len(group.members)}× {group.message}{place}"
+
+
 def render(diagnostics: list[Diagnostic], output: Output) -> Page:
     """The fullest page that fits. Every error keeps its message and all its places regardless."""
     groups = grouped(diagnostics)
-    page = Page(groups, CONTEXT, CONTEXT)
+    # Where a path may mean several files, only the order tells whose a diagnostic is.
+    relative = [one for one in diagnostics if not (one.is_known_file or _ABSOLUTE.match(one.path))]
+    places = {(one.path, one.position, one.message, *one.detail) for one in relative}
+    in_order = len(places) < len(relative) or (relative and may_span_folders(output))
+    shown = [Group([one]) for one in diagnostics] if in_order else groups
+    page = Page(shown, CONTEXT, CONTEXT)
     if not output.may_cut:
         if page.cut:
             return Page([Group([one]) for one in diagnostics], CONTEXT, CONTEXT)
         return page
     room = output.max_size
     for limit, error_tier in ((room * _CONTEXT_SHARE, SOURCE), (room, REMARK)):
-        if _size(page.lines) > limit and any(one.excerpt for one in diagnostics):
-            page = _if_worth_it(Page(groups, error_tier, REMARK), page)
+        if size_of(page.lines) > limit and any(one.excerpt for one in diagnostics):
+            page = _if_worth_it(Page(shown, error_tier, REMARK), page)
     warnings = [group for group in groups if not group.fails]
     if warnings and not output.fits(page.lines):
-        errors = [group for group in groups if group.fails]
+        errors = [group for group in shown if group.fails]
         short = Page(errors, SOURCE, REMARK)
         if not output.fits(short.lines):
             short = Page(errors, REMARK, REMARK)
-        short.lines += _overview(warnings)
+        short.lines += _overview(warnings, room / 2)
         short.cut, short.complete = True, False
         page = _if_worth_it(short, page)
     return page
 
 
 def _if_worth_it(shorter: Page, page: Page) -> Page:
-    return shorter if _size(page.lines) - _size(shorter.lines) >= _WORTH_A_CUT else page
+    return shorter if size_of(page.lines) - size_of(shorter.lines) >= _WORTH_A_CUT else page
 
 
 def shared_folder(paths: list[str]) -> str:

@@ -15,6 +15,7 @@ from itertools import pairwise
 
 from cavefilter.filters.base import Output, Span, counted, left_out
 from cavefilter.filters.command_line import sought_words
+from cavefilter.filters.failures import POSSIBLE, is_failure, mentions_failure
 from cavefilter.filters.patterns import combined, runs_of, shorten
 
 _LAYER = r" ?[0-9a-f]{12}:? "
@@ -41,7 +42,6 @@ _BUILD_PROGRESS = re.compile(
     r"|exporting (?:layers|config|manifest|attestation)\b.*|unpacking to .*"
 )
 _PLUMBING = ("[internal] ", "building with ", "[auth] ", "resolving provenance ")
-_ALARMING = re.compile(r"warn|err(?:or|!)|fail|fatal|vulnerab", re.IGNORECASE)
 _LAST_LINES = 2
 _LONGEST_UNCUT = 8
 
@@ -49,7 +49,7 @@ _LONGEST_UNCUT = 8
 def compact(output: Output) -> list[Span]:
     states = [] if sought_words(output) else runs_of(output.lines, _STATE)
     spans = [Span(start, start + len(run), _final(run)) for start, run in states if len(run) > 2]
-    return combined(spans, shorten(output, drop=_PROGRESS, merge=_LAYER_OUTCOMES))
+    return combined(spans, shorten(output, progress=_PROGRESS, merge=_LAYER_OUTCOMES))
 
 
 def _final(run: list[re.Match[str]]) -> list[str]:
@@ -111,8 +111,19 @@ def _add_step(span: Span, number: str, lines: list[str], may_cut: bool) -> None:
         return
     span.lines.append(" ".join(filter(None, [f"#{number}", title, outcome])))
     if may_cut and outcome.startswith("DONE") and len(body) > _LONGEST_UNCUT:
-        kept = [line for line in body[:-_LAST_LINES] if _ALARMING.search(line)]
+        kept = _warnings(body[:-_LAST_LINES])
         if hidden := len(body) - _LAST_LINES - len(kept):
             body = [*kept, left_out(counted(hidden, "line")), *body[-_LAST_LINES:]]
             span.cut = True
     span.lines += [f"  {line}" for line in body]
+
+
+def _warnings(lines: list[str]) -> list[str]:
+    """The lines that tell of trouble, each with the indented lines that continue it."""
+    kept: list[str] = []
+    is_kept = False
+    for line in lines:
+        is_trouble = "warn" in line.lower() or mentions_failure(line) or is_failure(line, POSSIBLE)
+        if is_kept := is_trouble or (is_kept and line[0].isspace()):
+            kept.append(line)
+    return kept

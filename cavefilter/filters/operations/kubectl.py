@@ -29,7 +29,7 @@ def compact(output: Output) -> list[Span]:
     # The last of each says how far a failed rollout came.
     waits = [
         Span(span.start, span.end, _last_of_each(output.lines[span.start : span.end]))
-        for span in shorten(output, drop=[_WAITING])
+        for span in shorten(output, progress=[_WAITING])
     ]
     return combined(spans, waits, _bookkeeping(output))
 

@@ -8,7 +8,8 @@ from cavefilter.filters.base import Output, Span, counted
 from cavefilter.filters.command_line import sought_words
 from cavefilter.filters.patterns import combined, shorten
 
-_BOILERPLATE = (r"\S.*: Reading\.\.\.", r"─{70,}")
+_RULE = "─{30,}"
+_READING = r"\S.*: Reading\.\.\."
 _REFRESHES = {
     r"\S.*: Refreshing state\.\.\. .*": "ids of {} refreshed resources",
     r"\S.*: Read complete after \w+(?: \[id=.*)?": "ids of {} data sources",
@@ -40,7 +41,7 @@ def compact(output: Output) -> list[Span]:
         and (found := _UNDER_WAY.fullmatch(line))
         and finished.get(found[1], 0) > index
     ]
-    by_patterns = shorten(output, drop=_BOILERPLATE, cut=_REFRESHES)
+    by_patterns = shorten(output, drop=[_RULE], progress=[_READING], cut=_REFRESHES)
     return combined(_resources(lines), progress, _stock_paragraphs(lines), by_patterns)
 
 
@@ -63,6 +64,8 @@ def _complete(line: str) -> re.Match[str] | None:
 def _resources(lines: list[str]) -> list[Span]:
     spans = []
     first_with: dict[tuple[str, ...], str] = {}
+    seen: set[str] = set()
+    repeated: set[str] = set()
     start = None
     for index, line in enumerate(lines):
         if index and _RESOURCE.fullmatch(line):
@@ -71,8 +74,11 @@ def _resources(lines: list[str]) -> list[Span]:
             body = _body(lines[start + 1 : index])
             heading = lines[start - 1].split()
             address = heading[1] if heading[2:4] == ["will", "be"] and heading[0] == "#" else ""
+            # With a second plan, an address no longer tells which resource above is meant.
+            repeated.update({address} & seen)
+            seen.add(address)
             twin = first_with.get(tuple(body))
-            if twin and len(body) > 2:
+            if twin and twin not in repeated and len(body) > 2:
                 body = [f"      # the same {counted(len(body), 'line')} as {twin}"]
             elif address:
                 first_with[tuple(body)] = address

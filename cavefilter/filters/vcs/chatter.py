@@ -120,7 +120,8 @@ def _shown(kind: str, lines: list[str]) -> list[str]:
     if kind == "progress":
         return []
     if kind == "lecture":
-        return [opening for opening in _LECTURES if any(line.startswith(opening) for line in lines)]
+        starts = (at for at, line in enumerate(lines) if line.startswith(tuple(_LECTURES)))
+        return [_first_sentence(lines[at:]) for at in starts]
     if kind == "remote":
         return [line.rstrip() for line in lines]
     if kind == "ref":
@@ -129,7 +130,7 @@ def _shown(kind: str, lines: list[str]) -> list[str]:
         drops = filter(None, map(_DROPPED.fullmatch, lines))
         return [f"{drop[1]} ({drop[2][:HASH_LENGTH]})" for drop in drops]
     if kind == "hint":
-        return [_first_sentence(lines)]
+        return ["hint: " + _first_sentence([line.removeprefix("hint:") for line in lines])]
     if kind.startswith("new "):
         names = [line.rpartition(" ")[2] for line in lines]
         return labelled(f" * [{kind}]", names)
@@ -137,10 +138,9 @@ def _shown(kind: str, lines: list[str]) -> list[str]:
     return labelled(kind, paths)
 
 
-def _first_sentence(hints: list[str]) -> str:
-    text = " ".join(line.removeprefix("hint:").strip() for line in hints)
-    sentence, stop, _ = text.partition(". ")
-    return f"hint: {sentence}{stop}".rstrip()
+def _first_sentence(lines: list[str]) -> str:
+    sentence, stop, _ = " ".join(map(str.strip, lines)).partition(". ")
+    return (sentence + stop).strip()
 
 
 def lint_staged(output: Output) -> list[Span]:

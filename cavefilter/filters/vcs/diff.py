@@ -260,7 +260,7 @@ def _locating(hunk: Hunk) -> list[bool]:
         texts = [at for at in range(start, end) if lines[at][:1] == " " and lines[at].strip()]
         declarations = [at for at in texts if _is_declaration(lines, at)]
         if end < len(lines):
-            end = min([*declarations, _last_with_a_word(lines, texts, end)])
+            end = min([*declarations, *texts[-1:], end])
         elif declarations:
             start = declarations[-1] + 1
         if start and start < end and not _has_text_above(lines, start):
@@ -272,12 +272,6 @@ def _locating(hunk: Hunk) -> list[bool]:
         if not start or end == len(lines) or saving >= _SHORTEST_GAP + len(hunk.heading):
             kept[start:end] = [False] * max(end - start, 0)
     return kept
-
-
-def _last_with_a_word(lines: list[str], texts: list[int], default: int) -> int:
-    """A lone bracket tells little of where a change is, but more than nothing."""
-    worded = [at for at in texts if any(map(str.isalnum, lines[at]))]
-    return (worded or texts or [default])[-1]
 
 
 def _has_text_above(lines: list[str], end: int) -> bool:

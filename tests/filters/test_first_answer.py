@@ -1,0 +1,218 @@
+"""What a shortened result must hold, so that the agent need not ask again and is not misled."""
+
+import random
+import re
+
+import pytest
+
+from cavefilter.api import compact
+from cavefilter.filters.content.html import as_text
+from tests.filters.spans import FILTERS, run
+from tests.filters.test_diff import edited, git_diff, numbered, text
+
+
+def shown(name, lines, *commands, **options):
+    return run(FILTERS[name], lines, *commands, **options)[0]
+
+
+def test_every_hunk_keeps_its_heading_and_the_nearest_text(tmp_path):
+    old = ["class Cart(Base):", *numbered(20), "", "    total = 0", "", *numbered(9, "other")]
+    raw = git_diff(tmp_path, {"f": text(old)}, {"f": text(edited(old, 8, 22))})
+    result = shown("diff", raw, "git diff")
+    at = result.index("-    total = 0")
+    assert result[at - 3 : at] == ["@@ +21 @@ class Cart(Base):", f" {old[20]}", " "]
+    assert result[1] == "@@ +8 @@ class Cart(Base):"
+
+
+@pytest.mark.parametrize("distance", [-3, -2, 2, 3])
+@pytest.mark.parametrize(
+    "declaration",
+    [
+        *("async def pay(self):", "pub(crate) fn pay(&self) -> u8 {", "public int Pay(int n)"),
+        *("pay(amount: number): void {", "const pay = async () => {", "void Cart::pay(int n)"),
+        *('it("pays", () => {', "payment:", '"scripts": {', "[tool.pay]", "func (c *C) Pay() {"),
+    ],
+)
+def test_a_declaration_in_the_context_stays(tmp_path, declaration, distance):
+    old = numbered(20)
+    old[10 + distance] = f"  {declaration}"
+    raw = git_diff(tmp_path, {"f": text(old)}, {"f": text(edited(old, 10))})
+    result = shown("diff", raw, "git diff")
+    assert f"   {declaration}" in result
+    assert "context line" in result[-2]
+
+
+def test_all_headers_have_counts_or_none(tmp_path):
+    old = {name: text(numbered(9, name)) for name in "fgh"}
+    raw = git_diff(tmp_path, old, {name: text(edited(numbered(9, name), 4)) for name in old})
+    for lines, commands, expected in (
+        (raw.splitlines(), ["git diff"], " +1 -1"),
+        (raw.splitlines()[:-2], ["git diff", "head -37"], ""),
+    ):
+        headers = [line for line in shown("diff", lines, *commands) if line.startswith("diff ")]
+        assert headers == [f"diff {name}{expected}" for name in old]
+
+
+@pytest.mark.parametrize(("count", "is_cut"), [(190, False), (240, False), (300, True)])
+def test_hits_are_cut_only_where_that_saves_a_third(count, is_cut):
+    hits = [f"{100 + n}:    def method_number_{100 + n}(self, value):" for n in range(count)]
+    assert run(FILTERS["grep"], hits, "grep -n def fields.py")[1] == is_cut
+    assert run(FILTERS["grep"], hits, "grep -n def fields.py", room=7000)[1]
+
+
+@pytest.mark.parametrize("prefix", ["", "ci.log:"])
+def test_a_search_of_a_log_keeps_failures_and_rare_lines_before_repeats(prefix):
+    hits = [f"{prefix}{n}:2026-03-02T09:00:00.1Z   token: ***" for n in range(1, 900)]
+    hits[500] = f"{prefix}501:2026-03-02T09:00:00.1Z FAILED: build/cart.o"
+    hits[700] = f"{prefix}701:2026-03-02T09:00:00.1Z the token has expired"
+    result = shown("grep", hits, "grep -nE 'token|FAILED' ci.log", budget=200)
+    kept = [line for line in result if re.match(r"\d+:", line)]
+    assert {hits[at].removeprefix(prefix) for at in (500, 700, -1)} <= set(kept)
+    assert kept == sorted(kept, key=lambda line: int(line.partition(":")[0]))
+    assert result[-1] == f"[{len(hits) - len(kept)} more hits left out]"
+
+
+def test_of_too_many_logs_the_one_with_a_failure_is_shown():
+    hits = [f"logs/{n}.log:{at}:status: job {n} is done" for n in range(900) for at in (1, 2)]
+    hits[1001] = "logs/500.log:2:error: status unknown"
+    assert "2:error: status unknown" in shown("grep", hits, "grep -rn status logs", budget=300)
+
+
+def test_a_hit_that_is_kept_out_of_turn_keeps_its_context():
+    blocks = [
+        [f"{n}-before", f"{n + 1}:a token", f"{n + 2}-after", "--"] for n in range(1, 3000, 9)
+    ]
+    blocks[200][1] = "1802:FAILED: token"
+    lines = [line for block in blocks for line in block][:-1]
+    result = shown("grep", lines, "grep -n -C1 token ci.log", budget=100)
+    at = result.index("1802:FAILED: token")
+    assert result[at - 2 : at + 3] == ["--", *blocks[200]]
+
+
+@pytest.mark.parametrize(
+    ("command", "line", "usual", "large"),
+    [
+        ("du -sk c/*", "{size}\tc/{name}", "8", "912000"),
+        ("du -sh *", "{size}\t{name} old", "8.0K", "1.2G"),
+        ("wc -l src/*", "{size:>7} src/{name}.py", "31", "48000"),
+        ("wc *", "{size:>7}     120    4000 {name}.py", "31", "48000"),
+        ("ls -l", "-rw-r--r-- 1 dev staff {size} Mar  3 09:14 {name}.py", "310", "912000000"),
+        ("git diff --numstat", "2\t{size}\tsrc/{name}.py", "1", "9000"),
+        ("grep -rc x src", "src/{name}.py:{size}", "1", "900"),
+    ],
+)
+def test_a_long_listing_keeps_its_largest_entry(command, line, usual, large):
+    names = [f"{random.Random(n).getrandbits(48):x}" for n in range(1500)]
+    lines = [line.format(name=n, size=large if n == names[777] else usual) for n in names]
+    result = compact(text(lines), command.split())
+    assert "left out" in result
+    assert names[777] in result.partition("Largest or unusual:")[2]
+
+
+def test_a_long_listing_keeps_a_file_of_a_rare_kind():
+    paths = [f"assets/picture-{n:04}.png" for n in range(2000)]
+    paths[1234] = "assets/picture-1234.sh"
+    assert shown("paths", paths, "find assets")[-2] == f"Largest or unusual: {paths[1234]}"
+
+
+def test_a_rare_warning_among_many_keeps_its_place():
+    lines = [f"/a/F{n}.cs(1,1): warning CS{1000 + n % 12}: Common" for n in range(2000)]
+    lines[999] = "/a/Odd.cs(4,2): warning CS9999: Rare"
+    assert "1× warning CS9999: Rare (/a/Odd.cs:4:2)" in shown("dotnet-build", lines)
+
+
+@pytest.mark.parametrize("path", ["Program.cs", r"C:\src\shared\Program.cs"])
+def test_the_same_errors_in_two_projects_are_each_given_their_project(path):
+    lines = [
+        rf"{path}({row},9): error CS0103: The name 'x' does not exist [C:\src\{side}\App.csproj]"
+        for side in ("client", "server")
+        for row in (3, 4)
+    ]
+    places = re.findall(r"(\d):9 \[C:\\src\\(\w+)", "\n".join(shown("dotnet-build", lines * 2)))
+    assert places == [(row, side) for side in ("client", "server") for row in "34"]
+
+
+def test_a_file_that_two_projects_in_one_folder_build_names_both():
+    lines = [f"/a/A.cs(3,9): error CS1002: ; expected [/a/{name}.csproj]" for name in "XY"]
+    assert shown("dotnet-build", lines)[1] == "  /a/A.cs:3:9 [X.csproj], 3:9 [Y.csproj]"
+
+
+@pytest.mark.parametrize(
+    ("name", "line"),
+    [
+        ("tsc", "src/index.ts({},1): error TS2304: Cannot find name 'x'."),
+        ("gcc", "main.c:{}:1: error: unknown type name 'x'"),
+        ("go-build", "./main.go:{}:1: undefined: x"),
+        ("ruff", "app.py:{}:1: F821 Undefined name `x`"),
+    ],
+)
+@pytest.mark.parametrize(("rows", "commands"), [("3434", []), ("3415", ["cd $p"])])
+def test_diagnostics_of_a_loop_over_packages_all_stay_in_order(name, line, rows, commands):
+    result = "\n".join(shown(name, map(line.format, rows), *commands))
+    assert re.findall(r"(\d):1:", result) == list(rows)
+
+
+def test_two_go_modules_keep_their_names():
+    lines = [line for name in "ab" for line in (f"# shop/{name}/db", "db/db.go:3:1: undefined: x")]
+    assert shown("go-build", lines) == lines
+    assert shown("go-build", lines[:2]) == lines[1:2]
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        (
+            '<tr><td rowspan="2">Team<td>Month<td>9<tr><td>Year<td>90',
+            ["Team | Month | 9", "Team | Year | 90"],
+        ),
+        ("<tr><td>a<td rowspan=3>b<tr><td>c<tr><td>d<td>e", ["a | b", "c | b", "d | b | e"]),
+        (
+            "<tr><th colspan=2>Price<th>Seats<tr><td>1<td>2<td>3",
+            ["Price | Price | Seats", "1 | 2 | 3"],
+        ),
+        ("<tr><td colspan=2 rowspan=2>a<td>b<tr><td>c", ["a | a | b", "a | a | c"]),
+        ("<thead><tr><td rowspan=0>a<td>b<tr><td>c<tbody><tr><td>d", ["a | b", "a | c", "d"]),
+        ("<tr><td><p>a</p><p>b<br>c</p><td><div>d|e</div><td>f", [r"a<br>b<br>c | d\|e | f"]),
+        ("<tr><td><td>b<tr><td><ol start=2><li>x<li>y</ol><td>d", ["| b", "2. x<br>3. y | d"]),
+        ("<tr><td>a<td><table><tr><td>x<td>y</table><td>c", ["a |", "x | y", "| | c"]),
+        ("<tr><td colspan=99999>a", ["a (spans 99999 columns, 1 rows)"]),
+    ],
+)
+def test_cells_keep_their_columns(rows, expected):
+    assert as_text(f"<table>{rows}</table><p>after") == [*expected, "after"]
+
+
+@pytest.mark.parametrize(
+    ("page", "expected"),
+    [
+        ("<ol start=4><li>a<li>b</ol>", ["4. a", "5. b"]),
+        ("<ol reversed><li>a<li>b</ol>", ["2. a", "1. b"]),
+        ("<ol type=A><li>a<li value=4>b<li><p>c</ol>", ["A. a", "D. b", "E. c"]),
+        ("<ol><li>a<ul><li>x</ul><li>b</ol>", ["1. a", "  - x", "2. b"]),
+    ],
+)
+def test_items_keep_their_numbers(page, expected):
+    assert as_text(page) == expected
+
+
+def test_git_advice_is_not_cut_in_mid_sentence():
+    lines = [
+        "Your name and email address were configured automatically based",
+        "on your username and hostname. Please check that they are accurate.",
+        "    git commit --amend --reset-author",
+    ]
+    assert shown("git-chatter", lines) == [f"{lines[0]} on your username and hostname."]
+
+
+def test_a_failed_ci_log_keeps_the_failed_step_and_names_the_others():
+    def step(command, *last):
+        return [
+            f"##[group]Run {command}",
+            *(f"{command} says {word}" for word in "abcdefghi"),
+            *last,
+        ]
+
+    lines = step("install") + step("probe", "error: no cache") + step("lint", "##[error]Exit 1.")
+    result = shown("gh-run-log", [f"2026-03-02T09:00:00.0000000Z {line}" for line in lines])
+    assert result[1:4] == ["Run install", "[9 lines of this step left out]", "Run probe"]
+    assert {"probe says e", "lint says e"} <= set(result)
