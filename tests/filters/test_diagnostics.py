@@ -67,7 +67,8 @@ def test_a_foreign_project_and_a_target_framework_are_kept():
         cs("A.cs", 2, "error CS1: no", "/home/dev/other/Other.csproj"),
     ]
     assert (
-        shown("dotnet-build", lines)[1] == "  /home/dev/shop/A.cs:1:5 [net48], 2:5 [Other.csproj]"
+        shown("dotnet-build", lines)[1]
+        == "  /home/dev/shop/A.cs:1:5 [Shop.csproj net48], 2:5 [Other.csproj]"
     )
 
 

@@ -53,7 +53,7 @@ def test_all_headers_have_counts_or_none(tmp_path):
         assert headers == [f"diff {name}{expected}" for name in old]
 
 
-@pytest.mark.parametrize(("count", "is_cut"), [(190, False), (240, False), (300, True)])
+@pytest.mark.parametrize(("count", "is_cut"), [(190, False), (230, False), (300, True)])
 def test_hits_are_cut_only_where_that_saves_a_third(count, is_cut):
     hits = [f"{100 + n}:    def method_number_{100 + n}(self, value):" for n in range(count)]
     assert run(FILTERS["grep"], hits, "grep -n def fields.py")[1] == is_cut

@@ -264,7 +264,7 @@ class _Reader:
 
     def _start_cell(self, values: dict[str, str]) -> None:
         table = self._tables[-1] if self._tables else _Table()
-        if not self._parts:
+        if not any(map(str.strip, self._parts)):
             # The row was broken by something too large for a cell.
             self._parts.append(" | " * min(table.column, _MOST_COLUMNS))
         self._parts.append(table.covered() + " | ")

@@ -133,7 +133,7 @@ class Packer:
     def __init__(self) -> None:
         container = "(?!)"
         for _ in range(DEEPEST):
-            container = rf"[\[{{](?:{_TOKENS}|{container})*+[\]}}]"
+            container = rf"[\[{{](?>{_TOKENS}|{container})*+[\]}}]"
         # Anything else takes the rest of the window, which ends the run of entries.
         value = rf"{_SPACE}(?:{SCALAR}|{container}){_SPACE}(?=[,\]}}])"
         self._items = re.compile(rf"(?s)({value})(?:,|.*+)|.++")

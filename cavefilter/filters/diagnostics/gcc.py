@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from cavefilter.filters.base import Output, Span
-from cavefilter.filters.command_line import may_be_search_hits
+from cavefilter.filters.command_line import may_be_search_hits, may_span_folders
 from cavefilter.filters.diagnostics.model import (
     CONTEXT,
     NOISE,
@@ -37,6 +37,8 @@ _TEMPLATE = re.compile(
 )
 _GENERATED = re.compile(r"\d+ (?:warning|error)s?(?: and \d+ errors?)? generated\.")
 _SYSTEM = ("/usr/include/", "/usr/lib/", "/Library/Developer/", "/Applications/Xcode")
+# Each file that includes one repeats its diagnostics.
+_HEADERS = (".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".tcc")
 _TOOLS = ("gcc", "g++", "cc", "c++", "clang", "clang++", "make", "cmake", "ninja", "cargo")
 _STOCK_NOTE = "note: each undeclared identifier is reported only once"
 
@@ -44,7 +46,15 @@ _STOCK_NOTE = "note: each undeclared identifier is reported only once"
 def compact(output: Output) -> list[Span]:
     if may_be_search_hits(output, _TOOLS):
         return []
-    return report(output, _read, replays_warnings=False)
+    in_one_folder = not may_span_folders(output)
+
+    def read(lines: list[str], index: int) -> Reading:
+        reading = _read(lines, index)
+        if reading and isinstance(item := reading[0], Diagnostic):
+            item.is_known_file = in_one_folder and item.path.endswith(_HEADERS)
+        return reading
+
+    return report(output, read, replays_warnings=False)
 
 
 def _read(lines: list[str], index: int) -> Reading:
@@ -58,8 +68,6 @@ def _read(lines: list[str], index: int) -> Reading:
         return NOISE if found and not lead_in else UNKNOWN, start
     diagnostic = Diagnostic(found[1], found[2], found[3], found[4] == "error")
     diagnostic.like_a_hit = True
-    is_included = any(_INCLUDE.fullmatch(line) for _, line in lead_in)
-    diagnostic.is_known_file = is_included
     source, end = _source(lines, start + 1, found[1])
     diagnostic.excerpt = [*source, *lead_in]
     while True:

@@ -33,6 +33,7 @@ _CONTEXT_SHARE = 0.25
 _WORTH_A_CUT = 600  # characters
 _KINDS_IN_OVERVIEW = 8
 _PLACES_IN_OVERVIEW = 8
+_MOST_OF_A_RARE_KIND = 3
 
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:[\\/]")
 _SEPARATOR = re.compile(r"[\\/]")
@@ -231,7 +232,8 @@ def _overview(warnings: list[Group], max_size: float) -> list[str]:
     ranked = sorted(warnings, key=lambda group: -len(group.members))
     lines = list(map(_counted, ranked[:_KINDS_IN_OVERVIEW]))
     rarest = sorted(ranked[_KINDS_IN_OVERVIEW:], key=lambda group: len(group.members))
-    rare = first_lines(list(map(_counted, rarest)), max_size - size_of(lines))
+    rare = [_counted(group) for group in rarest if len(group.members) <= _MOST_OF_A_RARE_KIND]
+    rare = first_lines(rare, max_size)
     lines += rare
     if rest := sum(len(group.members) for group in rarest[len(rare) :]):
         lines.append(f"{rest}× other warnings")
@@ -279,7 +281,7 @@ def render(diagnostics: list[Diagnostic], output: Output) -> Page:
         short = Page(errors, SOURCE, REMARK)
         if not output.fits(short.lines):
             short = Page(errors, REMARK, REMARK)
-        short.lines += _overview(warnings, room / 2)
+        short.lines += _overview(warnings, room / 3)
         short.cut, short.complete = True, False
         page = _if_worth_it(short, page)
     return page
