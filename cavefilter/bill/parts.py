@@ -98,15 +98,13 @@ def detour_cost(before: Request, after: Request) -> float:
 
 def parts_of(thread: Thread) -> dict[str, float]:
     """Dollars by part, which add up to those of the requests that count."""
-    prices = token_prices(thread)
-    by_group = (prices.thinking, prices.history, prices.fixed)
     parts: dict[str, float] = defaultdict(float)
-    for index, request in enumerate(thread.requests):
+    for request, *by_group, rewritten in zip(thread.requests, *token_prices(thread), strict=True):
         for part, tokens in request.added.items():
-            parts[part] += tokens * by_group[_GROUPS.get(part, _HISTORY)][index].carrying
+            parts[part] += tokens * by_group[_GROUPS.get(part, _HISTORY)].carrying
         if not request.counts:
             continue
-        if rewritten := prices.rewritten[index]:
+        if rewritten:
             parts[MISS + request.miss if request.miss else SUMMARY] += rewritten
         usage, rates, searches = request.usage, request.rates, request.metered.searches
         parts[OUTPUT] += usage.output * rates.output

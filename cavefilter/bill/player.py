@@ -110,7 +110,8 @@ class Player:
         for place, event, result, use, model in self._waiting.pop(subagent, ()):
             tool = self._tools.tool_of(use.tool, use.input)
             output = self._tools.recorded(tool, event.text, event.failed)
-            call = self._call(place, use.id, tool, output, model)
+            # A relay may give every call the same id.
+            call = self._call(place, f"{use.id}:{place.line}", tool, output, model)
             handled = self.has_mod or use.id in self._handled or _looks_compacted(tool, event.text)
             self._handled.discard(use.id)
             tokens = self._count(event.text)
@@ -128,7 +129,9 @@ class Player:
                 savings = TokensSaved(before - sum(map(self._count, taken.texts)))
             else:
                 savings = self._out_of_reach(tool, output, call, use, event.text)
-            command = hints.name_of(hints.commands_in(tool.command)) if tool.kind == SHELL else ""
+            command = ""
+            if tool.kind == SHELL:
+                command = hints.hint_of_text(tool.command, tool.is_powershell).name
             names = sys.intern(command), sys.intern(os.path.basename(tool.path))
             self.outcomes[subagent].append(Outcome(result, place, *names, tokens, savings, handled))
 

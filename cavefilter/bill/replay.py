@@ -7,14 +7,13 @@ then priced as `bill` prices that result.
 import heapq
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 from cavefilter import agents
 from cavefilter.bill.assembly import Assembler
 from cavefilter.bill.conversation import FIXED, RESULTS, Conversation, Thread
-from cavefilter.bill.parts import token_prices, tool_price
+from cavefilter.bill.parts import Price, token_prices, tool_price
 from cavefilter.bill.player import Outcome, Player
 from cavefilter.bill.sources import Guesses, Sources
 from cavefilter.config import Config
@@ -229,25 +228,21 @@ def _book(
     """A result that does not count is still priced, since requests that count may carry it."""
     prices = token_prices(thread).history
     for result, place, command, file, tokens, savings, was_handled in outcomes:
-        carrying, rewriting, requests = (
-            (0, 0, 0) if result.request is None else prices[result.request]
-        )
-        if not (result.counts or requests):
+        price = Price(0, 0, 0) if result.request is None else prices[result.request]
+        if not (result.counts or price.requests):
             continue
-        tool, day = (
-            result.part.removeprefix(RESULTS),
-            day_of(max(place.time, totals.selection.since or 0)),
-        )
+        tool = result.part.removeprefix(RESULTS)
+        day = day_of(max(place.time, totals.selection.since or 0))
         keys = {"tool": tool, "day": day, "project": conversation.project}
         keys |= {"agent": conversation.agent} | ({"command": command} if command else {})
         # A saving is the same share of the billed tokens as of those that we count.
-        price = result.text_tokens / (tokens or 1) * (carrying + rewriting)
-        filters, line_numbers, *further = (
-            (n * result.counts, n * requests, n * price) for n in savings
-        )
+        each = result.text_tokens / (tokens or 1) * price.whole
+        amounts = [(n * result.counts, n * price.requests, n * each) for n in savings]
+        filters, line_numbers, *further = amounts
+        cost = result.tokens * price.carrying
         for tally in totals.tallies(**keys):
             tally.results += result.counts
-            tally.shown.add(tokens * result.counts, tokens * requests, result.tokens * carrying)
+            tally.shown.add(tokens * result.counts, tokens * price.requests, cost)
             tally.saved.add(*filters)
             tally.line_numbers.add(*line_numbers)
         estimates = (totals.failed_commands, totals.scripts, totals.sparse_line_numbers)
@@ -303,20 +298,17 @@ class _PromptSavings:
                 )
             for tool, size in tools.items():
                 net = size - facts.TOKENS_PER_NAME
-                saved = Amount(net * is_first, net * requests, net * price)
-                for carried, dollars in _loading(thread, tool, size, day):
-                    saved.add(0, -carried, -dollars)
+                carried, dollars = _loading(thread, tool, size, day)
+                saved = Amount(net * is_first, net * requests - carried, net * price - dollars)
                 self._deferrals.append(_Deferral(tool, lately, keys, saved))
 
     def _deferrable(self, thread: Thread, facts: Any) -> dict[str, int]:
         """The tools that the mod would have taken out of this thread's requests, with sizes."""
         sizes: dict[str, int] = facts.DEFERRED_TOOLS
-        if loaded := {
-            p.name for p in thread.pieces if p.kind == "tool" and p.name and not p.is_deferred
-        }:
-            return {
-                tool: sizes[tool] for tool in sizes if tool in loaded and "ToolSearch" in loaded
-            }
+        tools = (piece for piece in thread.pieces if piece.kind == "tool" and piece.name)
+        if loaded := {piece.name for piece in tools if not piece.is_deferred}:
+            has_search = "ToolSearch" in loaded
+            return {tool: size for tool, size in sizes.items() if has_search and tool in loaded}
         # Older transcripts do not show their tools. Subagents have fewer, and other models may
         # have no tool search, so those are left out.
         first = thread.requests[0]
@@ -334,13 +326,12 @@ class _PromptSavings:
                     tally.deferred_tools.add(saved.tokens, saved.carried_tokens, saved.dollars)
 
 
-def _loading(thread: Thread, tool: str, size: int, day: str) -> Iterator[tuple[float, float]]:
-    """The tokens and dollars of the ToolSearch before a tool's first call, if that was this day."""
-    for index, request in enumerate(thread.requests):
-        if tool in request.tools:
-            if day_of(request.replied) == day:
-                rates, price = request.rates, token_prices(thread).fixed[index]
-                search = request.prompt * rates.cache_read + _SEARCH_TOKENS * rates.output
-                added = size + _SEARCH_TOKENS
-                yield added * price.requests, search + added * rates.billed_per_token * price.whole
-            return
+def _loading(thread: Thread, tool: str, size: int, day: str) -> tuple[float, float]:
+    """The carried tokens and dollars that loading a tool adds, if it was first called that day."""
+    index = next((at for at, each in enumerate(thread.requests) if tool in each.tools), None)
+    if index is None or day_of((request := thread.requests[index]).replied) != day:
+        return 0, 0
+    rates, price = request.rates, token_prices(thread).fixed[index]
+    search = request.prompt * rates.cache_read + _SEARCH_TOKENS * rates.output
+    added = size + _SEARCH_TOKENS
+    return added * price.requests, search + added * rates.billed_per_token * price.whole

@@ -166,8 +166,9 @@ class _Rows:
         model, usage = string(message.get("model") or ""), message.get("usage") or _NOTHING
         # The blocks of a reply mostly repeat its usage.
         if self._usage != (model, usage):
-            self._metered, self._extras = metered_of(model, usage), _billed_besides(model, usage)
-            self._usage = (model, usage)
+            metered = metered_of(model, usage)
+            self._extras = _billed_besides(metered, usage) if usage.get("iterations") else []
+            self._metered, self._usage = metered, (model, usage)
         prompt, seen = self._metered.usage.prompt, self._replies.get((subagent, given))
         may_go_on = seen and row.get("apiBlockIndex") != 0 and request == seen.request
         if seen and may_go_on and (prompt in (0, seen.prompt) or _ran_server_tools(usage)):
@@ -185,11 +186,10 @@ def _ran_server_tools(usage: Json) -> bool:
     return len(usage.get("iterations") or ()) > 1 or any(uses.values())
 
 
-def _billed_besides(model: str, usage: Json) -> list[Metered]:
-    region = string(usage.get("inference_geo") or "")
+def _billed_besides(reply: Metered, usage: Json) -> list[Metered]:
     return [
-        metered_of(string(step.get("model") or model), step)._replace(region=region)
-        for step in usage.get("iterations") or ()
+        metered_of(string(step.get("model") or reply.model), step)._replace(region=reply.region)
+        for step in usage["iterations"]
         if step.get("type") in _BILLED_BESIDES
     ]
 
@@ -211,9 +211,9 @@ def _reply(key: str, metered: Metered, extras: list[Metered], message: Json) -> 
         elif kind in ("thinking", "redacted_thinking"):
             has_thinking = True
             thinking += len(block.get("thinking") or "")
-    usage = message.get("usage") or _NOTHING
+    details = (message.get("usage") or _NOTHING).get("output_tokens_details")
     # The client fills in a zero where the API gave no count.
-    counted = count(usage.get("output_tokens_details") or _NOTHING, "thinking_tokens") or None
+    counted = (count(details, "thinking_tokens") or None) if details else None
     is_final = bool(message.get("stop_reason"))
     reply = Reply(key, metered, uses, prose, thinking, counted, has_thinking, is_final, extras)
     return [reply, *events]
