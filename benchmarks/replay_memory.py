@@ -6,8 +6,6 @@ A third of the data is one conversation that is never compacted, which is the wo
 `replay` the vocabulary must be cached (see docs/reports.md): tiktoken is most of its memory.
 """
 
-from __future__ import annotations
-
 import argparse
 import json
 import os

@@ -291,15 +291,12 @@ class _PromptSavings:
             days[day] = requests + 1, price + request.rates.billed_per_token * tool_price(request)
         for index, (day, (requests, price)) in enumerate(days.items()):
             keys = {"day": day, "project": conversation.project, "agent": conversation.agent}
-            is_first = index == 0
             for tally in self._totals.tallies(**keys):
-                tally.line_numbers.add(
-                    -sentence * is_first, -sentence * requests, -sentence * price
-                )
+                tally.line_numbers.add(0, -sentence * requests, -sentence * price)
             for tool, size in tools.items():
                 net = size - facts.TOKENS_PER_NAME
                 carried, dollars = _loading(thread, tool, size, day)
-                saved = Amount(net * is_first, net * requests - carried, net * price - dollars)
+                saved = Amount(net * (index == 0), net * requests - carried, net * price - dollars)
                 self._deferrals.append(_Deferral(tool, lately, keys, saved))
 
     def _deferrable(self, thread: Thread, facts: Any) -> dict[str, int]:

@@ -64,7 +64,7 @@ def contents(folder):
 def test_each_request_counts_once(agent, database, bill, report, words):
     figures, (count, _, compactions) = bill("--agent", agent), EXPECTED[agent]
     assert requests_by_agent(figures) == {agent: count}
-    assert (count, figures["subagents"]["requests"]) == EXPECTED[agent][:2]
+    assert (count, figures["subagents"]["requests"], figures["compactions"]) == EXPECTED[agent]
     assert tuple(figures["tokens"].values()) == (77 * count, 0, 0, 33 * count, 44 * count)
     assert [row["project"] for row in figures["projects"]] == ["/src/app"]
     assert figures["guessed_dollars"] == 0

@@ -18,8 +18,9 @@ REQUEST = 3e-6 * (5000 + 1250 + 500)
 def spend(bill, report, words):
     def figures(*args):
         billed, replayed = bill(*args), json.loads(report("replay", "--json", *args))
-        for key in ("dollars", "requests", "lines", "unreadable", "guessed_models"):
+        for key in ("dollars", "requests", "compactions", "lines", "unreadable", "uncounted"):
             assert billed[key] == pytest.approx(replayed[key])
+        assert billed["guessed_models"] == replayed["guessed_models"]
         for row in replayed["tools"]:
             part = billed["parts"].get(f"tool_results:{row['tool']}", 0)
             assert row["shown"]["dollars"] == pytest.approx(part, abs=1e-5)
@@ -139,7 +140,7 @@ def test_a_row_of_36_mb_is_read(log, bill):
     assert figures["lines"] == {"read": 3, "broken": 0, "other": 0} and not figures["unreadable"]
 
 
-def test_both_reports_agree_on_copies_periods_and_a_last_compaction(log, spend, report):
+def test_both_reports_agree_on_copies_periods_and_a_last_compaction(log, spend):
     log.read()
     log.request(read=51_000, write=4000)
     since = datetime.fromtimestamp(log.time + 1, UTC).isoformat()
@@ -151,8 +152,7 @@ def test_both_reports_agree_on_copies_periods_and_a_last_compaction(log, spend, 
     for args in ((), ("--since", since)):
         figures = spend(*args)
         assert figures["parts"]["tool_results:Read"] > 0
-        assert json.loads(report("replay", "--json", *args))["compactions"] == 1
-    assert sum(each.compactions for each in read()[0]) == 1
+        assert figures["compactions"] == 1
 
 
 def test_a_conversation_has_its_best_title_and_the_size_that_it_was_compacted_at(log):

@@ -133,7 +133,8 @@ def test_line_numbers_are_saved_apart_and_net_of_their_sentence(log, replay):
     figures = replay()
     assert saved(figures) == 0 and figures["saved"]["line_numbers"] > 0
     assert figures["tools"][0]["line_numbers"]["tokens"] == 300 - 31
-    assert figures["total"]["line_numbers"]["tokens"] == 300 - 31 - facts.READ_SENTENCE_TOKENS
+    carried = figures["total"]["line_numbers"]["carried_tokens"]
+    assert carried == 300 - 31 - 2 * facts.READ_SENTENCE_TOKENS
     write_config("[mod]\nsparse_line_numbers = false\n")
     figures = replay()
     assert figures["saved"]["line_numbers"] == 0
@@ -213,7 +214,7 @@ def test_largest_outputs_are_located_without_their_arguments(log, replay, report
     assert [output["tokens"] for output in largest] == list(range(12, 2, -1))
     assert (largest[0]["path"], largest[0]["line"]) == (str(log.path), 36)
     text = report("replay")
-    assert "one.jsonl:36" in text and max(map(len, text.splitlines())) <= 80
+    assert "line 36 of one.jsonl" in text and max(map(len, text.splitlines())) <= 80
     assert "abc123" not in text + report("replay", "--html", "-")
 
 
