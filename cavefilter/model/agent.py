@@ -1,7 +1,7 @@
 """What an agent tells a hook, and what the hook answers.
 
 An adapter's `protocol` module has `parse(payload) -> Event | None`, and subclasses `Event`. An
-adapter with no `Permissions` rewrites no command.
+adapter with no `permissions` rewrites no command.
 """
 
 from __future__ import annotations
@@ -11,13 +11,11 @@ from cavefilter.model.tool import EXACT, Tool, ToolOutput
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
-    from typing import Protocol
 
     from cavefilter.base.fastjson import Json
-    from cavefilter.model.call import Window
-    from cavefilter.model.limits import Limits
+    from cavefilter.model.call import HistoryRow
     from cavefilter.model.other_hook import OtherHook
-    from cavefilter.shell.lexer import Part, Script
+    from cavefilter.model.tool import Window
 
 # The kinds of event.
 BEFORE_TOOL, AFTER_TOOL = "before", "after"
@@ -42,6 +40,16 @@ class Event:
     text: str | None = None
     # Tells apart two installations that both get this event.
     installation = ""
+    # How the event came in, for the history and for `doctor`: "hook" or "mod".
+    door = "hook"
+    # Empty where the agent does not say.
+    client_version = ""
+    # Says so in a sentence, if this client is known to ignore a replaced result.
+    ignores_replacement = ""
+    # The agent keeps no record of this conversation, so no text of ours may outlive it.
+    is_ephemeral = False
+    # A Read's reply is its exact text, and that may leave out most line numbers.
+    sets_read_text = thins_numbers = False
     # Whether the reply can carry a note for the model, and a message for the user alone.
     takes_note = takes_message = False
     # Whether we would learn of it if the model lost an earlier result. If not, nothing is folded.
@@ -82,7 +90,7 @@ class Event:
         return False
 
     def transcript(self) -> str:
-        """The file that holds this context, for an adapter that has a `Past`."""
+        """The file that holds this context. It exists for as long as that can be resumed."""
         return ""
 
     def may_be_cold(self) -> bool:
@@ -96,6 +104,10 @@ class Event:
     def still_holds(self, call_id: str) -> bool:
         """Whether an earlier call is surely still in the conversation, which may be rewound."""
         return False
+
+    def shown_result(self, call_id: str) -> str | None:
+        """An earlier call's result as the agent's own log has it, if that can be found."""
+        return None
 
     def _field(self, name: str) -> str:
         return str(self.payload.get(name) or "")
@@ -115,56 +127,5 @@ class Reply:
     # For the model, and for the user alone.
     note = ""
     message = ""
-
-
-class Verdict:
-    """Whether a command may be wrapped. `reason` is for people."""
-
-    __slots__ = ("approve", "cause", "is_safe", "lacks_rule", "reason")
-
-    def __init__(
-        self,
-        reason: str,
-        *,
-        is_safe: bool = False,
-        approve: bool = False,
-        cause: str = "",
-        lacks_rule: bool = False,
-    ) -> None:
-        self.reason = reason
-        self.is_safe = is_safe
-        self.approve = approve
-        # The reason in words that hold no argument, and so may be stored.
-        self.cause = cause
-        # An allow rule would make it safe.
-        self.lacks_rule = lacks_rule
-
-
-if TYPE_CHECKING:
-
-    class Permissions(Protocol):
-        """An adapter's `permissions.verdicts` module."""
-
-        LONGEST_COMMAND: int
-
-        def obstacle(self, event: Event) -> str:
-            """Why no command of this call can be wrapped, if so."""
-
-        def terms(self, event: Event) -> tuple[int, Limits | None]:
-            """The call's timeout in milliseconds, and its limits unless they are the usual."""
-
-        def on_wrapping(
-            self, event: Event, text: str, script: Script, wrapped: list[Part], new: str, rule: str
-        ) -> Verdict:
-            """Whether running `new` for `text` changes no verdict, given one more allow `rule`."""
-
-        def on_own_command(
-            self, event: Event, text: str, script: Script, ticket: str
-        ) -> tuple[str, bool] | None:
-            """For one of our commands that only prints: its new text, and whether to approve it."""
-
-        def will_ask(self, event: Event, typed: str, plain: str) -> bool:
-            """Whether the user is sure to be asked about `typed`, and no rule restricts `plain`."""
-
-        def rules_naming(self, command: str) -> Sequence[str]:
-            """The allow rules that a user could add for `command`, the narrowest first."""
+    # For the history, once the agent has taken the reply.
+    rows: Sequence[HistoryRow] = ()

@@ -60,12 +60,8 @@ class OtherHook:
 
     def advice(self, own_command: str = "cavefilter") -> str:
         """What is off because of this hook, and the step that turns it on."""
-        off, harmless_if = "failing commands are not compacted", "does not rely on a command's text"
-        if self.stops_replacing:
-            off, harmless_if = "no output is compacted", f"never changes output and {harmless_if}"
-        elif self.phase == BEFORE:
-            harmless_if = "never changes a command"
         return (
-            f"cavefilter stands aside for {self}: where that hook runs, {off}. "
-            f"If it {harmless_if}, run `{own_command} harmless {self.id}`."
+            f"cavefilter stands aside for {self}: where that hook runs, no output is compacted. "
+            "If it never changes a command or its output, and does not rely on a command's text, "
+            f"run `{own_command} harmless {self.id}`."
         )

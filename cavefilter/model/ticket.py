@@ -7,7 +7,7 @@ _NO_CONTEXT = "none"
 
 
 class Ticket:
-    __slots__ = ("again", "context", "may_cut", "success_chars", "timeout_ms")
+    __slots__ = ("again", "context", "is_ephemeral", "may_cut", "success_chars", "timeout_ms")
 
     def __init__(
         self,
@@ -16,16 +16,19 @@ class Ticket:
         may_cut: bool,
         again: bool,
         success_chars: int | None = None,
+        is_ephemeral: bool = False,
     ) -> None:
         self.context = context
         self.timeout_ms = timeout_ms
         self.may_cut = may_cut
         self.again = again
+        self.is_ephemeral = is_ephemeral
         # How much of a success the agent shows, if the user has changed that.
         self.success_chars = success_chars
 
     def __str__(self) -> str:
-        text = f"{self.context or _NO_CONTEXT}.{self.timeout_ms}.{self.may_cut:d}{self.again:d}"
+        flags = f"{self.may_cut:d}{self.again:d}{self.is_ephemeral:d}"
+        text = f"{self.context or _NO_CONTEXT}.{self.timeout_ms}.{flags}"
         return text if self.success_chars is None else f"{text}.{self.success_chars}"
 
 
@@ -36,7 +39,8 @@ def parse(text: str) -> Ticket | None:
         return None
     known = None if context == _NO_CONTEXT else context
     success_chars = int(chars) if _is_number(chars) else None
-    return Ticket(known, int(timeout), flags[0] == "1", flags[1] == "1", success_chars)
+    may_cut, again, is_ephemeral = (flag == "1" for flag in f"{flags}0"[:3])
+    return Ticket(known, int(timeout), may_cut, again, success_chars, is_ephemeral)
 
 
 def _is_number(text: str) -> bool:

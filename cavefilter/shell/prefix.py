@@ -20,11 +20,6 @@ def with_copy(original: str, live: str) -> str:
     return f"{_COPY_OPENS}{original}{_COPY_CLOSES}{live}"
 
 
-def chain_text(text: str, parts: list[Part]) -> str:
-    """`text` without the blanks and the `;` around its commands."""
-    return text[parts[0].start : parts[-1].end]
-
-
 def copy_of(text: str, parts: list[Part]) -> str:
     """The chain with `&&` for each `;`: the client applies no Read rule to a group that has one."""
     copy, end = "", parts[0].start
@@ -35,14 +30,12 @@ def copy_of(text: str, parts: list[Part]) -> str:
     return copy
 
 
-def wrap(text: str, script: Script, wrapped: list[Part], prefix: str) -> str:
-    """`text` with `prefix` before the program of each part in `wrapped`, after a copy of itself."""
+def wrap(text: str, parts: list[Part], prefix: str) -> str:
+    """`text` with `prefix` before each of its `parts`, after a copy of itself."""
     live = text
-    for part in reversed(wrapped):
-        program = part.words[0]
-        separator = " -- " if program.text in SUBCOMMANDS else " "
-        live = live[: program.start] + prefix + separator + live[program.start :]
-    return with_copy(copy_of(text, script.parts), live)
+    for part in reversed(parts):
+        live = f"{live[: part.start]}{prefix} {live[part.start :]}"
+    return with_copy(copy_of(text, parts), live)
 
 
 def original_of(command: str) -> str | None:
@@ -52,8 +45,7 @@ def original_of(command: str) -> str | None:
         if not script.obstacle and any(tickets(part) for part in script.parts):
             original, _ = unwrap(live, script)
             parts = lex(original).parts
-            # The first release copied a `;` as it stood.
-            if parts and copy in (copy_of(original, parts), chain_text(original, parts)):
+            if parts and copy == copy_of(original, parts):
                 return original
     return None
 

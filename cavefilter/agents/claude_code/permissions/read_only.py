@@ -1,7 +1,11 @@
-"""The commands that the client runs unasked, on a shorter list of flags than its own."""
+"""The commands that change nothing and that the client runs unasked. Only these are rewritten.
+
+The lists of flags are shorter than the client's own.
+"""
 
 from __future__ import annotations
 
+PROGRAMS = ("git", "ls", "tree")
 _PATCH = "--stat --numstat --shortstat --name-only --name-status --no-color -p --diff-filter="
 _COMMITS = "--patch --oneline --abbrev-commit --format= --pretty= --date="
 # A flag that ends in `=` takes its value that way. One that ends in `#` takes a count.

@@ -1,4 +1,4 @@
-"""Permission rules. An allow rule must match for certain; a deny or ask rule need only be near."""
+"""Deny and ask rules, such as `Bash(git push:*)`. One that is merely near counts as a match."""
 
 from __future__ import annotations
 
@@ -26,25 +26,6 @@ def split_list(text: str) -> list[str]:
     return [rule for rule in found if rule]
 
 
-def naming(opening: str) -> tuple[str, str]:
-    """The rules for a command that starts with these words, and for these words alone."""
-    return f"Bash({opening}:*)", f"Bash({opening})"
-
-
-def allows(rule: str, command: str) -> bool:
-    """Whether `rule` matches one simple command, as written, without variables or redirections."""
-    tool, pattern = parse(rule)
-    if tool != "Bash" or "\\" in pattern or pattern != pattern.strip() or "**" in pattern:
-        return False
-    if pattern.endswith(":*"):
-        start = pattern[:-2]
-        return "*" not in start and f"{command} ".startswith(f"{start} ")
-    if ":*" in pattern:  # the client rejects this as a misplaced prefix mark
-        return False
-    takes_no_arguments_too = pattern.endswith(" *") and pattern.count("*") == 1
-    return matches_glob(pattern, command) or (takes_no_arguments_too and command == pattern[:-2])
-
-
 def might_restrict(rule: str, command: str) -> bool:
     """Whether the words of a Bash rule appear in `command`, in order."""
     tool, pattern = parse(rule.strip())
@@ -60,12 +41,12 @@ def might_restrict(rule: str, command: str) -> bool:
     return True
 
 
-def restricts(rule: str, command: str) -> bool:
-    """Whether a Bash rule matches `command` from its start."""
+def restricts(rule: str, command: str, shell: str = "Bash") -> bool:
+    """Whether a rule for the tool `shell` matches `command` from its start."""
     tool, pattern = parse(rule.strip())
     start = pattern.removesuffix(":*").removesuffix(" *")
     patterns = (start, f"{start} *") if start != pattern else (pattern,)
-    return matches_glob(tool, "Bash") and any(matches_glob(each, command) for each in patterns)
+    return matches_glob(tool, shell) and any(matches_glob(each, command) for each in patterns)
 
 
 def might_guard(rule: str, paths: str) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from cavefilter.agents.claude_code.home import claude_dir
-from cavefilter.agents.claude_code.permissions import launch, settings_files
+from cavefilter.agents.claude_code.permissions import launch, rules, settings_files
 from cavefilter.agents.claude_code.permissions.settings_files import UnreadableError
 
 TYPE_CHECKING = False
@@ -16,6 +16,11 @@ if TYPE_CHECKING:
     from cavefilter.base.fastjson import Json
 
 SERVER = "server"
+_KNOWN_PERMISSION_KEYS = frozenset(
+    {"additionalDirectories", "allow", "ask", "defaultMode", "deny"}
+    | {"disableAutoMode", "disableBypassPermissionsMode"}
+)
+_FLAGS_THAT_CONFINE = ("--restricted", "--worktree")
 
 
 class Source:
@@ -74,6 +79,39 @@ class Sources:
         """What each loaded source says, with the one that decides last."""
         return [s.settings[key] for s in self.all if key in s.settings and self.is_loaded(s)]
 
+    def rules(self, *kinds: str) -> list[str]:
+        """The "deny" or "ask" rules, also of files that the client leaves out."""
+        found = rules.split_list(",".join(self.flags.get("--disallowedTools", ())))
+        for listed in (each.table("permissions").get(kind) for each in self.all for kind in kinds):
+            found += map(str, listed) if isinstance(listed, list) else ()
+        return found
+
+    def offers_recall(self, shell: str) -> bool:
+        """False if flags or deny rules take that tool away, or keep it from running `recall`."""
+        offered = rules.split_list(",".join(self.flags.get("--tools", ["default"])))
+        return (shell in offered or "default" in offered) and not any(
+            rules.restricts(rule, "cavefilter recall ID", shell) for rule in self.rules("deny")
+        )
+
+    def confinement(self) -> str:
+        """What may limit commands in a way that a prefix would get around, or ""."""
+        if self.unreadable:
+            return f"the settings in {self.unreadable[0]} cannot be read"
+        if not self.are_flags_known:
+            return "the client's launch flags cannot be read"
+        for flag in _FLAGS_THAT_CONFINE:
+            if flag in self.flags:
+                return f"the client was started with {flag}"
+        if os.environ.get("CLAUDE_CODE_SUBPROCESS_ENV_SCRUB", "") not in ("", "0", "false"):
+            return "the client isolates the commands it runs"
+        for source in self.all:
+            if source.table("sandbox").get("enabled"):
+                return "the sandbox is on"
+            for key, value in source.table("permissions").items():
+                if value and key not in _KNOWN_PERMISSION_KEYS:
+                    return f"the setting permissions.{key} may add prompts"
+        return ""
+
     def _files(self) -> dict[str, str]:
         files = {os.path.join(claude_dir(), "settings.json"): "user"}
         files.setdefault(os.path.join(self.project, ".claude", "settings.json"), "project")
@@ -87,6 +125,8 @@ class Sources:
         try:
             if settings := read(name):
                 self.all.append(Source(scope, name, settings))
+            if settings.get("policyHelper") or settings.get("policyHelpers"):
+                raise UnreadableError(f"the policy helper of {name}")
         except UnreadableError as error:
             self.unreadable.append(error)
 

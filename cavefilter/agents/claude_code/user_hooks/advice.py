@@ -2,8 +2,8 @@
 
 import os
 
+from cavefilter.agents.claude_code import user_hooks
 from cavefilter.agents.claude_code.permissions import sources
-from cavefilter.agents.claude_code.user_hooks import finding
 from cavefilter.agents.claude_code.user_hooks.matching import matches_tool
 from cavefilter.base import places
 from cavefilter.model.other_hook import OtherHook
@@ -15,14 +15,15 @@ def in_the_way() -> list[OtherHook]:
     # A subfolder with settings of its own is one that the client is started in.
     start = os.getcwd() if os.path.isdir(".claude") else places.project_of(os.getcwd())
     found = sources.Sources(start)
-    hooks = sorted(filter(_matters, finding.configured(found)), key=lambda h: h.stops_replacing)
+    hooks = sorted(filter(_matters, user_hooks.configured(found)), key=lambda h: h.stops_replacing)
     # A hook on several events is described by the one that costs most.
     return list({hook.id: hook for hook in hooks}.values())
 
 
 def lines() -> list[str]:
+    """What keeps PostToolUse from compacting. A hook that only stops the rewrite costs nothing."""
     hooks = harmless.marked(in_the_way())
-    return [hook.advice(places.marker_command()) for hook in hooks if not hook.is_harmless]
+    return [hook.advice(places.marker_command()) for hook in hooks if hook.stops_replacing]
 
 
 def _matters(hook: OtherHook) -> bool:

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from cavefilter.agents.claude_code.permissions.sources import Sources
 
 _DEPTH = 3
+# The client answers `/add-dir` with "Added FOLDER as a working directory".
+_ADDED, _BOLD, _NOT_BOLD = " as a working directory", "\x1b[1m", "\x1b[22m"
 
 
 def skill_files(name: str, sources: Sources, cwd: str, nested: Iterable[str] = ()) -> list[str]:
@@ -32,18 +34,24 @@ def skill_files(name: str, sources: Sources, cwd: str, nested: Iterable[str] = (
     return found
 
 
-def nested_skill_folders(transcript: str) -> Iterator[str]:
-    """The client takes up a subfolder's skills when a file there is used, and notes that."""
+def added_skill_folders(transcript: str) -> Iterator[str]:
+    """Those that came in mid-conversation: of a subfolder whose file was used, or by `/add-dir`."""
     try:
         with open(transcript, "rb") as file:
-            rows = [row for row in file if b'"dynamic_skill"' in row]
+            rows = [row for row in file if b'"dynamic_skill"' in row or _ADDED.encode() in row]
     except (OSError, ValueError):
         return
     for row in rows:
         try:
-            yield str(fastjson.loads(decode(row))["attachment"]["skillDir"])
-        except (LookupError, TypeError, ValueError):
+            fields = fastjson.loads(decode(row))
+        except ValueError:
             continue
+        if folder := fastjson.at(fields, "attachment", "skillDir"):
+            yield str(folder)
+        said = str(fields.get("content") or fastjson.at(fields, "message", "content"))
+        if "Added " in said and _ADDED in said:
+            folder = said.partition("Added ")[2].partition(_ADDED)[0]
+            yield f"{folder.replace(_BOLD, '').replace(_NOT_BOLD, '').strip('`')}/.claude/skills"
 
 
 def agent_files(name: str, sources: Sources, cwd: str) -> Iterator[str]:

@@ -34,11 +34,14 @@ class Plugin:
         values = (_read(os.path.join(self.root, _MANIFEST)).get(key), self.listing.get(key))
         return [item for value in values if value for item in _as_list(value)]
 
-    def hook_tables(self) -> Iterator[Any]:
+    def own_name(self) -> str:
+        return str(_read(os.path.join(self.root, _MANIFEST)).get("name") or self.name)
+
+    def hook_tables(self) -> Iterator[Json]:
         for value in ("hooks/hooks.json", *self.declared("hooks")):
             table = _read(os.path.join(self.root, value)) if isinstance(value, str) else value
             if isinstance(table, dict):
-                yield table.get("hooks", table)
+                yield table
 
 
 def loaded(sources: Sources) -> Iterator[Plugin]:
@@ -51,6 +54,12 @@ def loaded(sources: Sources) -> Iterator[Plugin]:
             yield from _plugins_in(root)
     for folder in (claude_dir(), os.path.join(sources.project, ".claude")):
         yield from _plugins_in(os.path.join(folder, "skills"))
+
+
+def written_in(event: Json) -> Iterator[Plugin]:
+    """The mods that the model has written in this conversation, which the client loads too."""
+    session = os.path.basename(str(event.get("session_id")))
+    return _plugins_in(os.path.join(claude_dir(), "dev-mods", session))
 
 
 def packed(sources: Sources) -> list[str]:

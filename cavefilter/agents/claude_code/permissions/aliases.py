@@ -37,7 +37,7 @@ class Shell:
             # Without a client nothing is about to run, and the answer is for a session under way.
             self.is_known = pid is None or loaded.is_complete
 
-    def shadows(self, name: str) -> bool:
+    def redefines(self, name: str) -> bool:
         exported = f"BASH_FUNC_{name}%%" in os.environ
         return exported or any(_defines(script, name) for script in self._scripts)
 
