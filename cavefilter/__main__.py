@@ -11,6 +11,10 @@ def main() -> int:
     args = sys.argv[1:]
     if args[:1] == ["hook"] and args[1:] not in (["--help"], ["-h"]):
         return _hook(args[1:])
+    if args == ["--serve-mod"]:
+        from cavefilter.commands.mod_server import serve
+
+        return serve()
     if args == ["bill", "--status-line"]:  # it runs after every message
         from cavefilter.commands.context_line import show
 

@@ -8,7 +8,7 @@ import click
 
 from cavefilter import agents, config
 from cavefilter.agents.claude_code import protocol
-from cavefilter.agents.claude_code.permissions import parity
+from cavefilter.agents.claude_code.permissions import rewriting
 from cavefilter.base.escaping import printable
 from cavefilter.hook import rewrite
 from cavefilter.model.ticket import VARIABLE
@@ -35,7 +35,7 @@ def hook_command(agent: str) -> None:
 @click.argument("command")
 @click.option(
     "--mode",
-    type=click.Choice([*parity.MODES, "plan"]),
+    type=click.Choice([*rewriting.MODES, "plan"]),
     default="default",
     show_default=True,
     help="The client's permission mode.",
@@ -48,7 +48,7 @@ def rewrite_command(command: str, mode: str) -> None:
     \b
     Examples:
       cavefilter rewrite 'git status'
-      cavefilter rewrite --mode bypassPermissions 'cd app && npm test'
+      cavefilter rewrite --mode bypassPermissions 'git log -3 && git diff'
     """
     if config.disabled():
         click.echo("left alone: CAVEFILTER_DISABLE is set")
@@ -76,9 +76,9 @@ def _outcome(decision: rewrite.Decision) -> str:
 def harmless_command(ids: tuple[str, ...], revoke: bool) -> None:
     """Declare other hooks harmless, or with no ID list them.
 
-    cavefilter stands aside where another hook gets the same call. A hook before a call is
-    harmless if it never changes the command; it may block it. A hook after a call is harmless if
-    it never changes the output and does not rely on the command's text.
+    Where Claude Code's mod does not run, cavefilter stands aside for another hook that gets the
+    same result. A hook is harmless if it never changes a command or its output, and does not
+    rely on the command's text after it has run. It may block a command.
 
     \b
     Examples:

@@ -1,1 +1,1 @@
-"""The Claude Code hook: reads one event, and replies with a rewrite or a shorter result."""
+"""Handles the events of every agent: from its hooks, or from the mod in Claude Code."""

@@ -5,22 +5,23 @@ from __future__ import annotations
 import os
 
 from cavefilter import agents
+from cavefilter.base import places
 from cavefilter.base.files import encode
-from cavefilter.engine.core import Engine
 from cavefilter.engine.stores import EARLIER
+from cavefilter.hook import evidence
 from cavefilter.hook.tool_call import ToolCall, context_of
 from cavefilter.model.tool import SHELL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from cavefilter.config import Config
+    from cavefilter.engine.core import Engine
     from cavefilter.model.agent import Event, Reply
     from cavefilter.model.other_hook import OtherHook
 
 
-def handle(event: Event, config: Config, reply: Reply) -> list[OtherHook]:
+def handle(event: Event, engine: Engine, reply: Reply) -> list[OtherHook]:
     """Returns the other hooks that were stood aside for."""
-    engine, output = Engine(config), event.output
+    config, output = engine.config, event.output
     if config.is_off:
         if (key := context_of(event)) and engine.context(key).has_results():
             engine.context(key).note_missed()
@@ -29,26 +30,24 @@ def handle(event: Event, config: Config, reply: Reply) -> list[OtherHook]:
     others = event.other_hooks() if output.is_replaceable or not output.failed else []
     if masks := [hook for hook in others if hook.stops_replacing]:
         _forget_if_stale(event, engine, masks)
+        evidence.note_run(event, engine, masks[0].advice(places.marker_command()))
         return masks if config.flag("hook.replace_output") else []
     call = ToolCall(event, engine)
     if any(installation != event.installation for installation in call.handled_by):
         return []
-    was_announced = agents.is_rewritten(event.agent) and not call.request.get("is_screened")
-    if event.tool.kind == SHELL and not (call.handled_by or was_announced):
+    if event.tool.kind == SHELL and not call.was_announced:
         from cavefilter.hook.before_tool import catch_up
 
         catch_up(engine, call)
+    ignored = evidence.why_ignored(event, engine, call.context)
+    evidence.note_run(event, engine, ignored)
     is_allowed = config.flag("hook.replace_output") and not call.request.get("no_compact")
-    taken = engine.take(event.tool, output, call.for_engine(), is_allowed)
-    engine.enter(taken.rows)
-    reply.window = taken.window
+    taken = engine.take(event.tool, output, call.for_engine(), is_allowed and not ignored)
+    reply.rows, reply.window = taken.rows, taken.window
     reply.texts = taken.texts and [_as_json_text(text) for text in taken.texts]
     if event.tool.kind == SHELL and not call.handled_by:
+        evidence.expect(event, engine, call.context, reply)
         _charge_recall(engine, event, reply)
-        if output.failed and not output.is_replaceable:
-            from cavefilter.hook import missed
-
-            missed.record(event, config)
     return []
 
 
@@ -77,7 +76,7 @@ def _charge_recall(engine: Engine, event: Event, reply: Reply) -> None:
                 keys = [word for word in words[at + 1 :] if len(word) >= 8 and word.isalnum()]
                 shown = "\n".join(reply.texts) if reply.texts else event.output.as_shown()
                 key = EARLIER if is_search else "".join(keys[:1])
-                engine.charge_recall(key, shown, event.agent)
+                engine.charge_recall(key, shown, event.agent, context_of(event) or "")
                 return
 
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from cavefilter.base.files import digest, encode
-from cavefilter.engine.core import Engine
+from cavefilter import agents
 from cavefilter.hook.tool_call import ToolCall
 from cavefilter.model.ticket import Ticket
 from cavefilter.model.tool import SHELL
@@ -12,88 +11,60 @@ from cavefilter.store.contexts import peek
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from cavefilter.config import Config
+    from cavefilter.engine.core import Engine
     from cavefilter.model.agent import Event, Reply
-    from cavefilter.model.other_hook import OtherHook
 
 
-def handle(event: Event, config: Config, reply: Reply) -> list[OtherHook]:
-    """Returns the other hooks that were stood aside for."""
-    engine = Engine(config)
+def handle(event: Event, engine: Engine, reply: Reply) -> None:
     call = ToolCall(event, engine)
     if call.again:
         _note_undone(engine, call, call.request["undoes"])
-    return _rewrite(engine, call, reply) if event.tool.kind == SHELL else []
+    if event.tool.kind == SHELL and agents.is_rewritten(event.agent):
+        _rewrite(engine, call, reply)
 
 
 def catch_up(engine: Engine, call: ToolCall) -> None:
-    """For a command that no event announced, and that therefore ran as it was typed."""
+    """For a call that no event announced, and that therefore ran as it was typed."""
     typed = call.event.tool.command
     if call.again:
         _note_undone(engine, call, call.request["undoes"])
     if "cavefilter" in typed:
         from cavefilter.hook.rewrite import without_prefix
 
-        plain, call.request["no_compact"] = without_prefix(typed)
-        whole = plain if call.request["no_compact"] else None
-        _note_undone(engine, call, _cut_by(engine, call, typed, whole))
+        plain, no_compact = without_prefix(typed)
+        call.request["no_compact"] |= no_compact
+        _note_undone(engine, call, _cut_by(engine, call, typed, plain if no_compact else None))
 
 
-def _rewrite(engine: Engine, call: ToolCall, reply: Reply) -> list[OtherHook]:
+def _rewrite(engine: Engine, call: ToolCall, reply: Reply) -> None:
     from cavefilter.hook import rewrite
 
     event, typed = call.event, call.event.tool.command
-    if not (permissions := rewrite.permissions_of(event)):
-        return []
-    timeout_ms, limits = permissions.terms(event)
+    if call.request.get("no_compact"):  # it was sent back, and promised its whole output
+        return
+    timeout_ms, limits = agents.part(event.agent, "permissions.rewriting").terms(event)
     chars = limits.success_chars if limits else None
-    ticket = Ticket(call.context, timeout_ms, call.may_cut(), call.again, chars)
-    others = rewrite.other_hooks(event)
-    decision = rewrite.decide(event, engine.config, str(ticket), others)
+    ticket = Ticket(call.context, timeout_ms, call.may_cut(), call.again, chars, event.is_ephemeral)
+    decision = rewrite.decide(event, engine.config, str(ticket))
     plain = rewrite.without_prefix(typed)[0] if decision.no_compact else None
-    if decision.refusal and plain:
-        _swap_promise(engine, call, plain)
-    elif decision.no_compact or (others and _swap_promise(engine, call, "") == _key(typed)):
-        call.remember_no_compact()
+    if plain:
+        call.keep_whole(plain if decision.refusal else "")
     if "cavefilter" in typed:
         _note_undone(engine, call, _cut_by(engine, call, typed, plain))
-    if not event.subagent:
-        _steer_screen(engine, call, must_see_next=bool(decision.refusal))
+    if event.door == "hook" and not event.subagent:
+        _open_screen(engine, call)
     reply.command, reply.approve, reply.refusal = decision.command, decision.allow, decision.refusal
-    stoppers = [hook for hook in others if hook.stops_rewriting]
-    stoppers.sort(key=lambda hook: hook.stops_replacing)
-    return stoppers if engine.config.flag("hook.rewrite") else []
 
 
-def _steer_screen(engine: Engine, call: ToolCall, must_see_next: bool) -> None:
+def _open_screen(engine: Engine, call: ToolCall) -> None:
     """From now on in this turn, a command that cannot be rewritten need not start Python."""
     turn = call.event.turn
-    if not (call.context and turn):
-        return
-    if not must_see_next and screened.is_allowed(peek(engine.root, call.context), turn):
-        return
-    try:
-        with engine.context(call.context) as context:
-            if must_see_next:
-                screened.forbid(context)
-            else:
+    if call.context and turn and not screened.is_allowed(peek(engine.root, call.context), turn):
+        try:
+            with engine.context(call.context) as context:
                 screened.allow(engine.root, context, turn)
-    except OSError:
-        pass
-
-
-def _swap_promise(engine: Engine, call: ToolCall, command: str) -> str:
-    """Notes the command that was promised a whole output, and returns the key of the last one."""
-    if not call.context:
-        return ""
-    with engine.context(call.context) as context:
-        earlier = str(context.state.get("promised_whole", ""))
-        context.state["promised_whole"] = command and _key(command)
-    return earlier
-
-
-def _key(command: str) -> str:
-    return digest(encode(command.strip()))
+        except OSError:
+            pass
 
 
 def _cut_by(engine: Engine, call: ToolCall, typed: str, uncompacted: str | None) -> list[str]:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 def holds_back(event: Event, config: Config, reply: Reply) -> bool:
     """Warns once for each time that the cache runs out. True if the prompt will not be sent."""
-    may_hold = config.flag("cold_cache.hold") and event.kind == PROMPT
+    may_hold = config.flag("cold_cache.hold") and event.kind == PROMPT and not event.is_ephemeral
     if not (may_hold or config.flag("cold_cache.warn")) or (
         event.kind == PROMPT and not event.text
     ):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from cavefilter import agents
+from cavefilter.hook import evidence
 from cavefilter.model.agent import AFTER_COMPACTION, BEFORE_COMPACTION, PROMPT, START
 from cavefilter.prose import hooks
 from cavefilter.prose.session import Session, is_twin
@@ -14,26 +15,27 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from cavefilter.config import Config
+    from cavefilter.engine.core import Engine
     from cavefilter.model.agent import Event, Reply
 
     # True if the agent is not going to do what the event announces.
     _Step = Callable[[Event, Config, Reply], bool]
 
 
-def handle(event: Event, config: Config, reply: Reply) -> None:
+def handle(event: Event, engine: Engine, reply: Reply) -> None:
+    config = engine.config
+    if event.kind == START:
+        evidence.note_start(event, engine)
     if event.kind == BEFORE_COMPACTION and _tried(_put_off, event, config, reply):
         return
     if event.kind in (START, PROMPT) and _tried(_hold_back, event, config, reply):
         return
     if event.kind in (START, BEFORE_COMPACTION, AFTER_COMPACTION):
-        from cavefilter.engine.core import Engine
-
-        Engine(config).forget(event.session, event.subagent or None)
+        engine.forget(event.session, event.subagent or None)
     if event.kind == PROMPT and event.may_fold and not event.turn:
-        from cavefilter.engine.core import Engine
         from cavefilter.hook.tool_call import note_prompt
 
-        note_prompt(event, Engine(config))
+        note_prompt(event, engine)
     hooks.handle(event, config, reply)
     if event.kind in (BEFORE_COMPACTION, AFTER_COMPACTION):
         _tried(_hand_over, event, config, reply)
@@ -42,7 +44,8 @@ def handle(event: Event, config: Config, reply: Reply) -> None:
 def _tried(step: _Step, event: Event, config: Config, reply: Reply) -> bool:
     """These steps read a transcript, and whatever is wrong with that must not stop the others."""
     try:
-        return bool(event.session and event.transcript()) and step(event, config, reply)
+        has_past = event.session and event.transcript() and agents.part(event.agent, "past")
+        return bool(has_past) and step(event, config, reply)
     except Exception:
         if os.environ.get("CAVEFILTER_DEBUG"):
             raise
@@ -52,7 +55,7 @@ def _tried(step: _Step, event: Event, config: Config, reply: Reply) -> bool:
 
 def _put_off(event: Event, config: Config, reply: Reply) -> bool:
     from cavefilter.engine.stores import Stores
-    from cavefilter.hook.putting_off import reason_to_wait
+    from cavefilter.hook.autocompact import reason_to_wait
 
     reply.refusal = reason_to_wait(event, Stores(config))
     return bool(reply.refusal)

@@ -6,10 +6,12 @@ import os
 
 from cavefilter import agents
 from cavefilter import config as configuration
-from cavefilter.base import fastjson
+from cavefilter.base import fastjson, places
 from cavefilter.base.files import write_all
+from cavefilter.engine.core import Engine
 from cavefilter.model import agent as kinds
 from cavefilter.model.agent import Reply
+from cavefilter.store import notices
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,37 +47,77 @@ def serve(agent: str = agents.DEFAULT) -> int:
 
 
 def reply(event: Event, config: Config) -> Json | list[Json] | None:
-    answer = Reply()
-    with event:
-        yielded_to = _handle(event, config, answer)
-    if event.takes_message:
-        from cavefilter.hook import notices
-
-        news = notices.message(event.session, event.cwd, config, yielded_to)
-        answer.message = "\n".join(filter(None, (answer.message, news)))
+    """The answer to a hook's event, in the agent's own form."""
+    engine = Engine(for_conversation(config, event.session))
+    answer = handle(event, engine)
+    engine.enter(answer.rows)
     return event.render(answer)
 
 
-def _handle(event: Event, config: Config, answer: Reply) -> list[OtherHook]:
-    """Returns the other hooks that were stood aside for."""
-    if event.kind == kinds.AFTER_TOOL:
-        from cavefilter.hook import after_tool
+def for_conversation(config: Config, session: str) -> Config:
+    """The user can turn us off for one conversation, with the mod's `/cavefilter off`."""
+    if session and notices.is_off(places.data_dir(), session):
+        return configuration.Config({**config.values, "enabled": False})
+    return config
 
-        return after_tool.handle(event, config, answer)
-    if event.kind != kinds.BEFORE_TOOL:
-        from cavefilter.hook import conversation
 
-        conversation.handle(event, config, answer)
-        return []
+def handle(event: Event, engine: Engine) -> Reply:
+    """Takes an event of any agent, from a hook or from the mod."""
+    answer, yielded_to = Reply(), []
+    with event:
+        if event.kind == kinds.AFTER_TOOL:
+            from cavefilter.hook import after_tool
+
+            yielded_to = after_tool.handle(event, engine, answer)
+        elif event.kind == kinds.BEFORE_TOOL:
+            _before_tool(event, engine, answer)
+        else:
+            from cavefilter.hook import conversation
+
+            conversation.handle(event, engine, answer)
+    if event.takes_message:
+        news = _news(event, engine.config, yielded_to)
+        answer.message = "\n".join(filter(None, (answer.message, news)))
+    return answer
+
+
+def _before_tool(event: Event, engine: Engine, answer: Reply) -> None:
     if event.role.startswith("cavefilter"):
         from cavefilter.prose import hooks
 
-        hooks.handle(event, config, answer)
-    if answer.refusal:
-        return []
-    from cavefilter.hook import before_tool
+        hooks.handle(event, engine.config, answer)
+    if not answer.refusal:
+        from cavefilter.hook import before_tool
 
-    return before_tool.handle(event, config, answer)
+        before_tool.handle(event, engine, answer)
+
+
+def _news(event: Event, config: Config, yielded_to: list[OtherHook]) -> str:
+    """Tells the user, once in a conversation, what is off and how to turn it on."""
+    subjects = {hook.id: hook.advice(places.marker_command()) for hook in yielded_to}
+    if config.is_broken:
+        subjects["config"] = f"{config.problems[0].rstrip('.')}. {configuration.OFF_UNTIL_FIXED}"
+    elif not config.is_off and os.path.isdir(f"{places.project_of(event.cwd)}/.cavefilter"):
+        subjects |= _untrusted(places.project_of(event.cwd), config)
+    return "\n".join(
+        f"cavefilter: {text.removeprefix('cavefilter ')}"
+        for key, text in subjects.items()
+        if event.session and notices.is_new(places.data_dir(), event.session, key)
+    )
+
+
+def _untrusted(project: str, config: Config) -> dict[str, str]:
+    from cavefilter.engine.user import user_filters
+
+    shared = configuration.project_path(project)
+    found = {problem: problem for problem in config.problems[:1] if problem.startswith(shared)}
+    for file in user_filters.find(project):
+        if file.trust() == "changed":
+            found[file.path] = (
+                f"{file.path} has changed since you trusted it, so its filters are off. "
+                f"Read it, then run `{places.marker_command()} trust`."
+            )
+    return found
 
 
 def _read_event() -> Json:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from cavefilter import agents
+from cavefilter.base.files import digest, encode
 from cavefilter.engine import policy
 from cavefilter.engine.repeats import contexts
 from cavefilter.model.call import Call
+from cavefilter.model.tool import SHELL
 from cavefilter.store.contexts import peek
 
 TYPE_CHECKING = False
@@ -28,6 +30,8 @@ class ToolCall:
         self.request: dict[str, Any] = {}
         # Who has handled this same event already: with the plugin installed too, it comes twice.
         self.handled_by: list[str] = []
+        # Whether an earlier event has told us of this call.
+        self.was_announced = False
         self._engine = engine
         self._ran_shell = False
         try:
@@ -47,24 +51,30 @@ class ToolCall:
             event.tool, event.is_planning, lambda: self._ran_shell or event.offers_shell()
         )
 
-    def remember_no_compact(self) -> None:
+    def keep_whole(self, next_command: str = "") -> None:
+        """Leave this call's output alone, and that of the next command if it is `next_command`."""
         if self.context:
             try:
                 with self._engine.context(self.context) as context:
                     contexts.current_request(context, self.event.call_id)["no_compact"] = True
+                    context.state["promised_whole"] = next_command and _key(next_command)
             except OSError:
                 pass
 
     def for_engine(self) -> Call:
         event = self.event
         return Call.of(
-            "hook",
+            event.door,
             event.tool,
             event.output,
             agent=event.agent,
             cwd=event.cwd,
             context=None if self.handled_by else self.context,
             call_id=event.call_id,
+            transcript=event.transcript(),
+            is_ephemeral=event.is_ephemeral,
+            sets_read_text=event.sets_read_text,
+            thins_numbers=event.thins_numbers,
             may_cut=self.may_cut(),
             may_fold=event.may_fold,
             may_rerun=agents.is_rewritten(event.agent),
@@ -75,6 +85,10 @@ class ToolCall:
         event = self.event
         with self._engine.context(key) as context:
             request = contexts.note_request(context, event.call_id, event.tool)
+            if event.tool.kind == SHELL and not request["events"]:
+                promised = context.state.pop("promised_whole", "")
+                request["no_compact"] = bool(promised) and promised == _key(event.tool.command)
+            self.was_announced = bool(request["events"])
             self.handled_by = [who for when, who in request["events"] if when == event.kind]
             request["events"].append((event.kind, event.installation))
             if event.context_window:  # a compaction's own event does not say
@@ -101,6 +115,10 @@ class ToolCall:
                 context.state["prompt"] = event.turn
                 if not is_live:
                     context.forget_results()
+
+
+def _key(command: str) -> str:
+    return digest(encode(command.strip()))
 
 
 def note_prompt(event: Event, engine: Engine) -> None:

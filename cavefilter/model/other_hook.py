@@ -12,7 +12,7 @@ class OtherHook:
     """An agent runs its hooks side by side, and of two that change a call the last one wins."""
 
     __slots__ = (
-        *("condition", "event", "id", "is_harmless", "label"),
+        *("condition", "event", "folder", "id", "is_harmless", "label"),
         *("matcher", "may_change", "phase", "place"),
     )
 
@@ -33,6 +33,8 @@ class OtherHook:
         self.event = event
         self.place = place
         self.label = label
+        # The plugin's own folder, for the hook of a plugin.
+        self.folder = ""
         self.id = digest(encode(identity), 5)
         # Which calls it gets, in the agent's own syntax.
         self.matcher = matcher

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 
-from cavefilter.base.files import append, decode, encode, read_bytes, remove
+from cavefilter.base.files import append, decode, encode, read_bytes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,11 +33,6 @@ def allow(root: str, context: Context, turn: str) -> None:
         append(path, encode(f"{context.state_path}\n"))
     if not is_allowed(context.state, turn):
         context.state["screened"] = {"path": path, "read": os.path.getsize(path)}
-
-
-def forbid(context: Context) -> None:
-    if log := context.state.pop("screened", None):
-        remove(log["path"])
 
 
 def new_calls(context: Context) -> list[str]:

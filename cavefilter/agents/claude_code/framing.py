@@ -10,6 +10,7 @@ NOTICE = re.compile(
     r"|\[Request interrupted .*|\(Results are truncated.*|</?error>.*)$"
 )
 
+_GAP = re.compile(r"\n+\.\.\. \[[0-9]+ (?:characters|lines) truncated\] \.\.\.\n*")
 _REMINDER_END = "</system-reminder>"
 _STATUS = re.compile(r"Exit code:? (-?[0-9]{1,10})\n")
 _TRAILER = re.compile(rf"(?m)^(?:{REMINDER}|Shell cwd was reset to )")
@@ -34,6 +35,11 @@ def output_in(text: str) -> tuple[int, int, int | None]:
     if text.startswith(_NOT_OUTPUT, start):
         end = start
     return start, end, int(status[1]) if status else None
+
+
+def parts_of_truncated(output: str) -> list[str]:
+    """`"a\\n\\n... [9 characters truncated] ...\\n\\nz"` gives what is left of `a` and of `z`."""
+    return _GAP.split(output)
 
 
 def is_finished(text: str) -> bool:

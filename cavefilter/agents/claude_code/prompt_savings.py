@@ -9,6 +9,8 @@ DEFERRED_TOOLS = {
 }
 # What naming one of them as loadable adds to every request.
 TOKENS_PER_NAME = 3
+# About what a ToolSearch call and its result add, apart from the definition that they load.
+TOOL_SEARCH_TOKENS = 60
 # A tool that the user's conversations have called within this time stays loaded.
 LATELY_DAYS = 14
 

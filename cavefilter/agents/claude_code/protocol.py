@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from cavefilter.agents.claude_code import tools
+from cavefilter.agents.claude_code import mod, tools
 from cavefilter.model import agent, entry
 from cavefilter.model.agent import Event
 from cavefilter.model.tool import SHELL
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from cavefilter.base.fastjson import Json
     from cavefilter.model.agent import Reply
     from cavefilter.model.other_hook import OtherHook
+    from cavefilter.model.tool import ToolOutput
 
 _KINDS = {
     "PreToolUse": agent.BEFORE_TOOL,
@@ -28,6 +29,10 @@ _KINDS = {
     "SubagentStop": agent.SUBAGENT_STOP,
 }
 _TAKE_A_NOTE = ("SessionStart", "UserPromptSubmit", "SubagentStart")
+# The first client that takes a hook's replacement of a built-in tool's result.
+FIRST_TO_REPLACE = (2, 1, 121)
+_KEEPS_NO_HISTORY = "CLAUDE_CODE_SKIP_PROMPT_HISTORY"
+_RECENT_BYTES = 1 << 20
 _SURELY_WARM_SECONDS = 240
 _ROLES_WITH_BASH = ("general-purpose", "Explore", "Plan")
 # The client submits these by itself. Nobody typed them.
@@ -41,16 +46,24 @@ def parse(payload: Json) -> Event | None:
     kind = _KINDS.get(str(payload.get("hook_event_name")))
     if kind == agent.START and payload.get("source") == "compact":
         kind = agent.AFTER_COMPACTION
-    return _Event(kind, payload) if kind else None
+    if not kind or _is_the_mods(kind, payload):
+        return None
+    return ClaudeEvent(kind, payload)
+
+
+def _is_the_mods(kind: str, payload: Json) -> bool:
+    if kind == agent.BEFORE_TOOL and payload.get("tool_name") in tools.SHELLS:
+        return mod.is_set(mod.REWRITES_VARIABLE)
+    return kind == agent.AFTER_TOOL and mod.is_set(mod.LIVE_VARIABLE)
 
 
 def command_event(command: object, cwd: str, mode: str) -> Event:
     """The event that would announce this command."""
     call = {"tool_name": "Bash", "tool_input": {"command": command}, "permission_mode": mode}
-    return _Event(agent.BEFORE_TOOL, {"hook_event_name": "PreToolUse", "cwd": cwd, **call})
+    return ClaudeEvent(agent.BEFORE_TOOL, {"hook_event_name": "PreToolUse", "cwd": cwd, **call})
 
 
-class _Event(Event):
+class ClaudeEvent(Event):
     agent = "claude"
     may_fold = tools.MAY_FOLD
 
@@ -84,21 +97,20 @@ class _Event(Event):
         self.takes_message = kind in (agent.AFTER_TOOL, agent.PROMPT) or self.tool.kind == SHELL
 
     def __enter__(self) -> None:
-        self._note_skills()
-        if self.kind == agent.AFTER_TOOL or self.tool.kind == SHELL:
-            from cavefilter.agents.claude_code.permissions import sources
+        from cavefilter.agents.claude_code.permissions import sources
 
-            sources.read_once(sources.project_for(self.cwd))
+        found = sources.read_once(sources.project_for(self.cwd))
+        self.is_ephemeral = "--no-session-persistence" in found.flags or _is_on(_KEEPS_NO_HISTORY)
+        self._note_skills_and_plugins()
         if self.kind == agent.AFTER_TOOL:
-            from cavefilter.agents.claude_code import responses
-
-            self.output = responses.output_of(self.tool, self.payload, self.cwd)
+            self.output = self._output()
+        if self.kind in (agent.AFTER_TOOL, agent.START) and not self.client_version:
+            self._read_version()
 
     def __exit__(self, *exception: object) -> None:
-        if self.kind == agent.AFTER_TOOL or self.tool.kind == SHELL:
-            from cavefilter.agents.claude_code.permissions import sources
+        from cavefilter.agents.claude_code.permissions import sources
 
-            sources.read_once(None)
+        sources.forget()
 
     def render(self, reply: Reply) -> Json | None:
         answer: Json = {"systemMessage": reply.message} if reply.message else {}
@@ -124,16 +136,17 @@ class _Event(Event):
         return answer or None
 
     def other_hooks(self, *commands: str) -> list[OtherHook]:
-        from cavefilter.agents.claude_code.user_hooks import finding
+        from cavefilter.agents.claude_code import user_hooks
 
-        return finding.on_call(self.payload, *commands)
+        return user_hooks.on_call(self.payload, *commands)
 
     def offers_shell(self) -> bool:
         if (self.subagent or self.role) and self.role not in _ROLES_WITH_BASH:
             return False
-        from cavefilter.agents.claude_code.permissions import permissions, sources
+        from cavefilter.agents.claude_code.permissions import sources
 
-        return permissions.offers_bash(sources.project_for(self.cwd))
+        found = sources.of(sources.project_for(self.cwd))
+        return found.offers_recall("PowerShell" if self.tool.is_powershell else "Bash")
 
     def transcript(self) -> str:
         from cavefilter.agents.claude_code.whereabouts import of_event
@@ -168,16 +181,51 @@ class _Event(Event):
         path = self._field("transcript_path")
         return bool(path) and still_holds(path, call_id, prompt=self.turn, call=self.call_id)
 
-    def _note_skills(self) -> None:
+    def shown_result(self, call_id: str) -> str | None:
+        from cavefilter.agents.claude_code.live_chain import blocks, live_rows
+
+        rows = live_rows(self.transcript(), _RECENT_BYTES)
+        results = (block for row in rows for block in blocks(row, "tool_result"))
+        found = next((each for each in results if each.get("tool_use_id") == call_id), {})
+        return found["content"] if isinstance(found.get("content"), str) else None
+
+    def _output(self) -> ToolOutput:
+        from cavefilter.agents.claude_code import responses
+
+        return responses.output_of(self.tool, self.payload, self.cwd)
+
+    def _read_version(self) -> None:
+        """From "claude-code_2-1-358_harness". An older client says it only in its transcript."""
+        program, _, rest = os.environ.get("AI_AGENT", "").partition("_")
+        if program == "claude-code":
+            self.client_version = rest.partition("_")[0].replace("-", ".")
+        elif os.path.isfile(path := self._field("transcript_path")):
+            from cavefilter.agents.claude_code.live_chain import live_rows
+
+            self.client_version = str(next(live_rows(path, _RECENT_BYTES), {}).get("version", ""))
+        numbers = [int(each) for each in self.client_version.split(".") if each.isdecimal()]
+        if len(numbers) == 3 and tuple(numbers) < FIRST_TO_REPLACE:
+            self.ignores_replacement = (
+                f"Claude Code {self.client_version} ignores a hook's replacement of a result. "
+                "Update it."
+            )
+
+    def _note_skills_and_plugins(self) -> None:
         """The model starts a skill with a tool, and the user with a slash."""
         words = self._field("prompt")[:1000].split()
         skills = [word for word in words if word[0] == "/"] if words and words[0][0] == "/" else []
         if self.tool.name == "Skill":
             skills = [str(self.tool.asked.get("skill")).strip()]
-        for skill in skills:
-            from cavefilter.agents.claude_code.user_hooks import finding
+        if self.session and (skills or self.kind in (agent.START, agent.PROMPT)):
+            from cavefilter.agents.claude_code import user_hooks
 
-            finding.note_skill(self.payload, skill)
+            user_hooks.note_plugins(self.payload)
+            for skill in skills:
+                user_hooks.note_skill(self.payload, skill)
+
+
+def _is_on(variable: str) -> bool:
+    return os.environ.get(variable, "").lower() in ("1", "true", "yes", "on")
 
 
 def typed(prompt: str) -> str | None:

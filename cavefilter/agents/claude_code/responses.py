@@ -28,7 +28,7 @@ def output_of(tool: Tool, payload: Json, cwd: str) -> ToolOutput:
     if not isinstance(response, dict) or tool.name.startswith("mcp__"):
         return ToolOutput()
     if tool.kind == SHELL:
-        return _of_command(response, cwd)
+        return command_output(response, cwd)
     if tool.kind != READ:
         # Grep gives hits as one text. Glob, and Grep for names only, give a list of paths.
         hits = response.get("content")
@@ -59,7 +59,7 @@ def replaced(response: Any, reply: Reply) -> Any:
     return {**response, "filenames": text.split("\n")}
 
 
-def _of_command(response: Json, cwd: str) -> ToolOutput:
+def command_output(response: Json, cwd: str) -> ToolOutput:
     text, saved = response["stdout"], str(response.get("persistedOutputPath") or "")
     # The result tells best what the client did: a flag or a host may have set the limit.
     if saved:

@@ -2,16 +2,27 @@
 
 from __future__ import annotations
 
-from cavefilter.model.call import Window
-from cavefilter.model.tool import EDIT, EXACT, LIST, READ, SEARCH, SHELL, WRITE, Tool, ToolOutput
+from cavefilter.model.tool import (
+    EDIT,
+    EXACT,
+    LIST,
+    READ,
+    SEARCH,
+    SHELL,
+    WRITE,
+    Tool,
+    ToolOutput,
+    Window,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from cavefilter.base.fastjson import Json
 
 MAY_FOLD = True
+SHELLS = ("Bash", "PowerShell")
 _KINDS = {
-    **{"Bash": SHELL, "Read": READ, "Grep": SEARCH, "Glob": LIST},
+    **{"Bash": SHELL, "PowerShell": SHELL, "Read": READ, "Grep": SEARCH, "Glob": LIST},
     **{"Edit": EDIT, "MultiEdit": WRITE, "NotebookEdit": WRITE, "Write": WRITE},
 }
 # These return instructions and answers, which asking again would not bring back.
@@ -31,8 +42,8 @@ def tool_of(name: str, arguments: Json) -> Tool:
     if kind == EDIT and not arguments.get("old_string"):  # it creates the file
         kind = WRITE
     path = str(arguments.get("file_path") or arguments.get("notebook_path") or "")
-    is_command = kind == SHELL and isinstance(command, str)
-    return Tool(name, kind, asked, command=str(command) if is_command else "", path=path)
+    text = command if kind == SHELL and isinstance(command, str) else ""
+    return Tool(name, kind, asked, command=text, path=path, is_powershell=name == "PowerShell")
 
 
 def window_of(tool: Tool, path: str, start: int, content: str) -> Window:
@@ -41,7 +52,7 @@ def window_of(tool: Tool, path: str, start: int, content: str) -> Window:
 
 
 def recorded(tool: Tool, text: str, failed: bool) -> ToolOutput:
-    """What the hook got for a result that the model saw as `text`."""
+    """What the mod got for a result that the model saw as `text`."""
     from cavefilter.agents.claude_code import framing, line_numbers
 
     if tool.kind == READ and not failed:
@@ -55,6 +66,8 @@ def recorded(tool: Tool, text: str, failed: bool) -> ToolOutput:
         exit_code=exit_code if failed else None,
         failed=failed,
         is_finished=framing.is_finished(text),
-        # The hook would have had the saved file of a long output, which a transcript lacks.
-        is_replaceable=start < end and not failed,
+        # Of a long output the mod has the whole, which a transcript lacks. A failure with no
+        # status is a refusal, or the client's own error.
+        is_replaceable=start < end
+        and not (failed and (exit_code is None or framing.NOTICE.search(text))),
     )

@@ -70,9 +70,9 @@ export interface Api {
     usage(): Promise<Json>
   }
   state: {
-    get(ref: { plugin: 'engine'; key: 'mode' }): Promise<{ value?: string }>
-    get(ref: { plugin: 'cavefilter'; key: 'plan' }): Promise<{ value?: Plan }>
-    set(ref: { plugin: 'cavefilter'; key: 'plan' }, value: Plan, options: Json): Promise<unknown>
+    get(ref: { plugin: "engine"; key: "mode" }): Promise<{ value?: string }>
+    get(ref: { plugin: "cavefilter"; key: "plan" }): Promise<{ value?: Plan }>
+    set(ref: { plugin: "cavefilter"; key: "plan" }, value: Plan, options: Json): Promise<unknown>
   }
   tool: {
     list(): Promise<{ name: string }[]>

@@ -4,13 +4,18 @@ They have the fields of a hook's payload. A result also has `texts`, as the mode
 after the user's hooks, and after every mod that does not run behind ours.
 """
 
-from __future__ import annotations
-
 import os
 import re
-from typing import TYPE_CHECKING
+from typing import Any
 
-from cavefilter.agents.claude_code import framing, limits, line_numbers, tools, user_hooks
+from cavefilter.agents.claude_code import (
+    framing,
+    limits,
+    line_numbers,
+    responses,
+    tools,
+    user_hooks,
+)
 from cavefilter.agents.claude_code.mod.output_files import OutputFiles
 from cavefilter.agents.claude_code.permissions import sources
 from cavefilter.agents.claude_code.prompt_savings import is_small_model
@@ -21,9 +26,6 @@ from cavefilter.model.other_hook import AFTER, OtherHook
 from cavefilter.model.tool import READ, SHELL, ToolOutput
 from cavefilter.store import harmless
 
-if TYPE_CHECKING:
-    from cavefilter.base.fastjson import Json
-
 # The events at which a mod can change a result. A pattern may stand for any of them.
 _SEES_RESULTS = re.compile(r"session\.append|tool\.(call|run)|classic\.PostToolUse|.*[*!]")
 _SEES_ROWS = re.compile(r"session\.(append|\*)|\*|!")
@@ -32,13 +34,15 @@ _PREVIEW_ENDS = "</persisted-output>"
 _TRIMMED_BYTES = 200
 _LARGEST_SCRIPT = 1 << 20
 
+Json = dict[str, Any]
+
 
 class ModEvent(ClaudeEvent):
     door = "mod"
 
     def __init__(self, kind: str, payload: Json) -> None:
         super().__init__(kind, payload)
-        self.installation = "mod"
+        self.installation, self.client_version = "mod", self._field("version")
 
     def other_hooks(self, *commands: str) -> list[OtherHook]:
         """With the mods that ours has heard of, wherever they came from."""
@@ -118,7 +122,7 @@ class ResultEvent(ModEvent):
 
     def _of_command(self, text: str) -> ToolOutput | None:
         response = self.payload.get("tool_response")
-        ran = tools.command_output(response, self.cwd) if isinstance(response, dict) else None
+        ran = responses.command_output(response, self.cwd) if isinstance(response, dict) else None
         if ran and not (ran.is_finished and ran.is_replaceable):
             return None
         if ran and ran.saved:

@@ -45,9 +45,10 @@ class Source:
 class Sources:
     """`all` has those that the client leaves out too. Later ones override earlier ones."""
 
-    def __init__(self, project: str) -> None:
+    def __init__(self, project: str, flags: dict[str, list[str]] | None = None) -> None:
+        """`flags` are those of a client that is yet to start."""
         self.project = project
-        flags = launch.flags()
+        flags = launch.flags() if flags is None else flags
         self.flags = flags or {}
         self.are_flags_known = flags is not None
         self.all: list[Source] = []
@@ -139,10 +140,16 @@ def of(project: str) -> Sources:
     return _current if _current and _current.project == project else Sources(project)
 
 
-def read_once(project: str | None) -> None:
-    """One hook event asks several questions of the same files. None forgets them."""
+def read_once(project: str) -> Sources:
+    """One event asks several questions of the same files."""
     global _current
-    _current = None if project is None else Sources(project)
+    _current = Sources(project)
+    return _current
+
+
+def forget() -> None:
+    global _current
+    _current = None
 
 
 def project_for(cwd: str) -> str:

@@ -3,6 +3,7 @@
 Whatever is spelled another way, or is too long to take apart quickly, goes to the launcher.
 """
 
+from cavefilter.agents.claude_code.permissions.read_only import PROGRAMS
 from cavefilter.model.entry import COMMANDS
 from cavefilter.model.sizes import SMALLEST_FILTERED_CHARS as FILTERED_CHARS
 from cavefilter.model.sizes import SMALLEST_REMEMBERED_CHARS as REMEMBERED_CHARS
@@ -10,8 +11,6 @@ from cavefilter.model.ticket import VARIABLE
 from cavefilter.store import screened
 
 BEFORE, AFTER = "screen/before", "screen/cavefilter"
-# A command line that starts with one of these is never rewritten, and nor is one with a pipe.
-NEVER_REWRITTEN = ("echo", "printf", "pwd", "true", "test", "export", "kill", "which", "for", "if")
 
 _OPENING = """\
 #!/bin/sh
@@ -26,18 +25,18 @@ done 2>/dev/null
 exit 0
 """
 _READING = 'event=$(cat 2>/dev/null) || exec "$launcher" "$@"\n'
-_PATTERNS = "|".join([*(f"'{name} '*" for name in NEVER_REWRITTEN), "*' | '*"])
+_REWRITTEN = "|".join(f"{name}*" for name in ("' '", *PROGRAMS))
 # Python sees each turn's first call, and every call of a subagent.
 _BEFORE = rf"""opening='"tool_input":{{"command":"'
 [ ${{#event}} -lt 4000 ] && case $event in *'"agent_id":'*) ;; *"$opening"*'"tool_use_id":"'*)
     rest=${{event#*"$opening"}}
     case $rest in *cavefilter*|*CAVEFILTER*) ;; *)
-        case ${{rest%%[\"\'\\]*}}' ' in {_PATTERNS})
+        case ${{rest%%[\"\'\\]*}}' ' in *' | '*) false ;; {_REWRITTEN}) ;; *) false ;; esac || {{
             turn=${{event#*'"prompt_id":"'}} id=${{rest#*'"tool_use_id":"'}}
             log=${{0%/*/*/*}}/{screened.STEM}${{turn%%\"*}}
             {{ IFS= read -r state <"$log" && [ -f "$state" ] &&
                 printf '%s\n' "${{id%%\"*}}" >>"$log" && exit 0; }} 2>/dev/null
-        esac
+        }}
     esac
 esac
 """

@@ -75,6 +75,11 @@ def of_mod(name: str) -> Iterator[OtherHook]:
     return _anywhere(MOD, f"the plugin {name}", f"mod {name}")
 
 
+def mod_behind(name: str) -> OtherHook:
+    """A mod that gets a result after ours has."""
+    return OtherHook(AFTER, MOD, f"the plugin {name}", "", f"mod {name}")
+
+
 def note_plugins(event: Json) -> None:
     """A plugin that is turned off later keeps its hooks for the rest of the conversation."""
     from cavefilter.agents.claude_code.user_hooks import plugins
@@ -108,7 +113,9 @@ def is_ours(handler: Json) -> bool:
 
 def _of_plugin(plugin: Plugin) -> Iterator[OtherHook]:
     for table in plugin.hook_tables():
-        yield from _in_table(table.get("hooks", table), f"the plugin {plugin.name}", plugin.name)
+        for hook in _in_table(table.get("hooks", table), f"the plugin {plugin.name}", plugin.name):
+            hook.folder = plugin.root
+            yield hook
         if table.get("modules") and (name := plugin.own_name()) != "cavefilter":
             yield from of_mod(name)
 
@@ -158,8 +165,11 @@ def _in_use(event: Json, found: Sources, cwd: str) -> Iterator[OtherHook]:
     from cavefilter.agents.claude_code.user_hooks import plugins
 
     paths = [line for line in _recorded(event) if line and not line.startswith(_PLUGIN)]
-    earlier = [line.split("\t")[1:] for line in _recorded(event) if line.startswith(_PLUGIN)]
-    for plugin in (*(plugins.Plugin(*each[:2]) for each in earlier), *plugins.written_in(event)):
+    earlier = [line.split("\t") for line in _recorded(event) if line.startswith(_PLUGIN)]
+    for plugin in (
+        *(plugins.Plugin(each[1], each[-1]) for each in earlier),
+        *plugins.written_in(event),
+    ):
         yield from _of_plugin(plugin)
     # The hooks of the agent that leads the conversation also get its subagents' calls.
     leaders = found.flags.get("--agent") or found.values_of("agent")
