@@ -15,10 +15,10 @@ def main() -> int:
         from cavefilter.commands.mod_server import serve
 
         return serve()
-    if args == ["bill", "--status-line"]:  # it runs after every message
+    if args in (["bill", "--status-line"], ["gain", "--status-line"]):  # run after every message
         from cavefilter.commands.context_line import show
 
-        return show()
+        return show(args[0])
     if _is_wrapped_command(args):
         quick_import.install()
         from cavefilter.wrapper.main import wrap
