@@ -13,7 +13,6 @@ READ_ONLY = {
     "git diff .env",
     "git show nosuch",
     "git status && git diff --stat",
-    "cd {project} && git status",
     "ls -la sub",
     "ls private",
     "git status; ls private 2>&1",
@@ -21,6 +20,7 @@ READ_ONLY = {
     "cavefilter git log -1",
 }
 BY_RULE = {
+    "cd {project} && git status",
     "pytest -q fail",
     "CI=1 pytest -k 'a and b' 2>&1",
     "cd sub && pytest fail",
@@ -29,7 +29,7 @@ BY_RULE = {
     "make test && pytest fail",
     "cavefilter pytest",
 }
-ONLY_IN_BYPASS = {
+ASKED = {
     "ls ..",
     "ls link",
     "cd sub && git status",
@@ -62,7 +62,7 @@ NEVER = {
     "cavefilter git push --force | cat",
     "cavefilter git push --force $HOME",
 }
-COMMANDS = sorted(READ_ONLY | BY_RULE | ONLY_IN_BYPASS | NEVER)
+COMMANDS = sorted(READ_ONLY | BY_RULE | ASKED | NEVER)
 
 ALLOW = ["Bash(pytest:*)", "Bash(make test)"]
 DENY = ["Bash(git log:*)", "Bash(git push --force:*)", "Read(./.env)", "Read(./private/**)"]
@@ -118,22 +118,23 @@ def meant_to_be_wrapped(mode, source):
     if mode == "plan":
         return set()
     commands = set(READ_ONLY)
-    if mode == "bypassPermissions":
-        commands |= BY_RULE | ONLY_IN_BYPASS
-    elif source != "none":
-        commands |= BY_RULE
     if source in ("settings", "flags", "skill"):
         commands = {each for each in commands - DENIED if "git log" not in each}
-    if source in ("settings", "flags"):  # we decline what is near a rule that we can read
-        commands.discard("git -c a.b=c log")
     if source == "settings":
-        commands = {each for each in commands if not each.startswith(("make", "tree"))}
+        commands = {each for each in commands if not each.startswith("tree")}
     return commands
 
 
-@pytest.mark.parametrize(("mode", "source"), MATRIX)
-def test_verdicts_are_the_clients_own(tmp_path, mode, source):
-    outcomes = compare(tmp_path, COMMANDS, mode=mode, **SOURCES[source])
+@pytest.mark.parametrize(
+    ("mode", "source", "has_mod"),
+    [
+        *((*row, True) for row in MATRIX),
+        *(("default", source, False) for source in ("settings", "skill")),
+        ("bypassPermissions", "skill", False),
+    ],
+)
+def test_verdicts_are_the_clients_own(tmp_path, mode, source, has_mod):
+    outcomes = compare(tmp_path, COMMANDS, mode=mode, has_mod=has_mod, **SOURCES[source])
 
     assert len(outcomes) >= 40
     assert wrapped(outcomes) == meant_to_be_wrapped(mode, source)
@@ -141,12 +142,12 @@ def test_verdicts_are_the_clients_own(tmp_path, mode, source):
         assert {outcomes[command].verdict for command in DENIED} == {"denied"}
 
 
-def test_auto_mode_keeps_read_only_forms_and_narrow_rules(tmp_path):
+def test_auto_mode_wraps_only_read_only_forms(tmp_path):
     """Auto mode's own check needs a real model, so here it denies whatever reaches it."""
     narrow = {"pytest -q", "uv run pytest", "npm run test"}
     rules = ["Bash(pytest:*)", "Bash(uv run pytest *)", "Bash(npm run test:*)", "Bash(npm run:*)"]
     commands = [*sorted(READ_ONLY | narrow), "npm run build", "make test"]
     outcomes = compare(tmp_path, commands, mode="auto", **in_settings(allow=[*rules, "Bash"]))
 
-    assert wrapped(outcomes) == READ_ONLY | narrow
+    assert wrapped(outcomes) == READ_ONLY
     assert outcomes["npm run build"].verdict == outcomes["make test"].verdict == "denied"

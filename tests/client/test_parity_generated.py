@@ -7,9 +7,7 @@ client release: PARITY_SEED=7 PARITY_COUNT=1000 pytest tests/client/test_parity_
 import os
 import random
 
-import pytest
-
-from cavefilter.agents.claude_code.permissions import client_checks, read_only
+from cavefilter.agents.claude_code.permissions import read_only
 from cavefilter.agents.claude_code.protocol import command_event
 from cavefilter.config import Config
 from cavefilter.hook import rewrite
@@ -17,13 +15,7 @@ from tests.support.parity import World, compare, wrapped
 
 SEED = int(os.environ.get("PARITY_SEED", "1"))
 COUNT = int(os.environ.get("PARITY_COUNT", "80"))
-PERMISSIONS = {
-    "allow": [
-        *("Bash(pytest:*)", "Bash(git *)", "Bash(make test)", "Bash(npm run *)", "Bash(uv run:*)"),
-        *("Bash(go * ./...)", "Bash(* --version)", "Bash(cargo t*)", "Bash(ls:*)", "Bash(tree *)"),
-    ],
-    "deny": ["Read(./private/**)", "Bash(curl:*)"],
-}
+PERMISSIONS = {"deny": ["Read(./private/**)", "Bash(curl:*)"]}
 OPERANDS = [
     *("a.txt", "sub", "sub/", ".", "./sub", "'sub/b.txt'", '"a b"', "sub//b.txt", "../project"),
     *("HEAD", "HEAD~1", "HEAD^", "main..HEAD", "main...HEAD", "HEAD:a.txt", "HEAD:../x", ":/x"),
@@ -36,10 +28,6 @@ VALUES = {
     "--diff-filter=": ["A", "ACMR"],
     "--untracked-files=": ["all", "no"],
 }
-RUNNERS = [
-    *("pytest", "timeout 5 pytest", "make test", "npm run test", "uv run mypy", "go vet", "ls"),
-    *("cargo test", "tree", "ruff check", "git add -n", "git log", "git diff", "git ls-files"),
-]
 SYNTAX = [*"ab-_=.,:/@%+^!#*?[]~&|;()> ", "IFS", "--", "é", "-exec", '""', "..", "1-5"]
 ENDINGS = [" 2>&1", " 2>/dev/null", " </dev/null", " 2> /dev/null", ";", " ", "\n"]
 
@@ -69,43 +57,30 @@ class Commands(random.Random):
         text = "".join(self.choices(SYNTAX, k=self.randint(1, 4)))
         return self.choice([self.choice(OPERANDS), text, f"'{text}'", f'"{text}"', f"-k'{text}'"])
 
-    def runner(self):
-        words = [self.word() for _ in range(self.randint(0, 2))]
-        return " ".join([self.choice(RUNNERS), *words, *self.some(["./...", "--version"], 1)])
+    def part(self):
+        return " ".join([self.read_only(), *(self.word() for _ in range(self.random() < 0.3))])
 
-    def command(self, make_part):
-        text = make_part()
-        if self.random() < 0.15:
-            name = self.choice(sorted(client_checks._HARMLESS_VARIABLES))
-            text = f"{name}={self.choice(['1', 'C', 'a/b', '../x', repr('x')])} {text}"
+    def command(self):
+        text = self.part()
         if self.random() < 0.2:
-            text += self.choice([" && ", "; ", "\n", " || "]) + make_part()
-        if self.random() < 0.25:
-            folder = self.choice([".", "{project}", "sub", "'./sub/'", "../project"])
-            text = f"cd {folder}{self.choice([' && ', ' && ', '; '])}{text}"
+            text += self.choice([" && ", "; ", "\n", " || "]) + self.part()
         return text + (self.choice(ENDINGS) if self.random() < 0.3 else "")
 
 
-@pytest.mark.parametrize(
-    ("mode", "kind"),
-    [("default", "read_only"), ("default", "runner"), ("bypassPermissions", "runner")],
-)
-def test_what_we_wrap_would_have_run_unasked(tmp_path, monkeypatch, mode, kind):
+def test_what_we_wrap_would_have_run_unasked(tmp_path, monkeypatch):
     def prepare(world):
-        allow = PERMISSIONS["allow"] if kind == "runner" else []
-        world.write("home/.claude/settings.json", {"permissions": {**PERMISSIONS, "allow": allow}})
+        world.write("home/.claude/settings.json", {"permissions": PERMISSIONS})
 
     world = World(tmp_path / "trial")
     prepare(world)
     monkeypatch.setenv("HOME", str(world.home))
     generator, commands = Commands(SEED), set()
     for _ in range(COUNT * 100):
-        command = generator.command(getattr(generator, kind))
-        project = str(world.project)
-        event = command_event(command.replace("{project}", project), project, mode)
+        command = generator.command()
+        event = command_event(command, str(world.project), "default")
         if len(commands) < COUNT and rewrite.decide(event, Config(), "ticket").wrapped:
             commands.add(command)
 
-    outcomes = compare(tmp_path, sorted(commands), prepare, mode=mode)
+    outcomes = compare(tmp_path, sorted(commands), prepare)
 
     assert len(wrapped(outcomes)) == COUNT

@@ -9,47 +9,13 @@ import pytest
 from tests.support import product
 from tests.support.parity import World, compare, wrapped
 
-RUNNERS = ["pytest", "cargo test", "mypy ."]
-
-
-def allowing(*programs, **others):
-    return {"permissions": {"allow": [f"Bash({name}:*)" for name in programs]}, **others}
-
-
-def with_three_files(world, **others):
-    world.write("home/.claude/settings.json", allowing("mypy"))
-    world.write("project/.claude/settings.json", allowing("pytest", **others))
-    world.write("project/.claude/settings.local.json", allowing("cargo"))
-    product.git(world.project, "add", "-f", ".claude")
-
-
-@pytest.mark.parametrize(
-    ("trusted", "others", "args", "expected"),
-    [
-        ("project", {}, [], RUNNERS),
-        (".", {}, [], ["mypy ."]),
-        ("project", {}, ["--setting-sources", "user,local"], ["cargo test", "mypy ."]),
-        ("project", {"model": 5}, [], ["cargo test", "mypy ."]),
-    ],
-    ids=["trusted", "only its parent trusted", "source left out", "file the client rejects"],
-)
-def test_allow_rules_count_only_where_they_are_in_force(tmp_path, trusted, others, args, expected):
-    def prepare(world):
-        with_three_files(world, **others)
-        world.trust(world.root / trusted)
-
-    outcomes = compare(tmp_path, RUNNERS, prepare, args=args)
-
-    assert wrapped(outcomes) == set(expected)
-    assert all(outcomes[each].verdict == "asked" for each in RUNNERS if each not in expected)
-
 
 def test_settings_given_at_launch_count(tmp_path):
     settings = '{"permissions": {"allow": ["Bash(pytest)"], "ask": ["Bash(git status)"]}}'
 
     outcomes = compare(tmp_path, ["pytest", "git status", "ls"], args=["--settings", settings])
 
-    assert wrapped(outcomes) == {"pytest", "ls"}
+    assert wrapped(outcomes) == {"ls"}
     assert outcomes["git status"].verdict == "asked"
 
 
@@ -77,7 +43,7 @@ def test_what_only_interactive_shells_define_does_not_hold_back_the_first_call(t
     assert "aliased" not in outcomes["tree | cat"].text
 
 
-@pytest.mark.skipif(not shutil.which("zsh"), reason="needs zsh, which .ci/run installs")
+@pytest.mark.needs("zsh")
 def test_under_zsh(tmp_path):
     def prepare(world):
         world.write("home/.zshrc", "alias ls='echo aliased'\ntree() { echo mine; }\n")
@@ -120,15 +86,11 @@ def test_nothing_is_wrapped_in_the_clients_own_worktree(tmp_path):
     assert [each.ran_as for each in outcomes.values()] == ["git status", "ls"]
 
 
-def test_a_users_worktree_takes_trust_and_local_rules_from_its_checkout(tmp_path):
+def test_nothing_is_wrapped_in_a_linked_worktree(tmp_path):
     def prepare(world):
         product.git(world.project, "worktree", "add", "-q", "../linked")
-        with_three_files(world)
-        world.trust(world.project)
 
-    outcomes = compare(tmp_path, ["git status", *RUNNERS], prepare, cwd="linked")
-
-    assert wrapped(outcomes) == {"cargo test", "mypy ."}
+    assert not wrapped(compare(tmp_path, ["git status", "ls"], prepare, cwd="linked"))
 
 
 def test_a_copied_rewrite_gains_nothing(tmp_path):

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support import client, product
-from tests.support.parity import World, _as_ordinary_user
+from tests.support.parity import World, as_ordinary_user
 
 SECRET = "hunter2-secret"
 ROWS = json.dumps([{"id": n, "state": "ok", "password": SECRET} for n in range(150)], indent=2)
@@ -64,7 +64,7 @@ def both(root, prepare, calls, **options):
     for world in worlds:
         prepare(world)
     worlds[1].cavefilter("init")
-    with _as_ordinary_user(root), ThreadPoolExecutor() as pool:
+    with as_ordinary_user(root), ThreadPoolExecutor() as pool:
         return list(zip(worlds, pool.map(lambda w: w.drive(calls, **options), worlds), strict=True))
 
 
@@ -182,7 +182,7 @@ def test_our_prefix_does_not_get_past_a_hook(tmp_path, mode, verdict):
     world = Pushing(tmp_path)
     prepare(world)
     world.cavefilter("init")
-    with _as_ordinary_user(tmp_path):
+    with as_ordinary_user(tmp_path):
         results = world.drive(list(map(client.bash, typed)), mode).results
 
     assert (results[0].permission, world.is_pushed) == (verdict, False)

@@ -1,6 +1,7 @@
 """Whatever is off, the user can learn of it: once in the conversation, and from the reports."""
 
 import json
+import os
 import re
 
 import pytest
@@ -41,66 +42,51 @@ def said(*arguments):
     return " ".join(run(*arguments).stdout.decode().split())
 
 
-def test_doctor_and_gain_name_the_rule_until_it_is_added(call, home):
-    for _ in range(2):
-        call("PostToolUseFailure", "uv run pytest -k s3cret", error="Exit code 1")
-    line = "2 failing runs of `uv run pytest` were not compacted: add `Bash(uv run pytest:*)`"
-    assert line in said("doctor")
-    assert line in said("gain")
-    assert not [p for p in home.rglob("*") if p.is_file() and b"s3cret" in p.read_bytes()]
+def test_a_hook_is_named_once_and_one_command_declares_it_harmless(call, home):
+    settle(home, hooks=theirs("PostToolUse"))
+    search = ("PostToolUse", "grep -rn lookup src")
+    result = {"tool_response": {"stdout": search_hits(40, 12)}}
+    first = call(*search, **result)
+    (key,) = re.findall(r"cavefilter harmless (\w+)", first["systemMessage"])
+    assert list(first) == ["systemMessage"]
+    assert call(*search, **result) == {}
+    assert call(*search, session="next", **result) == first
 
-    settle(home, permissions={"allow": ["Bash(uv run pytest:*)"]}, theme="dark")
-    assert "failing runs" not in said("doctor")
-    rewritten = call("PreToolUse", "uv run pytest")["hookSpecificOutput"]["updatedInput"]
-    call("PostToolUseFailure", rewritten["command"], error="Exit code 1")
-    assert "failing runs" not in said("gain")
+    assert "./check.sh" in said("harmless", key)
+    assert "updatedToolOutput" in call(*search, **result)["hookSpecificOutput"]
+    run("harmless", "--revoke", key)
+    assert call(*search, **result) == {}
+    assert run("harmless", "./check.sh").returncode == 2
+
+
+@pytest.mark.posix("commands are not rewritten on Windows")
+def test_a_hook_before_the_call_stops_only_the_rewrite_and_needs_no_notice(call, home):
+    settle(home, hooks=theirs("PreToolUse"))
+    assert call("PreToolUse", "git status") == {}
+    run("harmless", said("harmless").split()[0])
+    assert "updatedInput" in call("PreToolUse", "git status")["hookSpecificOutput"]
+    refusal = call("PreToolUse", "cavefilter git push")  # it may still be one that blocks
+    assert refusal["hookSpecificOutput"]["permissionDecision"] == "deny"
 
 
 @pytest.mark.parametrize(
-    ("command", "mode", "rule", "cause"),
+    ("variables", "stands_aside"),
     [
-        ("make test V=s3cret", "default", "Bash(make test:*)", ""),
-        ("CI=1 timeout 60 npm run test:unit -- s3cret", "auto", "Bash(npm run test:unit:*)", ""),
-        ("cargo test s3cret", "default", "Bash(cargo test:*)", ""),
-        ("python -m pytest s3cret", "default", "Bash(python -m pytest:*)", ""),
-        ("python -m pytest", "auto", "Bash(python -m pytest)", ""),
-        ("python -m pytest s3cret", "auto", "", "no allow rule"),
-        ("uv run --with s3cret pytest", "default", "", "no allow rule"),
-        ("make s3cret", "default", "", "no allow rule"),
-        ("git push s3cret", "default", "", "no allow rule"),
-        ("pytest s3cret | tail", "default", "", "pipe"),
-        ("pytest ../s3cret", "default", "", "this form"),
-        ("pytest s3cret", "plan", "", "mode plan"),
+        ({"CLAUDE_CODE_ENTRYPOINT": "sdk-cli"}, False),
+        ({"CLAUDE_CODE_ENTRYPOINT": "sdk-ts"}, True),
+        ({"CLAUDE_PID": "999999999"}, True),  # its flags cannot be read
+        ({"XDG_DATA_HOME": __file__}, True),  # a skill's use cannot be recorded
+        ({"CLAUDE_PID": str(os.getpid()), "CAVEFILTER_MOD": "1"}, False),  # an outer client's
     ],
 )
-def test_a_rule_is_suggested_only_if_it_is_narrow_and_would_help(call, command, mode, rule, cause):
-    call("PostToolUseFailure", command, mode, error="Exit code 1\n" + "failed\n" * 200)
-    (row,) = json.loads(run("gain", "--json").stdout)["left_alone"]
-    assert (row["rule"], cause in row["cause"], "s3cret" in str(row)) == (rule, True, False)
-
-
-def test_without_history_nothing_is_recorded(call):
-    write_config("history.enabled = false")
-    call("PostToolUseFailure", "pytest", error="Exit code 1")
-    assert "failing" not in said("doctor")
-
-
-def test_a_hook_is_named_once_and_one_command_declares_it_harmless(call, home):
-    settle(home, hooks=theirs("PreToolUse"))
-    (key,) = re.findall(r"cavefilter harmless (\w+)", said("init"))
-    assert key in said("doctor")
-    first = call("PreToolUse", "git status")
-    assert (list(first), key in first["systemMessage"]) == (["systemMessage"], True)
-    assert call("PreToolUse", "git status") == {}
-    assert call("PreToolUse", "git status", session="next") == first
-
-    assert "./check.sh" in said("harmless", key)
-    assert "updatedInput" in call("PreToolUse", "git status")["hookSpecificOutput"]
-    assert key not in said("doctor")
-    assert call("PreToolUse", "cavefilter git push") == {}  # it may still be one that blocks
-    run("harmless", "--revoke", key)
-    assert call("PreToolUse", "git status") == {}
-    assert run("harmless", "./check.sh").returncode == 2
+def test_hooks_that_cannot_be_seen_count_as_there(call, monkeypatch, variables, stands_aside):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    result = {"tool_response": {"stdout": search_hits(2, 12)}}
+    assert (
+        "hookSpecificOutput" not in call("PostToolUse", "grep -rn a .", **result)
+    ) == stands_aside
+    assert not (stands_aside and "hookSpecificOutput" in call("PreToolUse", "git status"))
 
 
 def test_beside_a_hook_a_cut_can_still_be_undone(call, home):

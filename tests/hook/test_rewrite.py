@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cavefilter
-from cavefilter.agents.claude_code.permissions import settings_files, shadows
+from cavefilter.agents.claude_code.permissions import aliases, settings_files
 from cavefilter.agents.claude_code.protocol import parse
 from cavefilter.base import places
 from cavefilter.config import Config
@@ -19,6 +19,8 @@ from cavefilter.shell import prefix
 from tests.support import product
 from tests.support.parity import World
 from tests.support.product import hook
+
+pytestmark = pytest.mark.posix("commands are not rewritten on Windows")
 
 OWN = "'/opt/my tools'/cavefilter"
 OURS = f"CAVEFILTER_CALL=T {OWN}"
@@ -32,7 +34,7 @@ def world(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(world.home))
     monkeypatch.setattr(places, "own_command", lambda: OWN)
     monkeypatch.setattr(settings_files, "MANAGED_FOLDER", str(tmp_path / "managed"))
-    monkeypatch.setattr(shadows, "_SYSTEM_FOLDER", str(tmp_path / "etc"))
+    monkeypatch.setattr(aliases, "_SYSTEM_FOLDER", str(tmp_path / "etc"))
     return world
 
 
@@ -52,8 +54,7 @@ def decide(world, command, mode="default", config=None, **fields):
         "@git status",
         "  @git  log --format='%h %s' -n 3 2>&1 ",
         "@git status&&@git diff; @ls 'sub'",
-        "cd sub && @pytest -k 'a; b' || @pytest",
-        "TZ=UTC @timeout 60 pytest sub/*.py 2>/dev/null",
+        "@git log --grep='a|b' || @tree -L 2 2>/dev/null",
     ],
 )
 def test_the_prefix_is_inserted_and_nothing_else_changes(world, template):
@@ -64,7 +65,6 @@ def test_the_prefix_is_inserted_and_nothing_else_changes(world, template):
     live = template.replace("@", f"{OURS} ")
     copy = original.strip().replace("diff; ", "diff && ")
     assert decision.command == f"true || ( {copy} ); {live}"
-    assert prefix.original_of(f"true || ( {original.strip()} ); {live}") == original
     assert (decision.wrapped, decision.allow, decision.no_compact) == (True, True, False)
     assert prefix.original_of(decision.command) == original
 
@@ -75,23 +75,24 @@ def test_the_prefix_is_inserted_and_nothing_else_changes(world, template):
         ("git diff > fix.patch", "redirection"),
         ("rg TODO src | wc -l", "pipe"),
         ('n=$(git status --short); echo "$n"', "expansion"),
-        ("echo 'x && git log'", "built into the shell"),
+        ("echo 'x && git log'", "not a read-only"),
         ("git status 2>&1; case a in a) echo y;; esac", "keyword"),
         ("cat <<E\nls -la\nE", "here-document"),
         ("ls() { echo mine; }; ls", "subshell"),
-        ("git status && rm -r x", "no filter knows `rm -r x`"),
+        ("git status && rm -r x", "not a read-only"),
         ("git status 'unclosed", "not understood"),
-        ("sudo ls", "checks of its own"),
-        ("find . -name a -exec wc -c '+' +", "checks of its own"),
-        ("grep -h -m1 a f g", "status 1"),
-        ("git diff --exit-code", "status 1"),
-        ("git diff a.txt ../outside/secret.txt", "status 1"),
-        ("pytest && git diff", "status 1"),
-        ("npm run dev", "no filter knows"),
-        ("git diff --no-compact", "for its own"),
-        ("CAVEFILTER_CALL=x git status", "affect the wrapper"),
-        ("LD_PRELOAD=x.so pytest", "affect the wrapper"),
-        ("cd nosuch && pytest", "not certain"),
+        ("sudo ls", "not a read-only"),
+        ("find . -name a -exec wc -c '+' +", "not a read-only"),
+        ("grep -h -m1 a f g", "not a read-only"),
+        ("git diff --exit-code", "not a read-only"),
+        ("git diff a.txt ../outside/secret.txt", "outside the project"),
+        ("ls && git diff", "status 1"),
+        ("git push", "not a read-only"),
+        ("pytest", "not a read-only"),
+        ("git diff --no-compact", "not a read-only"),
+        ("CAVEFILTER_CALL=x git status", "not a read-only"),
+        ("cd sub && git status", "not a read-only"),
+        ("ls ..", "outside the project"),
         ("pytest " + "x " * 2000, "too long"),
         ("", "no program"),
     ],
@@ -123,10 +124,10 @@ def test_what_the_client_might_ask_about_is_never_approved(world, command):
 @pytest.mark.parametrize(
     ("mode", "expected", "allow"),
     [
-        ("acceptEdits", ["ls", "pytest"], True),
-        ("dontAsk", ["ls", "pytest"], True),
-        ("auto", ["ls", "pytest"], True),
-        (BYPASS, ["ls", "pytest", "make test"], False),
+        ("acceptEdits", ["ls"], True),
+        ("dontAsk", ["ls"], True),
+        ("auto", ["ls"], True),
+        (BYPASS, ["ls"], False),
         ("plan", [], False),
         ("novel", [], False),
         (None, [], False),
@@ -151,6 +152,23 @@ def test_modes(world, mode, expected, allow):
 def test_config_and_call_can_turn_wrapping_off_but_not_unwrapping(world, options):
     assert decide(world, "git status", **options).command is None
     assert decide(world, "cavefilter git status", **options).command == "git status"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "is_approved"),
+    [
+        ("3f9a1c07", True),
+        ("3f9a1c07 --grep 'a|b$' --lines 1-3 2>&1", True),
+        ('--earlier "two words"', True),
+        *((tail, False) for tail in ("a; rm x", "a | iex", "(rm x)", '"$(rm x)"', "a > f", "@b")),
+        *((tail, False) for tail in ("'a’; rm x; ‘'", '"a`"; rm x"', "a\nrm x", "'a")),
+    ],
+)
+def test_in_powershell_only_a_plain_recall_is_approved(world, monkeypatch, arguments, is_approved):
+    monkeypatch.setattr(places, "marker_command", lambda: "cavefilter")
+    call = {**event(world, f"cavefilter recall {arguments}"), "tool_name": "PowerShell"}
+    decision = rewrite.decide(parse(call), Config(), "T")
+    assert (decision.allow, decision.command) == (is_approved, None)
 
 
 def test_windows_is_left_alone(world, monkeypatch):
@@ -318,14 +336,13 @@ print(*sorted({{"re", "json", "enum", "typing", "collections"}} & set(sys.module
     ("arguments", "start"),
     [
         (["git status"], "wrapped: it is read-only\ntrue || ( git status ); CAVEFILTER_CALL="),
-        (["pytest"], "wrapped: Bash(pytest:*) allows it\n"),
+        (["pytest"], "left alone: it is not a read-only form of git, ls or tree\n"),
+        (["--mode", BYPASS, "git push"], "left alone: it is not a read-only form"),
+        (["cavefilter rm x"], "unwrapped: it is not a read-only form of git, ls or tree\nrm x\n"),
         (
-            ["make test"],
-            "left alone: the client may ask before it runs `make test`: no allow rule matches it\n",
+            ["cavefilter x \x1b[2J"],
+            "unwrapped: it is not a read-only form of git, ls or tree\nx \\x1b",
         ),
-        (["--mode", BYPASS, "make test"], "wrapped: permissions are bypassed\n"),
-        (["cavefilter rm x"], "unwrapped: no filter knows `rm x`\nrm x\n"),
-        (["x \x1b[2J"], "left alone: no filter knows `x \\x1b[2J`\n"),
     ],
 )
 def test_the_rewrite_command_explains(world, arguments, start):

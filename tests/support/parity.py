@@ -71,6 +71,10 @@ class World:
         path.write_text(json.dumps(settings))
         self.cavefilter("harmless", *set(self.hooks_in_the_way()) - others)
 
+    def remove_mod(self):
+        """As on a client, or under a policy, where mods do not load."""
+        shutil.rmtree(self.home / ".claude/skills/cavefilter")
+
     def cavefilter(self, *arguments):
         done = product.run(*arguments, cwd=self.project, env={"HOME": str(self.home)})
         assert done.returncode == 0, done.stderr
@@ -112,7 +116,7 @@ class World:
         return {event["tool_use_id"]: event["tool_input"]["command"] for event in events}
 
 
-def compare(root, commands, prepare=lambda world: None, **options):
+def compare(root, commands, prepare=lambda world: None, has_mod=True, **options):
     """Assert that no verdict or `is_error` differs, and return the outcomes with cavefilter.
 
     A command that starts with our prefix is compared with the same command without it.
@@ -121,8 +125,10 @@ def compare(root, commands, prepare=lambda world: None, **options):
     for world in (bare, ours):
         prepare(world)
     ours.install()
+    if not has_mod:
+        ours.remove_mod()
     plain = {command: command.replace("cavefilter ", "") for command in commands}
-    with _as_ordinary_user(root), ThreadPoolExecutor() as pool:
+    with as_ordinary_user(root), ThreadPoolExecutor() as pool:
         pending = pool.submit(bare.run, list(dict.fromkeys(plain.values())), **options)
         actual, expected = ours.run(commands, **options), pending.result()
     differences = [
@@ -140,7 +146,7 @@ def wrapped(outcomes):
 
 
 @contextmanager
-def _as_ordinary_user(folder):
+def as_ordinary_user(folder):
     """The client refuses bypassPermissions as root, so root starts it in a user namespace."""
     if os.getuid() != 0:
         yield

@@ -12,9 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cavefilter.agents.claude_code.permissions import launch, rules, settings_files
-from cavefilter.agents.claude_code.permissions.permissions import Permissions
+from cavefilter.agents.claude_code.permissions.sources import Sources
 
-ALLOW = {"permissions": {"allow": ["Bash(pytest:*)"]}}
+DENY = {"permissions": {"deny": ["Bash(pytest:*)"]}}
 SHORT = st.text("ab *", max_size=8)
 
 
@@ -31,32 +31,8 @@ def write(path, content):
     path.write_text(content if isinstance(content, str) else json.dumps(content))
 
 
-def allows_pytest(project):
-    return Permissions(str(project)).rule_allowing("pytest") is not None
-
-
 def started_with(monkeypatch, *arguments):
     monkeypatch.setattr(launch, "flags", lambda: launch.parse(list(arguments)))
-
-
-@pytest.mark.parametrize(
-    ("rule", "matched", "unmatched"),
-    [
-        ("Bash", ["x y"], []),
-        ("Bash(make test)", ["make test"], ["make test x", "make  test", 'make "test"']),
-        ("Bash(npm run test:*)", ["npm run test", "npm run test -- x"], ["npm run test:unit"]),
-        ("Bash(ls *)", ["ls", "ls -l"], ["lsof"]),
-        ("Bash(go * ./...)", ["go vet ./..."], ["go ./...", "go vet ./... x"]),
-        ("Bash(a:* b)", [], ["a: b", "a b"]),
-        ("Bash(a \\*)", [], ["a x", "a \\x"]),
-        ("Bash()", [], ["x"]),
-        ("Bash(x", [], ["x"]),
-        ("Read", [], ["x"]),
-        ("*", [], ["x"]),
-    ],
-)
-def test_allow_rules(rule, matched, unmatched):
-    assert [each for each in matched + unmatched if rules.allows(rule, each)] == matched
 
 
 @pytest.mark.parametrize(
@@ -90,11 +66,10 @@ def test_whatever_a_rule_matches_is_also_near_it(pattern, ending, data):
 
 
 @given(st.text(), st.text())
-def test_no_rule_raises_and_only_bash_rules_allow(rule, command):
+def test_no_rule_raises(rule, command):
     for each in (rule, f"Bash({rule})", f"Read({rule})"):
         for question in (rules.might_restrict, rules.restricts, rules.might_guard):
             assert question(each, command) in (True, False)
-        assert each.startswith("Bash") or not rules.allows(each, command)
 
 
 def test_flag_values_are_split_outside_brackets():
@@ -122,71 +97,22 @@ def test_flags_are_read_from_the_clients_process(monkeypatch):
         process.communicate(b"\n")
 
     assert (flags["--setting-sources"], flags["--x"]) == ([""], ["a b"])
-    assert "launch flags" in Permissions(os.getcwd()).obstacle
+    assert "launch flags" in Sources(os.getcwd()).confinement()
 
 
-def test_the_macos_layout_of_arguments():
-    data = (3).to_bytes(4, sys.byteorder) + b"/bin/claude\0\0\0claude\0--x\0\0KEY=secret\0"
-
-    assert launch.argv_in_procargs(data) == ["claude", "--x", ""]
-    assert launch.argv_in_procargs(b"") == launch.argv_in_procargs(data[:22]) == []
-
-
-def test_a_projects_rules_need_trust_in_the_config_folder(project, tmp_path, monkeypatch):
-    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "config"))
-    write(project / ".claude/settings.local.json", ALLOW)
-    assert not allows_pytest(project / "sub")
-
-    trust = {"projects": {str(project): {"hasTrustDialogAccepted": True}}}
-    write(tmp_path / "config/.claude.json", trust)
-    assert allows_pytest(project / "sub")
-
-
-@pytest.mark.parametrize(("sources", "expected"), [("user", True), ("", False), ("local", False)])
-def test_setting_sources(project, home, monkeypatch, sources, expected):
-    write(home / ".claude/settings.json", ALLOW)
-    started_with(monkeypatch, "--setting-sources", sources)
-    assert allows_pytest(project) == expected
-
-
-def test_a_file_with_a_doubtful_value_counts_only_if_it_is_what_started_us(
-    project, home, monkeypatch
-):
-    write(home / ".claude/settings.json", {**ALLOW, "novelty": 1, "theme": "dark"})
-    assert allows_pytest(project)
-
-    write(home / ".claude/settings.json", {**ALLOW, "tui": "novel"})
-    assert not allows_pytest(project)
-
-    hooks = {"PreToolUse": [{"hooks": [{"type": "command", "command": "cavefilter hook"}]}]}
-    write(home / ".claude/settings.json", {**ALLOW, "tui": "novel", "hooks": hooks})
-    assert allows_pytest(project)
-
-    monkeypatch.setenv("CLAUDE_PLUGIN_ROOT", "/plugin")
-    assert not allows_pytest(project)
-
-
-@pytest.mark.parametrize("place", ["file", "drop-in", "server", "profile"])
-def test_managed_only_rules_shut_out_all_others(project, home, tmp_path, monkeypatch, place):
-    write(home / ".claude/settings.json", ALLOW)
-    started_with(monkeypatch, "--allowedTools", "Bash")
-    managed = {"allowManagedPermissionRulesOnly": True, "permissions": {"allow": ["Bash(make)"]}}
+@pytest.mark.parametrize("place", ["left out", "file", "drop-in", "server", "profile"])
+def test_a_deny_rule_counts_from_anywhere(project, home, tmp_path, monkeypatch, place):
+    started_with(monkeypatch, "--setting-sources", "", "--disallowedTools", "Edit")
     path = {
+        "left out": home / ".claude/settings.json",
         "file": tmp_path / "managed/managed-settings.json",
         "drop-in": tmp_path / "managed/managed-settings.d/10-rules.json",
         "server": home / ".claude/remote-settings.json",
         "profile": tmp_path / "profiles/com.anthropic.claudecode.plist",
     }[place]
-    write(path, plistlib.dumps(managed).decode() if place == "profile" else managed)
+    write(path, plistlib.dumps(DENY).decode() if place == "profile" else DENY)
 
-    assert not allows_pytest(project)
-    assert Permissions(str(project)).rule_allowing("make") == "Bash(make)"
-
-
-def test_allow_rules_of_rival_managed_sources_do_not_count(project, home, tmp_path):
-    write(tmp_path / "managed/managed-settings.json", ALLOW)
-    write(home / ".claude/remote-settings.json", {"model": "opus"})
-    assert not allows_pytest(project)
+    assert Sources(str(project)).rules("deny") == ["Edit", "Bash(pytest:*)"]
 
 
 @pytest.mark.parametrize(
@@ -194,7 +120,7 @@ def test_allow_rules_of_rival_managed_sources_do_not_count(project, home, tmp_pa
     [
         ({"sandbox": {"enabled": True}}, "the sandbox is on"),
         ({"permissions": {"blockReadsOutsideWorkingDirectories": True}}, "may add prompts"),
-        ({"policyHelper": {}}, "policy helper"),
+        ({"policyHelper": {"path": "/a"}}, "policy helper"),
         ("{broken", "cannot be read"),
         ("[]", "cannot be read"),
     ],
@@ -203,10 +129,10 @@ def test_allow_rules_of_rival_managed_sources_do_not_count(project, home, tmp_pa
 def test_settings_that_stop_all_wrapping(project, monkeypatch, source, content, obstacle):
     write(project / "given.json", "\ufeff{}\r\n")
     started_with(monkeypatch, "--settings", "given.json")
-    assert Permissions(str(project)).obstacle == ""
+    assert Sources(str(project)).confinement() == ""
 
     write(project / source, content)
-    assert obstacle in Permissions(str(project)).obstacle
+    assert obstacle in Sources(str(project)).confinement()
 
 
 JSON = st.recursive(
@@ -224,6 +150,8 @@ JSON = st.recursive(
 
 
 @given(JSON)
-def test_settings_of_any_shape_allow_only_by_a_rule(project, home, content):
+def test_settings_of_any_shape_restrict_only_by_a_rule(project, home, content):
     write(home / ".claude/settings.json", json.dumps(content))
-    assert not allows_pytest(project) or "Bash" in content["permissions"]["allow"]
+    found = Sources(str(project))
+    assert isinstance(found.confinement(), str)
+    assert found.offers_recall("Bash") or "Bash" in content["permissions"]["deny"]

@@ -11,6 +11,8 @@ from cavefilter.hook import rewrite
 from cavefilter.install import launcher as module
 from tests.support.conversation import Conversation, search_hits
 
+pytestmark = pytest.mark.posix("the screens are sh scripts")
+
 WRAPPED = "true || ( git diff ); CAVEFILTER_CALL=c.120000.10 /bin/cavefilter git diff"
 SHELLS = [shell for shell in ("sh", "bash", "dash", "zsh") if shutil.which(shell)]
 
@@ -86,7 +88,11 @@ def talk(passed_on, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "command", [*(f"{name} x && git status" for name in screen.NEVER_REWRITTEN), "git log | head"]
+    "command",
+    [
+        *(f"{name} x && git status" for name in ("echo", "pytest", "cd", "A=1", "'git'")),
+        "git log | head",
+    ],
 )
 def test_what_is_stopped_before_a_call_would_not_have_been_rewritten(passed_on, talk, command):
     assert passed_on(announcement(command), screen.BEFORE) == b""
@@ -95,7 +101,7 @@ def test_what_is_stopped_before_a_call_would_not_have_been_rewritten(passed_on, 
 
 
 def test_any_other_announcement_reaches_the_launcher(passed_on, talk):
-    commands = ["git status", "echoes", "git log --grep 'a | b'", 'git log --grep "a | b"']
+    commands = ["git status", " ls", "tree", "git log --grep 'a | b'", 'git log --grep "a | b"']
     commands += ["git status || ls", "echo a; cavefilter git push", "CAVEFILTER_DISABLE=1 a | b"]
     events = [*map(announcement, commands), announcement("echo a", turn="p-2")]
     events += [announcement("echo a", agent_id="a")]

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from cavefilter.agents.claude_code import user_hooks
 from cavefilter.agents.claude_code.permissions import settings_files
-from cavefilter.agents.claude_code.permissions.permissions import Permissions
-from cavefilter.agents.claude_code.user_hooks import finding, front_matter, matching
+from cavefilter.agents.claude_code.user_hooks import front_matter, matching
 
 
 def write(path, content):
@@ -17,8 +17,13 @@ def hooks(event, **handler):
 
 
 def found(folder):
-    return finding.on_call(
-        {"cwd": str(folder), "tool_name": "Bash", "tool_input": {"command": "ls"}}
+    return user_hooks.on_call(
+        {
+            "cwd": str(folder),
+            "session_id": "s",
+            "tool_name": "Bash",
+            "tool_input": {"command": "ls"},
+        }
     )
 
 
@@ -81,7 +86,7 @@ def test_a_broken_file_counts_if_it_names_a_hook(tmp_path):
     write(tmp_path / ".claude/settings.json", '{"model": ')
     assert found(tmp_path) == []
     write(tmp_path / ".claude/settings.json", json.dumps(hooks("PostToolUse"))[:-1])
-    assert [hook.stops_replacing for hook in found(tmp_path)] == [True]
+    assert [hook.stops_replacing for hook in found(tmp_path)] == [False, True]
 
 
 @pytest.mark.parametrize(
@@ -100,8 +105,19 @@ def test_front_matter(text, expected):
     assert [matcher for _, matcher in front_matter.matchers(text, ["PreToolUse"])] == expected
 
 
-def test_the_servers_allow_rules_do_not_count_behind_a_base_url(tmp_path, home, monkeypatch):
-    write(home / ".claude/remote-settings.json", {"permissions": {"allow": ["Bash(make test)"]}})
-    assert Permissions(str(tmp_path)).rule_allowing("make test")
-    monkeypatch.setenv("ANTHROPIC_BASE_URL", "http://127.0.0.1:1")
-    assert not Permissions(str(tmp_path)).rule_allowing("make test")
+def test_a_plugin_that_is_turned_off_keeps_its_hooks_in_the_conversation(tmp_path, home):
+    write(tmp_path / "cache/hooks/hooks.json", hooks("PostToolUse"))
+    installs = {"plugins": {"a@b": [{"installPath": str(tmp_path / "cache")}]}}
+    write(home / ".claude/plugins/installed_plugins.json", installs)
+    write(home / ".claude/settings.json", {"enabledPlugins": {"a@b": True}})
+    user_hooks.note_plugins({"cwd": str(tmp_path), "session_id": "s"})
+    write(home / ".claude/settings.json", {"enabledPlugins": {"a@b": False}})
+    assert [hook.place for hook in found(tmp_path)] == ["the plugin a@b"]
+
+
+@pytest.mark.parametrize("folder", ["skills", "dev-mods/s"])
+@pytest.mark.parametrize(("name", "phases"), [("theirs", ["before", "after"]), ("cavefilter", [])])
+def test_any_mod_but_ours_counts_for_every_call(tmp_path, home, folder, name, phases):
+    write(home / ".claude" / folder / "a/.claude-plugin/plugin.json", {"name": name})
+    write(home / ".claude" / folder / "a/hooks/hooks.json", {"modules": ["./a.js"]})
+    assert [hook.phase for hook in found(tmp_path)] == phases
