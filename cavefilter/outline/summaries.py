@@ -120,13 +120,13 @@ def _pnpm(text: str) -> Pins:
     # `name@1.0` or `/name@1.0(peer@2)`; before version 6, `/name/1.0_peer@2`.
     is_old = re.match(r"lockfileVersion: '?[1-5]\b", text)
     pin = r"/(.+)/(\d[^/_]*)(?:_[^/]*)?" if is_old else r"/?(@?[^@]+)@([^(]+).*"
-    for section in re.findall(r"^packages:\n((?:(?: .*)?\n)*+)", text + "\n", re.M):
+    for section in re.findall(r"^packages:\n((?>(?: .*)?\n)*+)", text + "\n", re.M):
         for key in re.findall(r"^  ([^\s#].*):(?: \{\})?$", section, re.M):
             yield _pin(pin, key.strip("'\""))
 
 
 def _yarn(text: str) -> Pins:
-    for entry in re.findall(r"^(?!__metadata)[^\s#].*\n(?:  .*\n)*+", text + "\n", re.M):
+    for entry in re.findall(r"^(?!__metadata)[^\s#].*\n(?>  .*\n)*+", text + "\n", re.M):
         yield _pin(r'"?(@?[^@\n]+)@.*\n(?:.*\n)*?  version:? "?([^"\n]+)(?s:.*)', entry)
 
 

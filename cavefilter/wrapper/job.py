@@ -77,4 +77,5 @@ class Job:
             call.context = self._ticket.context
             call.may_cut = self._ticket.may_cut
             call.again = self._ticket.again
+            call.is_ephemeral = self._ticket.is_ephemeral
         return call

@@ -1,7 +1,8 @@
-"""A prefix that a model has typed changes nothing."""
+"""The hook's ticket tells its prefix from one that a model has typed, which changes nothing."""
 
 import pytest
 
+from tests.support.conversation import recall_id
 from tests.support.product import CAVEFILTER, git, run
 
 AGENTS = ["CLAUDECODE", "CODEX_THREAD_ID", "GEMINI_CLI", "COPILOT_AGENT_SESSION_ID", "OPENCODE_PID"]
@@ -24,3 +25,11 @@ def test_a_ticket_does_not_reach_a_prefix_that_the_program_runs(repository):
     script = '"$0" git diff > ../x.patch'
     run("sh", "-c", script, CAVEFILTER, env={"CLAUDECODE": "1", **TICKET})
     assert (repository.parent / "x.patch").read_bytes() == git(repository, "diff")
+
+
+def test_a_ticket_for_an_ephemeral_conversation_stores_no_readable_text(repository, home):
+    (repository / "app.py").write_text("".join(f"secret_{n} = {n}\n" for n in range(6000)))
+    done = run("git", "diff", env={"CAVEFILTER_CALL": "ctx.120000.101"})
+    assert run("recall", recall_id(done.stdout.decode())).stdout == git(repository, "diff")
+    files = [path for path in home.rglob("*") if path.is_file()]
+    assert [path for path in files if b"secret_" in path.read_bytes()] == []

@@ -50,7 +50,7 @@ _NEGATION = re.compile(
     re.I,
 )
 _LIMIT = re.compile(r"\b(?:only|unless|except)\b", re.I)
-_NAME = re.compile(r"\b[A-Za-z]\w*+(?:-\w++)*+(?:\+\+|#|\(\))?", re.A)
+_NAME = re.compile(r"\b[A-Za-z]\w*+(?>-\w++)*+(?:\+\+|#|\(\))?", re.A)
 # camelCase, CAPITALS, utf8, kebab-case, C++, C# and calls(). Masks protect other names.
 _NAME_SHAPE = re.compile(r".[-A-Z0-9+#(]")
 _SHOUTED = frozenset(["must", "it", "only", "before", "after", "or", "if", "every", "critical"])
