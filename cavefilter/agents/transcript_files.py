@@ -38,6 +38,7 @@ SUFFIXES = (".jsonl", ".jsonl.gz", ".jsonl.zst")
 LONGEST_LINE = 40_000_000
 _UNKNOWN_FORMAT = "Usage in a format that this version of cavefilter does not know is not counted"
 WRONG_SHAPE = (ValueError, TypeError, LookupError, AttributeError, RecursionError, OverflowError)
+_HUGE_LINE = 8_000_000
 _PROGRESS_BYTES = 1 << 20
 _FIRST_LINES = 20
 # A relay may write an empty id, a constant or a counter. Those of the APIs are longer than this.
@@ -171,7 +172,11 @@ def parse_lines(
 
 def _decode(line: bytes) -> Any:
     """As `json.loads` does it, but without its two slow searches for white space."""
-    text = line.decode("utf-8", "replace").strip("\ufeff \t\r\n")
+    # One emoji would make a huge line's text take four times the memory. Only its length matters.
+    text = (
+        line.decode("ascii", "ignore") if len(line) > _HUGE_LINE else line.decode(errors="replace")
+    )
+    text = text.strip("\ufeff \t\r\n")
     row, end = _DECODER.raw_decode(text)
     if end < len(text):
         raise ValueError("text after the row")

@@ -28,8 +28,6 @@ FORMAT_VERSION = 1
 GROUPS = ("tool", "command", "day", "project", "agent")
 _LARGEST_KEPT = 10
 _QUIET = {"history.enabled": False, "repeats.back_off": False}
-# About the size of a ToolSearch call for one tool, with its result's frame.
-_SEARCH_TOKENS = 60
 
 
 @dataclass(slots=True)
@@ -295,7 +293,7 @@ class _PromptSavings:
                 tally.line_numbers.add(0, -sentence * requests, -sentence * price)
             for tool, size in tools.items():
                 net = size - facts.TOKENS_PER_NAME
-                carried, dollars = _loading(thread, tool, size, day)
+                carried, dollars = _loading(thread, tool, day, facts)
                 saved = Amount(net * (index == 0), net * requests - carried, net * price - dollars)
                 self._deferrals.append(_Deferral(tool, lately, keys, saved))
 
@@ -323,12 +321,12 @@ class _PromptSavings:
                     tally.deferred_tools.add(saved.tokens, saved.carried_tokens, saved.dollars)
 
 
-def _loading(thread: Thread, tool: str, size: int, day: str) -> tuple[float, float]:
+def _loading(thread: Thread, tool: str, day: str, facts: Any) -> tuple[float, float]:
     """The carried tokens and dollars that loading a tool adds, if it was first called that day."""
     index = next((at for at, each in enumerate(thread.requests) if tool in each.tools), None)
     if index is None or day_of((request := thread.requests[index]).replied) != day:
         return 0, 0
     rates, price = request.rates, token_prices(thread).fixed[index]
-    search = request.prompt * rates.cache_read + _SEARCH_TOKENS * rates.output
-    added = size + _SEARCH_TOKENS
+    search = request.prompt * rates.cache_read + facts.TOOL_SEARCH_TOKENS * rates.output
+    added = facts.DEFERRED_TOOLS[tool] + facts.TOOL_SEARCH_TOKENS
     return added * price.requests, search + added * rates.billed_per_token * price.whole

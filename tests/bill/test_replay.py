@@ -113,7 +113,7 @@ def test_nothing_is_cut_where_recall_could_not_run(log, replay):
 def test_a_failed_call_is_compacted_too(log, replay):
     log.bash("pytest -v && false", f"Exit code 1\n{PASSES}", failed=True)
     figures = replay()
-    assert saved(figures) + figures["estimates"]["failed_commands"]["tokens"] > 250
+    assert saved(figures) > 250 and figures["estimates"]["failed_commands"]["tokens"] == 0
 
 
 @pytest.mark.parametrize("sign", ["hook", "marker", "typed"])
