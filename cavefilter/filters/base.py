@@ -1,8 +1,8 @@
 """What a filter is given, and what it returns.
 
-A filter is a module with `def compact(output: Output) -> list[Span]`. It claims the runs of lines
-that it recognises, in order and without overlap. Lines that it does not claim stay, and are offered
-to the next filter. An empty list is a refusal.
+A filter takes an `Output` and returns a list of `Span`s. It claims the runs of lines that it
+recognises, in order and without overlap. Lines that it does not claim stay, and are offered to the
+next filter. An empty list is a refusal.
 
 These are plain classes because importing `dataclasses` or `typing` costs more than a whole run.
 """
@@ -25,10 +25,6 @@ CHARS_PER_TOKEN = 3.5
 NO_BUDGET = 10**12
 # No filter makes an output so many times smaller without cutting.
 _FAR_OVER_BUDGET = 20
-
-# What a line of a failed test is, from the last to be cut for want of room to the first: it names
-# a test, says where that failed, says why, quotes source, or is something that the test printed.
-NAME, ORIGIN, SAID, SOURCE, PRINTED = range(5)
 
 
 class Output:
@@ -103,7 +99,7 @@ class Finding:
 class FailedTest(Finding):
     """A finding of a test runner. Its brief is its heading, and then its locations."""
 
-    __slots__ = ("asked", "case", "detail", "kinds", "message", "parts", "roles", "row", "stem")
+    __slots__ = ("asked", "case", "detail", "message", "parts", "roles", "row", "stem")
 
     def __init__(
         self,
@@ -114,8 +110,8 @@ class FailedTest(Finding):
         detail: Sequence[str],
     ) -> None:
         super().__init__(name, start, start + len(roles), brief)
-        # One for each line of its range.
-        self.kinds = self.roles = roles
+        # What each line of its range is: a role from testing/failure.py.
+        self.roles = roles
         # What it says went wrong, by which failures are grouped into causes.
         self.message: Sequence[str] = ()
         # The rows of its range that hold its detail.
@@ -170,7 +166,7 @@ class Span:
 class Filter:
     """One row of the filter table. It names a parser, or else holds patterns of its own.
 
-    `patterns.py` explains `drop`, `progress`, `merge`, `cut` and `passes`, and
+    `patterns.py` explains `drop`, `progress`, `merge` and `cut`, and
     `diagnostics/report.py` explains `diagnostic`, `detail` and `verdict`.
     """
 
@@ -187,7 +183,6 @@ class Filter:
         progress: Sequence[str] = (),
         merge: Mapping[str, str] | None = None,
         cut: Mapping[str, str] | None = None,
-        passes: str = "",
         diagnostic: str = "",
         detail: str = "",
         verdict: str = "",
@@ -204,8 +199,7 @@ class Filter:
         self.budget = budget
         # A module below cavefilter.filters that has a `compact`, or "module:function".
         self.parser = parser
-        self.drop, self.progress = drop, progress
-        self.merge, self.cut, self.passes = merge, cut, passes
+        self.drop, self.progress, self.merge, self.cut = drop, progress, merge, cut
         self.diagnostic, self.detail, self.verdict = diagnostic, detail, verdict
 
     @property
@@ -213,16 +207,7 @@ class Filter:
         """The folder of its parser, or the one where a parser for it would be."""
         if self.parser:
             return self.parser.partition(".")[0]
-        return "testing" if self.passes else "diagnostics" if self.diagnostic else "operations"
-
-    @property
-    def module(self) -> str:
-        import sys
-
-        if not self.parser or ":" in self.parser:  # until its last users call `compact`
-            sys.modules[f"cavefilter.filters.{self.family}.row-{self.name}"] = self  # type: ignore
-            return f"{self.family}.row-{self.name}"
-        return self.parser
+        return "diagnostics" if self.diagnostic else "operations"
 
     def compact(self, output: Output) -> list[Span]:
         """The filter's spans. They go over the budget where keeping to it would save too little."""
@@ -250,13 +235,7 @@ class Filter:
             return report_by_patterns(output, self.diagnostic, self.detail, self.verdict)
         from cavefilter.filters.patterns import shorten
 
-        return shorten(
-            output, self.drop, self.progress, self.merge, self.cut, self.passes, self.programs
-        )
-
-
-def Row(name: str, module: str, about: str, **rest: Sequence[str]) -> Filter:
-    return Filter(name, about, parser=module, **rest)  # type: ignore[arg-type]
+        return shorten(output, self.drop, self.progress, self.merge, self.cut, self.programs)
 
 
 def _saving(spans: list[Span], output: Output) -> int:

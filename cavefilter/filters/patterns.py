@@ -8,7 +8,6 @@ Each pattern must match a whole line. What its group captures, if it has one, st
 | `progress` | steps that say little | nothing, unless the output ends on one |
 | `merge` | steps worth counting, or a list | one line: the given text, then their groups |
 | `cut` | information that is seldom needed | a marker with the given text, then their groups |
-| `passes` | passing tests, named by the group | a marker, unless the command names the test |
 
 In a text, {} stands for the number of lines. With `progress=(r"Reading package lists.*",)` and
 `merge={r"Unpacking .*": "Unpacking {} packages"}`:
@@ -35,13 +34,12 @@ _CONTINUATIONS = ("- ", "│")
 
 
 class _Rule:
-    __slots__ = ("is_cut", "key", "pattern", "summary")
+    __slots__ = ("key", "pattern", "summary")
 
     def __init__(self, key: str, pattern: str, summary: str = "") -> None:
         self.key = key
         self.pattern = re.compile(pattern)
-        self.is_cut = key in ("cut", "passes")
-        self.summary = left_out(summary) if self.is_cut else summary
+        self.summary = left_out(summary) if key == "cut" else summary
 
 
 def shorten(
@@ -50,18 +48,18 @@ def shorten(
     progress: Sequence[str] = (),
     merge: Mapping[str, str] | None = None,
     cut: Mapping[str, str] | None = None,
-    passes: str = "",
     programs: Sequence[str] = (),
 ) -> list[Span]:
     """One span for each unbroken run of matching lines."""
-    rules = [_Rule("passes", passes, "{} passing tests")] if passes else []
     # Whoever asks a program to be verbose wants its progress.
-    if not is_verbose(output, *{program.split()[0] for program in programs}):
-        rules += [_Rule("drop", pattern) for pattern in drop]
-        rules += [_Rule("progress", pattern) for pattern in progress]
-        rules += [_Rule("merge", pattern, text) for pattern, text in (merge or {}).items()]
+    if is_verbose(output, *{program.split()[0] for program in programs}):
+        return []
+    rules = [_Rule("drop", pattern) for pattern in drop]
+    rules += [_Rule("progress", pattern) for pattern in progress]
+    rules += [_Rule("merge", pattern, text) for pattern, text in (merge or {}).items()]
+    if output.may_cut:
         rules += [_Rule("cut", pattern, text) for pattern, text in (cut or {}).items()]
-    matches = _matches(output, [rule for rule in rules if output.may_cut or not rule.is_cut])
+    matches = _matches(output, rules)
     spans = [_span(output, start, run) for start, _, run in recognised(matches)]
     # An empty result would read as if the command had printed nothing.
     is_claimed = (match or not line for match, line in zip(matches, output.lines, strict=True))
@@ -79,13 +77,6 @@ def _matches(output: Output, rules: list[_Rule]) -> list[tuple[_Rule, re.Match[s
         else None
         for line in lines
     ]
-    if any(rule.key == "passes" for rule in rules):
-        from cavefilter.filters.testing.selection import Selection
-
-        is_asked = Selection(output.commands).keeps
-        for at, match in enumerate(matches):
-            if match and match[0].key == "passes" and is_asked(match[1][1]):
-                matches[at] = None
     for at, match in enumerate(matches[:-1]):
         if match and match[0].summary and lines[at + 1].startswith(_CONTINUATIONS):
             matches[at] = None
@@ -110,7 +101,7 @@ def _span(output: Output, start: int, run: list[tuple[_Rule, re.Match[str]]]) ->
     for rule, found in run:
         by_rule.setdefault(rule, []).append(found)
     for rule, same in by_rule.items():
-        kept = [found[1] for found in same if found.lastindex and rule.key != "passes"]
+        kept = [found[1] for found in same if found.lastindex]
         if not rule.summary:
             span.lines += kept
         elif len(same) < _FEWEST_MERGED:
@@ -118,9 +109,9 @@ def _span(output: Output, start: int, run: list[tuple[_Rule, re.Match[str]]]) ->
         else:
             joint = ", " if any(" " in entry for entry in kept) else " "
             span.lines.append(f"{rule.summary.format(len(same))} {joint.join(kept)}".rstrip())
-            span.cut |= rule.is_cut
+            span.cut |= rule.key == "cut"
             # Before a failure, the last step tells what the tool was working on.
-            if not kept and rule.key != "passes" and _fails_next(output.lines, span.end):
+            if not kept and _fails_next(output.lines, span.end):
                 span.lines.append(same[-1][0])
     return span
 

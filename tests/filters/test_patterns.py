@@ -37,7 +37,7 @@ def test_every_group_that_repeats_possessively_is_atomic():
         for pattern in patterns(value)
     }
     for row in TABLE:
-        singles = (row.passes, row.diagnostic, row.detail, row.verdict)
+        singles = (row.diagnostic, row.detail, row.verdict)
         found.update(map(re.compile, (*row.drop, *row.progress, *singles)))
         found.update(map(re.compile, (*(row.merge or ()), *(row.cut or ()))))
     assert len(found) > 300

@@ -1,0 +1,1 @@
+"""Users' own filters: finding their files, checking them and running them."""

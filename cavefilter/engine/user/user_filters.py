@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from cavefilter.base.toml_file import TomlFile
-    from cavefilter.engine.user.timed_filter import UserFilter
+    from cavefilter.engine.user.rules import UserFilter
 
 
 class FilterFile:
@@ -36,14 +36,14 @@ class FilterFile:
 
     def parse(self) -> tuple[list[UserFilter], list[str]]:
         """The sound filters, and a "FILE:LINE: what is wrong" for each fault of the others."""
-        from cavefilter.engine.user.timed_filter import UserFilter
+        from cavefilter.engine.user.rules import UserFilter
 
         tables, found, _ = self.source.cached(_parse)
         return [UserFilter(table) for table in tables], found
 
 
 def _parse(file: TomlFile) -> tuple[list[dict[str, Any]], list[str], str]:
-    from cavefilter.engine.user.user_filter_file import parse
+    from cavefilter.engine.user.validation import parse
 
     return parse(file)
 

@@ -1,4 +1,9 @@
-"""`gh pr checks`: the checks that passed share a line for each run, and the others stay whole."""
+"""Puts the checks of `gh pr checks` that passed on one line for each run. The others stay whole.
+
+lint    pass    9s    URL/job/0  ->  pass in URL: lint 9s; test 9s; docs 9s
+test    pass    9s    URL/job/1      [3 links to jobs left out]
+docs    pass    9s    URL/job/2
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""Drops from GitHub's API objects what is there for programs. Fields that were asked for stay."""
+"""Drops from GitHub's API objects what is there for programs. Fields that were asked for stay.
+
+"user": {"login": "ada", "id": 7, "gravatar_id": ""}   ->   "user": {"login": "ada"}
+"""
 
 from __future__ import annotations
 

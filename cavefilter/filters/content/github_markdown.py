@@ -1,4 +1,6 @@
-"""Comments as a person would read them on GitHub: no markup, badges or bots' boilerplate.
+"""Shows comments as a person reads them on GitHub, without markup, badges or bots' boilerplate.
+
+    <!-- review start --><summary>Walkthrough</summary>   ->   Walkthrough
 
 Code, fenced or in backticks, is never changed.
 """

@@ -1,4 +1,12 @@
-"""The log of a GitHub Actions run, whose every line starts with its job, its step and a time."""
+"""Shortens the log of a GitHub Actions run, whose every line starts with its job, step and time.
+
+    ci    Test    2026-03-02T09:00:00.0000000Z ##[group]Run make
+    ci    Test    2026-03-02T09:00:01.0000000Z ##[endgroup]
+    ci    Test    2026-03-02T09:00:02.0000000Z done
+->  == ci / Test, 2026-03-02 09:00:00 to 09:00:02 UTC
+    Run make
+    done
+"""
 
 from __future__ import annotations
 

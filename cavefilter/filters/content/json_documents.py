@@ -1,4 +1,13 @@
-"""Turns each run of JSON documents, whole or cut short, into a span."""
+"""Turns each run of JSON documents, whole or cut short, into a span.
+
+White space goes, and similar objects become rows:
+
+    [{"id": 1, "state": "open"},          [3 objects as rows of id,state:
+     {"id": 2, "state": "open"},     ->   1,"open"
+     {"id": 3, "state": "closed"}]        2,"open"
+                                          3,"closed"
+                                          ]
+"""
 
 from __future__ import annotations
 

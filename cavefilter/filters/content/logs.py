@@ -2,10 +2,12 @@
 
 Rare events, failures and oddities stay, in order:
 
-    09:00:01 INFO polled the queue        09:00:01 INFO polled the queue [+58 more until 09:00:59]
-    09:00:02 INFO polled the queue   ->   09:01:00 ERROR the queue is gone
-    ...
-    09:01:00 ERROR the queue is gone
+    09:00:00 INFO polled     ->  09:00:00 INFO polled [+4 more until 09:00:04]
+    09:00:01 INFO polled         09:00:05 ERROR no queue
+    09:00:02 INFO polled         [4 repeated or similar lines left out]
+    09:00:03 INFO polled
+    09:00:04 INFO polled
+    09:00:05 ERROR no queue
 """
 
 from __future__ import annotations
@@ -18,7 +20,7 @@ from cavefilter.filters import similar
 from cavefilter.filters.base import Output, Span, left_out
 from cavefilter.filters.command_line import names_file
 from cavefilter.filters.content.text import abbreviated, protected
-from cavefilter.filters.failures import has_bad_exit, mentions_failure
+from cavefilter.filters.failures import has_bad_exit, has_bad_status, mentions_failure
 from cavefilter.filters.outliers import MOST_NAMED, outliers, spread
 
 _CLOCK = r"\d\d?:\d\d:\d\d(?:[.,]\d{1,9})?(?: ?[AP]M|Z| ?[+-]\d\d:?\d\d| UTC)?"
@@ -43,7 +45,6 @@ _LEAD = re.compile(
 _ACCESS = re.compile(r'(?:[\w.-]++ ++\| )?\S++ \S++ \S++ \[[^\]]{15,30}\] "[A-Z]{3,7} ')
 _SYSLOG = re.compile(r" \S++ [\w./()@-]++(?:\[\d++\])?: ")
 _KLOG = re.compile(r" ++\d++ [\w.-]++:\d++\] ")
-_BAD_STATUS = re.compile(r'(?:" |status[=: ]+|status_code=| /\S*+ )5\d\d\b|^[EF]\d{4} |\bFTL\b')
 _WORDS = re.compile(r"(?<!\S)(?=\S*?[A-Za-z]{2})\S++ ++\S")
 # A line must not stand for one under another heading, which may be from another file or run.
 _SECTION_STARTS = ("```", "==", "--", "##")
@@ -82,10 +83,8 @@ class Record:
         self.followers: list[str] = []
 
     def is_failure(self) -> bool:
-        message = self.message
-        return bool(
-            mentions_failure(message) or has_bad_exit(message) or _BAD_STATUS.search(self.line)
-        )
+        text = self.message
+        return mentions_failure(text) or has_bad_exit(text) or has_bad_status(self.line)
 
 
 def compact(output: Output, fewest_records: int) -> list[Span]:

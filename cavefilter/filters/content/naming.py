@@ -1,4 +1,4 @@
-"""Chooses the repeated strings that are worth a name."""
+"""Chooses the repeated strings that are worth a name, such as `$assets` for a long path."""
 
 from __future__ import annotations
 

@@ -1,4 +1,11 @@
-"""Playwright's accessibility snapshots. Whatever has a name, a text or a state keeps its ref."""
+"""Shortens Playwright's page snapshots. Whatever has a name, a text or a state keeps its ref.
+
+- generic [ref=e1]:           ->  button "Pay" [ref=e3]
+  - generic [ref=e2]:             [4 unnamed wrappers and icons left out]
+    - button "Pay" [ref=e3]:
+      - img [ref=e4]
+      - img [ref=e5]
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""Tables without their padding and borders. A table is understood whole, or left alone."""
+"""Takes the padding and borders off tables. A table is understood whole, or left alone.
+
+NAME      READY     AGE  ->  NAME READY AGE
+api       1/1       4d       api 1/1 4d
+worker    0/1       9m       worker 0/1 9m
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""Biome's check, lint and format reports."""
+"""Reads the reports of Biome's check, lint and format.
+
+a.js:1:1 lint/style/noVar ━━━━━━━━━━  ->  a.js:1:1: lint/style/noVar × Use let or const.
+
+  × Use let or const.
+"""
 
 from __future__ import annotations
 

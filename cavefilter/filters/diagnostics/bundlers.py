@@ -1,6 +1,6 @@
-"""vite build and next build: progress goes, errors keep their place, and the largest assets stay.
+"""Shortens vite build and next build. Errors and the largest assets stay, and progress goes.
 
-./app/page.tsx:4:7                  ->   ./app/page.tsx:4:7: Type error: 'n' is unknown.
+./app/page.tsx:4:7           ->  ./app/page.tsx:4:7: Type error: 'n' is unknown.
 Type error: 'n' is unknown.
 """
 

@@ -1,4 +1,8 @@
-"""deno check and deno lint."""
+"""Reads the reports of deno check and deno lint.
+
+TS2304 [ERROR]: Cannot find name 'x'.  ->  /app/a.ts:3:1: TS2304 [ERROR]: Cannot find name 'x'.
+    at file:///app/a.ts:3:1
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""ESLint's default format, and `next lint`, which lays it out a little differently."""
+"""Reads ESLint's default format, and `next lint`, which lays it out a little differently.
+
+/app/a.js                             ->  error Unexpected var  no-var
+  3:1  error  Unexpected var  no-var        /app/a.js:3:1, 9:1
+  9:1  error  Unexpected var  no-var
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,10 @@
-"""gcc and clang, and the tools that borrow their `file:line:column: error:` form."""
+"""Reads gcc, clang, and the tools that borrow their `file:line:column: error:` form.
+
+a.c: In function 'main':        ->  a.c:3:5: error: 'x' undeclared
+a.c:3:5: error: 'x' undeclared              3 |     x = 1;
+    3 |     x = 1;
+      |     ^
+"""
 
 from __future__ import annotations
 

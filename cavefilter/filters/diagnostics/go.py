@@ -1,4 +1,9 @@
-"""go build, go vet, staticcheck and golangci-lint."""
+"""Reads go build, go vet, staticcheck and golangci-lint.
+
+# example.com/shop          ->  undefined: tax
+./a.go:3:2: undefined: tax        ./a.go:3:2, 9:2
+./a.go:9:2: undefined: tax
+"""
 
 from __future__ import annotations
 

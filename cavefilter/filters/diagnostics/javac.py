@@ -1,4 +1,8 @@
-"""javac, on its own or under Gradle, and as Maven relays it."""
+"""Reads javac, on its own or under Gradle, and as Maven relays it.
+
+A.java:3: error: ';' expected  ->  error: ';' expected
+A.java:9: error: ';' expected        A.java:3, 9
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""dotnet build and MSBuild, in any language: the layout and the severities are never translated.
+"""Reads dotnet build and MSBuild in any language, as layout and severities are never translated.
 
     /app/A.cs(3,9): error CS1002: ; expected [/app/App.csproj]
     Build FAILED.

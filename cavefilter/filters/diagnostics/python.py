@@ -1,7 +1,7 @@
-"""Python's checkers: ruff, full and concise, flake8 and pylint, and mypy, plain and --pretty.
+"""Reads Python's checkers: ruff, flake8 and pylint, and mypy, plain and --pretty.
 
-a.py:3: error: Name "x" is not defined   ->   error: Name "x" is not defined
-a.py:9: error: Name "x" is not defined          a.py:3, 9
+a.py:3: error: Name "x" is not defined  ->  error: Name "x" is not defined
+a.py:9: error: Name "x" is not defined        a.py:3, 9
 """
 
 from __future__ import annotations

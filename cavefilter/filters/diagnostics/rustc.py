@@ -1,4 +1,11 @@
-"""rustc, clippy, and cargo's own progress."""
+"""Reads rustc and clippy, and counts cargo's progress.
+
+error: expected `;`  ->  a.rs:2:6: error: expected `;`
+ --> a.rs:2:6                2 | let x
+  |
+2 | let x
+  |      ^
+"""
 
 from __future__ import annotations
 

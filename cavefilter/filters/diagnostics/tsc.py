@@ -1,4 +1,8 @@
-"""The TypeScript compiler, plain and --pretty."""
+"""Reads the TypeScript compiler's errors, plain and --pretty.
+
+a.ts(3,1): error TS1005: ';' expected.  ->  error TS1005: ';' expected.
+a.ts(9,4): error TS1005: ';' expected.        a.ts:3:1, 9:4
+"""
 
 from __future__ import annotations
 

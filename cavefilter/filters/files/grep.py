@@ -1,4 +1,9 @@
-"""grep, rg and git grep: hits under their file, and files under their folder."""
+"""Puts the hits of grep, rg and git grep under their file, and files under their folder.
+
+src/cart.py:3:import tax        ->  src/cart.py
+src/cart.py:9:    tax.add(net)      3:import tax
+                                    9:    tax.add(net)
+"""
 
 from __future__ import annotations
 

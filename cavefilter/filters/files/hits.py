@@ -1,4 +1,7 @@
-"""Reads the lines that grep, rg and git grep print."""
+"""Reads the lines that grep, rg and git grep print.
+
+src/cart.py:3:import tax   ->   Hit("src/cart.py", "3", ":", "import tax")
+"""
 
 from __future__ import annotations
 

@@ -1,7 +1,7 @@
-"""`ls -l`, from GNU and BSD and in any language, and `ls -R`. What entries share is said once.
+"""Says once what the entries of `ls -l` share. It reads GNU's and BSD's, in any language.
 
-    -rw-r--r-- 1 dev staff 2048 Mar  3 09:00 a.py   ->   (files -rw-r--r--, owner dev staff)
-    -rw-r--r-- 1 dev staff  310 Mar  3 09:00 b.py        Mar 3 09:00 a.py 2K, b.py 310
+    -rw-r--r-- 1 dev staff 2048 Mar  3 09:00 a.py  ->  (files -rw-r--r--, owner dev staff)
+    -rw-r--r-- 1 dev staff  310 Mar  3 09:00 b.py      Mar 3 09:00 a.py 2048, b.py 310
 
 The sections of `ls -R` become one tree, so that the budget holds for the whole.
 """

@@ -1,4 +1,10 @@
-"""One path a line, as from find, fd, plain ls, `grep -l` and `git ls-files`; also wc and du."""
+"""Shortens lists of paths, as from find, fd, ls, `grep -l`, `git ls-files`, wc and du.
+
+packages/shop/src/app.py   ->  packages/shop/src/: app.py cart.py tax.py user.py
+packages/shop/src/cart.py
+packages/shop/src/tax.py
+packages/shop/src/user.py
+"""
 
 from __future__ import annotations
 

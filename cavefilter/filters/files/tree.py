@@ -1,4 +1,9 @@
-"""`tree`: each folder on one line with its files, in place of the drawing."""
+"""Replaces the drawing that `tree` prints with lists of names.
+
+├── app.py      ->  app.py lib/tax.py
+└── lib
+    └── tax.py
+"""
 
 from __future__ import annotations
 

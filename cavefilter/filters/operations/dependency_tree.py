@@ -1,4 +1,10 @@
-"""A package manager's tree of dependencies, with one space a level instead of drawn lines."""
+"""Indents a package manager's tree of dependencies by one space a level, in place of drawn lines.
+
+├─┬ express@4.1.0  ->   express@4.1.0
+│ ├── qs@6.0.0           qs@6.0.0 vary@1.1.2
+│ └── vary@1.1.2        zod@3.0.0
+└── zod@3.0.0
+"""
 
 from __future__ import annotations
 

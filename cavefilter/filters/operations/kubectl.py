@@ -1,4 +1,9 @@
-"""kubectl apply and delete by outcome, rollouts without the waiting, YAML without bookkeeping."""
+"""Groups kubectl apply by outcome, and drops a rollout's waiting and the bookkeeping in YAML.
+
+service/api unchanged  ->  unchanged: service/api service/db service/web
+service/db unchanged
+service/web unchanged
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,10 @@
-"""turbo, mise and pnpm -r put a task's name on every line. Here it is said once.
+"""Names each task of turbo, mise and pnpm -r once, and not on every line.
+
+    [lint] $ ruff check  ->  [lint]
+    [lint] reading a.py        $ ruff check
+    [lint] reading b.py        reading a.py
+    [lint] done                reading b.py
+                               done
 
 What is left is an ordinary test run or build, and gets that tool's filter.
 """

@@ -1,4 +1,11 @@
-"""terraform and OpenTofu, plan and apply. Every resource and every known value stays."""
+"""Shortens the plan and apply of terraform and OpenTofu. Every resource and known value stays.
+
+# aws_eip.a will be created      ->    # aws_eip.a will be created
++ resource "aws_eip" "a" {             + resource "aws_eip" "a" {
+    + arn = (known after apply)            + arn, id = (known after apply)
+    + id  = (known after apply)          }
+  }
+"""
 
 from __future__ import annotations
 

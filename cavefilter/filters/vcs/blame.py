@@ -1,4 +1,9 @@
-"""`git blame`: each commit is described once, above its lines."""
+"""Describes each commit of a `git blame` once, above its lines.
+
+1a2b3c4 (Ada 2026-03-02 1) import os  ->  1a2b3c4 Ada 2026-03-02
+1a2b3c4 (Ada 2026-03-02 2) import re      1) import os
+                                          2) import re
+"""
 
 from __future__ import annotations
 

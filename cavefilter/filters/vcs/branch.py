@@ -1,4 +1,10 @@
-"""`git branch` and `git worktree list`: names side by side, each remote or folder said once."""
+"""Puts the names from `git branch` and `git worktree list` side by side.
+
+* main   ->  * main
+  cart        cart login tax
+  login
+  tax
+"""
 
 from __future__ import annotations
 

@@ -1,11 +1,8 @@
-"""What git, and lint-staged as its hook, say during a push, pull, commit, stash or switch.
+"""Drops the progress and advice of git push, pull, commit, stash and switch, and of lint-staged.
 
-Progress and advice go:
-
-    Enumerating objects: 5, done.                To github.com:dev/shop.git
-    Writing objects: 100% (3/3), done.     ->     1a2b3c4..5d6e7f8 main -> main
-    To github.com:dev/shop.git
-       1a2b3c4..5d6e7f8  main -> main
+Enumerating objects: 5, done.       ->  To github.com:dev/shop.git
+Writing objects: 100% (3/3), done.
+To github.com:dev/shop.git
 """
 
 from __future__ import annotations

@@ -2,13 +2,12 @@
 
 Changed lines stay exact. Each file gets one header line, and each hunk less context:
 
-    diff --git a/cart.py b/cart.py             diff cart.py +1 -1
-    index 1111111..2222222 100644              @@ +11 @@ def total(cart):
-    --- a/cart.py                                   tax = 0
-    +++ b/cart.py                        ->    -    return net
-    @@ -10,3 +10,3 @@ def total(cart):         +    return net + tax
-         net = sum(cart)                       [1 context line left out]
-         tax = 0
+    diff --git a/cart.py b/cart.py  ->  diff cart.py +1 -1
+    --- a/cart.py                       @@ +11 @@ def total():
+    +++ b/cart.py                            net = 5
+    @@ -10,3 +10,3 @@ def total():      -    return net
+         tax = 0                        +    return net + tax
+         net = 5                        [1 context line left out]
     -    return net
     +    return net + tax
 """

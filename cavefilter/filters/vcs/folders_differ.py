@@ -1,4 +1,9 @@
-"""`diff -rq`: the two folders are named once, not on every line."""
+"""Names the two folders of `diff -rq` once, and not on every line.
+
+Files old/a and new/a differ  ->  Files in old/ and new/ differ: a b c
+Files old/b and new/b differ
+Files old/c and new/c differ
+"""
 
 from __future__ import annotations
 

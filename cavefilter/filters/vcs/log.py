@@ -1,4 +1,11 @@
-"""`git log` and the top of `git show`: a line for each commit, then its message."""
+"""Gives each commit of `git log` and `git show` one line, followed by its message.
+
+commit 1a2b3c4               ->  commit 1a2b3c4 Ada <ada@a.example>, Mar 2 2026
+Author: Ada <ada@a.example>       Add the tax
+Date:   Mon Mar 2 2026
+
+    Add the tax
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,11 @@
-"""Reads unified and combined diffs. A hunk's lines are counted, so none is taken for a header."""
+"""Reads unified and combined diffs. A hunk's lines are counted, so none is taken for a header.
+
+--- a.py
++++ a.py       ->   a File "a.py", with one complete Hunk at line 3
+@@ -3 +3 @@
+-old
++new
+"""
 
 from __future__ import annotations
 

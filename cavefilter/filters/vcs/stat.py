@@ -1,4 +1,8 @@
-"""Git's lists of changed files: --stat, --numstat, --name-status and the summary of a commit."""
+"""Shortens git's lists of changed files: --stat, --numstat, --name-status and a commit's summary.
+
+cart.py | 3 ++-  ->  cart.py +2 -1, tax.py +2
+tax.py  | 2 ++
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,10 @@
-"""`git status`, long and short. No `re`: this is the commonest command of all."""
+"""Shortens `git status`, long and short. It is the commonest command, so it does without `re`.
+
+Changes not staged for commit:         ->  Changes not staged for commit:
+  (use "git add <file>..." to update)      modified: cart.py tax.py
+    modified:   cart.py
+    modified:   tax.py
+"""
 
 from __future__ import annotations
 

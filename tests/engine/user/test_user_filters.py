@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from cavefilter.engine.user import timed_filter, user_filters
+from cavefilter.engine.user import user_filters
 from cavefilter.filters.base import Output
 from cavefilter.filters.table import TABLE
 from tests.support.product import run
@@ -209,13 +209,12 @@ def test_a_pattern_that_backtracks_does_not_hold_the_command(project):
     assert (done.returncode, done.stdout) == (2, b"a" * 60 + b"!\n")
 
 
-def test_the_time_limit_holds_off_the_main_thread(monkeypatch):
+def test_the_time_limit_holds_off_the_main_thread():
     mine = own("drop = ['^(a+)+$']")
     results = []
 
     def work():
         results.append(mine.compact(Output(["aa", "b\udcff"]))[0].lines)
-        monkeypatch.setattr(timed_filter, "_CHILD_GRACE", 0)
         results.append(mine.compact(Output(["a" * 60 + "!"])))
 
     thread = threading.Thread(target=work)
