@@ -25,7 +25,7 @@ _CHILD = f"import sys; sys.path.append(sys.argv[1]); import {__name__} as it; it
 def limited(search: Callable[..., Iterator[T | None]], *arguments: Any) -> Iterator[T]:
     """What the module-level generator `search` yields, or raises. Raises TimeoutError.
 
-    It yields None for each megabyte that it has searched, which earns it more time.
+    It yields None for each megabyte that it has searched, which earns back some of its time.
     """
     packages = os.path.dirname(cavefilter.__path__[0])
     command = [sys.executable, "-I", "-S", "-Wignore", "-c", _CHILD, packages]
@@ -60,7 +60,7 @@ def serve() -> None:
             faulthandler.cancel_dump_traceback_later()
             seconds -= time.monotonic() - start
             if value is None:
-                seconds += _SECONDS_PER_MEGABYTE
+                seconds = min(seconds + _SECONDS_PER_MEGABYTE, SECONDS)
             else:
                 pickle.dump(value, sys.stdout.buffer)
                 sys.stdout.buffer.flush()

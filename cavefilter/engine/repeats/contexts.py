@@ -46,18 +46,18 @@ def note_request(context: Context, call_id: str, called: Tool) -> dict[str, Any]
     passed = screened.new_calls(context) if "screened" in context.state else []
     for each in passed:
         if each != call_id and not _find(requests, each):
-            _add(context, each, SHELL, "")["is_screened"] = True
+            _add_request(context, each, SHELL, "")["is_screened"] = True
     tool, key = called.label, request_key(called.label, called.asked)
     entry = _find(requests, call_id) if call_id else None
     if entry is None:
-        entry = _add(context, call_id, tool, key)
+        entry = _add_request(context, call_id, tool, key)
         entry["is_screened"] = call_id in passed
     elif not entry["key"]:  # it was counted when a call beside it was noted
         entry["key"], entry["previous"] = key, _ask(context, key)
     return entry
 
 
-def _add(context: Context, call_id: str, tool: str, key: str) -> dict[str, Any]:
+def _add_request(context: Context, call_id: str, tool: str, key: str) -> dict[str, Any]:
     """`key` is empty for a call of which only the id is known."""
     requests = context.state["requests"]
     undoes = _cut_before(requests, tool, key)

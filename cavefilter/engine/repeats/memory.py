@@ -90,7 +90,7 @@ def remember(
         current_request(context, call.id)["cut_by"] = list(cut_by)
         _keep_summary(context, call, _run_key(call), summary)
         if is_long:
-            _add(context, call, name, hash_lines(known), hash_lines(shown), exact)
+            _add_seen(context, call, name, hash_lines(known), hash_lines(shown), exact)
     elif is_long or cut_by or summary:
         # The same run may have been typed another way, which `last_run` could not tell.
         key, runs = _run_key(call), context.runs()
@@ -132,7 +132,7 @@ def confirm(context: Context, call: Call, text: str) -> None:
         from cavefilter.shell import hints
 
         hint = hints.hint_for(call)
-        _add(context, call, hint.label, hashes, got, hint.only_views and not was_wrapped)
+        _add_seen(context, call, hint.label, hashes, got, hint.only_views and not was_wrapped)
 
 
 def _trimmed(lines: list[str]) -> list[str]:
@@ -141,7 +141,9 @@ def _trimmed(lines: list[str]) -> list[str]:
     return text.lstrip("\n").split("\n") if text else []
 
 
-def _add(context: Context, call: Call, name: str, hashes: bytes, got: bytes, exact: bool) -> None:
+def _add_seen(
+    context: Context, call: Call, name: str, hashes: bytes, got: bytes, exact: bool
+) -> None:
     request = current_request(context, call.id)
     shown = b"" if got == hashes else only_those_in(hashes, got)
     context.add_seen(Seen(request["number"], name, request["key"], exact, "", 1, hashes, shown))
