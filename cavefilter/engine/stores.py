@@ -89,7 +89,7 @@ class Stores:
                 self.add_counts(row.kind, row.name, row.call, **self._measures(row))
             # A sweep at this point must spare the original too.
             newest = [self.originals.path(key) for key in markers.ids_in(row.shown[-200:])]
-            self.note_growth(len(row.shown) if newest else 0, *newest[-1:])
+            self._note_growth(len(row.shown) if newest else 0, *newest[-1:])
 
     def add_counts(self, kind: str, name: str, call: Call, **fields: str | int) -> None:
         """Add a row to the history whose figures are known. `History.add` describes the kinds."""
@@ -135,14 +135,10 @@ class Stores:
     def note_original(self, key: str) -> None:
         """Make room for an original that has just been stored."""
         path = self.originals.path(key)
-        self.note_growth(os.path.getsize(path), newest=path)
+        self._note_growth(os.path.getsize(path), newest=path)
 
-    def note_growth(self, size: int, newest: str = "") -> None:
+    def _note_growth(self, size: int, newest: str = "") -> None:
         from cavefilter.store import expiry
 
         max_days = self.config.number("store.max_days")
         expiry.note_growth(self.root, size, time.time(), max_days, self.max_bytes, newest)
-
-
-def row_of(call: Call, name: str, baseline: str, shown: str, filters: Sequence[str]) -> HistoryRow:
-    return HistoryRow("run", call, name, baseline, shown, filters)

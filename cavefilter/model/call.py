@@ -6,7 +6,6 @@ import os
 import time
 
 from cavefilter.model.tool import SHELL
-from cavefilter.model.tool import Window as Window
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -39,19 +39,17 @@ def note_request(context: Context, call_id: str, called: Tool) -> dict[str, Any]
     undoes   the filters that did so
     cut_by   the filters that cut or folded this call's result
     previous the number of the last call that made the same request, or 0
-    is_screened its announcement never reached Python
     events   which events have been handled, and by which installation
     """
     requests = context.state["requests"]
-    passed = screened.new_calls(context) if "screened" in context.state else []
-    for each in passed:
+    # These calls were announced only to a shell script, which let them pass.
+    for each in screened.new_calls(context):
         if each != call_id and not _find(requests, each):
-            _add_request(context, each, SHELL, "")["is_screened"] = True
+            _add_request(context, each, SHELL, "")
     tool, key = called.label, request_key(called.label, called.asked)
     entry = _find(requests, call_id) if call_id else None
     if entry is None:
         entry = _add_request(context, call_id, tool, key)
-        entry["is_screened"] = call_id in passed
     elif not entry["key"]:  # it was counted when a call beside it was noted
         entry["key"], entry["previous"] = key, _ask(context, key)
     return entry

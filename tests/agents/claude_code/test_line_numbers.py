@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cavefilter.agents.claude_code.line_numbers import sparse, split_number
-from cavefilter.model.call import Window
+from cavefilter.model.tool import Window
 
 
 def test_the_first_and_every_tenth_line_keep_their_numbers():

@@ -1,3 +1,0 @@
-from cavefilter.model.call import HistoryRow as Row
-
-__all__ = ["Row"]
