@@ -31,10 +31,11 @@ def copy_of(text: str, parts: list[Part]) -> str:
 
 
 def wrap(text: str, parts: list[Part], prefix: str) -> str:
-    """`text` with `prefix` before each of its `parts`, after a copy of itself."""
+    """`text` with `prefix` before the program of each part, after a copy of itself."""
     live = text
     for part in reversed(parts):
-        live = f"{live[: part.start]}{prefix} {live[part.start :]}"
+        at = part.words[0].start
+        live = f"{live[:at]}{prefix} {live[at:]}"
     return with_copy(copy_of(text, parts), live)
 
 

@@ -9,7 +9,6 @@ import pytest
 from cavefilter.agents.claude_code.limits import LIMITS
 from cavefilter.agents.claude_code.permissions import launch
 from cavefilter.base import estimate
-from cavefilter.engine import compaction
 from cavefilter.engine.core import Engine
 from cavefilter.engine.filtering import guard
 from cavefilter.engine.repeats import deltas
@@ -114,7 +113,7 @@ class TestRawOnDoubt:
         assert talk.bash(GREP, text := "\0" * 500 + HITS) == text
 
     def test_after_an_exception_the_output_stays(self, talk, monkeypatch):
-        monkeypatch.setattr(compaction, "shape", lambda *_: 1 / 0)
+        monkeypatch.setattr(guard, "lost_line", lambda *_, **__: 1 / 0)
         assert talk.bash(GREP, HITS) == HITS
 
     def test_a_saving_that_is_not_sure_is_not_taken(self, talk, monkeypatch):
