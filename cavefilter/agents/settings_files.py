@@ -104,10 +104,7 @@ def registry_keys(key: str) -> list[str]:
 
 
 def _object(text: str) -> Json | None:
-    try:
-        values = fastjson.loads(text.strip() or "{}")
-    except ValueError:
-        return None
+    values = fastjson.loads_or_none(text.strip() or "{}")
     return values if isinstance(values, dict) else None
 
 

@@ -39,6 +39,14 @@ def loads(text: str) -> Any:
     return value
 
 
+def loads_or_none(text: str) -> Any:
+    """For a file that may be broken, or a line that may be half written."""
+    try:
+        return loads(text)
+    except ValueError:
+        return None
+
+
 def dumps(value: object) -> str:
     if isinstance(value, str):
         return encode_basestring_ascii(value)

@@ -48,6 +48,8 @@ class _Event(Event):
         self.cwd, self.call_id = self._field("cwd"), self._field("tool_use_id")
         self._rollout = self._field("transcript_path")
         self.is_ephemeral = not self._rollout
+        self._opening = rollout.opening(self._rollout)
+        self.client_version = str(self._opening.get("cli_version") or "")
         # Each call counts as a turn, so that the record is asked what the model still holds. An
         # event could not be relied on: the user trusts each of our hooks, or does not.
         self.turn = self.call_id or self._field("turn_id")
@@ -96,11 +98,15 @@ class _Event(Event):
         from cavefilter.agents import foreign_hooks
         from cavefilter.agents.codex import user_hooks
 
-        hooks = user_hooks.on_shell(rollout.starting_folder(self._rollout), self.cwd)
+        hooks = user_hooks.on_shell(str(self._opening.get("cwd") or ""), self.cwd)
         return hooks + foreign_hooks.behind_unread_flags("Codex")
 
     def transcript(self) -> str:
         return self._rollout
+
+    def shown_result(self, call_id: str) -> str | None:
+        text = rollout.shown_result(self._rollout, call_id)
+        return text and tools.without_frame(text)
 
     def offers_shell(self) -> bool:
         return True

@@ -6,6 +6,7 @@ import time
 
 from cavefilter.agents.tail import lines_from_end
 from cavefilter.base import fastjson
+from cavefilter.base.fastjson import at
 from cavefilter.base.files import decode, encode
 
 TYPE_CHECKING = False
@@ -48,10 +49,20 @@ def holds(path: str, call_id: str) -> bool:
     return False
 
 
-def starting_folder(path: str) -> str:
-    """Where the session began, which decides its project settings."""
+def shown_result(path: str, call_id: str) -> str | None:
+    """What the model was given for a call, with its frame. Raises OSError."""
+    wanted = b'"call_id":' + encode(fastjson.dumps(call_id))
+    for line in lines_from_end(path, _TAIL_BYTES):
+        if wanted in line and b'_call_output",' in line[:200]:
+            output = at(fastjson.loads_or_none(decode(line)), "payload", "output")
+            return output if isinstance(output, str) else None
+    return None
+
+
+def opening(path: str) -> Json:
+    """How the session began: in which `cwd`, which decides its settings, and `cli_version`."""
     try:
         with open(path, "rb") as file:
-            return str(fastjson.loads(decode(file.readline()))["payload"]["cwd"])
+            return dict(fastjson.loads(decode(file.readline()))["payload"])
     except (KeyError, OSError, TypeError, ValueError):
-        return ""
+        return {}

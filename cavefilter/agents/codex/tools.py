@@ -58,6 +58,10 @@ def finished(shown: str, record: Json) -> tuple[str, ToolOutput]:
     )
 
 
+def without_frame(text: str) -> str:
+    return text.partition(f"\n{_OUTPUT}")[2]
+
+
 def recorded(tool: Tool, text: str, failed: bool) -> ToolOutput:
     """What the hook got for a result that the model saw as `text`.
 

@@ -6,7 +6,7 @@ import os
 from itertools import pairwise
 
 from cavefilter.agents import command_line
-from cavefilter.agents.copilot import locations, losses, masking, tools
+from cavefilter.agents.copilot import locations, masking, session_log, tools
 from cavefilter.base.files import remove
 from cavefilter.model import agent
 from cavefilter.model.agent import Event
@@ -54,6 +54,9 @@ class _Event(Event):
         super().__init__(kind, payload)
         self.cwd, self.subagent = self._field("cwd"), self._field("agentId")
         self.session = (self.subagent and self._field("parentAgentId")) or self._field("sessionId")
+        # Copilot updates itself into a folder named for the version.
+        version = os.path.basename(os.environ.get("COPILOT_CLI_RESOLVED_DIST_DIR", ""))
+        self.client_version = version if version[:1].isdigit() else ""
         self.takes_note = kind in _TAKE_A_NOTE
         self.takes_message = kind in (agent.AFTER_TOOL, agent.PROMPT)
         if kind == agent.PROMPT:
@@ -77,11 +80,13 @@ class _Event(Event):
         if self.subagent:  # its losses are not told apart
             return
         if self.kind == agent.AFTER_COMPACTION:
-            losses.note_summary_begun(self.session)
+            session_log.note_summary_begun(self.session)
         elif self.kind == agent.START:
-            losses.note_no_summary(self.session)
-        elif self.kind == agent.AFTER_TOOL and (loss := losses.latest(self.session)) is not None:
-            self.turn, self.may_fold = loss, not losses.is_summarising(self.session, loss)
+            session_log.note_no_summary(self.session)
+        elif self.kind == agent.AFTER_TOOL:
+            loss = session_log.latest_loss(self.session)
+            self.turn = loss or ""
+            self.may_fold = loss is not None and not session_log.is_summarising(self.session, loss)
 
     def __exit__(self, *exception: object) -> None:
         if self.output.saved:
@@ -90,6 +95,10 @@ class _Event(Event):
     def transcript(self) -> str:
         """The session's folder, since its log is first written a moment later."""
         return os.path.dirname(locations.transcript(self.session))
+
+    def shown_result(self, call_id: str) -> str | None:
+        text = session_log.shown_result(self.session, call_id.partition("-")[0])
+        return text and tools.split_status(tools.tool_of("bash", {}), text)[0]
 
     def render(self, reply: Reply) -> list[Json] | None:
         lines: list[Json] = []

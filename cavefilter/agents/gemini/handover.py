@@ -6,11 +6,15 @@ import os
 import time
 
 from cavefilter.agents.settings_files import listed
-from cavefilter.base.files import encode, remove, write_atomically
+from cavefilter.agents.tail import lines_from_end
+from cavefilter.base import fastjson
+from cavefilter.base.fastjson import at, objects
+from cavefilter.base.files import decode, digest, encode, remove, write_atomically
 
 PREFIX = "cavefilter-"
 # A call that is cancelled half way leaves its file behind.
 _STALE_SECONDS = 3600
+_TAIL_BYTES = 2 << 20
 
 
 def new_path(transcript: str, cwd: str) -> str:
@@ -48,6 +52,23 @@ def discard(path: str, transcript: str) -> None:
     folder = os.path.realpath(os.path.dirname(os.path.dirname(transcript)))
     if _is_ours(path) and os.path.dirname(path) == folder:
         remove(path)
+
+
+def shown_result(transcript: str, command_key: str) -> str | None:
+    """What the model got for a command, if it ran only once lately. Raises OSError."""
+    results: dict[object, object] = {}
+    # A message is written again whenever it changes.
+    for line in lines_from_end(transcript, _TAIL_BYTES):
+        for call in objects(at(fastjson.loads_or_none(decode(line)), "toolCalls")):
+            if key_of(str(at(call, "args", "command"))) == command_key:
+                for part in objects(call.get("result")):
+                    results.setdefault(call.get("id"), at(part, "functionResponse", "response"))
+    texts = [at(response, "output") for response in results.values()]
+    return texts[0] if len(texts) == 1 else None
+
+
+def key_of(command: str) -> str:
+    return digest(encode(command))
 
 
 def _is_ours(path: str) -> bool:

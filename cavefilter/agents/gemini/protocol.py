@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from cavefilter.agents import notice
 from cavefilter.agents.gemini import handover, tools
 from cavefilter.model import agent
@@ -43,6 +45,8 @@ class _Event(Event):
         self._path = self._obstacle = ""
         if kind == agent.AFTER_TOOL:
             self.tool = tools.tool_of(self._field("tool_name"), payload["tool_input"])
+            # The client names no call, so its log is searched by the command.
+            self.call_id = f"{handover.key_of(self.tool.command)}-{os.urandom(4).hex()}"
             return
         self.takes_note = True
         # What a SessionStart hook adds comes before the user's words.
@@ -87,3 +91,7 @@ class _Event(Event):
 
     def transcript(self) -> str:
         return self._field("transcript_path")
+
+    def shown_result(self, call_id: str) -> str | None:
+        text = handover.shown_result(self.transcript(), call_id.partition("-")[0])
+        return text and tools.without_frame(text)

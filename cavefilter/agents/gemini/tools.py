@@ -70,6 +70,11 @@ class Framed:
         return f"{self._opening}{text}{self._closing}"
 
 
+def without_frame(text: str) -> str:
+    """Our marker, which stands after the frame, goes too."""
+    return Framed(text.rpartition(_CLOSING)[0] + _CLOSING).output.texts[0]
+
+
 def recorded(tool: Tool, text: str, failed: bool) -> ToolOutput:
     """What the hook got for a result that the model saw as `text`."""
     if tool.kind == SHELL and not failed:

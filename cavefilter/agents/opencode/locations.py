@@ -44,10 +44,8 @@ def _parsed(path: str, text: str) -> Layer:
 
     from cavefilter.base.splice import uncommented
 
-    try:
-        return Layer(path, fastjson.loads(re.sub(r",(?=\s{0,200}[]}])", "", uncommented(text))))
-    except ValueError:  # opencode refuses to start, and says why
-        return Layer(path, None)
+    plain = re.sub(r",(?=\s{0,200}[]}])", "", uncommented(text))
+    return Layer(path, fastjson.loads_or_none(plain))
 
 
 def _project_folders(start: str) -> list[str]:

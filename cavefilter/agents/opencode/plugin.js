@@ -79,6 +79,8 @@ class Memory {
   given = new Map()
   /** @type {[string, string][]} Those that the latest request should hold. */
   due = []
+  /** @type {Record<string, string>} The last result that the model got in another form. */
+  altered = {}
   /** @type {Message[] | null} */
   messages = null
 
@@ -94,7 +96,12 @@ class Memory {
     const sent = new Map(parts.map((part) => [part.callID, part.state]))
     /** @type {(result: [string, string]) => boolean} */
     const isHeld = ([id, text]) => sent.get(id)?.output === text && !sent.get(id)?.time?.compacted
-    if (!this.due.every(isHeld)) {
+    const lost = this.due.filter((result) => !isHeld(result))
+    for (const [id, text] of lost) {
+      const output = sent.get(id)?.output
+      if (output && output !== text) this.altered = { [id]: output }
+    }
+    if (lost.length) {
       this.stretch = crypto.randomUUID()
       this.given.clear()
     }
@@ -171,6 +178,7 @@ export const Cavefilter = async ({ client, directory }) => {
           ...{ tool: input.tool, callID: input.callID, args: input.args, exit, outputPath },
           ...(blocks ? { blocks: blocks.map((block) => block.text) } : { output: result.output }),
           stretch: memory.currentStretch(),
+          altered: memory.altered,
           permissions: [config?.permission, config?.agent?.[agent]?.permission],
         })
         if (typeof reply.output === "string") result.output = reply.output

@@ -87,6 +87,11 @@ class _Event(Event):
         """All conversations are in one database there, and none expires."""
         return locations.data_folder()
 
+    def shown_result(self, call_id: str) -> str | None:
+        """The plugin passes on only a result that the model got in another form than ours."""
+        text: str | None = at(self.payload, "altered", call_id)
+        return text
+
     def _of_command(self, limits: ToolLimits) -> ToolOutput:
         shown, path = self._field("output"), self._field("outputPath")
         code = self.payload.get("exit")
