@@ -74,7 +74,7 @@ class Setup:
                 with closing(sqlite3.connect(path)) as database:
                     return int(database.execute("select count(*) from commands").fetchone()[0])
         rows = History(str(self.store)).rows()
-        return sum(1 for row in rows if row and row.get("door") == "wrapper")
+        return sum(1 for row in rows if row and row["kind"] == "run" and row["filters"])
 
 
 def all_setups(scratch: Path, allowed: Sequence[str]) -> list[Setup]:

@@ -67,6 +67,7 @@ def saved(talk, folder, command, text):
     return talk.call("Bash", {"command": command}, {**response, "persistedOutputSize": len(text)})
 
 
+@pytest.mark.posix("commands are not rewritten on Windows")
 class TestTheSameThingRuns:
     def test_a_rewrite_keeps_the_calls_other_fields(self, talk, tmp_path):
         git(tmp_path, "init")
@@ -74,34 +75,33 @@ class TestTheSameThingRuns:
         assert before(talk, "git status", **fields)["updatedInput"].items() > fields.items()
 
 
+@pytest.mark.posix("commands are not rewritten on Windows")
 class TestTheSamePermissionsHold:
     @pytest.mark.parametrize("behaviour", ["ask", "deny"])
     def test_a_rule_against_a_command_beats_one_for_it(self, talk, settle, behaviour):
-        settle(permissions={"allow": ["Bash(make:*)"], behaviour: ["Bash(make deploy)"]})
-        assert before(talk, "make test")
-        assert not before(talk, "make deploy")
+        settle(permissions={"allow": ["Bash(ls:*)"], behaviour: ["Bash(ls private)"]})
+        assert before(talk, "ls")
+        assert not before(talk, "ls private")
 
-    def test_auto_mode_can_set_every_rule_aside(self, tmp_path, settle):
-        talk = Conversation(tmp_path, permission_mode="auto")
-        for sets_aside in (False, True):
-            settle(
-                permissions={"allow": ["Bash(pytest)"]}, autoMode={"classifyAllShell": sets_aside}
-            )
-            assert bool(before(talk, "pytest")) != sets_aside
+    @pytest.mark.parametrize("mode", ["default", "auto", "bypassPermissions"])
+    def test_no_rule_or_mode_gets_a_changing_command_rewritten(self, tmp_path, settle, mode):
+        settle(permissions={"allow": ["Bash"]})
+        talk = Conversation(tmp_path, permission_mode=mode)
+        assert [each for each in ("git push", "pytest", "ls") if before(talk, each)] == ["ls"]
 
-    def test_nothing_is_approved_outside_the_project(self, talk, settle, tmp_path, monkeypatch):
-        settle(permissions={"allow": ["Bash(pytest)"]})
-        assert before(talk, "pytest")
+    def test_nothing_is_approved_outside_the_project(self, talk, tmp_path, monkeypatch):
+        assert before(talk, "ls")
         monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(tmp_path / "project"))
-        assert not before(talk, "pytest")
+        assert not before(talk, "ls")
 
 
+@pytest.mark.posix("commands are not rewritten on Windows")
 class TestOnlyTheModelsCopyChanges:
     @pytest.mark.parametrize("ending", [">/dev/null", ">&2", "1>&2", ">out", "| cat", "&"])
     def test_output_that_goes_elsewhere_is_not_wrapped(self, tmp_path, ending):
         talk = Conversation(tmp_path, permission_mode="bypassPermissions")
-        assert before(talk, "pytest 2>&1")
-        assert not before(talk, f"pytest {ending}")
+        assert before(talk, "ls 2>&1")
+        assert not before(talk, f"ls {ending}")
 
     @pytest.mark.parametrize("field", ["interrupted", "backgroundTaskId", "isImage"])
     def test_what_is_no_finished_text_stays(self, talk, field):

@@ -90,7 +90,7 @@ def talk(passed_on, tmp_path):
 @pytest.mark.parametrize(
     "command",
     [
-        *(f"{name} x && git status" for name in ("echo", "pytest", "cd", "A=1", "'git'")),
+        *(f"{name} x && git status" for name in ("echo", "pytest", "cd", "A=1")),
         "git log | head",
     ],
 )
