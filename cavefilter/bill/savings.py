@@ -46,7 +46,7 @@ class Savings:
     A row that names no conversation goes to the next request of its agent and project.
     """
 
-    def __init__(self, roots: str | Iterable[str], selection: Selection) -> None:
+    def __init__(self, roots: Iterable[str], selection: Selection) -> None:
         self.parts = dict.fromkeys((FILTERS, LINE_NUMBERS, DEFERRED_TOOLS), 0.0)
         # The filters' net tokens that a request was found for, and all that the selection holds.
         self.tokens = self.recorded_tokens = 0
@@ -55,7 +55,7 @@ class Savings:
         self._rows: dict[str | tuple[str, str], _Rows] = defaultdict(_Rows)
         # By conversation: the time, part, net tokens and requests of each change to its prompt.
         self._prompts: dict[str, list[tuple[float, str, int, int]]] = defaultdict(list)
-        for root in [roots] if isinstance(roots, str) else roots:
+        for root in roots:
             try:
                 for entry in Entries(root):
                     # A command that names no agent may have been typed by any.
@@ -124,11 +124,14 @@ class Savings:
         self, changes: list[tuple[float, str, int, int]], conversation: Conversation
     ) -> None:
         """Each row is priced by the requests just before it, as many as it says that it covers."""
-        requests = sorted(conversation.counted(), key=lambda request: request.time)
-        times = [request.time for request in requests]
+        main = (thread for thread in conversation.threads if not thread.subagent)
+        covers = {
+            DEFERRED_TOOLS: [each for thread in main for each in thread.requests if each.counts],
+            LINE_NUMBERS: sorted(conversation.counted(), key=lambda request: request.time),
+        }
         for when, part, net, covered in changes:
-            end = bisect.bisect(times, when + 1)
-            for request in requests[max(0, end - covered) : end]:
+            end = bisect.bisect(covers[part], when + 1, key=lambda request: request.time)
+            for request in covers[part][max(0, end - covered) : end]:
                 self.parts[part] += net * request.rates.billed_per_token * tool_price(request)
 
     def as_json(self, spend: float) -> dict[str, Any]:
