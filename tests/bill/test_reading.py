@@ -115,7 +115,7 @@ def test_a_reply_whose_usage_comes_last_or_grows_is_one_request(log, spend):
     searched = {"input_tokens": 3000, "server_tool_use": {"web_search_requests": 1}}
     for usage, content in (({}, [call]), ({"input_tokens": 1000}, "Look."), (searched, "Found.")):
         message = {"id": "gw", "model": "claude-sonnet-4-6", "usage": usage, "content": content}
-        log.line("assistant", message=message)
+        log.line("assistant", message=message | {"stop_reason": usage is searched and "end_turn"})
     figures = spend()
     assert (figures["requests"], figures["tokens"]["input"]) == (1, 3000)
     assert not read()[1]

@@ -117,6 +117,8 @@ class _Rows:
         self._place = Place(path, 0, 0, "", subagent)
         # The latest reply with each id, by subagent and id.
         self._replies: dict[tuple[str, str], _SeenReply] = {}
+        # The one whose block came last, if that was not its final one.
+        self._unfinished: tuple[str, str] | None = None
         self._usage: tuple[str, Json] = ("", _NOTHING)
         self._metered, self._extras = metered_of(*self._usage), list[Metered]()
 
@@ -150,6 +152,7 @@ class _Rows:
         if kind == "assistant" and row["message"].get("model") != "<synthetic>":
             return self._assistant(row, subagent, when)
         if kind == "user":
+            self._unfinished = None
             return _user(row)
         if kind == "attachment":
             return _attachment(row)
@@ -170,20 +173,18 @@ class _Rows:
             self._extras = _billed_besides(metered, usage) if usage.get("iterations") else []
             self._metered, self._usage = metered, (model, usage)
         prompt, seen = self._metered.usage.prompt, self._replies.get((subagent, given))
+        is_final = bool(message.get("stop_reason"))
         may_go_on = seen and row.get("apiBlockIndex") != 0 and request == seen.request
-        if seen and may_go_on and (prompt in (0, seen.prompt) or _ran_server_tools(usage)):
+        # The last block may correct the prompt's size, as after a search or a relay's estimate.
+        is_correction = is_final and self._unfinished == (subagent, given)
+        if seen and may_go_on and (prompt in (0, seen.prompt) or is_correction):
             key = seen.key
         else:
-            key = request_id(given, f"{request}:{prompt}", when)
-            if prompt:
-                self._replies[subagent, given] = _SeenReply(key, prompt, request)
+            key = request_id(given, request or prompt, (when, prompt))
+        if prompt:
+            self._replies[subagent, given] = _SeenReply(key, prompt, request)
+        self._unfinished = None if is_final else (subagent, given)
         return _reply(key, self._metered, self._extras, message)
-
-
-def _ran_server_tools(usage: Json) -> bool:
-    """Tools that the API runs itself make the prompt grow within one reply."""
-    uses = usage.get("server_tool_use") or _NOTHING
-    return len(usage.get("iterations") or ()) > 1 or any(uses.values())
 
 
 def _billed_besides(reply: Metered, usage: Json) -> list[Metered]:
