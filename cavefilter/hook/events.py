@@ -95,6 +95,8 @@ def _before_tool(event: Event, engine: Engine, answer: Reply) -> None:
 def _news(event: Event, config: Config, yielded_to: list[OtherHook]) -> str:
     """Tells the user, once in a conversation, what is off and how to turn it on."""
     subjects = {hook.id: hook.advice(places.marker_command()) for hook in yielded_to}
+    if event.notice:
+        subjects[event.notice] = event.notice
     if config.is_broken:
         subjects["config"] = f"{config.problems[0].rstrip('.')}. {configuration.OFF_UNTIL_FIXED}"
     elif not config.is_off and os.path.isdir(f"{places.project_of(event.cwd)}/.cavefilter"):

@@ -52,7 +52,7 @@ def why_ignored(event: Event, engine: Engine, context: str | None) -> str:
         return known
     expected = peek(engine.root, context).get("expected") if context else None
     if not (expected and expected["looks"]):
-        return ""
+        return _SEEN_TO_IGNORE if expected and expected.get("is_ignored") else ""
     call = Call(event.door, agent=event.agent, cwd=event.cwd, context=context)
     try:
         shown = event.shown_result(expected["id"])
@@ -61,7 +61,8 @@ def why_ignored(event: Event, engine: Engine, context: str | None) -> str:
     is_ignored = shown is not None and len(shown) > expected["most_chars"]
     with engine.memory(call) as opened:
         if opened:
-            opened.state["expected"]["looks"] = expected["looks"] - 1 if shown is None else 0
+            looks = expected["looks"] - 1 if shown is None else 0
+            opened.state["expected"] = expected | {"looks": looks, "is_ignored": is_ignored}
             if is_ignored:
                 opened.forget_results()
     if not is_ignored:
@@ -72,11 +73,7 @@ def why_ignored(event: Event, engine: Engine, context: str | None) -> str:
 
 
 def _seen_before(event: Event, engine: Engine) -> str:
-    """It holds until the client is updated or, if its version is unknown, until it starts again."""
-    last = last_run.load(engine.root, event.agent, event.door)
-    is_same = last and (last.obstacle, last.client_version) == (
-        _SEEN_TO_IGNORE,
-        event.client_version,
-    )
-    is_new_try = not event.client_version and not event.tool.name
-    return _SEEN_TO_IGNORE if is_same and not is_new_try else ""
+    """It holds until the client is updated. Of an unknown version, each conversation is a test."""
+    last = last_run.load(engine.root, event.agent, event.door) if event.client_version else None
+    is_same = last and last.client_version == event.client_version
+    return _SEEN_TO_IGNORE if last and is_same and last.obstacle == _SEEN_TO_IGNORE else ""

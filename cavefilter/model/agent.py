@@ -48,6 +48,8 @@ class Event:
     ignores_replacement = ""
     # The agent keeps no record of this conversation, so no text of ours may outlive it.
     is_ephemeral = False
+    # Something that is off, which the user is told once in the conversation.
+    notice = ""
     # A Read's reply is its exact text, and that may leave out most line numbers.
     sets_read_text = thins_numbers = False
     # Whether the reply can carry a note for the model, and a message for the user alone.
