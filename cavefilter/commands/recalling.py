@@ -18,6 +18,7 @@ from cavefilter.base import places, time_limit
 from cavefilter.base.files import decode, encode
 from cavefilter.engine import transcript_search
 from cavefilter.engine.stores import EARLIER, Stores
+from cavefilter.model import ticket
 from cavefilter.model.limits import TYPICAL, Limits
 from cavefilter.model.markers import recall_command
 
@@ -228,7 +229,9 @@ def _print(
         except IndexError as error:
             raise RecallError(f"there is no page {page}: the last is {error}") from None
         if limits and getattr(agents.part(agent, "limits"), "RECALL_CHARGES_ITSELF", False):
-            Stores().charge_recall(key, decode(heading + chunks[0]), agent)
+            given = ticket.parse(os.environ.get(ticket.VARIABLE, ""))
+            context = (given and given.context) or ""
+            Stores().charge_recall(key, decode(heading + chunks[0]), agent, context)
     sys.stdout.buffer.write(heading)
     printed = sum(map(sys.stdout.buffer.write, chunks))
     sys.stdout.buffer.flush()

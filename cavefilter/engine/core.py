@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 
-from cavefilter.engine import policy
+from cavefilter.engine.policy import may_change
 from cavefilter.engine.repeats.contexts import context_key, note_request, session_key
 from cavefilter.engine.stores import Stores
 from cavefilter.model.call import Result
@@ -39,7 +39,7 @@ class Engine(Stores):
         """Decide what the model gets of a tool's result, and remember it."""
         taken = Taken()
         try:
-            if not (is_allowed and policy.may_change(tool, output)):
+            if not (is_allowed and may_change(tool, output)):
                 self._remember_unchanged(tool, output, call)
             elif output.window:
                 taken = self._read(output.window, call)

@@ -6,7 +6,7 @@ Text that is not understood counts as the view of a file, so its output stays ex
 
 import re
 
-from cavefilter.shell.launchers import program_name
+from cavefilter.shell.launchers import is_well_known, program_name
 from cavefilter.shell.pipelines import Stage
 
 _TOKEN = re.compile(
@@ -65,7 +65,11 @@ def pipelines(text: str) -> list[list[Stage]]:
 
 
 def _stage(words: list[str], is_redirected: bool, is_nested: bool, is_piped: bool) -> Stage | None:
-    if not words or words[0].startswith("$") or words[0].lower() in _KEYWORDS:
+    # What a variable is given may be printed later.
+    if words and words[0].startswith("$"):
+        value = " ".join(words).partition("=")[2].split()
+        words = value if value and is_well_known(value[0]) else []
+    if not words or words[0].lower() in _KEYWORDS:
         return None
     program = program_name(words[0]).lower()
     if _VIEWER.fullmatch(program):

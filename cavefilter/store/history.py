@@ -44,7 +44,7 @@ class History:
 
     def clean_old_names(self) -> None:
         """Call this before a command's name is read from the history or from an original."""
-        if os.path.exists(self._names_checked) or not os.path.isdir(self._root):
+        if os.path.exists(self._names_checked) or not os.access(self._root, os.W_OK):
             return
         from cavefilter.store import old_names
 

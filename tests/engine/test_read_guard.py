@@ -1,7 +1,7 @@
 import pytest
 
-from cavefilter.engine.core import Engine
 from tests.support.conversation import Conversation, source
+from tests.support.engine import history
 from tests.support.product import write_config
 
 LINES = [line for n in range(40) for line in (f"def step_{n}():", *source(20, f"v{n}"), "")]
@@ -33,7 +33,7 @@ def test_a_range_is_exact_and_is_charged_against_the_saving(talk):
     assert len(talk.read(LINES, path="/project/b.py", limit=800)[0]) == 800
     talk.read(lines := [line.replace("compute", "reckon") for line in LINES])
     assert list(talk.read(lines, offset=1, limit=500)[0].values()) == lines[:500]
-    first, guarded, ranged = Engine().history.rows()
+    first, guarded, ranged = history()
     assert (first["kind"], first["before"]) == ("run", first["after"])
     assert guarded["after"] < guarded["before"] / 10
     assert (ranged["kind"], ranged["before"], ranged["filters"]) == ("recall", 0, "read-guard")

@@ -13,6 +13,7 @@ from cavefilter.base import estimate
 from cavefilter.engine.core import Engine
 from cavefilter.model.call import Call
 from tests.support.conversation import Conversation, recall_id, search_hits, source
+from tests.support.engine import history
 from tests.support.product import git, run, write_config
 
 HITS = search_hits(40, 10)
@@ -221,7 +222,7 @@ def test_above_the_clients_limit_there_is_an_overview_of_the_whole(talk, tmp_pat
     assert "the needle is missing" in output["stdout"]
     assert "the very end" in output["stdout"]
     assert run("recall", recall_id(output["stdout"])).stdout.decode() == text
-    assert 400 < next(Engine().history.rows())["before"] < 1_200  # the preview, not the whole
+    assert 400 < history()[0]["before"] < 1_200  # the preview, not the whole
 
 
 def test_a_recall_that_is_piped_is_charged_for_what_was_shown(talk):
@@ -229,7 +230,7 @@ def test_a_recall_that_is_piped_is_charged_for_what_was_shown(talk):
     line = HITS.split("\n")[7]
     talk.bash(f"cavefilter recall {key} | grep value_0_7", line)
     talk.bash(f"cavefilter recall {key} | grep value > found; echo done", "done")
-    charged = [row["after"] for row in Engine().history.rows() if row["kind"] == "recall"]
+    charged = [row["after"] for row in history() if row["kind"] == "recall"]
     assert charged == [estimate.tokens(line)]
 
 
@@ -264,7 +265,7 @@ def test_with_two_installations_a_result_is_handled_once(talk, monkeypatch):
     assert talk.send("PostToolUse", tool_response={"stdout": HITS}, **call)
     monkeypatch.setenv("CLAUDE_PLUGIN_ROOT", "/plugin")
     assert talk.send("PostToolUse", tool_response={"stdout": HITS}, **call) == {}
-    assert len(list(Engine().history.rows())) == 1
+    assert len(history()) == 1
 
 
 @pytest.mark.parametrize("undo", ["recall", "rerun"])

@@ -182,6 +182,7 @@ def test_powershell_commands_are_hints(command, argv):
         "Get-Content a.json | more.com",
         "(Get-Content a.json)[5..90]",
         "$t=gc a.json; $t",
+        "$old = git show HEAD:a.json; Write-Output $old",
         "Get-ChildItem *.json | Get-Content",
         r"Microsoft.PowerShell.Management\Get-Content a.json",
         "git show HEAD:a.json | Select-Object -First 90",

@@ -76,7 +76,7 @@ def test_a_rewrite_runs_each_part_once_and_can_be_undone(tmp_path):
 
     def rewrites(name):
         ours = f"CAVEFILTER_CALL=x {name}"
-        return [prefix.wrap(text, script, script.parts, ours) for text, script in chains.items()]
+        return [prefix.wrap(text, script.parts, ours) for text, script in chains.items()]
 
     assert bash(rewrites("via"), tmp_path) == bash(chains, tmp_path)
     assert [prefix.original_of(each) for each in rewrites("'/a b'/cavefilter")] == list(chains)

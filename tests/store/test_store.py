@@ -9,10 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cavefilter import api
-from cavefilter.commands import recalling as recall
+from cavefilter.commands.recalling import line_range, matching, paged
 from cavefilter.engine.core import Engine
 from cavefilter.store.originals import Origin
 from tests.support.conversation import recall_id, search_hits
+from tests.support.engine import history
 from tests.support.product import CAVEFILTER, git, run, write_config
 
 PIPE = ("pipe", "--command", "grep -rn lookup src")
@@ -34,14 +35,14 @@ def test_recall_gives_the_exact_bytes_a_range_or_matches(key):
     assert run("recall", key).stdout == HITS
     assert run("recall", key, "--lines", "3-4").stdout == b"%b\n%b\n" % (lines[2], lines[3])
     assert run("recall", key, "--grep", r"value_7_[2]").stdout == b"73:%b\n" % lines[72]
-    assert [row["kind"] for row in Engine().history.rows()] == ["run"]  # no model saw those
+    assert [row["kind"] for row in history()] == ["run"]  # no model saw those
 
 
 @given(st.lists(st.text("ab\né日", max_size=400), max_size=8), st.integers(200, 600))
 def test_pages_fit_and_add_up(pieces, size):
     chunks, whole = [piece.encode() for piece in pieces], ""
     for number in itertools.count(1):
-        page = recall.paged(chunks, size, number, "recall ID")
+        page = paged(chunks, size, number, "recall ID")
         assert len(page) <= size
         body, _, footer = page.decode().partition("[page ")
         whole += body.removesuffix("\n") if "mid-line" in footer else body
@@ -50,7 +51,7 @@ def test_pages_fit_and_add_up(pieces, size):
         assert footer.endswith(f"next: recall ID --page {number + 1}]\n")
     assert whole.removesuffix("\n") == "".join(pieces).removesuffix("\n")
     with pytest.raises(IndexError):
-        recall.paged(chunks, size, number + 1, "recall ID")
+        paged(chunks, size, number + 1, "recall ID")
 
 
 @pytest.mark.parametrize(
@@ -84,7 +85,7 @@ def test_grep_shows_the_text_around_a_hit_in_a_vast_line():
 def test_a_hit_is_found_wherever_a_long_line_is_divided(at, size):
     data = b"a" * at + "né".encode() + b"a" * (700_000 - at) + b"\nb"
     chunks = [data[start : start + size] for start in range(0, len(data), size)]
-    found = b"".join(filter(None, recall.matching(chunks, re.compile("né|^aa?n?a$|^b"), 1)))
+    found = b"".join(filter(None, matching(chunks, re.compile("né|^aa?n?a$|^b"), 1)))
     assert re.fullmatch("1:…?a*néa*…?\n2:b\n", found.decode())
 
 
@@ -120,9 +121,10 @@ def test_line_range_agrees_with_slicing(chunks, first, more):
     lines = [line + b"\n" for line in b"".join(chunks).split(b"\n")]
     lines[-1] = lines[-1][:-1]
     expected = b"".join(lines[first - 1 : first + more])
-    assert b"".join(recall.line_range(chunks, first, first + more)) == expected
+    assert b"".join(line_range(chunks, first, first + more)) == expected
 
 
+@pytest.mark.posix("Windows has no umask or modes")
 def test_everything_is_owner_only_whatever_the_umask(data):
     run(*PIPE, stdin=HITS, umask=0)
     paths = [data, *data.rglob("*")]
@@ -133,7 +135,7 @@ def test_everything_is_owner_only_whatever_the_umask(data):
 def test_no_argument_is_stored(tmp_path, data):
     git(tmp_path, "init")
     run("git", "status", "--", "secret-abc123", cwd=tmp_path, env={"TOKEN": "abc123"})
-    assert [row["name"] for row in Engine().history.rows()] == ["git status"]
+    assert [row["name"] for row in history()] == ["git status"]
     assert not [p for p in data.rglob("*") if p.is_file() and b"abc123" in p.read_bytes()]
 
 
@@ -173,14 +175,14 @@ def test_32_runs_at_once_lose_no_history():
 
     with ThreadPoolExecutor(32) as pool:
         assert len(set(pool.map(pipe, range(32)))) == 1
-    assert [row["kind"] for row in Engine().history.rows()] == ["run"] * 32
+    assert [row["kind"] for row in history()] == ["run"] * 32
 
 
 def test_a_row_torn_by_a_kill_spoils_no_other(key, data):
-    with (data / "history.jsonl").open("ab") as history:
-        history.write(b'\n{"v":1,"kind":"ru')
+    with (data / "history.jsonl").open("ab") as file:
+        file.write(b'\n{"v":1,"kind":"ru')
     run(*PIPE, stdin=HITS)
-    assert [row is not None for row in Engine().history.rows()] == [True, False, True]
+    assert [row is not None for row in history()] == [True, False, True]
 
 
 def test_output_too_large_for_the_filters_keeps_failures_counts_and_end():
