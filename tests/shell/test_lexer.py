@@ -61,6 +61,7 @@ def predicted(part):
     return "".join(f"{word}\0" for word in (variable, *part.argv[1:], "END"))
 
 
+@pytest.mark.posix("bash is the judge")
 def test_words_are_those_that_bash_passes(tmp_path):
     chains = plain_chains(3000)
 
@@ -71,6 +72,7 @@ def test_words_are_those_that_bash_passes(tmp_path):
     )
 
 
+@pytest.mark.posix("bash is the judge")
 def test_a_rewrite_runs_each_part_once_and_can_be_undone(tmp_path):
     chains = plain_chains(2000)
 
@@ -105,6 +107,7 @@ def test_a_rewrite_runs_each_part_once_and_can_be_undone(tmp_path):
         "! @show a \\\n b",
     ],
 )
+@pytest.mark.posix("bash is the judge")
 def test_unwrapping_takes_out_commands_and_leaves_data(tmp_path, template):
     typed, plain = template.replace("@", "cavefilter "), template.replace("@", "")
 
