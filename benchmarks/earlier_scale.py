@@ -74,8 +74,7 @@ def main() -> None:
             print(f"{megabytes} MB")
             for name, args, given in (
                 ("search", ["recall", "--earlier", r"staging (port|host) is \d+"], {}),
-                ("search with no word", ["recall", "--earlier", r"\d{12}"], {}),
-                ("search of every row", ["recall", "--earlier", r"\S{60}"], {}),
+                ("search in vain", ["recall", "--earlier", r"\S{60}"], {}),
                 ("status line", ["bill", "--status-line"], event),
                 ("hook on a prompt", ["hook"], event | prompt),
                 ("hook after a compaction", ["hook"], event | after),
