@@ -55,7 +55,8 @@ def terminal(cwd, home, args=(), env=None):
     }
     Path(home, ".claude.json").write_text(json.dumps(state), encoding="utf-8")
     model = client.Model()
-    with tempfile.TemporaryDirectory() as scratch, client.serve(model) as url:
+    scratch_folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)  # the client lingers
+    with scratch_folder as scratch, client.serve(model) as url:
         variables = (
             client.environment(home, scratch, url) | {"TERM": "xterm-256color"} | (env or {})
         )
