@@ -7,18 +7,26 @@ import json
 from pathlib import Path
 
 from cavefilter import __version__, assets
-from cavefilter.agents.claude_code.setup.entries import hook_entries
+from cavefilter.agents.claude_code.setup import hook_entries, unless_mod_has
 from cavefilter.config import DEFAULTS
 from cavefilter.model import entry
 
 ROOT = Path(__file__).resolve().parents[1]
 
 _COMMAND = '"${CLAUDE_PLUGIN_ROOT}/plugin/cavefilter"'
+_BUNDLED = '-IS "$env:CLAUDE_PLUGIN_ROOT/plugin/bundled.py"'
+_MOD = "../cavefilter/agents/claude_code/mod/register.js"
 _ABOUT = {
     "name": "cavefilter",
     "description": "Cuts the tokens that Claude reads, without changing what runs or is permitted.",
 }
 _OWNER = {"name": "cavefilter"}
+
+
+def _entry(_: str, variable: str) -> str:
+    starts = (*entry.POWERSHELL_COMMANDS, f"py -3 {_BUNDLED}", f"python {_BUNDLED}")
+    sh = unless_mod_has(variable) + entry.in_sh([_COMMAND])
+    return entry.for_both(sh, entry.in_powershell(starts))
 
 
 def files() -> dict[str, str]:
@@ -48,7 +56,7 @@ def files() -> dict[str, str]:
     documents = {
         ".claude-plugin/plugin.json": manifest,
         ".claude-plugin/marketplace.json": marketplace,
-        "plugin/hooks.json": {"hooks": hook_entries(entry.first_working([_COMMAND]))},
+        "plugin/hooks.json": {"modules": [_MOD], "hooks": hook_entries(_entry)},
     }
     skill = assets.text("skills/crew.md", name="crew", prefix="cavefilter:")
     return {

@@ -12,13 +12,18 @@ from pathlib import Path
 import pytest
 
 import cavefilter
+from cavefilter import agents
+from cavefilter.store import tuned
 from tests.prose.sample import ORIGINAL
 from tests.proxy.scripted import Api, request, results, search
 from tests.support.client import bash, drive
 from tests.support.conversation import recall_id, search_hits
 from tests.support.product import git, write_config
+from tests.support.transcript import Transcript
 
-RELEASES = ["d086acd"]
+pytestmark = pytest.mark.posix("the earlier releases ran only there")
+RELEASES = ["d086acd", "64fef94"]
+LATER_RELEASES = pytest.mark.parametrize("install", RELEASES[1:], indirect=True)
 HITS = search_hits(40, 10).encode() + b"\n"
 FILTERS = "version = 1\n[[filter]]\nname = 'a'\ncommands = ['deploy']\ndrop = ['^sent ']\n"
 SENT = "".join(f"sent part {n} of the archive\n" for n in range(200)).encode() + b"done\n"
@@ -38,7 +43,8 @@ class Install:
         return done.stdout
 
     def upgrade(self):
-        assert self("hook", stdin=b"{}") == b"" and not (self._folder / "cavefilter/base").exists()
+        assert self("hook", stdin=b"{}") == b""
+        assert not (self._folder / "cavefilter/install/journal.py").exists()
         shutil.rmtree(self._folder / "cavefilter")
         shutil.copytree(Path(cavefilter.__file__).parent, self._folder / "cavefilter")
 
@@ -92,6 +98,58 @@ def test_hook_entries_work_and_can_be_upgraded_or_removed(install, project, home
     install("doctor")
     install("uninstall")
     assert settings.read_text() == own
+
+
+@LATER_RELEASES
+@pytest.mark.parametrize("renews", [False, True])
+@pytest.mark.parametrize("flags", [[], ["--project"], ["--shared"]], ids=str)
+def test_the_files_of_every_agent_are_renewed_or_removed(install, project, home, flags, renews):
+    top = project if flags else home
+    (top / ".codex").mkdir()
+    (top / ".codex/config.toml").write_text("[features]\nweb = true  # mine\n")
+
+    def files():
+        folders = (".claude", ".codex", ".gemini", ".github", ".copilot", ".opencode", ".config")
+        found = (path for name in folders for path in (top / name).rglob("*"))
+        return {path: path.read_bytes() for path in found if path.is_file()}
+
+    before, init = files(), ["init", *flags, "--direct-tools"]
+    init += [f"--agent={agent}" for agent in agents.PACKAGES]
+    install(*init)
+    install.upgrade()
+    if renews:
+        install(*init)
+        assert not any(b"CAVEFILTER_ENTRY=2" in content for content in files().values())
+    install("uninstall", *flags)
+    assert files() == before
+    assert not (home / ".local/share/cavefilter/bin").exists()
+
+
+@LATER_RELEASES
+@pytest.mark.parametrize("is_edited", [False, True])
+@pytest.mark.parametrize("order", [("init", "tune"), ("tune", "init"), ("tune",)], ids="-".join)
+def test_what_tune_set_still_applies_and_is_taken_back(install, project, home, order, is_edited):
+    for n in range(10):  # a history in which the removed lever `unused-tools` paid
+        log = Transcript(home / f".claude/projects/app/{n}.jsonl", cwd=str(project))
+        for _ in range(4):
+            log.prompt()
+            log.request(read=0, write=30_000)
+    settings = home / ".claude/settings.json"
+    settings.write_text(own := '{\n\t"permissions": {"deny": ["Read(.env)"]}\n}\n')
+    config = write_config(own_config := "exclude = ['ls']  # mine\r\n".encode("utf-16"))
+    for command in order:
+        install(*{"init": ["init"], "tune": ["tune", "--apply", "thrifty"]}[command])
+    assert "ListAgents" in settings.read_text() and "disableWorkflows" in settings.read_text()
+    if is_edited:
+        settings.write_text(settings.read_text() + "\n")
+    install.upgrade()
+
+    assert json.loads(install("config", "--json"))["settings"]["compaction.between_tasks"]
+    assert len(tuned.entries()) == 1
+    install("tune", "--undo")
+    assert "ListAgents" not in settings.read_text() and config.read_bytes() == own_config
+    install("uninstall")
+    assert (settings.read_text(), tuned.entries()) == (own + "\n" * is_edited, [])
 
 
 def test_history_originals_config_and_trust(install, project):

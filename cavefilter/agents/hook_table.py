@@ -2,34 +2,19 @@
 
 import shlex
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from cavefilter.model import entry
-from cavefilter.model.setup import Merge, TrialFailed
 
 Json = dict[str, Any]
 
 
-def merge(path: Path, ours: Json, *, has_comments: bool = False) -> Merge:
-    """The edit that puts the "hooks" object `ours` beside the user's own hooks."""
-    return Merge(
-        path,
-        "the hooks",
-        lambda values: _with_ours(values, ours),
-        lambda values, _: _without_ours(values),
-        "json with comments" if has_comments else "json",
-    )
-
-
 def words_of(handler: Any) -> list[str]:
-    """The command line of a handler, in shell or exec form."""
+    """Return the command line of a handler, which may be in shell or exec form."""
     if not (isinstance(handler, dict) and isinstance(handler.get("command"), str)):
         return []
     if isinstance(handler.get("args"), list):
         return [handler["command"], *map(str, handler["args"])]
-    if entry.is_entry(handler["command"]):
-        return ["sh", "-c", handler["command"]]
     try:
         return shlex.split(handler["command"])
     except ValueError:
@@ -38,9 +23,9 @@ def words_of(handler: Any) -> list[str]:
 
 def is_ours(handler: Any) -> bool:
     """The first release wrote `PATH/cavefilter hook` or `PYTHON [FLAGS] -m cavefilter hook`."""
+    if isinstance(handler, dict) and entry.is_entry(str(handler.get("command"))):
+        return True
     match words_of(handler):
-        case ["sh", "-c", text]:
-            return entry.is_entry(text)
         case [program, "hook"]:
             return program.replace("\\", "/").rpartition("/")[2] in ("cavefilter", "cavefilter.exe")
         case [_, *flags, "-m", "cavefilter", "hook"]:
@@ -49,7 +34,7 @@ def is_ours(handler: Any) -> bool:
 
 
 def handlers(settings: Json) -> Iterator[tuple[str, str, Any]]:
-    """Event, matcher and handler, for everyone's hooks."""
+    """Yield the event, matcher and handler of everyone's hooks."""
     hooks = settings.get("hooks")
     for event, groups in hooks.items() if isinstance(hooks, dict) else ():
         for group in groups if isinstance(groups, list) else ():
@@ -57,18 +42,12 @@ def handlers(settings: Json) -> Iterator[tuple[str, str, Any]]:
                 yield event, str(group.get("matcher") or ""), handler
 
 
-def commands(settings: Json) -> Iterator[tuple[str, str, str]]:
-    """Event, matcher and shell text, for our handlers."""
-    for event, matcher, handler in own_handlers(settings):
-        yield event, matcher, shlex.join(words_of(handler))
-
-
-def installed_command(settings: Json | None, event: str, path: Path) -> str:
-    """The shell text of our handler for `event`. Raises TrialFailed."""
-    for handled, _, text in commands(settings or {}):
-        if handled == event:
-            return text
-    raise TrialFailed(f"{path} has no {event} hook of ours")
+def installed_command(settings: Json, event: str, tool: str = "") -> str:
+    """Return the shell text of our handler for `event`, or "". Its matcher must name `tool`."""
+    for handled, matcher, handler in own_handlers(settings):
+        if handled == event and tool in ("", *matcher.split("|")):
+            return shlex.join(words_of(handler)) if "args" in handler else str(handler["command"])
+    return ""
 
 
 def own_handlers(settings: Json) -> list[tuple[str, str, Json]]:
@@ -81,11 +60,11 @@ def is_current(settings: Json, ours: Json) -> bool:
     return len(found) == len(wanted) and all(each in found for each in wanted)
 
 
-def _with_ours(settings: Json, ours: Json) -> Json:
-    """Raises ValueError if "hooks" has a shape that cannot be added to."""
+def with_ours(settings: Json, ours: Json) -> Json:
+    """Put `ours` beside the user's hooks. Raises ValueError if "hooks" has the wrong shape."""
     if is_current(settings, ours):
         return settings
-    hooks = _without_ours(settings).get("hooks")
+    hooks = without_ours(settings).get("hooks")
     if not isinstance(hooks, dict | None):
         raise ValueError('"hooks" must be an object')
     hooks = dict(hooks or {})
@@ -96,8 +75,8 @@ def _with_ours(settings: Json, ours: Json) -> Json:
     return {**settings, "hooks": hooks}
 
 
-def _without_ours(settings: Json) -> Json:
-    """Containers go only where taking our handlers out has emptied them."""
+def without_ours(settings: Json) -> Json:
+    """Take out our handlers, and only those containers that this empties."""
     if not own_handlers(settings):
         return settings
     hooks = {}

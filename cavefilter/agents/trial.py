@@ -5,9 +5,11 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +19,12 @@ from cavefilter.model.setup import TrialFailed
 
 _TIMEOUT_SECONDS = 30
 SEARCH = "grep -rn compute source"
+# The command in a marker. Its path may hold a drive letter's colon, which no space follows.
+_RECALL = re.compile(r"(?:\[|: )((?:(?!: )[^\[\]\n])*cavefilter (recall \w+))\]")
 
 
 def search_output(hits: int) -> str:
-    """What SEARCH prints, with 66 characters or so for each hit."""
+    """Return what SEARCH prints, with 66 characters or so for each hit."""
     return "\n".join(
         f"source/package/handlers/module_{hit // 50}.py:{hit + 1}:"
         f"    total_{hit} = compute({hit * 37})"
@@ -28,12 +32,45 @@ def search_output(hits: int) -> str:
     )
 
 
+def _printed_by(argv: Sequence[str]) -> str:
+    """Return what a program prints, or "" if it does not run."""
+    with suppress(OSError, subprocess.SubprocessError):
+        output = subprocess.check_output(
+            argv, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, timeout=_TIMEOUT_SECONDS
+        )
+        return output.decode("ascii", "replace")
+    return ""
+
+
+@cache
+def client_version(program: str) -> str:
+    """Ask a client on PATH for its version: `2.1.358 (Claude Code)` gives `2.1.358`, or else ""."""
+    path = shutil.which(program)
+    found = re.search(r"\d+(\.\d+)+", _printed_by([path, "--version"])) if path else None
+    return found[0] if found else ""
+
+
+def hook_shell(prefers_git_bash: bool = False) -> list[str]:
+    """Return the start of a command line that runs a hook as an agent would, or [] if none can."""
+    if os.name != "nt":
+        return ["/bin/sh", "-c"]
+    shells = [
+        [name, "-NoProfile", "-NonInteractive", "-Command"] for name in ("pwsh", "powershell")
+    ]
+    if prefers_git_bash:
+        git = shutil.which("git")
+        beside_git = [str(above / "bin/bash.exe") for above in Path(git or "").parents[1:3]]
+        named = os.environ.get("CLAUDE_CODE_GIT_BASH_PATH")
+        shells[:0] = [[bash, "-c"] for bash in ([named] if named else beside_git)]
+    return next((shell for shell in shells if "ready" in _printed_by([*shell, "echo ready"])), [])
+
+
 class Trial:
     """Its methods raise TrialFailed."""
 
-    def __init__(self, scratch: Path, hidden: tuple[str, ...]) -> None:
-        self.scratch = scratch
-        self.project = scratch / "project"
+    def __init__(self, scratch: Path, agent: str, hidden: tuple[str, ...], shell: list[str]):
+        self.scratch, self.project = scratch, scratch / "project"
+        self._agent, self._shell = agent, shell
         hidden += ("CAVEFILTER_", "GIT_")
         self.environment = {
             **{name: value for name, value in os.environ.items() if not name.startswith(hidden)},
@@ -43,10 +80,10 @@ class Trial:
             "LC_ALL": "C",
         }
 
-    def shell(self, command: str, stdin: str = "") -> str:
+    def run(self, argv: Sequence[str], stdin: str = "") -> str:
         try:
             done = subprocess.run(
-                [shutil.which("sh") or "/bin/sh", "-c", command],
+                argv,
                 input=stdin,
                 cwd=self.project,
                 env=self.environment,
@@ -56,15 +93,27 @@ class Trial:
                 timeout=_TIMEOUT_SECONDS,
             )
         except (OSError, subprocess.TimeoutExpired) as error:
-            raise TrialFailed(f"`{command}` did not run: {error}") from None
+            raise TrialFailed(f"`{argv[-1]}` did not run: {error}") from None
         if done.returncode:
             reason = done.stderr.strip().rpartition("\n")[2]
-            raise TrialFailed(f"`{command}` ended with status {done.returncode}: {reason}")
+            raise TrialFailed(f"`{argv[-1]}` ended with status {done.returncode}: {reason}")
         return done.stdout
 
+    def shell(self, command: str, stdin: str = "") -> str:
+        return self.run([*self._shell, command], stdin)
+
+    def cavefilter(self, *args: str, stdin: str = "") -> str:
+        return self.run([sys.executable, "-P", "-m", "cavefilter", *args], stdin)
+
     def ask(self, hook: str, payload: Mapping[str, Any], *keys: str) -> str:
-        """The text under `keys` in the reply of the shell text `hook`, or "" if there is none."""
-        reply = self.shell(hook, json.dumps(payload))
+        """Return the text under `keys` in the reply of the shell text `hook`, or ""."""
+        if not hook:
+            raise TrialFailed("our hook for this step is missing from the settings")
+        event = json.dumps(payload)
+        if self._shell:
+            reply = self.shell(hook, event)
+        else:
+            reply = self.cavefilter("hook", self._agent, stdin=event)
         try:
             value = at(json.loads(reply or "{}"), *keys)
         except ValueError:
@@ -72,20 +121,23 @@ class Trial:
         return value if isinstance(value, str) else ""
 
     def recall(self, shown: str, original: str) -> str:
-        """Follows the marker in what the hook made of SEARCH's output, and describes the step."""
-        marker = re.search(r"(?:\[|: )([^:\]\n]*(?::/[^\]\n]*)?cavefilter recall \w+)\]", shown)
+        """Follow the marker in what the hook made of SEARCH's output, and describe the step."""
+        marker = _RECALL.search(shown)
         if not marker:
             raise TrialFailed("the hook did not compact a long search result")
-        if self.shell(marker[1]).strip() != original:
+        recalled = self.shell(marker[1]) if self._shell else self.cavefilter(*marker[2].split())
+        if recalled.strip() != original:
             raise TrialFailed(f"`{marker[1]}` did not print the original")
-        return "a long search result is compacted, and its marker recalls the original"
+        how = "" if self._shell else " (no shell was found, so cavefilter was started directly)"
+        return f"a long search result is compacted, and its marker recalls the original{how}"
 
 
 @contextmanager
-def started(*hidden: str) -> Iterator[Trial]:
-    """Variables that start with one of `hidden` are not passed on."""
+def started(agent: str, *hidden: str, prefers_git_bash: bool = False) -> Iterator[Trial]:
+    """Variables that start with the agent's name, or with one of `hidden`, are not passed on."""
     with tempfile.TemporaryDirectory(prefix="cavefilter-doctor-") as scratch:
-        trial = Trial(Path(scratch).resolve(), hidden)
+        shell = hook_shell(prefers_git_bash)
+        trial = Trial(Path(scratch).resolve(), agent, (agent.upper(), *hidden), shell)
         trial.project.mkdir()
         # The hooks look for the launcher in the data folder.
         launchers = Path(places.launcher()).parent

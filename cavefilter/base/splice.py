@@ -35,8 +35,16 @@ class _Layout:
         return self.newline + self.indent * depth if self.newline else ""
 
     def dump(self, value: Any, depth: int) -> str:
-        text = json.dumps(value, indent=self.indent if self.newline else None)
-        return text.replace("\n", self.at(depth))
+        """Give each item of a list one line, so that a hook can be read at a glance."""
+        if not (self.newline and value and isinstance(value, dict | list)):
+            return json.dumps(value)
+        if isinstance(value, list):
+            brackets, lines = "[]", list(map(json.dumps, value))
+        else:
+            brackets = "{}"
+            lines = [f"{json.dumps(k)}: {self.dump(item, depth + 1)}" for k, item in value.items()]
+        inner = ",".join(self.at(depth + 1) + line for line in lines)
+        return brackets[0] + inner + self.at(depth) + brackets[1]
 
 
 def uncommented(text: str) -> str:
@@ -101,7 +109,7 @@ def _parts(
     for item in value:
         index = next((n for n, member in enumerate(members) if member.value == item), None)
         if index is None:
-            yield None, layout.dump(item, depth)
+            yield None, json.dumps(item)
         else:
             yield from ((member, None) for member in members[:index])
             yield members[index], members[index].body + members[index].trail

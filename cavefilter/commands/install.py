@@ -125,7 +125,7 @@ def uninstall_command(named: Sequence[str], project: bool, shared: bool, dry_run
     scopes = [Scope(kind, root)]
     if kind == "user":
         scopes.append(Scope("project", root))
-    if not shared and Path.cwd() != root:  # the first release took a folder with settings for one
+    if not shared and Path.cwd() != root:  # the first release may have left hooks in a subfolder
         scopes.append(Scope("project", Path.cwd()))
     chosen = _chosen(named or ["all"], everyone)
     targets = [Install(agent, scope) for agent in chosen for scope in scopes]

@@ -7,9 +7,10 @@ from functools import cached_property
 from pathlib import Path
 
 from cavefilter import agents
-from cavefilter.base import places
-from cavefilter.install import ignoring, merges, own_files
-from cavefilter.model.setup import FileEdit, Kind, Merge, Scope, Setup
+from cavefilter.agents import hook_table
+from cavefilter.base import places, settings
+from cavefilter.install import editor, gitignore, own_files
+from cavefilter.model.setup import FileEdit, Kind, Merge, OwnFile, Scope, Setup
 
 
 def setups() -> dict[str, Setup]:
@@ -71,17 +72,46 @@ class Install:
             return False
         # Where an agent has one file for both, ours are personal if we have kept them out of git.
         is_either = self.of_kind("project").hooks.path == path == self.of_kind("shared").hooks.path
-        if is_either and self.scope.kind == ("shared" if ignoring.covers(path) else "project"):
+        if is_either and self.scope.kind == ("shared" if gitignore.covers(path) else "project"):
             return False
-        if isinstance(self.hooks, Merge):
-            return merges.has_hooks(self.hooks)
-        return own_files.state(path) in ("installed", "edited")
+        if isinstance(self.hooks, OwnFile):
+            return own_files.state(path) in ("installed", "edited")
+        try:
+            return bool(hook_table.own_handlers(settings.read(path, self.hooks.syntax).values))
+        except settings.SettingsError:
+            return editor.may_hold_ours(path)
 
-    def is_current(self) -> bool:
-        """Raises SettingsError."""
-        if isinstance(self.hooks, Merge):
-            return merges.plan(self.hooks).text is None
-        return own_files.is_current(self.hooks)
+    def outdated(self) -> list[Path]:
+        """Return the vital files that are not as `init` writes them. Raises SettingsError."""
+        return [edit.path for edit in self.edits if not (edit.option or _is_current(edit))]
+
+    def files(self) -> list[Path]:
+        """Return the files that it uses. One that we keep out of git is not the team's."""
+        personal = self.of_kind("project")
+        paths = [edit.path for edit in personal.edits]
+        hidden = gitignore.listed(personal.hooks.path.parent, paths)
+        return [
+            edit.path
+            for edit in self.edits
+            if is_written(edit) or gitignore.is_tracked(edit.path, self.scope.root)
+            if edit.path.exists() and not (self.scope.kind == "shared" and edit.path in hidden)
+        ]
+
+    def ignore(self, paths: list[Path]) -> None:
+        """Have git ignore just these of the install's files."""
+        gitignore.update(self.hooks.path.parent, [edit.path for edit in self.edits], paths)
+
+
+def is_written(edit: FileEdit) -> bool:
+    return isinstance(edit, Merge) or edit.text is not None
+
+
+def _is_current(edit: FileEdit) -> bool:
+    if isinstance(edit, OwnFile):
+        return not edit.is_vital or own_files.is_current(edit)
+    values = settings.read(edit.path, edit.syntax).values
+    has_settings = all(setting.is_in(values) for setting in edit.settings)
+    return has_settings and hook_table.is_current(values, edit.hooks or {})
 
 
 def present(agent: str, root: Path) -> list[Install]:

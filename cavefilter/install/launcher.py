@@ -1,4 +1,4 @@
-"""The script that hooks and rewritten commands start. It skips `site`, and needs no PATH."""
+"""Writes the script that hooks and rewritten commands start. It skips `site`, and needs no PATH."""
 
 import os
 import sys
@@ -17,6 +17,8 @@ from cavefilter.model import entry
 _LONGEST_SHEBANG = 127
 # Valid both in the shell's double quotes and in a Python string.
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "'": '"\\\'"', "$": "\"'$'\"", "`": "\"'`'\""})
+# It names our Python for those who cannot run a script: PowerShell, and the mod on Windows.
+_PYTHON_FILE = "python"
 _HEADER = "# cavefilter launcher, format 2. `cavefilter init` writes this file."
 # Short, because Python compiles it on every start. Once the package is gone, a hook fails only
 # under an entry that hides the failure and tries another install.
@@ -40,18 +42,16 @@ def path() -> Path:
     return Path(places.launcher())
 
 
-def _helpers() -> dict[Path, bytes]:
-    """The scripts that some agents' hooks start in front of the launcher."""
-    scripts = (item for setup in installs.setups().values() for item in setup.scripts.items())
-    return {path().parent / name: source for name, source in scripts}
-
-
-def _scripts() -> dict[Path, bytes]:
-    if os.name == "nt":  # Git Bash runs these. There stdin closes late, so a helper would wait
+def _files() -> dict[Path, bytes]:
+    """Return the launcher, the scripts in front of it, and the file that names our Python."""
+    folder, setups = path().parent, installs.setups().values()
+    screens = {folder / name: text for setup in setups for name, text in setup.scripts.items()}
+    named = {folder / _PYTHON_FILE: os.fsencode(_interpreter()) + b"\n"}
+    if os.name == "nt":  # Git Bash runs these. There stdin closes late, so a screen would wait
         python = places.quote(Path(sys.executable).as_posix())
         source = f'#!/bin/sh\n{_HEADER}\nexec {python} -P -m cavefilter "$@"\n'.encode()
-        return dict.fromkeys([path(), *_helpers()], source)
-    return {path(): _source(), **_helpers()}
+        return dict.fromkeys([*screens, path()], source) | named
+    return screens | {path(): _source()} | named
 
 
 def _source() -> bytes:
@@ -67,31 +67,31 @@ def _source() -> bytes:
 def is_current() -> bool:
     try:
         return all(
-            script.read_bytes() == source and os.access(script, os.X_OK)
-            for script, source in _scripts().items()
+            file.read_bytes() == content and (file.name == _PYTHON_FILE or os.access(file, os.X_OK))
+            for file, content in _files().items()
         )
     except OSError:
         return False
 
 
 def write() -> None:
-    for script, source in _scripts().items():
-        replace_file(script, source, 0o700)
+    for file, content in _files().items():
+        replace_file(file, content, 0o600 if file.name == _PYTHON_FILE else 0o700)
 
 
 def exists() -> bool:
-    return any(script.exists() for script in (path(), *_helpers()))
+    return any(file.exists() for file in _files())
 
 
 def remove() -> None:
-    for script in (*_helpers(), path()):
-        script.unlink(missing_ok=True)
+    for file in _files():
+        file.unlink(missing_ok=True)
         with suppress(OSError):
-            script.parent.rmdir()
+            file.parent.rmdir()
 
 
 def _interpreter() -> str:
-    """One spelling, whether we were started as `python`, `python3` or `python3.12`."""
+    """Return one spelling, whether we were started as `python`, `python3` or `python3.12`."""
     plain = Path(sys.executable).with_name("python")
     in_venv = plain.parent.with_name("pyvenv.cfg").exists()
     return str(plain) if in_venv and plain.exists() else sys.executable

@@ -6,15 +6,16 @@ edited, and both from files that were never ours.
 
 import os
 import re
-from collections.abc import Iterator
+import shutil
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from cavefilter.base import places
 from cavefilter.base.durable import replace_file
 from cavefilter.base.files import decode, digest, encode
 from cavefilter.model.setup import STAMP, OwnFile
+from cavefilter.store import tuned
 
 _STAMP_LINE = re.compile(rf"^.*?{STAMP}(\w*).*\n?", re.M)
 
@@ -49,13 +50,16 @@ def write(file: OwnFile, dry_run: bool, force: bool = False) -> Iterator[str]:
         yield f"{'Would write' if dry_run else 'Wrote'} {path}"
 
 
-def remove(path: Path, top: Path, dry_run: bool) -> Iterator[str]:
+def remove(path: Path, top: Path, dry_run: bool, leftovers: Iterable[Path] = ()) -> Iterator[str]:
     """An edited file is saved first. Folders below `top` that this empties go too."""
     found = state(path)
     if found == "edited":
         yield _save(path, dry_run)
     if found in ("installed", "edited"):
         if not dry_run:
+            for leftover in leftovers:
+                shutil.rmtree(leftover, ignore_errors=True)
+                leftover.unlink(missing_ok=True)
             path.unlink()
             remove_empty_folders(path, top)
         yield f"{'Would remove' if dry_run else 'Removed'} {path}"
@@ -84,7 +88,7 @@ def _read(path: Path) -> str:
 
 def _save(path: Path, dry_run: bool) -> str:
     content = path.read_bytes()
-    copy = Path(places.data_dir(), "backups", "edited", f"{digest(content)}-{path.name}.bak")
+    copy = Path(tuned.path("edited"), f"{digest(content)}-{path.name}.bak")
     if not dry_run:
         replace_file(copy, content)
     return f"{'Would save' if dry_run else 'Saved'} your edited {path.name} as {copy}"

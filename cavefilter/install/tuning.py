@@ -1,315 +1,163 @@
 """`tune --apply` and `--undo`. Each yields a line once the step that it reports is done."""
 
-import copy
 import json
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from cavefilter import agents, config
-from cavefilter.base import settings
-from cavefilter.base.durable import replace_file
-from cavefilter.base.settings import Settings, SettingsError
-from cavefilter.install import ignoring, installs, json_edits, own_files, record, waiting
+from cavefilter.base.settings import SettingsError
+from cavefilter.config import editing
+from cavefilter.install import editor, gitignore, installs, journal, own_files
 from cavefilter.install.installs import Install
-from cavefilter.install.json_edits import Edit, Json
+from cavefilter.install.journal import WAITING
 from cavefilter.model.lever import Levers
-from cavefilter.model.setup import Setting
-from cavefilter.store import tuned
+from cavefilter.model.setup import Merge, Setting
 
-
-@dataclass
-class _Entry:
-    """What `tune` did to one settings file."""
-
-    project: str
-    applied: float = 0
-    edits: list[Edit] = field(default_factory=list)
-    # As in `record.Change`, but of the file as it would be without our hooks.
-    backup: str | None = None
-    checksum: str = ""
-    # For a project, whether compactions wait. For the user, how to take back the config key.
-    waits: bool | None = None
-    config: Json | None = None
-
-
-def _entries() -> dict[str, _Entry]:
-    try:
-        return {
-            path: _Entry(**{**each, "edits": [*map(Edit.from_json, each["edits"])]})
-            for path, each in tuned.load().items()
-        }
-    except (KeyError, TypeError, ValueError):
-        raise SettingsError(
-            f"{tuned.path()}, the record of what `tune` changed, is damaged or from a later"
-            " version. Delete it, and take those settings out yourself."
-        ) from None
-
-
-def _note(path: Path, entry: _Entry | None) -> None:
-    files = {name: each for name, each in tuned.load().items() if name != str(path)}
-    if entry:
-        files[str(path)] = {**asdict(entry), "edits": [edit.as_json() for edit in entry.edits]}
-    if files:
-        data = json.dumps({"version": tuned.VERSION, "files": files}).encode()
-        replace_file(Path(tuned.path()), data, 0o600)
-    else:
-        Path(tuned.path()).unlink(missing_ok=True)
-
-
-class _File:
-    """A settings file as two layers: our hooks, over all the rest.
-
-    `init` keeps a copy of the lower layer. Editing that copy too lets `uninstall` and `--undo`
-    each put back the same bytes, in whichever order the changes came.
-    """
-
-    def __init__(self, path: Path) -> None:
-        self.current = self.lower = settings.read(path)
-        change = record.changes().get(str(path))
-        if change and change.checksum == record.checksum(self.current.text):
-            self.lower = _copy_in(change.backup, path) or self.current
-
-    def edited(self, edit: Callable[[Json], object]) -> tuple[str, str]:
-        """The new text of the whole, and of the lower layer."""
-
-        def rendered(layer: Settings) -> str:
-            values = copy.deepcopy(layer.values)
-            edit(values)
-            return layer.rendered(values)
-
-        return rendered(self.current), rendered(self.lower)
-
-    def write(self, text: str | None, lower_text: str | None) -> None:
-        """None is no file."""
-        if text is None:
-            os.unlink(os.path.realpath(self.current.path))
-        else:
-            settings.write(self.current, text)
-        if self.lower is not self.current:
-            backup = _back_up(replace(self.lower, text=lower_text))
-            record.note(self.current.path, record.Change(backup, record.checksum(text)))
-
-
-def _back_up(file: Settings) -> str | None:
-    return None if file.text is None else str(record.back_up(file))
-
-
-def _copy_in(backup: str | None, path: Path) -> Settings | None:
-    """What `path` held, or None if the backup is lost."""
-    if backup is None:
-        return Settings(path, None, {})
-    with suppress(SettingsError):
-        if (saved := settings.read(Path(backup))).text is not None:
-            return replace(saved, path=path)
-    return None
+_FOR_PROJECT = "compaction between tasks for this project"
 
 
 class Plan:
+    """The settings that `tune --apply` is about to make. Planning raises SettingsError."""
+
     def __init__(self, target: Install, levers: Levers, wanted: Sequence[Setting], force: bool):
         self._target, self._levers, self._force = target, levers, force
-        self._is_project = target.scope.kind == "project"
-        self._file = _File(path := target.hooks.path)
-        self._noted = _entries().get(str(path))
-        self._entry = copy.deepcopy(self._noted) or _Entry(_project_of(target))
-        if self._is_project and ignoring.is_tracked(path, target.scope.root):
+        self._path, self._is_project = target.hooks.path, target.scope.kind == "project"
+        journal.load()  # without a journal, nothing could be taken back
+        if self._is_project and gitignore.is_tracked(self._path, target.scope.root):
             raise SettingsError(
-                f"{path} is tracked by git, and these settings are for you alone. Untrack it"
+                f"{self._path} is tracked by git, and these settings are for you alone. Untrack it"
                 " (git rm --cached), or leave out --project."
             )
-        values = self._file.current.values
-        self._missing = [each for each in wanted if not json_edits.has(values, each)]
-        reasons = {each: self._objection(each) for each in self._missing if not force}
-        # Settings that the user has decided otherwise, each with how.
-        self.refused = {each: reason for each, reason in reasons.items() if reason}
-        self._missing = [each for each in self._missing if each not in self.refused]
+        # The settings that the user has decided otherwise, each with their own value.
+        self.refused = {} if force else _users_own(Merge(self._path, settings=wanted), "tune")
         self._accepted = [each for each in wanted if each not in self.refused]
+        self._addition = editor.Addition(Merge(self._path, settings=self._accepted), "tune")
         self.has_changed = False
 
-    def _objection(self, setting: Setting) -> str:
-        values = self._file.current.values
-        found = [] if setting.is_member else json_edits.at(values, setting)
-        if found and not self._own_edit(setting):
-            return f"Kept your own {setting.name}, {json.dumps(found[0])}"
-        if key := self._levers.contrary(values, setting):
-            name = setting.value if setting.is_member else setting.name
-            return f"Left {name} alone because of your {key}"
-        return ""
-
-    def _own_edit(self, setting: Setting) -> Edit | None:
-        """An earlier one in the same place, if it still stands."""
-        standing = _standing(self._entry, self._file.current)
-        return next((edit for edit in standing if _same_place(edit.setting, setting)), None)
-
     def carry_out(self, waits: bool | None, dry_run: bool) -> Iterator[str]:
-        """`waits` is None if no window is set."""
-        if not self._is_project and (waits or self._entry.config):
-            waiting.current()  # a broken config stops us before anything is written
-        if self._missing:
-            yield from self._change_file(dry_run)
-        elif self._accepted:
-            yield f"The settings are already in {self._file.current.path}"
-        for setting, reason in self.refused.items():
-            forced = "turned off" if setting.is_member else f"set to {json.dumps(setting.value)}"
-            yield f"{reason}. With --force it is {forced}."
-        if waits is not None:
-            yield from self._change_waiting(waits, dry_run)
-        for problem in self._levers.overrides(str(self._file.current.path), self._accepted):
-            yield f"Note: {problem}"
-
-    def _change_file(self, dry_run: bool) -> Iterator[str]:
-        file, entry, path = self._file, self._entry, self._file.current.path
-        try:
-            text, lower_text = file.edited(self._put)
-            made = self._put(copy.deepcopy(file.current.values))
-        except ValueError as error:
-            raise SettingsError(f"{path}: {error}.") from None
+        """`waits` says whether compactions wait between tasks. It is None if no window is set."""
+        addition, part = self._addition, self._addition.part
+        # This is planned first, so that a broken config stops us before anything is written.
+        waiting, lines = (None, []) if waits is None else self._plan_waiting(waits, dry_run)
+        if self._is_project and waits is not None:
+            is_switched, part.waits = waits != part.waits, waits
+        else:
+            is_switched = waiting is not None and waiting.changes_file
         backup = None
-        if not dry_run:
-            backup = _back_up(file.current)
-            if not entry.edits:
-                entry.backup = _back_up(file.lower)
-            is_untouched = not entry.edits or entry.checksum == record.checksum(file.lower.text)
-            entry.checksum = record.checksum(lower_text) if is_untouched else ""
-            for edit in made:
-                # What counts is what was there before our first value.
-                first = self._own_edit(edit.setting) or edit
-                entry.edits = [e for e in entry.edits if not _same_place(e.setting, edit.setting)]
-                entry.edits.append(first._replace(setting=edit.setting))
-            if self._is_project and not ignoring.covers(path):
-                _ignore(self._target, [path])
-            # The record comes first: a change without one could not be taken back.
-            self._save()
-            try:
-                file.write(text, lower_text)
-            except SettingsError:
-                _note(path, self._noted)
-                raise
-        yield f"{'Would change' if dry_run else 'Changed'} {path}:"
-        yield from settings.difference(file.current, text)
+        if (addition.changes_file or is_switched) and not dry_run:
+            part.applied, self.has_changed = time.time(), True
+            if self._is_project:
+                part.project = os.path.realpath(self._target.scope.root)
+                if addition.changes_file and not gitignore.covers(self._path):
+                    self._target.ignore([self._path])
+            backup = addition.carry_out()
+        if addition.changes_file:
+            yield f"{'Would change' if dry_run else 'Changed'} {self._path}:"
+            yield from addition.file.difference(addition.data)
+        elif self._accepted:
+            yield f"The settings are already in {self._path}"
         if backup:
             yield f"Saved its earlier content as {backup}"
-
-    def _put(self, values: Json) -> list[Edit]:
-        return [json_edits.put(values, setting) for setting in self._missing]
-
-    def _change_waiting(self, waits: bool, dry_run: bool) -> Iterator[str]:
-        entry, before = self._entry, replace(self._entry)
-        if self._is_project:
-            entry.waits = waits
-            lines = [_project_waiting(waits, dry_run)] if waits != bool(before.waits) else []
-        elif waits:
-            entry.config, lines = waiting.turn_on(entry.config, self._force, dry_run)
-        else:
-            entry.config, lines = None, waiting.turn_off(entry.config, dry_run)
-        if entry != before and not dry_run:
-            self._save()
+        yield from (_kept(setting, own, self._path) for setting, own in self.refused.items())
+        if waiting and waiting.changes_file and not dry_run:
+            with editing.locked():
+                waiting.carry_out()
         yield from lines
+        if waits:
+            yield from self._obstacle_to_waiting()
+        for problem in self._levers.overrides(str(self._path), self._accepted):
+            yield f"Note: {problem}"
+
+    def _plan_waiting(
+        self, waits: bool, dry_run: bool
+    ) -> tuple[editor.Addition | editor.Removal | None, list[str]]:
+        """Return the change to the user's config, if any, and what to say about it."""
+        if self._is_project:
+            is_news = waits != bool(self._addition.part.waits)
+            return None, [_switched(waits, dry_run, _FOR_PROJECT)] * is_news
+        merge = _config()
+        if waits and not self._force and (own := _users_own(merge, "waiting")):
+            return None, [_kept(WAITING, own[WAITING], merge.path)]
+        if not (waits or editor.is_noted(merge.path, "waiting")):
+            return None, []
+        change = editor.Addition(merge, "waiting") if waits else editor.Removal(merge, "waiting")
+        return change, [_switched(waits, dry_run, merge.what)] * change.changes_file
+
+    def _obstacle_to_waiting(self) -> Iterator[str]:
         agent, root = self._target.agent, self._target.scope.root
-        if waits and not any(
-            [*installs.present(agent, root), *self._target.setup.other_sources(root)]
-        ):
+        if not any([*installs.present(agent, root), *self._target.setup.other_sources(root)]):
             yield (
                 "Note: cavefilter's hooks are not installed, so a compaction cannot wait for your"
                 " next message. `cavefilter init` installs them."
             )
-        elif waits and config.load().is_off:
+        elif config.load().is_off:
             yield "Note: cavefilter is off, so a compaction cannot wait for your next message."
 
-    def _save(self) -> None:
-        self._entry.applied, self.has_changed = time.time(), True
-        _note(self._file.current.path, self._entry)
+
+def _config() -> Merge:
+    path = Path(config.config_path())
+    return Merge(path, f"{WAITING.name} in {path}", settings=[WAITING], syntax="toml")
 
 
-def _standing(entry: _Entry, file: Settings) -> list[Edit]:
-    return [edit for edit in entry.edits if json_edits.has(file.values, edit.setting)]
+def _users_own(merge: Merge, author: journal.Author) -> dict[Setting, str]:
+    """Return the settings for which the file has another value that we did not put there."""
+    now = editor.Change(merge, author)
+    ours = [edit.setting.keys for edit in now.standing]
+    return {
+        setting: json.dumps(value, default=str)
+        for setting in merge.settings
+        if not (setting.is_member or setting.keys in ours or setting.is_in(now.file.values))
+        for value in setting.values_in(now.file.values)
+    }
 
 
-def _project_of(target: Install) -> str:
-    return os.path.realpath(target.scope.root) if target.scope.kind == "project" else ""
+def _kept(setting: Setting, own: str, path: Path) -> str:
+    forced = f"With --force it is set to {json.dumps(setting.value)}."
+    return f"Kept your own {setting.name}, {own}, in {path}. {forced}"
 
 
-def _project_waiting(waits: bool, dry_run: bool) -> str:
-    verb = "Would turn" if dry_run else "Turned"
-    return f"{verb} {'on' if waits else 'off'} compaction between tasks for this project"
+def _switched(is_on: bool, dry_run: bool, what: str) -> str:
+    return f"{'Would turn' if dry_run else 'Turned'} {'on' if is_on else 'off'} {what}"
 
 
-def _same_place(one: Setting, other: Setting) -> bool:
-    return one == other if one.is_member else one.keys == other.keys
-
-
-def undo(target: Install, dry_run: bool) -> Iterator[str]:
-    """Yields nothing if `tune` changed nothing there."""
+def _undo(target: Install, dry_run: bool) -> Iterator[str]:
+    """Yield nothing if `tune` changed nothing there."""
     path = target.hooks.path
-    if not (entry := _entries().get(str(path))):
+    journal.load()  # a damaged one is reported
+    if not editor.is_noted(path, "tune"):
         return
-    yield from _restore(target, entry, dry_run)
-    yield from waiting.turn_off(entry.config, dry_run)
-    if entry.waits:
-        yield _project_waiting(False, dry_run)
-    if not dry_run:
-        _note(path, None)
-
-
-def _restore(target: Install, entry: _Entry, dry_run: bool) -> Iterator[str]:
-    file = _File(path := target.hooks.path)
-    current = file.current
-
-    def take_back(values: Json) -> None:
-        for edit in reversed(entry.edits):
-            json_edits.take_back(values, edit)
-
-    standing = _standing(entry, current)
-    if standing:
-        text: str | None
-        lower_text: str | None
-        text, lower_text = file.edited(take_back)
-        original = _copy_in(entry.backup, path)
-        if original and entry.checksum == record.checksum(file.lower.text):
-            take_back(values := copy.deepcopy(current.values))
-            lower_text = original.text
-            text = lower_text if file.lower is current else original.rendered(values)
+    removal = editor.Removal(Merge(path), "tune")
+    if target.scope.kind == "user" and editor.is_noted((merge := _config()).path, "waiting"):
+        waiting = editor.Removal(merge, "waiting")
         if not dry_run:
-            with suppress(OSError):  # a full or read-only data folder must not prevent an undo
-                _back_up(current)
-            file.write(text, lower_text)
-        verb = "Would take" if dry_run else "Took"
-        yield f"{verb} back the settings of `tune` in {path}:"
-        yield from settings.difference(current, text or "")
-    for edit in entry.edits:
-        if edit not in standing:
-            name = edit.setting.value if edit.setting.is_member else edit.setting.name
-            yield f"Left {name} as it is in {path}: it was changed after `tune` set it."
-    if entry.project and entry.edits and not dry_run:
-        _tidy(target, made_file=entry.backup is None)
-
-
-def _tidy(target: Install, made_file: bool) -> None:
-    left = settings.read(target.hooks.path)
-    if made_file and left.text is not None:
-        # Git must go on ignoring a file that we made, and `uninstall` learns that from this.
-        change = record.changes().get(str(left.path))
-        if not change or change.checksum != record.checksum(left.text):
-            record.note(left.path, record.Change(None, ""))
-    elif not target.is_present():
-        _ignore(target, [])
-        own_files.remove_empty_folders(left.path, target.scope.root)
-
-
-def _ignore(target: Install, paths: list[Path]) -> None:
-    ignoring.update(target.hooks.path.parent, [edit.path for edit in target.edits], paths)
+            with editing.locked():
+                waiting.carry_out()
+        yield from [_switched(False, dry_run, merge.what)] * waiting.changes_file
+    if not dry_run:
+        removal.carry_out()
+        if removal.part.project and not (target.is_present() or editor.was_created(path)):
+            target.ignore([])
+            own_files.remove_empty_folders(path, target.scope.root)
+    if removal.changes_file:
+        yield f"{'Would take' if dry_run else 'Took'} back the settings of `tune` in {path}:"
+        yield from removal.file.difference(removal.data)
+    for setting in (edit.setting for edit in removal.part.edits if edit not in removal.standing):
+        name = setting.value if setting.is_member else setting.name
+        yield f"Left {name} as it is in {path}: it was changed after `tune` set it."
+    if removal.part.waits:
+        yield _switched(False, dry_run, _FOR_PROJECT)
 
 
 def undo_command(target: Install, dry_run: bool) -> Iterator[str]:
-    if str(target.hooks.path) not in _entries():
+    tuned = {path: e.parts["tune"] for path, e in journal.load().items() if "tune" in e.parts}
+    if not tuned.pop(str(target.hooks.path), None):
         yield f"Nothing to undo: `tune` has changed nothing in {target.hooks.path}"
-    yield from undo(target, dry_run)
-    for path, entry in _entries().items():
-        if path != str(target.hooks.path) and os.path.exists(path):
-            how = f"--undo --project` in {entry.project}" if entry.project else "--undo`"
+    yield from _undo(target, dry_run)
+    for path, part in tuned.items():
+        if os.path.exists(path):
+            how = f"--undo --project` in {part.project}" if part.project else "--undo`"
             yield f"Its settings remain in {path}: run `cavefilter tune {how}."
 
 
@@ -317,6 +165,6 @@ def undo_for_uninstall(target: Install, dry_run: bool) -> Iterator[str]:
     """Trouble with these settings must not keep the hooks in place."""
     try:
         if agents.part(target.agent, "levers") and target.scope.kind != "shared":
-            yield from undo(target, dry_run)
+            yield from _undo(target, dry_run)
     except (SettingsError, OSError) as error:
         yield f"Could not take back what `tune` changed: {error}"

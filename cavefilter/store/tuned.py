@@ -1,4 +1,4 @@
-"""What `tune --apply` changed, by settings file. Hooks read it, so it imports little."""
+"""Reads what `tune --apply` set from the journal. Hooks do so too, so this imports little."""
 
 from __future__ import annotations
 
@@ -14,34 +14,37 @@ if TYPE_CHECKING:
     from cavefilter.base.fastjson import Json
 
 VERSION = 1
+JOURNAL = "journal.json"
+# Before the journal, `init` and `tune` each had a record of their own.
+OLD_INSTALLS, OLD_TUNED = "installs.json", "tuned.json"
 
 
-def path() -> str:
-    return os.path.join(places.data_dir(), "backups", "tuned.json")
+def path(name: str = JOURNAL) -> str:
+    return os.path.join(places.data_dir(), "backups", name)
 
 
-def load() -> dict[str, Json]:
-    """Raises ValueError if the record is damaged, or of a later version."""
-    if not os.path.lexists(path()):
+def read(name: str) -> dict[str, Json]:
+    """Return a record's entries by settings file. Raises ValueError for an unknown format."""
+    if not os.path.lexists(path(name)):
         return {}
-    stored = fastjson.loads(decode(read_bytes(path())))
-    files = stored.get("files") if isinstance(stored, dict) else None
-    if not isinstance(files, dict) or stored.get("version") != VERSION:
-        raise ValueError("unknown format")
-    for each in files.values():
-        match each:
-            case {"project": str(), "applied": int() | float()}:
-                continue
-        raise ValueError("unknown format")
-    return files
+    match fastjson.loads(decode(read_bytes(path(name)))):
+        case {"version": version, "files": dict(files)} if version == VERSION:
+            return files
+    raise ValueError("unknown format")
 
 
 def entries() -> list[Json]:
-    """For those who only look: a damaged record reads as empty."""
+    """Return what `tune` did to each settings file. A damaged record reads as empty."""
     try:
-        return list(load().values())
+        parts = [fastjson.at(entry, "parts", "tune") for entry in read(JOURNAL).values()]
+        parts += read(OLD_TUNED).values()
     except ValueError:
         return []
+    return [
+        part
+        for part in fastjson.objects(parts)
+        if isinstance(part.get("project"), str) and isinstance(part.get("applied"), int | float)
+    ]
 
 
 def covering(folder: str, among: Iterable[Json]) -> Json | None:

@@ -6,9 +6,8 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from cavefilter import agents
-from cavefilter.agents import hook_table, setting
 from cavefilter.model import entry
-from cavefilter.model.setup import STAMP, OwnFile, Setup
+from cavefilter.model.setup import STAMP, Merge, OwnFile, Setting, Setup
 
 
 def stand_in(name, edits, **more):
@@ -19,7 +18,9 @@ def stand_in(name, edits, **more):
         return edits(own_folder() if scope.kind == "user" else scope.root / f".{name}")
 
     agents.PACKAGES[name] = name
-    setup = Setup(name.title(), name, own_folder, in_scope, lambda _: [f"{name} works"], **more)
+    setup = Setup(
+        name.title(), name, "1.0", own_folder, in_scope, lambda _: [f"{name} works"], **more
+    )
     sys.modules[f"cavefilter.agents.{name}.setup"] = SimpleNamespace(SETUP=setup)
 
 
@@ -30,11 +31,14 @@ def table(name):
 if __name__ == "__main__":
     for other in agents.PACKAGES.keys() - {agents.DEFAULT}:
         del agents.PACKAGES[other]
+    direct = Setting(("features", "mode", "direct"), "shell", is_member=True)
     stand_in(
         "keyed",
         lambda folder: [
-            hook_table.merge(folder / "hooks.json", table("keyed")),
-            setting.merge(folder / "config.toml", "features.mode.direct", ["shell"], "direct"),
+            Merge(folder / "hooks.json", hooks=table("keyed")),
+            Merge(
+                folder / "config.toml", "direct", settings=[direct], syntax="toml", option="direct"
+            ),
         ],
         options={"direct": "Call the shell directly."},
         to_do=lambda _: ["Trust the hook."],
@@ -42,10 +46,14 @@ if __name__ == "__main__":
     )
     stand_in(
         "remarked",
-        lambda at: [hook_table.merge(at / "settings.json", table("remarked"), has_comments=True)],
+        lambda at: [
+            Merge(at / "settings.json", hooks=table("remarked"), syntax="json with comments")
+        ],
     )
     plugin = f"// {STAMP}\nconst command = {json.dumps(entry.command('plugged'))}\n"
-    stand_in("plugged", lambda folder: [OwnFile(folder / "plugins/cavefilter.js", plugin)])
+    stand_in(
+        "plugged", lambda folder: [OwnFile(folder / "plugins/cavefilter.js", plugin, is_vital=True)]
+    )
     from cavefilter.cli import cli
 
     cli(prog_name="cavefilter")

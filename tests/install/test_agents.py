@@ -127,7 +127,7 @@ def test_a_key_that_the_user_set_stays_and_a_flag_needs_its_agent(home):
     cli("uninstall")
     assert path.read_text() == text
     write(path, "[features]\nmode = true\n")
-    assert "mode must be a table" in cli("init", "--agent", "keyed", "--direct", status=1)
+    assert '"mode" must be a table' in cli("init", "--agent", "keyed", "--direct", status=1)
     assert not (home / ".keyed/hooks.json").exists()
 
 

@@ -1,8 +1,22 @@
 import json
+import os
+import plistlib
+import re
+import time
+from pathlib import Path
 
 import pytest
 
+from cavefilter.agents import trial
+from cavefilter.agents.claude_code.permissions import settings_files
+from cavefilter.base import places
+from cavefilter.install import doctor as checks
+from cavefilter.install import installs
+from cavefilter.store import last_run
 from tests.support.product import run, write_config
+
+USUAL = r"ok|note .*(cavefilter was tested with|not yet been seen)"
+TESTED = installs.setups()["claude"].tested_version
 
 
 @pytest.fixture
@@ -11,11 +25,11 @@ def installed(settings):
 
 
 def doctor(**options):
-    """The status, and the lines that are not `ok`."""
+    """The status, and the lines that are not `ok`, but for those about a client not yet seen."""
     done = run("doctor", **options)
     assert b"Traceback" not in done.stderr
     lines = done.stdout.decode().splitlines()
-    return done.returncode, "\n".join(line for line in lines if not line.startswith("ok"))
+    return done.returncode, "\n".join(line for line in lines if not re.match(USUAL, line))
 
 
 def edit(path, change):
@@ -24,22 +38,22 @@ def edit(path, change):
     path.write_text(json.dumps(values))
 
 
-def add_hook(settings, command, matcher="Bash"):
+def add_hook(settings, command, matcher="Bash", event="PreToolUse"):
     group = {"matcher": matcher, "hooks": [{"type": "command", "command": command}]}
-    edit(settings, lambda values: values["hooks"]["PreToolUse"].append(group))
+    edit(settings, lambda values: values["hooks"][event].append(group))
 
 
 def test_a_sound_install_passes_and_leaves_no_trace(installed, home):
     before = set(home.rglob("*"))
     done = run("doctor")
     assert done.returncode == 0, done.stdout
-    assert all(line.startswith(b"ok ") for line in done.stdout.splitlines())
-    assert done.stdout.count(b"Round trip") == 2
+    assert b"Claude Code has not yet been seen to run our hook" in done.stdout
+    assert done.stdout.count(b"Round trip") == (2 if os.name == "nt" else 3)
     assert set(home.rglob("*")) == before
 
 
 def test_a_project_install_with_a_space_in_its_path_passes(tmp_path):
-    env = {"XDG_DATA_HOME": str(tmp_path / "my data"), "PATH": "/usr/bin:/bin"}
+    env = {"XDG_DATA_HOME": str(tmp_path / "my data"), "PATH": os.defpath}
     run("init", "--project", env=env)
     assert doctor(env=env) == (0, "")
 
@@ -54,6 +68,7 @@ def test_a_missing_handler(installed, settings):
     assert (status, "incomplete or outdated" in text) == (1, True)
 
 
+@pytest.mark.posix("only sh starts the launcher")
 def test_a_stale_launcher_fails_the_round_trip_until_init_runs_again(installed, launcher):
     launcher.write_text("#!/gone/python -IS\n")
     status, text = doctor()
@@ -62,6 +77,7 @@ def test_a_stale_launcher_fails_the_round_trip_until_init_runs_again(installed, 
     assert doctor() == (0, "")
 
 
+@pytest.mark.posix("only sh starts the launcher")
 def test_a_hook_that_says_nothing_fails_the_round_trip(installed, launcher):
     launcher.write_text("#!/bin/sh\n")
     assert "did not rewrite `git status`" in doctor()[1]
@@ -71,23 +87,98 @@ def test_a_hook_that_says_nothing_fails_the_round_trip(installed, launcher):
 def test_a_rival_hook(installed, settings, command):
     add_hook(settings, command)
     status, text = doctor()
-    assert (status, text.startswith("fail rtk has a PreToolUse hook")) == (1, True)
+    assert (status, text.startswith("note rtk has a PreToolUse hook")) == (0, True)
 
 
-def test_other_hooks_are_read_but_never_run(installed, settings, project):
-    (project / "mine.sh").write_text("touch ran # updatedInput")
-    add_hook(settings, 'sh "$CLAUDE_PROJECT_DIR"/mine.sh \x1b[2J', matcher="")
-    add_hook(settings, "/home/rtk/bin/audit")
-    add_hook(settings, "rtk hook", matcher="Edit")
-    status, text = doctor()
-    assert (status, text.count("note cavefilter stands aside for the PreToolUse hook")) == (0, 2)
-    assert "\x1b" not in text
-    assert not (project / "ran").exists()
+def ran(way, version=TESTED, obstacle="", ago=0):
+    last_run.save(places.data_dir(), "claude", way, version, obstacle)
+    os.utime(Path(places.data_dir(), "ran", f"claude-{way}"), (time.time() - ago,) * 2)
+
+
+@pytest.fixture
+def said(installed, project, monkeypatch):
+    """Gives the checks of Claude Code as text, for a client whose version only the hook saw."""
+    monkeypatch.setattr(trial, "client_version", lambda _: "")
+    return lambda: "\n".join(" ".join(check) for check in checks.of_agent("claude", project))
+
+
+def test_the_way_in_comes_from_what_last_ran(said):
+    ran("hook")
+    ran("mod", ago=5)
+    text = said()
+    assert "ok The mod is live" in text and "ok Our mod last ran at 20" in text
+    assert f"ok Claude Code {TESTED} is the version" in text and "fail" not in text.split()
+    ran("mod", ago=3600)
+    assert "note The PostToolUse fallback is live, as the mod did not load" in said()
+
+
+def test_a_client_that_is_known_or_seen_to_ignore_us_fails(said):
+    ran("hook", "2.1.112")
+    assert "fail Claude Code 2.1.112 ignores a hook's replacement" in said()
+    ran("hook", "9.0.0", "The client ignored our replacement.")
+    text = said()
+    assert "note Claude Code 9.0.0 is untested" in text and "fail The client ignored" in text
+
+
+def test_other_hooks_stop_only_the_fallback_and_are_never_run(said, settings, project):
+    add_hook(settings, "touch ran # \x1b[2J", event="PostToolUse")
+    ran("mod")
+    assert "stands aside" not in said()
+    ran("mod", ago=3600)
+    ran("hook", "2.1.285")
+    text = said()
+    assert "the mod needs Claude Code" in text and "fail cavefilter stands aside" in text
+    assert "\x1b" not in text and not (project / "ran").exists()
+
+
+@pytest.mark.parametrize("place", ["drop-in", "plist", "server"])
+def test_managed_settings_that_stop_our_hooks(said, home, tmp_path, monkeypatch, place):
+    monkeypatch.setattr(settings_files, "MANAGED_FOLDER", str(tmp_path))
+    monkeypatch.setattr(settings_files, "PROFILES_FOLDER", str(tmp_path))
+    path, dump = {
+        "drop-in": (tmp_path / "managed-settings.d/10-hooks.json", json.dumps),
+        "plist": (
+            tmp_path / "com.anthropic.claudecode.plist",
+            lambda v: plistlib.dumps(v).decode(),
+        ),
+        "server": (home / ".claude/remote-settings.json", json.dumps),
+    }[place]
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(dump({"allowManagedHooksOnly": True}), "utf-8")
+    assert re.search(f"fail allowManagedHooksOnly in .*{path.name}", said())
+
+
+@pytest.mark.posix("the stand-in for the client is an sh script")
+def test_the_client_on_path_is_asked_for_its_version(installed, tmp_path):
+    (tmp_path / "claude").write_text("#!/bin/sh\necho '2.1.112 (Claude Code)'\n")
+    (tmp_path / "claude").chmod(0o755)
+    status, text = doctor(env={"PATH": f"{tmp_path}:{os.defpath}"})
+    assert (status, "2.1.112 ignores" in text) == (1, True)
+
+
+def test_the_tested_versions_are_those_that_the_tests_install():
+    script = (Path(__file__).parents[2] / "scripts/setup").read_text("utf-8")
+    tested = {setup.tested_version for setup in installs.setups().values()}
+    assert tested <= set(re.findall(r"[@-](\d+\.\d+\.\d+)\b", script))
+
+
+def test_without_a_shell_cavefilter_itself_is_still_tried(project, monkeypatch):
+    run("init", "--agent", "codex")
+    monkeypatch.setattr(trial, "hook_shell", lambda _: [])
+    assert "started directly" in list(checks.of_agent("codex", project))[-1].text
+
+
+@pytest.mark.parametrize("command", ["C:/'a b/c'/cavefilter", r"C:\Py\python.exe -m cavefilter"])
+def test_a_marker_with_a_drive_letter_is_followed(tmp_path, monkeypatch, command):
+    trying = trial.Trial(tmp_path, "claude", (), ["shell"])
+    monkeypatch.setattr(trying, "shell", lambda typed: typed)
+    recall = f"{command} recall 3f9a1c07"
+    assert trying.recall(f"a.py: [x]\n[shortened; full output: {recall}]", recall)
 
 
 def test_disable_all_hooks_counts_in_the_file_that_decides(installed, settings, project):
     edit(settings, lambda values: values.update(disableAllHooks=True))
-    assert doctor() == (1, f"fail disableAllHooks in {settings} turns off every hook.")
+    assert doctor() == (1, f"fail disableAllHooks in {settings} turns off every hook, and the mod.")
     (project / ".claude").mkdir()
     (project / ".claude/settings.json").write_text('{"disableAllHooks": false}')
     assert doctor() == (0, "")
@@ -117,6 +208,7 @@ def test_a_filter_that_is_not_in_force_gets_a_note(installed):
     assert (status, text.startswith(f"note {path}:5")) == (0, True)
 
 
+@pytest.mark.posix("only sh starts the launcher")
 def test_a_missing_screen_fails_until_init_runs_again(installed, launcher):
     (launcher.parent / "screen" / "cavefilter").unlink()
     status, text = doctor()

@@ -11,6 +11,7 @@ from cavefilter.model import entry
 from tests.support.client import bash, drive
 from tests.support.product import CAVEFILTER, run
 
+pytestmark = pytest.mark.posix("runs the entries in sh")
 SYSTEM_PATH = "/usr/bin:/bin"
 SHELLS = [shell for shell in ("dash", "bash", "zsh") if shutil.which(shell)] or ["sh"]
 HITS = "".join(
@@ -91,6 +92,17 @@ def test_with_nothing_installed_the_whole_event_is_still_read(tmp_path):
     with subprocess.Popen(argv, stdin=-1, env={"HOME": tmp_path, "PATH": SYSTEM_PATH}) as hook:
         hook.stdin.write(bytes(1 << 20))
     assert hook.returncode == 0
+
+
+@pytest.mark.parametrize("flag", [[], ["--shared"]])
+def test_a_live_mod_spares_the_start_of_any_script(settings, launcher, project, flag):
+    run("init", *flag)
+    path = project / ".claude/settings.json" if flag else settings
+    for name in ("before", "cavefilter"):
+        script(launcher.parent / "screen" / name, f"#!/bin/sh\ntouch {project}/{name}\n")
+    live = {"CAVEFILTER_MOD": "7", "CLAUDE_PID": "7", "CLAUDE_PROJECT_DIR": str(project)}
+    replies(path, project, **live, CAVEFILTER_MOD_REWRITES="6")
+    assert ((project / "before").exists(), (project / "cavefilter").exists()) == (True, False)
 
 
 def test_an_entry_names_its_agent(launcher):

@@ -1,16 +1,16 @@
 import json
 import re
-import stat
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from cavefilter.agents import hook_table
-from cavefilter.agents.claude_code.setup.entries import installed as hooks
+from cavefilter.agents.claude_code import setup
 from cavefilter.base import splice
 from tests.support.product import git, run
 
+MOD = "cavefilter@skills-dir"
 FOREIGN = {"type": "command", "command": "audit.sh"}
 OTHERS = {
     "model": "opus",
@@ -33,6 +33,10 @@ AS_SAVED = {
 }
 
 
+def hooks():
+    return setup.hook_entries(setup.personal_entry)
+
+
 def succeed(*args, **options):
     done = run(*args, **options)
     assert (done.returncode, done.stderr) == (0, b"")
@@ -50,7 +54,7 @@ def files_in(folder):
 def test_init_twice_and_uninstall_in_an_empty_home(home):
     succeed("init")
     installed = files_in(home)
-    assert values(home / ".claude/settings.json") == {"hooks": hooks()}
+    assert values(home / ".claude/settings.json") == {"hooks": hooks(), "appendPlugins": [MOD]}
     assert (home / ".claude/commands/cavefilter-terse.md").exists()
     assert "already" in succeed("init")
     assert files_in(home) == installed
@@ -64,6 +68,7 @@ def test_settings_as_people_save_them_come_back_byte_for_byte(settings, form):
     original = AS_SAVED[form].encode()
     settings.write_bytes(original)
     settings.chmod(0o640)
+    mode = settings.stat().st_mode
     backup = re.search("content as (.*)", succeed("init"))[1]
     with open(backup, "rb") as file:
         assert file.read() == original
@@ -73,7 +78,7 @@ def test_settings_as_people_save_them_come_back_byte_for_byte(settings, form):
     assert written.startswith(b"\xef\xbb\xbf") == (form == "bom")
     succeed("uninstall")
     assert settings.read_bytes() == original
-    assert stat.S_IMODE(settings.stat().st_mode) == 0o640
+    assert settings.stat().st_mode == mode
 
 
 @pytest.mark.parametrize("form", ["clean", "bom", "crlf", "tabs", "one line", "by hand"])
@@ -120,6 +125,7 @@ def test_unusable_settings_stop_init_with_the_cause(home, settings, content, cau
     assert files_in(home) == {settings: content}
 
 
+@pytest.mark.posix("makes a symlink")
 @pytest.mark.parametrize("dangling", [False, True])
 def test_a_symlink_is_kept_and_its_target_edited(settings, tmp_path, dangling):
     target = tmp_path / "dotfiles.json"
@@ -131,6 +137,16 @@ def test_a_symlink_is_kept_and_its_target_edited(settings, tmp_path, dangling):
     succeed("uninstall")
     assert settings.is_symlink()
     assert not target.exists() if dangling else target.read_text() == CLEAN
+
+
+@pytest.mark.parametrize("command", ["init", "tune --apply window-300k"])
+def test_a_hard_link_is_kept(settings, tmp_path, command):
+    (other := tmp_path / "dotfiles.json").write_bytes(CLEAN.encode())
+    settings.hardlink_to(other)
+    succeed(*command.split())
+    assert settings.samefile(other) and values(other) != OTHERS
+    succeed("uninstall")
+    assert settings.samefile(other) and other.read_bytes() == CLEAN.encode()
 
 
 def test_another_config_folder_is_honoured_and_keeps_the_launcher_alive(home, tmp_path, launcher):

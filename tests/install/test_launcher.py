@@ -8,10 +8,11 @@ from pathlib import Path
 import pytest
 
 import cavefilter
-from cavefilter.agents.claude_code.setup import entries
+from cavefilter.agents.claude_code import setup
 from cavefilter.install import launcher as module
 from tests.support.product import run
 
+pytestmark = pytest.mark.posix("the launcher is a script with a #! line")
 HEAVY = {"click", "rich", "tiktoken", "re", "json", "subprocess", "typing", "site"}
 
 
@@ -97,7 +98,7 @@ def test_the_hook_never_blocks_once_something_is_removed(
 
     def hook():
         stdin = event("PreToolUse", "git status", project)
-        command = entries.installed()["PreToolUse"][0]["hooks"][0]["command"]
+        command = setup.personal_entry(setup.screen.BEFORE, "")
         return subprocess.run(command, shell=True, input=stdin, stdout=-1, env=without_others)
 
     assert b"updatedInput" in hook().stdout

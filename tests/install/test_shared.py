@@ -7,9 +7,14 @@ from tests.install.test_init import files_in, succeed
 from tests.support.product import CAVEFILTER, git, run
 
 SHARED = [
+    b".claude/cavefilter.sh",
     b".claude/commands/cavefilter-compress.md",
     b".claude/commands/cavefilter-terse.md",
     b".claude/settings.json",
+    b".claude/skills/cavefilter/.claude-plugin/plugin.json",
+    b".claude/skills/cavefilter/.gitignore",
+    b".claude/skills/cavefilter/hooks/hooks.json",
+    b".claude/skills/cavefilter/hooks/register.js",
 ]
 OFF_PATH = {"PATH": os.defpath}
 
@@ -27,6 +32,15 @@ def test_the_files_are_the_same_on_every_machine(project, tmp_path):
         assert not any(os.fsencode(p) in content for p in (CAVEFILTER, tmp_path.parent))
     succeed("init", "--shared", env={"HOME": str(tmp_path), "XDG_DATA_HOME": str(tmp_path / "d")})
     assert git(project, "status", "--porcelain") == b""
+
+
+def test_the_teams_settings_are_short_and_work_with_crlf_line_ends(project):
+    succeed("init", "--shared")
+    text = (project / ".claude/settings.json").read_text("utf-8")
+    assert text.count("\n") < 40 and len(text) < 3500
+    for path, content in files_in(project / ".claude").items():
+        path.write_bytes(content.replace(b"\n", b"\r\n"))
+    assert doctor() == (0, "")
 
 
 def test_a_teammate_checks_keeps_and_removes_them(project, tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import os
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -86,7 +87,9 @@ def test_the_same_bytes_come_back_in_any_order(path, project, history, saved, fl
         for command in changes:
             typed(command + flag)
             if "--apply" in command:
-                assert values(path)["permissions"]["deny"][-1] == "ListAgents"
+                assert values(path)["autoCompactWindow"] == (
+                    200_000 if command == THRIFTY else 300_000
+                )
                 assert waits(project) == (command == THRIFTY)
         typed(last + flag)
         assert content(path) == saved, changes
@@ -123,7 +126,7 @@ def test_a_dry_run_and_a_report_change_nothing(home, path, history):
 
     before = files()
     typed("tune")
-    assert '+  "promptCacheTtl": "1h",' in typed(THRIFTY + " --dry-run")
+    assert '+  "promptCacheTtl": "1h"' in typed(THRIFTY + " --dry-run")
     assert files() == before
     assert json.loads(typed("tune --apply window-200k,cache-ttl --json"))["messages"]
     assert set(values(path)) == {"autoCompactWindow", "promptCacheTtl"}
@@ -134,14 +137,12 @@ def test_a_dry_run_and_a_report_change_nothing(home, path, history):
 
 
 def test_the_users_own_values_need_force_and_come_back(path, project, history):
-    own = {"autoCompactWindow": 500_000, "enableWorkflows": True}
-    own["permissions"] = {"allow": ["ListAgents"], "deny": ["ReportFindings"]}
+    own = {"autoCompactWindow": 500_000}
     path.write_text(json.dumps(own))
     settings = write_config("# mine\r\n[compaction]\r\nbetween_tasks = false # no\r\n")
     before = content(path), content(settings)
     assert "Kept your own autoCompactWindow, 500000" in typed(THRIFTY)
-    denied = {**own["permissions"], "deny": ["ReportFindings", "ScheduleWakeup"]}
-    assert values(path) == {**own, "permissions": denied, "promptCacheTtl": "1h"}
+    assert values(path) == {**own, "promptCacheTtl": "1h"}
     assert not waits(project)
     typed(THRIFTY + " --force")
     assert (values(path)["autoCompactWindow"], waits(project)) == (200_000, True)
@@ -153,11 +154,10 @@ def test_the_users_own_values_need_force_and_come_back(path, project, history):
 def test_later_edits_survive(path, history):
     typed(THRIFTY)
     edited = values(path) | {"theme": "dark", "autoCompactWindow": 400_000}
-    edited["permissions"]["deny"].insert(1, "WebFetch")
     path.write_text(json.dumps(edited))
     typed("config set terse.level lite")
     assert "Left autoCompactWindow" in typed("uninstall")
-    mine = {"autoCompactWindow": 400_000, "permissions": {"deny": ["WebFetch"]}, "theme": "dark"}
+    mine = {"autoCompactWindow": 400_000, "theme": "dark"}
     assert values(path) == mine
     settings = config.load()
     assert (settings.text("terse.level"), waits(".")) == ("lite", False)
@@ -192,18 +192,18 @@ def test_a_project_keeps_to_itself_and_out_of_git(path, project, home):
     assert "tracked by git" in typed(CAUTIOUS + " --project", 1)
 
 
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ('{"a": 1,}', "trailing comma"),
-        ('{"permissions": []}', '"permissions" must be an object'),
-        ('{"permissions": {"deny": "x"}}', '"permissions.deny" must be a list'),
-    ],
-)
-def test_settings_that_cannot_be_edited_are_left(path, project, history, text, cause):
-    path.write_text(text)
-    assert cause in typed(THRIFTY, 1)
+def test_settings_that_cannot_be_edited_are_left(path, project, history):
+    path.write_text(text := '{"a": 1,}')
+    assert "trailing comma" in typed(THRIFTY, 1)
     assert (content(path), tuned.entries(), waits(project)) == (text, [], False)
+
+
+def test_a_config_saved_as_utf_16_comes_back(path, project):
+    settings = write_config(saved := "exclude = ['é']\r\n".encode("utf-16"))
+    typed(THRIFTY)
+    assert waits(project)
+    typed(UNDO)
+    assert settings.read_bytes() == saved
 
 
 def test_a_broken_config_or_record_loses_nothing(path, project):
@@ -219,6 +219,7 @@ def test_a_broken_config_or_record_loses_nothing(path, project):
     assert not waits(project)
     assert "is damaged" in typed("uninstall")
     assert values(path) == {"autoCompactWindow": 300_000}
+    assert content(Path(tuned.path())) == '{"version": 1, "files": {"x": 3}}'
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,11 @@ import json
 
 import pytest
 
-from cavefilter.agents.claude_code.setup.entries import hook_entries
+from cavefilter.agents.claude_code.setup import hook_entries
 from tests.support.client import Call, bash, drive
 from tests.support.product import QUOTED_PYTHON, run
 
+pytestmark = pytest.mark.posix("the driver of the real client needs it")
 LOG_EVENT = """
 import json, sys
 event = json.load(sys.stdin)
@@ -30,7 +31,7 @@ def test_every_handler_fires_once_and_the_async_ones_too(project, tmp_path):
         # The client does not wait for async handlers, so this call does.
         bash(f"until [ $(wc -l < {script}.log) -ge 14 ]; do sleep .1; done", timeout=30000),
     ]
-    hooks = hook_entries(f"{QUOTED_PYTHON} -IS {script} hook")
+    hooks = hook_entries(lambda *_: f"{QUOTED_PYTHON} -IS {script} hook")
     tools = ["--tools", "Agent,Bash,Glob,Read,Write"]
     drive(project, calls, settings={"hooks": hooks}, args=tools, approve=True)
     assert sorted((tmp_path / "log_event.py.log").read_text().splitlines()) == [

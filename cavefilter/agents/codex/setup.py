@@ -2,19 +2,22 @@
 
 import hashlib
 import json
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from cavefilter.agents import foreign_hooks, hook_table, setting, trial
+from cavefilter.agents import foreign_hooks, hook_table, trial
 from cavefilter.agents.codex import protocol, settings, user_hooks
 from cavefilter.agents.hook_table import Json
 from cavefilter.agents.settings_files import value_of
 from cavefilter.base.fastjson import at
 from cavefilter.model import entry
-from cavefilter.model.setup import Check, FileEdit, Scope, Setup
+from cavefilter.model.setup import Check, FileEdit, Merge, Scope, Setting, Setup
 
-_DIRECT_TOOLS = "features.code_mode.direct_only_tool_namespaces"
+_DIRECT_TOOLS = Setting(
+    ("features", "code_mode", "direct_only_tool_namespaces"), "functions", is_member=True
+)
 _TRUST_STEP = "Start Codex, type /hooks, and trust cavefilter's hooks."
 
 
@@ -31,8 +34,14 @@ def _edits(scope: Scope) -> list[FileEdit]:
     # With no matcher: an edit between two runs of a command tells that the second is no retry.
     hooks = {event: [{"hooks": [handler]}] for event in protocol.KINDS}
     return [
-        hook_table.merge(_folder(scope) / "hooks.json", hooks),
-        setting.merge(_folder(scope) / "config.toml", _DIRECT_TOOLS, ["functions"], "direct-tools"),
+        Merge(_folder(scope) / "hooks.json", hooks=hooks),
+        Merge(
+            _folder(scope) / "config.toml",
+            _DIRECT_TOOLS.name,
+            settings=[_DIRECT_TOOLS],
+            syntax="toml",
+            option="direct-tools",
+        ),
     ]
 
 
@@ -42,6 +51,8 @@ def _to_do(scope: Scope) -> Iterator[str]:
     yield from (check.text for check in checks if check.level != "ok")
     if not settings.read(path):  # a dry run
         yield _TRUST_STEP
+    if os.name == "nt":
+        yield "Codex runs the hooks in PowerShell. They cannot run where its shell is cmd.exe."
     yield from foreign_hooks.advice(user_hooks.in_the_way())
 
 
@@ -102,8 +113,8 @@ def _identities(path: str, values: Json) -> Iterator[tuple[str, str, str]]:
 
 
 def _calls_directly(root: Path) -> bool:
-    spaces = value_of(settings.layers(str(root)), *_DIRECT_TOOLS.split("."))
-    return isinstance(spaces, list) and "functions" in spaces
+    spaces = value_of(settings.layers(str(root)), *_DIRECT_TOOLS.keys)
+    return isinstance(spaces, list) and _DIRECT_TOOLS.value in spaces
 
 
 def _unsaved(root: Path) -> Iterator[str]:
@@ -114,8 +125,8 @@ def _unsaved(root: Path) -> Iterator[str]:
 
 def _round_trip(path: Path) -> Iterator[str]:
     layer = settings.read(str(path))
-    command = hook_table.installed_command(layer.values if layer else None, "PostToolUse", path)
-    with trial.started("CODEX") as run:
+    command = hook_table.installed_command((layer and layer.values) or {}, "PostToolUse")
+    with trial.started("codex") as run:
         run.environment["CODEX_HOME"] = str(run.scratch / "codex")
         output, rollout = trial.search_output(450), run.scratch / "rollout.jsonl"
         item = {"type": "CommandExecution", "id": "call_1", "exit_code": 0}
@@ -131,6 +142,7 @@ def _round_trip(path: Path) -> Iterator[str]:
 SETUP = Setup(
     title="Codex",
     program="codex",
+    tested_version="0.177.3",
     folder=lambda: Path(settings.home()),
     edits=_edits,
     round_trip=_round_trip,

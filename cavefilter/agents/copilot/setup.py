@@ -16,12 +16,13 @@ def _edits(scope: Scope) -> list[FileEdit]:
     handler = {
         "type": "command",
         "bash": entry.command("copilot"),
+        "powershell": entry.command("copilot"),
         "timeoutSec": entry.TIMEOUT_SECONDS,
     }
     # With no matcher: an edit between two runs of a command tells that the second is no retry.
     hooks = {event: [handler] for event in protocol.EVENTS}
     text = json.dumps({"description": STAMP, "version": 1, "hooks": hooks}, indent=2)
-    return [OwnFile(folder / "hooks" / locations.HOOKS_FILE, text + "\n")]
+    return [OwnFile(folder / "hooks" / locations.HOOKS_FILE, text + "\n", is_vital=True)]
 
 
 def _to_do(scope: Scope) -> Iterator[str]:
@@ -40,11 +41,12 @@ def _checks(root: Path) -> Iterator[Check]:
         if values.get("disableAllHooks") is True:
             yield Check("fail", f"{path} sets disableAllHooks, so Copilot runs no hook.")
         commands = [handler["command"] for _, _, handler in hook_table.own_handlers(values)]
-        if path.endswith(user_hooks.CLAUDE_SETTINGS) and not all(map(entry.is_entry, commands)):
+        if path.endswith(user_hooks.CLAUDE_SETTINGS) and not all(map(entry.is_current, commands)):
+            flag = "--project" if path.endswith(".local.json") else "--shared"
             yield Check(
                 "note",
-                f"Copilot also runs the hooks of an older cavefilter in {path}, and would deny "
-                "every call if that were deleted. `cavefilter init --project` renews them.",
+                f"Copilot also runs the hooks of an older cavefilter in {path}, and denies every "
+                f"call where they fail, as on Windows. `cavefilter init {flag}` renews them.",
             )
     yield from (Check("note", line) for line in foreign_hooks.advice(user_hooks.in_the_way()))
 
@@ -67,7 +69,7 @@ def _round_trip(path: Path) -> Iterator[str]:
             pass
         case _:
             raise TrialFailed(f"{path} has no postToolUse hook of ours")
-    with trial.started("COPILOT") as run:
+    with trial.started("copilot") as run:
         run.environment["COPILOT_HOME"] = str(run.scratch / "copilot")
         output, status = trial.search_output(280), "\n<shellId: 0 completed with exit code 0>"
         payload = {
@@ -81,6 +83,7 @@ def _round_trip(path: Path) -> Iterator[str]:
 SETUP = Setup(
     title="Copilot",
     program="copilot",
+    tested_version="1.0.102",
     folder=lambda: Path(locations.home()),
     edits=_edits,
     round_trip=_round_trip,

@@ -8,7 +8,7 @@ from cavefilter.agents.gemini import handover, protocol, reading, settings, tool
 from cavefilter.agents.settings_files import read_json, value_of
 from cavefilter.base import places
 from cavefilter.model import entry
-from cavefilter.model.setup import Check, FileEdit, Scope, Setup
+from cavefilter.model.setup import Check, FileEdit, Merge, Scope, Setup
 
 _TIMEOUT_MS = entry.TIMEOUT_SECONDS * 1000
 _NAME = "cavefilter"
@@ -25,7 +25,7 @@ def _edits(scope: Scope) -> list[FileEdit]:
         "AfterTool": [{"matcher": matcher, "hooks": handlers}],
         "BeforeAgent": [{"hooks": handlers}],
     }
-    return [hook_table.merge(folder / "settings.json", hooks, has_comments=True)]
+    return [Merge(folder / "settings.json", hooks=hooks, syntax="json with comments")]
 
 
 def _to_do(scope: Scope) -> Iterator[str]:
@@ -60,8 +60,8 @@ def _unsaved(root: Path) -> Iterator[str]:
 
 def _round_trip(path: Path) -> Iterator[str]:
     layer = read_json(str(path), has_comments=True)
-    command = hook_table.installed_command(layer.values if layer else None, "AfterTool", path)
-    with trial.started("GEMINI") as run:
+    command = hook_table.installed_command((layer and layer.values) or {}, "AfterTool")
+    with trial.started("gemini") as run:
         run.environment["GEMINI_CLI_HOME"] = str(run.scratch)
         output = trial.search_output(450)
         framed = f"<untrusted_context>\nOutput: {output}\n</untrusted_context>"
@@ -79,6 +79,7 @@ def _round_trip(path: Path) -> Iterator[str]:
 SETUP = Setup(
     title="Gemini CLI",
     program="gemini",
+    tested_version="0.72.0",
     folder=lambda: Path(settings.home()),
     edits=_edits,
     round_trip=_round_trip,

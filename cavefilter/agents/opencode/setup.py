@@ -20,7 +20,7 @@ def _edits(scope: Scope) -> list[FileEdit]:
     source = resources.files("cavefilter.agents.opencode").joinpath("plugin.js").read_text("utf-8")
     command = json.dumps(entry.command("opencode"))
     text = source.replace("STAMP", STAMP, 1).replace('"COMMAND"', command, 1)
-    return [OwnFile(folder / "plugins" / locations.PLUGIN_FILE, text)]
+    return [OwnFile(folder / "plugins" / locations.PLUGIN_FILE, text, is_vital=True)]
 
 
 def _checks(_: Path) -> Iterator[Check]:
@@ -47,7 +47,7 @@ def _round_trip(path: Path) -> Iterator[str]:
         command = json.loads(found[1] if found else "")
     except ValueError:
         raise TrialFailed(f"{path} does not name our hook") from None
-    with trial.started("OPENCODE") as run:
+    with trial.started("opencode") as run:
         output = trial.search_output(450)
         payload = {
             **{"version": protocol.VERSION, "event": "tool", "settings": {}},
@@ -60,6 +60,7 @@ def _round_trip(path: Path) -> Iterator[str]:
 SETUP = Setup(
     title="opencode",
     program="opencode",
+    tested_version="1.19.5",
     folder=lambda: Path(locations.home()),
     edits=_edits,
     round_trip=_round_trip,

@@ -1,130 +1,223 @@
-"""What `doctor` looks for in Claude Code's settings."""
+"""What `doctor` checks for Claude Code: its settings, the live way in, and a round trip."""
 
 import os
-import sys
+import re
+import shutil
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-from cavefilter.agents import hook_table
-from cavefilter.agents.claude_code.permissions import sources, validity
-from cavefilter.agents.claude_code.permissions.settings_files import MANAGED_FOLDER, repository_of
-from cavefilter.agents.claude_code.setup import locations, rivals
+from cavefilter.agents import hook_table, trial
+from cavefilter.agents.claude_code.home import claude_dir
+from cavefilter.agents.claude_code.permissions.sources import Source, Sources
+from cavefilter.agents.claude_code.protocol import FIRST_TO_REPLACE
 from cavefilter.agents.claude_code.user_hooks import advice
-from cavefilter.base import settings
-from cavefilter.base.files import read_bytes
-from cavefilter.base.settings import Settings, SettingsError
-from cavefilter.model.setup import Check, Scope, Values
+from cavefilter.agents.claude_code.user_hooks.matching import matches_tool
+from cavefilter.base import places, settings
+from cavefilter.base.settings import SettingsError, Values
+from cavefilter.model.setup import Check, TrialFailed
+from cavefilter.store import harmless, last_run
 
-_MANAGED = Path(
-    "C:/Program Files/ClaudeCode" if sys.platform == "win32" else MANAGED_FOLDER,
-    "managed-settings.json",
+# Where the mod is in a Claude Code folder, and the client's name for it.
+MOD_FOLDER, MOD_ID = "skills/cavefilter", "cavefilter@skills-dir"
+TEAM_SCRIPT = ".claude/cavefilter.sh"
+_FIRST_WITH_MOD = (2, 1, 340)
+_RIVALS = re.compile(
+    r"(?<![a-z0-9])(rtk|headroom|tokf|squeez|lean-ctx|context-mode|caveman|snip)(?![a-z0-9])"
 )
+_FILE_NAMES = [f"module_{number}.py" for number in range(8)]
 
 
-def checks(root: Path) -> Iterator[Check]:
-    for path in _paths(root):
-        try:
-            settings.read(path)
-        except SettingsError as error:
-            yield Check("fail", str(error))
-    files = _files(root)
-    yield from _out_of_reach(files, root)
-    yield from _switches(files)
-    yield from _rivals(files)
-    yield from _ignored_files(root)
+def _read_in(folder: Path) -> list[Source]:
+    """Return the settings of a client that is started in `folder`. Later ones override."""
+    found = Sources(str(folder))
+    return [source for source in found.all if found.is_loaded(source)]
+
+
+def _sources(root: Path) -> list[Source]:
+    """The client may be started in the project's root or in the current folder."""
+    both = {source.name: source for source in (*_read_in(root), *_read_in(Path.cwd()))}
+    return sorted(both.values(), key=lambda source: source.is_managed)
+
+
+def _plugins(sources: list[Source]) -> dict[str, object]:
+    return {name: on for each in sources for name, on in each.table("enabledPlugins").items()}
+
+
+def _has_plugin(sources: list[Source]) -> bool:
+    ours = (name for name, on in _plugins(sources).items() if on and name != MOD_ID)
+    return any(name.partition("@")[0] == "cavefilter" for name in ours)
+
+
+def _has_hooks(sources: list[Source]) -> bool:
+    return _has_plugin(sources) or any(hook_table.own_handlers(each.settings) for each in sources)
 
 
 def other_sources(root: Path) -> Iterator[str]:
-    files = _files(root)
-    if _has_plugin(files):
+    sources = _sources(root)
+    if _has_plugin(sources):
         yield "The cavefilter plugin is enabled."
-    for file in files:
-        if file.path not in _paths_of_init(root) and hook_table.own_handlers(file.values):
-            yield f"Claude Code gets the hooks from {file.path} here."
+    for source in sources:
+        is_from_init = source.scope == "user" or Path(source.name).parent == root / ".claude"
+        if not is_from_init and hook_table.own_handlers(source.settings):
+            yield f"Claude Code gets the hooks from {source.name} here."
 
 
-def variables(root: Path) -> list[tuple[Path, Values]]:
-    return [(file.path, _table(file, "env")) for file in _files(root)]
+def variables(root: Path) -> list[tuple[str, Values]]:
+    return [(source.name, source.table("env")) for source in _sources(root)]
 
 
-def _paths_of_init(root: Path) -> list[Path]:
-    return [locations.settings(Scope(kind, root)) for kind in ("user", "shared", "project")]
-
-
-def _paths_read_in(folder: Path) -> list[Path]:
-    """Those of a client that is started in `folder`; later ones override earlier ones."""
-    # The local settings of the repository count too: for a worktree, those of its main checkout.
-    main = Path(repository_of(str(folder)))
-    inherited = [] if main == Path.home() else _paths_of_init(main)[2:]
-    return [*_paths_of_init(folder), *inherited, _MANAGED]
-
-
-def _paths(root: Path) -> list[Path]:
-    return list(dict.fromkeys([*_paths_of_init(root)[:2], *_paths_read_in(Path.cwd())]))
-
-
-def _files(root: Path) -> list[Settings]:
-    files = []
-    for path in _paths(root):
-        with suppress(SettingsError):
-            files.append(settings.read(path))
-    return files
-
-
-def _plugins(files: list[Settings]) -> list[str]:
-    enabled = {name: on for file in files for name, on in _table(file, "enabledPlugins").items()}
-    return [name for name, on in enabled.items() if on]
-
-
-def _table(file: Settings, key: str) -> dict[str, Any]:
-    value = file.values.get(key)
-    return value if isinstance(value, dict) else {}
-
-
-def _out_of_reach(files: list[Settings], root: Path) -> Iterator[Check]:
-    here = _paths_read_in(Path.cwd())
-    read = [file for file in files if file.path in here]
-    has_hooks = _has_plugin(read) or any(hook_table.own_handlers(file.values) for file in read)
-    unread = [path for path in _paths_of_init(root) if path not in here]
-    if not has_hooks and any(b"cavefilter" in read_bytes(str(path)) for path in unread):
+def of_settings(root: Path) -> Iterator[Check]:
+    sources = _sources(root)
+    for place in (str(error) for at in (root, Path.cwd()) for error in Sources(str(at)).unreadable):
+        yield Check("fail", _why_unreadable(place))
+    if _has_hooks(sources) and not _has_hooks(_read_in(Path.cwd())):
         cause = "Started in this folder, Claude Code does not read the project's hooks"
         yield Check("note", f"{cause}. Start it in {root}, or run `cavefilter init`.")
+    if name := _turned_on_in(sources, "disableAllHooks"):
+        yield Check("fail", f"disableAllHooks in {name} turns off every hook, and the mod.")
+    managed = [source for source in sources if source.is_managed]
+    if (name := _turned_on_in(managed, "allowManagedHooksOnly")) and not _has_hooks(managed):
+        yield Check("fail", f"allowManagedHooksOnly in {name} turns off your hooks, and the mod.")
+    yield from _rivals(sources)
 
 
-def _has_plugin(files: list[Settings]) -> bool:
-    return any(name.partition("@")[0] == "cavefilter" for name in _plugins(files))
+def _why_unreadable(place: str) -> str:
+    try:
+        if place.endswith(".json"):
+            settings.read(Path(place))
+    except SettingsError as error:
+        return str(error)
+    return f"The settings in {place} cannot be read, so they may hold hooks or turn ours off."
 
 
-def _switches(files: list[Settings]) -> Iterator[Check]:
-    deciding = [file for file in files if "disableAllHooks" in file.values][-1:]
-    for file in deciding:
-        if file.values["disableAllHooks"] is True:
-            yield Check("fail", f"disableAllHooks in {file.path} turns off every hook.")
-    for file in files:
-        if file.path == _MANAGED and file.values.get("allowManagedHooksOnly") is True:
-            yield Check("fail", f"allowManagedHooksOnly in {file.path} turns off your hooks.")
+def _turned_on_in(sources: list[Source], key: str) -> str:
+    """Return the name of the source that decides a switch, if it turns the switch on."""
+    deciding = [source for source in sources if key in source.settings][-1:]
+    return next((source.name for source in deciding if source.settings[key] is True), "")
 
 
-def _rivals(files: list[Settings]) -> Iterator[Check]:
-    findings = [
-        Check("note", f"The plugin {name} also cuts tokens.")
-        for name in rivals.rival_plugins(_plugins(files))
-    ]
-    for file in files:
-        for event, handler in rivals.on_bash(file):
-            if name := rivals.known_rival(handler):
-                hook = f"{event} hook in {file.path} (`{' '.join(hook_table.words_of(handler))}`)"
-                text = f"{name} has a {hook}. cavefilter stands aside for it: keep one of them."
-                findings.append(Check("fail", text))
-    findings += [Check("note", line) for line in advice.lines()]
-    yield from findings or [Check("ok", "No other hook is in the way.")]
+def _rivals(sources: list[Source]) -> Iterator[Check]:
+    """Name the other output compactors among the plugins and the hooks for Bash."""
+    for name, is_on in _plugins(sources).items():
+        if is_on and _RIVALS.fullmatch(name.partition("@")[0].lower()):
+            yield Check("note", f"The plugin {name} also cuts tokens.")
+    for source in sources:
+        for event, matcher, handler in hook_table.handlers(source.settings):
+            words = [] if hook_table.is_ours(handler) else hook_table.words_of(handler)
+            # Only the end of a path counts: a user or a project may be called anything.
+            rival = _RIVALS.search(" ".join("/".join(w.lower().split("/")[-2:]) for w in words))
+            if rival and event in ("PreToolUse", "PostToolUse") and matches_tool(matcher, "Bash"):
+                hook = f"{event} hook in {source.name} (`{' '.join(words)}`)"
+                cost = "cavefilter cannot give back what that cuts"
+                yield Check("note", f"{rival[1]} has a {hook}. {cost}: keep one of them.")
 
 
-def _ignored_files(root: Path) -> Iterator[Check]:
-    project = os.path.realpath(root)
-    for source in sources.of(project).all:
-        if key := validity.bad_key(source.settings):
-            text = f"Claude Code may ignore all of {source.name} for its value of {key}."
-            yield Check("note", f"{text} `claude doctor` says more.")
+def _is_older(version: str, than: tuple[int, ...]) -> bool:
+    """An unknown version is not."""
+    return () < tuple(map(int, re.findall(r"\d+", version))) < than
+
+
+def _why_no_mod(root: Path, version: str) -> str:
+    """Return what keeps the mod from loading here, as far as files and the version tell."""
+    sources = _sources(root)
+    managed = [source for source in sources if source.is_managed]
+    if _is_older(version, _FIRST_WITH_MOD):
+        return f"the mod needs Claude Code {'.'.join(map(str, _FIRST_WITH_MOD))}"
+    if name := _turned_on_in(managed, "allowManagedModsOnly"):
+        return f"allowManagedModsOnly in {name} turns off the mod"
+    if _has_plugin(sources):
+        return ""
+    folders = (Path(claude_dir()), root / ".claude", Path.cwd() / ".claude")
+    if not any((folder / MOD_FOLDER / "hooks/register.js").exists() for folder in folders):
+        return "the mod is not installed"
+    if _plugins(sources).get(MOD_ID) is False:
+        return f"enabledPlugins turns off {MOD_ID}"
+    for source in managed:
+        if source.settings.get("strictKnownMarketplaces") == []:
+            return f"strictKnownMarketplaces in {source.name} turns off the mod"
+    return ""
+
+
+def advice_after_init(root: Path) -> list[str]:
+    """Other hooks are in the way only of the fallback."""
+    lines = advice.lines()
+    return lines if lines and _why_no_mod(root, trial.client_version("claude")) else []
+
+
+def way_in(root: Path, version: str, live: str) -> Iterator[Check]:
+    """Say whether the mod or the fallback compacts results. `live` is the last that really did."""
+    if _is_older(version, FIRST_TO_REPLACE):
+        cause = f"Claude Code {version} ignores a hook's replacement of a result"
+        yield Check("fail", f"{cause}, so only rewritten commands are compacted. Update it.")
+        return
+    cause = _why_no_mod(root, version)
+    if live == last_run.HOOK:
+        cause = cause or "the mod did not load in the last conversation"
+    if not cause:
+        if live:
+            yield Check("ok", "The mod is live, so failed commands are compacted too.")
+        return
+    state = "is live" if live == last_run.HOOK else "will be the way in"
+    yield Check(
+        "note", f"The PostToolUse fallback {state}, as {cause}. It cannot compact failed commands."
+    )
+    for hook in harmless.marked(advice.in_the_way()):
+        if hook.stops_replacing:
+            stops_all = matches_tool(hook.matcher, "Bash") and hook.condition in ("", "Bash")
+            yield Check("fail" if stops_all else "note", hook.advice(places.marker_command()))
+
+
+def round_trip(path: Path) -> Iterator[str]:
+    """Play Claude Code's part against the hooks in the file `path`, and against the mod's child."""
+    values = settings.read(path).values
+    before, after = (
+        hook_table.installed_command(values, event, "Bash")
+        for event in ("PreToolUse", "PostToolUse")
+    )
+    with trial.started("claude", "AI_AGENT", prefers_git_bash=True) as run:
+        run.environment["CLAUDE_CONFIG_DIR"] = str(run.scratch / "claude")
+        run.environment["CLAUDE_PROJECT_DIR"] = str(run.project)
+        if (script := path.parents[1] / TEAM_SCRIPT).is_file():
+            (run.project / TEAM_SCRIPT).parent.mkdir()
+            shutil.copy(script, run.project / TEAM_SCRIPT)
+        if os.name != "nt":
+            yield _rewrite_and_run(run, before)
+        output = trial.search_output(450)
+        response = {"stdout": output, "stderr": "", "interrupted": False, "isImage": False}
+        payload = {**_payload(run, "PostToolUse", trial.SEARCH), "tool_response": response}
+        shown = run.ask(after, payload, "hookSpecificOutput", "updatedToolOutput", "stdout")
+        yield run.recall(shown, output)
+        if '"protocol"' not in run.cavefilter("--serve-mod", stdin='{"op":"hello"}\n'):
+            raise TrialFailed("the Python process that the mod starts does not answer")
+        yield "the Python process that the mod starts answers"
+
+
+def _payload(run: trial.Trial, event: str, command: str) -> Values:
+    return {
+        "session_id": "doctor",
+        "cwd": str(run.project),
+        "permission_mode": "default",
+        "hook_event_name": event,
+        "tool_name": "Bash",
+        "tool_input": {"command": command},
+        "tool_use_id": f"toolu_{event}",
+    }
+
+
+def _rewrite_and_run(run: trial.Trial, hook: str) -> str:
+    command = "ls -la"
+    for name in _FILE_NAMES:
+        (run.project / name).touch()
+    if shutil.which("git"):
+        run.shell("git init -q")
+        command = "git status"
+    payload = _payload(run, "PreToolUse", command)
+    rewritten = run.ask(hook, payload, "hookSpecificOutput", "updatedInput", "command")
+    if not rewritten:
+        hint = f"Try: cavefilter rewrite '{command}'"
+        raise TrialFailed(f"the hook did not rewrite `{command}`. {hint}")
+    raw, compact = run.shell(command), run.shell(rewritten)
+    if len(compact) >= len(raw) or not all(name in compact for name in _FILE_NAMES):
+        raise TrialFailed(f"`{rewritten}` did not print a compact form: {compact[:200]!r}")
+    sizes = f"from {len(raw)} to {len(compact)} characters"
+    return f"`{command}` is rewritten, runs, and shrinks {sizes}"

@@ -11,6 +11,7 @@ from plugin import generate
 from tests.prose.events import event
 from tests.support.product import CAVEFILTER
 
+pytestmark = pytest.mark.posix("runs the plugin's sh script")
 START = generate.ROOT / "plugin" / "cavefilter"
 SWITCH = json.dumps(event("UserPromptSubmit", prompt="/cavefilter:terse lite")).encode()
 
@@ -32,10 +33,12 @@ def test_a_hook_never_blocks(tmp_path, broken):
         (tmp_path / broken).write_text("#!/bin/sh\necho broken >&2\nexit 2\n")
         (tmp_path / broken).chmod(0o755)
     done = start(f"{tmp_path}:{START.parent}", "hook", stdin=SWITCH)
-    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+    assert (done.returncode, done.stderr) == (0, b"")
+    # A Python in one of the usual folders may have answered.
+    assert not done.stdout or "hookSpecificOutput" in json.loads(done.stdout)
 
 
-@pytest.mark.parametrize(("name", "program"), [("cavefilter", CAVEFILTER), ("python3.11", None)])
+@pytest.mark.parametrize(("name", "program"), [("cavefilter", CAVEFILTER), ("python3.27", None)])
 def test_either_the_package_or_python_is_enough(tmp_path, name, program):
     (tmp_path / name).symlink_to(program or os.path.realpath(sys.executable))
     assert b"Terse mode: lite" in start(tmp_path, "hook", stdin=SWITCH).stdout
@@ -54,3 +57,10 @@ def test_a_cut_can_be_recalled_with_python_alone(tmp_path):
     narrowed = start(tmp_path, "recall", key, "--lines", "2-4", "--grep", "file[02]").stdout
     assert narrowed.endswith(b"lookup(4)\n") and narrowed.count(b"\n") == 1
     assert start(tmp_path, "recall", "0" * 8).returncode == 1
+
+
+def test_the_mods_child_answers_with_python_alone(tmp_path):
+    (tmp_path / "python3").symlink_to(os.path.realpath(sys.executable))
+    assert "protocol" in json.loads(
+        start(tmp_path, "--serve-mod", stdin=b'{"op":"hello"}\n').stdout
+    )

@@ -31,13 +31,23 @@ def _git_agrees(root: Path, *args: str) -> bool:
 
 def covers(hooks: Path) -> bool:
     """Whether our rules keep this file of hooks out of git."""
-    rules = _rules(decode(read_bytes(str(hooks.with_name(".gitignore")))), [hooks.name])
-    return f"/{hooks.name}" in rules.splitlines()
+    return bool(listed(hooks.parent, [hooks]))
+
+
+def listed(folder: Path, ours: Sequence[Path]) -> list[Path]:
+    """Return those of the files `ours` that our rules in `folder` name."""
+    names = _names(folder, ours)
+    rules = _rules(decode(read_bytes(str(folder / ".gitignore"))), list(names.values()))
+    return [path for path, name in names.items() if f"/{name}" in rules.splitlines()]
+
+
+def _names(folder: Path, paths: Sequence[Path]) -> dict[Path, str]:
+    return {path: path.relative_to(folder).as_posix() for path in paths if folder in path.parents}
 
 
 def update(folder: Path, ours: Sequence[Path], ignored: Sequence[Path]) -> None:
     """Of the files `ours`, have our rules in `folder` name just those that are `ignored`."""
-    names = {path: path.relative_to(folder).as_posix() for path in ours if folder in path.parents}
+    names = _names(folder, ours)
     file = Path(os.path.realpath(folder / ".gitignore"))
     old = decode(read_bytes(str(file)))
     rules = _rules(old, list(names.values()))
@@ -55,7 +65,7 @@ def update(folder: Path, ours: Sequence[Path], ignored: Sequence[Path]) -> None:
 
 
 def _rules(text: str, names: list[str]) -> str:
-    """Our heading and the rules under it, as any release has written them."""
+    """Return our heading and the rules under it, as any release has written them."""
     ours = "|".join([r"[\w./]*?cavefilter[\w.*/-]*+", *map(re.escape, names)])
     found = re.search(rf"(?m)(?:^|(?<={_BOM}))# cavefilter: .*\n(?:/(?:{ours})\r?\n)+", text)
     return found[0] if found else ""
