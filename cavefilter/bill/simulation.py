@@ -102,7 +102,8 @@ def _pack(request: Request, main_models: set[str], rates: dict[Rates, int]) -> b
     written = usage.cache_write_5m + usage.cache_write_1h
     had_long_cache = request.cache_seconds == LONG_CACHE_SECONDS
     is_cached = usage.input < _TAIL and (written or usage.cache_read)
-    turn = Turn(
+    # In the order of Turn's fields.
+    return _TURN.pack(
         usage.prompt,
         usage.cache_read,
         usage.output,
@@ -122,7 +123,6 @@ def _pack(request: Request, main_models: set[str], rates: dict[Rates, int]) -> b
         bool(compaction),
         bool(compaction and not compaction.is_automatic),
     )
-    return _TURN.pack(*turn)
 
 
 @dataclass(slots=True)
@@ -177,9 +177,11 @@ class Simulation:
     def _grow(self, turn: Turn, size: float, logged: float) -> float:
         """Play an ordinary request, with a compaction if one is due. Return the new size."""
         policy, fixed, is_same = self._policy, self._thread.fixed, size == logged
-        # Text that is dropped from a shorter history is less in proportion.
-        part = 1 if is_same or logged <= fixed else min(1, (size - fixed) / (logged - fixed))
-        held = max(0, size - turn.dropped * max(0, part))
+        held = size
+        if turn.dropped:
+            # Text that is dropped from a shorter history is less in proportion.
+            part = 1 if is_same or logged <= fixed else min(1, (size - fixed) / (logged - fixed))
+            held = max(0, size - turn.dropped * max(0, part))
         size = turn.prompt if is_same else held + turn.prompt - logged + turn.dropped
         hit = self._hit(turn, held)
         idle = policy.idle if turn.had_long_cache else None
@@ -194,6 +196,8 @@ class Simulation:
 
     def _hit(self, turn: Turn, held: float) -> float:
         """Return how many of the `held` tokens the cache still has."""
+        if not turn.is_miss and turn.idle <= SHORT_CACHE_SECONDS:
+            return held
         hit, lasted = held, LONG_CACHE_SECONDS if turn.had_long_cache else SHORT_CACHE_SECONDS
         if turn.is_miss:
             # A miss takes the end of a prompt. Other conversations may have kept its start warm.
@@ -231,7 +235,8 @@ class Simulation:
         return size
 
     def _pay(self, turn: Turn, size: float, hit: float, output: float) -> float:
-        rates, lasts, hit = self._pricing(turn, size), self._policy.cache_seconds, min(hit, size)
+        rates, lasts = self._pricing(turn, size), self._policy.cache_seconds
+        hit = size if hit > size else hit
         long_share = lasts == LONG_CACHE_SECONDS if lasts else turn.long_share
         write = long_share * rates.cache_write_1h + (1 - long_share) * rates.cache_write_5m
         fresh = turn.uncached_share * rates.input + (1 - turn.uncached_share) * write

@@ -6,6 +6,7 @@ measures what happened after a choice was applied.
 
 import functools
 import math
+import operator
 import time
 from collections import Counter, defaultdict
 from collections.abc import Container, Sequence
@@ -14,7 +15,17 @@ from typing import Literal, NamedTuple, TypeVar
 
 from cavefilter.bill import parts, simulation
 from cavefilter.bill.conversation import Conversation, Thread
-from cavefilter.bill.simulation import LIKELY, LUCKY, UNLUCKY, Outcome, Policy, Recording, Turn
+from cavefilter.bill.simulation import (
+    LIKELY,
+    LUCKY,
+    UNLUCKY,
+    Assumptions,
+    Outcome,
+    Policy,
+    Recording,
+    Simulation,
+    Turn,
+)
 from cavefilter.bill.sources import TUNED_AGENT
 from cavefilter.bill.sources import TUNED_LEVERS as CLIENT
 from cavefilter.config import Config
@@ -32,6 +43,8 @@ _LAST_HOURS = 72
 _LATEST_CONVERSATIONS, _WINDOW_STEP = 20, 50_000
 # Clients used to have a larger default, so only conversations this fresh can show a larger window.
 _FRESH_SECONDS = 30 * 86400
+# A real context can pass the size at which the client compacts by this much.
+_OVERSHOOT = 5000
 # Shares of the bill. A window that saves less is not worth the detail that compactions drop, and a
 # cache lifetime that saves less is within the simulation's error.
 _WINDOW_PAYS, _CACHE_PAYS = 0.03, 0.005
@@ -39,9 +52,12 @@ _WINDOW_PAYS, _CACHE_PAYS = 0.03, 0.005
 _WORTH_MORE_LOSS = 2
 # A file that is viewed again within this many requests of a compaction is put down to it.
 _AFTERMATH = 20
-_NO_USAGE = Usage()
+# What decides the rates of a request, besides its size.
+_rate_fields = operator.attrgetter("model", "fast", "region", "tier")
 
 Value = TypeVar("Value")
+# What the client is told in a project, and whether compactions wait for a message there.
+Settings = tuple[Configured, bool]
 
 
 class Choice(NamedTuple):
@@ -54,6 +70,11 @@ class Choice(NamedTuple):
     def settings(self) -> list[Setting]:
         found = [CLIENT.window(self.window)] if self.window else []
         return found + ([CLIENT.cache_lifetime(self.cache_seconds)] if self.cache_seconds else [])
+
+    def changed(self, choice: "Choice") -> "Choice":
+        """Return these settings with those of `choice` over them. Waiting goes with the window."""
+        window, waits = (choice if choice.window else self)[:2]
+        return Choice(window, waits, choice.cache_seconds or self.cache_seconds)
 
     def without(self, settings: Container[Setting]) -> "Choice":
         window = 0 if CLIENT.window(self.window) in settings else self.window
@@ -85,7 +106,7 @@ class _Ending(NamedTuple):
     """What a conversation's main thread shows of the client that ran it."""
 
     time: float
-    model: Metered
+    model: str
     largest: int
     compacted_at: int | None
 
@@ -110,10 +131,10 @@ class Workload:
         self.conversations = self.requests = self.compactions = 0
         self.spend = 0.0
         self.first, self.last = math.inf, -math.inf
-        self.groups: dict[tuple[Configured, bool], _Group] = defaultdict(_Group)
+        self.groups: dict[Settings, _Group] = defaultdict(_Group)
         self.rates: dict[Rates, int] = {}
         # Requests of main threads, by the hour, and by their model or their cache's lifetime.
-        self.models: Counter[tuple[int, Metered]] = Counter()
+        self.models: Counter[tuple[int, tuple[str, bool, str, str]]] = Counter()
         self.lifetimes: Counter[tuple[int, int]] = Counter()
         waits = config.flag("compaction.between_tasks")
         self.settings_of = functools.cache(
@@ -140,17 +161,13 @@ class Workload:
         ]
         for request in main.requests:
             hour, usage = int(request.replied // 3600), request.usage
-            self.models[hour, model := _model_of(request.metered)] += 1
+            self.models[hour, _rate_fields(request.metered)] += 1
             if usage.cache_write_1h or usage.cache_write_5m:
                 seconds = LONG_CACHE_SECONDS if usage.cache_write_1h else SHORT_CACHE_SECONDS
                 self.lifetimes[hour, seconds] += 1
         largest = max(request.prompt for request in main.requests)
+        model = main.requests[-1].metered.model
         group.endings.append(_Ending(max(times), model, largest, conversation.compacted_at))
-
-
-def _model_of(metered: Metered) -> Metered:
-    """Keep only what decides the rates."""
-    return Metered(metered.model, _NO_USAGE, metered.fast, metered.region, tier=metered.tier)
 
 
 class Outlook:
@@ -164,7 +181,8 @@ class Outlook:
             key = max(groups, key=lambda each: groups[each].dollars)
         self._key, (self.configured, waits) = key, key
         self.other_projects = sum(len(group.projects) for k, group in groups.items() if k != key)
-        self.model = _commonest_lately(workload.models, Metered("", _NO_USAGE))
+        name, is_fast, region, tier = _commonest_lately(workload.models, ("", False, "", ""))
+        self.model = Metered(name, Usage(), is_fast, region, tier=tier)
         observed = self._observed_window(groups[key].endings if groups else [])
         self.window_source: Literal["setting", "conversations", "default"] = (
             "setting" if self.configured.window else "conversations" if observed else "default"
@@ -182,7 +200,7 @@ class Outlook:
         """Return the window that the latest conversations show, or 0 if they show none."""
         default, grown = CLIENT.DEFAULT_WINDOW, 0
         latest = sorted(endings, key=lambda each: -each.time)[:_LATEST_CONVERSATIONS]
-        for ending in (each for each in latest if each.model.model == self.model.model):
+        for ending in (each for each in latest if each.model == self.model.model):
             is_fresh = ending.time > time.time() - _FRESH_SECONDS
             if ending.compacted_at:
                 steps = round((ending.compacted_at + CLIENT.WINDOW_MARGIN) / _WINDOW_STEP)
@@ -208,49 +226,56 @@ class Outlook:
         """Simulate the history as it was, for a check against the logged spend."""
         total = Outcome()
         for thread in (t for group in self.workload.groups.values() for t in group.threads):
-            total += simulation.Simulation(
+            total += Simulation(
                 thread, Policy(), LIKELY, lambda turn, _: self._logged_rates[turn.rates]
             ).play()
         return total.dollars - total.summaries
 
-    def _outcome(self, choice: Choice, assumed: simulation.Assumptions, idles: bool) -> Outcome:
-        total, now = Outcome(), self.now
-        for key, group in self.workload.groups.items():
+    def _outcome(self, choice: Choice, assumed: Assumptions, idles: bool) -> Outcome:
+        total = Outcome()
+        for key in self.workload.groups:
             configured, waits = key
-            own = Choice(configured.window, waits, configured.cache_seconds)
-            if key == self._key:
-                own = choice._replace(waits=choice.waits if choice.window else waits)
-            window = own.window or now.window
-            latest = max(window, self.workload.ceiling) if own.waits else window
+            today = self.now.changed(Choice(configured.window, waits, configured.cache_seconds))
+            chosen = today.changed(choice) if key == self._key else today
+            latest = max(chosen.window, self.workload.ceiling) if chosen.waits else chosen.window
             policy = Policy(
-                window - CLIENT.WINDOW_MARGIN,
+                chosen.window - CLIENT.WINDOW_MARGIN,
                 latest - CLIENT.WINDOW_MARGIN,
                 CLIENT.IDLE_COMPACTION if idles else None,
-                own.cache_seconds or now.cache_seconds,
+                chosen.cache_seconds,
             )
-            # Most threads stay below every window, and are played once for all of them.
-            small = min(window, *WINDOWS.values()) - CLIENT.WINDOW_MARGIN
-            for is_small, rule in (
-                (True, Policy(cache_seconds=policy.cache_seconds)),
-                (False, policy),
-            ):
-                if (case := (key, small, is_small, rule, assumed)) not in self._outcomes:
-                    threads = (t for t in group.threads if (t.largest < small) == is_small)
-                    plays = (
-                        simulation.Simulation(t, rule, assumed, self._rates_now) for t in threads
-                    )
-                    self._outcomes[case] = sum((each.play() for each in plays), Outcome())
-                total += self._outcomes[case]
+            # What ran under today's window already must not be compacted again by its own rule.
+            untouched = policy.at_message + _OVERSHOOT * (chosen.window >= today.window)
+            total += self._play(key, policy, assumed, untouched)
+        return total
+
+    def _play(
+        self, key: Settings, policy: Policy, assumed: Assumptions, untouched: float
+    ) -> Outcome:
+        """Play a group's threads. Those below the size `untouched` are compacted only as logged."""
+        as_logged = Policy(idle=policy.idle, cache_seconds=policy.cache_seconds)
+        # Most threads are below every window, and are played once for all of them.
+        small = min(untouched, min(WINDOWS.values()) - CLIENT.WINDOW_MARGIN)
+        bands = (
+            (-1, small, as_logged._replace(idle=None)),
+            (small, untouched, as_logged),
+            (untouched, math.inf, policy),
+        )
+        total = Outcome()
+        for low, high, rule in bands:
+            if (case := (key, low, high, rule, assumed)) not in self._outcomes:
+                threads = (t for t in self.workload.groups[key].threads if low < t.largest <= high)
+                plays = (Simulation(t, rule, assumed, self._rates_now).play() for t in threads)
+                self._outcomes[case] = sum(plays, Outcome())
+            total += self._outcomes[case]
         return total
 
     def _before_and_after(
-        self, choice: Choice, assumed: simulation.Assumptions = LIKELY, idles: bool = False
+        self, choice: Choice, assumed: Assumptions = LIKELY, idles: bool = False
     ) -> tuple[Outcome, Outcome]:
         return self._outcome(Choice(), assumed, idles), self._outcome(choice, assumed, idles)
 
-    def saving(
-        self, choice: Choice, assumed: simulation.Assumptions = LIKELY, idles: bool = False
-    ) -> Saving:
+    def saving(self, choice: Choice, assumed: Assumptions = LIKELY, idles: bool = False) -> Saving:
         before, after = self._before_and_after(choice, assumed, idles)
         return Saving(before.dollars - after.dollars, before.dollars)
 
@@ -286,13 +311,14 @@ class Outlook:
         """Merge choices, of which at most one sets the window."""
         merged = Choice()
         for name in sorted(names, key=lambda name: name in PRESETS):
-            merged = merged._replace(**{k: v for k, v in self.choose(name)._asdict().items() if v})
+            merged = merged.changed(self.choose(name))
         return merged
 
     def _own_share(self, name: str) -> float:
         """Return what a choice saves by the setting that it is about, without the cache's help."""
         choice = Choice(*PRESETS[name]) if name in PRESETS else self.choose(name)
-        return 0 if choice.window > self.now.window else self.saving(choice).share
+        compacts_sooner = (choice.window, choice.waits) < (self.now.window, self.now.waits)
+        return self.saving(choice).share if compacts_sooner else 0
 
     def is_offered(self, name: str) -> bool:
         """A choice is offered only if it saves enough to show on this history."""

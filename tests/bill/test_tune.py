@@ -173,6 +173,14 @@ def test_the_latest_conversations_show_the_window(
     assert (baseline["window"], baseline["window_source"]) == (window, source)
 
 
+def test_no_window_is_offered_that_the_user_has_already(log, tune, home):
+    talk(log, [FIXED, 168_000])
+    set_up(home, autoCompactWindow=200_000)
+    found = tune()
+    for choice in (found["levers"] | found["presets"]).values():
+        assert (choice["dollars"], choice["offered"]) == (0, False)
+
+
 def test_a_project_with_its_own_window_promises_nothing_more(log, tune, report, tmp_path):
     talk(log, [FIXED, *range(300_000, 310_000, 100)])
     alone = tune()["levers"]["window-300k"]["dollars"]

@@ -6,7 +6,6 @@ import re
 import pytest
 
 from cavefilter.agents.claude_code import levers
-from cavefilter.base import estimate
 from tests.support.client import asks_for_summary, bash, drive, session
 from tests.support.product import git, run
 from tests.support.transcript import Transcript
@@ -40,17 +39,13 @@ def succeed(project, *args):
     return done.stdout.decode()
 
 
-def tools(request):
-    return {tool["name"]: tool for tool in request["tools"]}
-
-
 def lifetimes(request):
     marks = re.findall(r'"cache_control": (\{.*?\})', json.dumps(request))
     return {json.loads(mark).get("ttl", "5m") for mark in marks}
 
 
 @pytest.mark.parametrize("flags", [(), ("--project",)])
-def test_tools_and_cache_change_and_the_hooks_still_work(project, home, tmp_path, flags):
+def test_the_cache_changes_and_the_hooks_still_work(project, home, tmp_path, flags):
     def observe():
         done = drive(project, [bash("git status"), bash("touch asked")], home=home)
         return done.requests[0], [(result.text, result.permission) for result in done.results]
@@ -60,14 +55,11 @@ def test_tools_and_cache_change_and_the_hooks_still_work(project, home, tmp_path
     succeed(project, "tune", history(tmp_path / "old", False), "--apply", "cautious", *flags)
     after, tuned_results = observe()
 
-    assert tools(before).keys() - tools(after).keys() == levers.OPTIONAL_TOOLS.keys()
-    for name, tool in levers.OPTIONAL_TOOLS.items():
-        assert estimate.tokens(json.dumps(tools(before)[name])) == pytest.approx(tool.tokens, 0.3)
+    assert before["tools"] == after["tools"]
     assert (lifetimes(before), lifetimes(after)) == ({"5m"}, {"1h"})
     assert tuned_results == results
     assert [permission for _, permission in results] == ["allowed", "asked"]
-    rows = (home / ".local/share/cavefilter/history.jsonl").read_text()
-    assert rows.count('"door":"wrapper"') == 2
+    assert json.loads(succeed(project, "gain", "--json"))["total"]["runs"] >= 2
     assert b"fail" not in run("doctor", cwd=project).stdout.split()
 
 
@@ -111,3 +103,5 @@ def test_the_window_brings_a_compaction_at_its_margin(project, home, name, windo
         assert f"{variable} is set in your environment" in said
     succeed(project, "tune", "--undo", *flags)
     assert compactions([edge + 2000]) == [0]
+    edge = levers.DEFAULT_WINDOW - levers.WINDOW_MARGIN
+    assert flags or compactions([edge - 2000, edge + 2000]) == [0, 1]
