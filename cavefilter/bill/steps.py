@@ -100,11 +100,10 @@ def installing(
         if agent in HABITS and not HABITS[agent].is_set_up(project):
             cuts = HABITS[agent].TYPICAL_CUT.items()
             savings[agent] += sum(costs.get(RESULTS + tool, 0) * cut for tool, cut in cuts)
+            savings[agent] += costs.get(FIXED, 0) * HABITS[agent].TYPICAL_PROMPT_CUT
     for agent, saving in savings.items():
         detail = "At the typical rate. `cavefilter replay` measures your own."
-        yield Step(
-            "init", "Compact tool output", *_of(spend, saving), HABITS[agent].INSTALL, detail
-        )
+        yield Step("init", "Install cavefilter", *_of(spend, saving), HABITS[agent].INSTALL, detail)
 
 
 def trimming(items: Sequence[Item], spend: float) -> Iterator[Step]:

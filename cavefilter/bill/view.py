@@ -204,7 +204,8 @@ def _fixed_prompt(statement: Statement, items: list[Item], whole: bool) -> Table
     if any(item.from_disk for item in items):
         notes.append("Memory files and MCP servers that they omit are taken as they are today.")
     for kind, (_, label) in _KINDS.items():
-        if names := [item.name for item in items if item.kind == kind and item.used is False]:
+        unused = (item for item in items if item.used is False and not item.is_deferred)
+        if names := [item.name for item in unused if item.kind == kind]:
             limit = len(names) if whole else _NAMES_SHOWN
             more = f" and {len(names) - limit} more" if len(names) > limit else ""
             notes.append(f"{label} never used: {', '.join(names[:limit])}{more}.")
@@ -222,7 +223,8 @@ def _item_name(item: Item) -> str:
     if item.kind == "memory":
         return folder_label(item.name)
     if item.name or item.kind == "system":
-        return f"{one} {item.name}{' (never used)' if item.used is False else ''}".strip()
+        state = "deferred" if item.is_deferred else "never used" if item.used is False else ""
+        return f"{one} {item.name}{f' ({state})' if state else ''}".strip()
     return f"List of {many if item.kind == 'mcp' else many.lower()}"
 
 

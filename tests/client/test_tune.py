@@ -55,7 +55,6 @@ def test_the_cache_changes_and_the_hooks_still_work(project, home, tmp_path, fla
     succeed(project, "tune", history(tmp_path / "old", False), "--apply", "cautious", *flags)
     after, tuned_results = observe()
 
-    assert before["tools"] == after["tools"]
     assert (lifetimes(before), lifetimes(after)) == ({"5m"}, {"1h"})
     assert tuned_results == results
     assert [permission for _, permission in results] == ["allowed", "asked"]

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cavefilter.commands import context_line
-from cavefilter.report import charts, terminal
+from cavefilter.report import page, terminal
 from cavefilter.report.figures import project_names
 from cavefilter.report.selection import parse_since
 from cavefilter.report.view import Moment, Row, Table, View
@@ -48,14 +48,14 @@ def test_an_age_may_be_spelled_out(typed):
 )
 def test_a_chart_covers_the_whole_period(days, period):
     last = date(2026, 8, 20)
-    found, columns = charts.calendar({last: 2} | {last - timedelta(days): 3})
+    found, columns = page.calendar({last: 2} | {last - timedelta(days): 3})
     assert (found, sum(column.value for column in columns)) == (period, 5 if days else 3)
     assert 2 <= sum(bool(column.tick) for column in columns) <= 4
 
 
 @given(st.floats(-1e9, 0), st.floats(0, 1e9))
 def test_gridlines_are_few_and_round_and_span_the_values(low, high):
-    levels = charts.levels(low, high, 0.01)
+    levels = page.round_levels(low, high, 0.01)
     assert levels[0] <= low + 1e-6 and levels[-1] >= high - 1e-6
     assert 0 in levels and 2 <= len(levels) <= 7
     assert all(re.match(r"[125]\.0+e", f"{b - a:.4e}") for a, b in pairwise(levels))
@@ -65,7 +65,7 @@ def test_gridlines_are_few_and_round_and_span_the_values(low, high):
 def test_marks_never_overlap_and_lose_no_cost(misses):
     moments = [Moment(at, size, False, "idle", cost) for at, (size, cost) in enumerate(misses)]
     total = sum(cost for _, cost in misses)
-    marks = charts.marks(moments, charts.positions(moments), 1000, total)
+    marks = page.marks(moments, page.positions(moments), 1000, total)
     assert sum(mark.dollars for mark in marks) == pytest.approx(total)
     assert sum(mark.misses for mark in marks) == len(misses)
     assert not any(one.overlaps(other) for one, other in combinations(marks, 2))

@@ -303,13 +303,7 @@ def test_the_status_line_reads_only_new_rows_and_waits_for_unfinished_ones(repor
 
 def test_the_status_line_loads_nothing_heavy():
     add(before=10, texts=("a", "b"))
-    argv = [
-        sys.executable,
-        "-X",
-        "importtime",
-        "-c",
-        "import cavefilter.commands.context_line as c; c.show('gain')",
-    ]
+    argv = [sys.executable, "-X", "importtime", "-m", "cavefilter", "gain", "--status-line"]
     imports = subprocess.run(argv, capture_output=True, text=True, check=True).stderr
     assert "report.history" in imports and "rich" not in imports and "tiktoken" not in imports
 

@@ -1,1 +1,0 @@
-from cavefilter.commands.reports import bill_command as bill_command
