@@ -106,7 +106,3 @@ def _places_that_set(sources: Sequence[Source], name: str) -> Iterator[tuple[str
         value = str(variables.get(name, "")).strip().lower()
         if value not in ("", "0", "false"):
             yield place, value
-
-
-def contrary(values: object, setting: Setting) -> str:
-    return ""
