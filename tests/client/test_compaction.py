@@ -156,7 +156,8 @@ def test_what_another_mod_dropped_is_found(tmp_path, home, thrifty, kept):
         for port in (48213, 48214):
             talk.say("Work.", [bash(f"expr {port - 1} + 1"), *STEPS[:1]])
             talk.say("/compact")
-        turn = talk.say("Look.", [bash("cavefilter recall --earlier '^4821[34]|summed'")])
+        search = f"{shlex.quote(str(CAVEFILTER))} recall --earlier '^4821[34]|summed'"
+        turn = talk.say("Look.", [bash(search)])
     opening = json.dumps(turn.requests[0])
     assert "A mod summed it up." in opening
     assert "48214" not in opening
