@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from cavefilter.agents import notice
-from cavefilter.agents.codex import rollout, tools
+from cavefilter.agents import foreign_hooks
+from cavefilter.agents.codex import rollout, settings, tools
 from cavefilter.model import agent
 from cavefilter.model.agent import Event
 from cavefilter.model.tool import SHELL, ToolOutput
@@ -77,13 +77,15 @@ class _Event(Event):
         if os.name == "posix":
             os.environ["PATH"] = _LOGIN_PATH
         self.output = ToolOutput([shown], is_replaceable=False)
-        if self._is_direct and self._rollout:
+        if not self._is_direct:
+            is_notable = len(shown) >= _NOTABLE_CHARS and not os.environ.get("CAVEFILTER_PROXY")
+            self.notice = SCRIPT_ADVICE if is_notable else ""
+        elif self._rollout:
             record = rollout.command_record(self._rollout, self.call_id)
             self._frame, self.output = tools.finished(shown, record)
 
     def render(self, reply: Reply) -> Json | None:
-        message = reply.message or self._script_notice()
-        answer: Json = {"systemMessage": message} if message else {}
+        answer: Json = {"systemMessage": reply.message} if reply.message else {}
         if reply.texts:
             # The turn goes on. A "block" would tell the user and the client that the call failed.
             answer |= {"continue": False, "stopReason": self._frame + reply.texts[0]}
@@ -95,10 +97,7 @@ class _Event(Event):
     def other_hooks(self, *commands: str) -> list[OtherHook]:
         if self.tool.kind != SHELL or not self._is_direct:
             return []
-        from cavefilter.agents import foreign_hooks
-        from cavefilter.agents.codex import user_hooks
-
-        hooks = user_hooks.on_shell(str(self._opening.get("cwd") or ""), self.cwd)
+        hooks = settings.hooks_on_shell(str(self._opening.get("cwd") or ""), self.cwd)
         return hooks + foreign_hooks.behind_unread_flags("Codex")
 
     def transcript(self) -> str:
@@ -113,8 +112,3 @@ class _Event(Event):
 
     def still_holds(self, call_id: str) -> bool:
         return rollout.holds(self._rollout, call_id)
-
-    def _script_notice(self) -> str:
-        is_missed = not self._is_direct and len(self.output.as_shown()) >= _NOTABLE_CHARS
-        is_news = is_missed and not os.environ.get("CAVEFILTER_PROXY")
-        return notice.once(self.session, SCRIPT_ADVICE) if is_news else ""

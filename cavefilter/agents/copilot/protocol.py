@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from itertools import pairwise
 
-from cavefilter.agents import command_line
-from cavefilter.agents.copilot import locations, masking, session_log, tools
+from cavefilter.agents import command_line, foreign_hooks
+from cavefilter.agents.copilot import masking, session_log, settings, tools
 from cavefilter.base.files import remove
 from cavefilter.model import agent
 from cavefilter.model.agent import Event
@@ -41,10 +41,10 @@ def parse(payload: Json) -> Event | None:
 
 def _is_second_copy() -> bool:
     """With a project's hooks beside the user's, one would be given the other's result."""
-    running, own = os.environ.get("COPILOT_HOOK_DIR"), os.path.join(locations.home(), "hooks")
+    running, own = os.environ.get("COPILOT_HOOK_DIR"), os.path.join(settings.home(), "hooks")
     if not running or os.path.realpath(running) == os.path.realpath(own):
         return False
-    return os.path.isfile(os.path.join(own, locations.HOOKS_FILE))
+    return os.path.isfile(os.path.join(own, settings.HOOKS_FILE))
 
 
 class _Event(Event):
@@ -94,7 +94,7 @@ class _Event(Event):
 
     def transcript(self) -> str:
         """The session's folder, since its log is first written a moment later."""
-        return os.path.dirname(locations.transcript(self.session))
+        return os.path.dirname(settings.transcript(self.session))
 
     def shown_result(self, call_id: str) -> str | None:
         text = session_log.shown_result(self.session, call_id.partition("-")[0])
@@ -114,10 +114,7 @@ class _Event(Event):
         return lines or None
 
     def other_hooks(self, *commands: str) -> list[OtherHook]:
-        from cavefilter.agents import foreign_hooks
-        from cavefilter.agents.copilot import user_hooks
-
-        hooks = user_hooks.on_call(self.tool.name, self.cwd, self.session)
+        hooks = settings.hooks_on_call(self.tool.name, self.cwd, self.session)
         return hooks + foreign_hooks.behind_unread_flags("Copilot")
 
 

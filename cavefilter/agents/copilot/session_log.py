@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 
-from cavefilter.agents.copilot import locations
+from cavefilter.agents.copilot import settings
 from cavefilter.agents.tail import lines_from_end
 from cavefilter.base import fastjson, places
 from cavefilter.base.fastjson import at
@@ -27,7 +27,7 @@ def shown_result(session: str, timestamp: str) -> str | None:
     """The result of the call whose hook got `timestamp`, which has no other id. Raises OSError."""
     results: dict[str, str] = {}
     arguments = None
-    for line in lines_from_end(locations.transcript(session), _TAIL_BYTES):
+    for line in lines_from_end(settings.transcript(session), _TAIL_BYTES):
         event = fastjson.loads_or_none(decode(line))
         kind, data = at(event, "type"), at(event, "data")
         if kind == "tool.execution_complete":
@@ -41,7 +41,7 @@ def shown_result(session: str, timestamp: str) -> str | None:
 
 def latest_loss(session: str) -> str | None:
     """Names the latest loss, if it was lately. None if the transcript cannot be read."""
-    path = locations.transcript(session)
+    path = settings.transcript(session)
     try:
         with open(path, "rb") as file:
             start = file.seek(max(os.path.getsize(path) - _TAIL_BYTES, 0))

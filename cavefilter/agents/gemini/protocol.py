@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from cavefilter.agents import notice
-from cavefilter.agents.gemini import handover, tools
+from cavefilter.agents import foreign_hooks
+from cavefilter.agents.gemini import handover, limits, settings, tools
 from cavefilter.model import agent
 from cavefilter.model.agent import Event
 from cavefilter.model.sizes import SMALLEST_FILTERED_CHARS
@@ -42,7 +42,7 @@ class _Event(Event):
         super().__init__(kind, payload)
         self.session, self.cwd = self._field("session_id"), self._field("cwd")
         self.is_ephemeral = not self.transcript()
-        self._path = self._obstacle = ""
+        self._path = ""
         if kind == agent.AFTER_TOOL:
             self.tool = tools.tool_of(self._field("tool_name"), payload["tool_input"])
             # The client names no call, so its log is searched by the command.
@@ -55,8 +55,6 @@ class _Event(Event):
     def __enter__(self) -> None:
         if self.tool.kind != SHELL:
             return
-        from cavefilter.agents.gemini import limits, reading
-
         response = self.payload["tool_response"]
         self._framed = tools.Framed(str(response["llmContent"]), limits.in_force(self.cwd))
         self.output = output = self._framed.output
@@ -64,17 +62,16 @@ class _Event(Event):
             output.is_replaceable = False
         if output.is_replaceable and len(output.texts[0]) >= SMALLEST_FILTERED_CHARS:
             self._path = handover.new_path(self.transcript(), self.cwd)
-            self._obstacle = reading.obstacle(self.cwd, self._path) if self._path else NO_FOLDER
-        output.is_replaceable = bool(self._path) and not (self._obstacle or response.get("error"))
+            self.notice = handover.obstacle(self.cwd, self._path) if self._path else NO_FOLDER
+        output.is_replaceable = bool(self._path) and not (self.notice or response.get("error"))
 
     def render(self, reply: Reply) -> Json | None:
-        message = reply.message or notice.once(self.session, self._obstacle)
-        answer: Json = {"systemMessage": message} if message else {}
+        answer: Json = {"systemMessage": reply.message} if reply.message else {}
         specific: Json = {"additionalContext": reply.note} if reply.note else {}
         if reply.texts:
             # A "deny" would replace the result too, but as an error, even after a success.
             handover.write(self._path, self._framed.around(reply.texts[0]))
-            request = {"name": tools.READ_TOOL, "args": {"file_path": self._path}}
+            request = {"name": settings.READ_TOOL, "args": {"file_path": self._path}}
             specific["tailToolCallRequest"] = request
         if specific:
             name = self.payload["hook_event_name"]
@@ -84,10 +81,7 @@ class _Event(Event):
     def other_hooks(self, *commands: str) -> list[OtherHook]:
         if self.tool.kind != SHELL:
             return []
-        from cavefilter.agents import foreign_hooks
-        from cavefilter.agents.gemini import user_hooks
-
-        return user_hooks.on_shell(self.cwd) + foreign_hooks.behind_unread_flags("Gemini CLI")
+        return settings.hooks_on_shell(self.cwd) + foreign_hooks.behind_unread_flags("Gemini CLI")
 
     def transcript(self) -> str:
         return self._field("transcript_path")

@@ -1,17 +1,22 @@
-"""Gemini CLI's settings files and extensions."""
+"""Reads Gemini CLI's settings and extensions, and finds the other hooks that they declare."""
 
 from __future__ import annotations
 
 import os
 import sys
 
+from cavefilter.agents import foreign_hooks
 from cavefilter.agents.settings_files import Layer, listed, read_json, system_folder
 from cavefilter.base.fastjson import at
+from cavefilter.model.other_hook import AFTER, BEFORE, OtherHook
 
 SYSTEM = system_folder(
     "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli",
     "gemini-cli",
 )
+SHELL_TOOL, READ_TOOL = "run_shell_command", "read_file"
+# One that refused the read of our file would lose the output.
+_EVENTS = (("AfterTool", AFTER, (SHELL_TOOL, READ_TOOL)), ("BeforeTool", BEFORE, (READ_TOOL,)))
 
 
 def home() -> str:
@@ -45,3 +50,23 @@ def extensions() -> list[str]:
         is_link = origin and at(origin.values, "type") == "link"
         folders.append(str(at(origin.values, "source")) if origin and is_link else folder)
     return folders
+
+
+def in_the_way() -> list[OtherHook]:
+    """For `init`, `doctor` and `harmless`."""
+    return hooks_on_shell(os.getcwd())
+
+
+def hooks_on_shell(cwd: str) -> list[OtherHook]:
+    files = layers(cwd)
+    disabled = items(files, "hooksConfig", "disabled")
+    for folder in extensions():
+        files += filter(None, [read_json(f"{folder}/hooks/hooks.json", os.path.basename(folder))])
+    found = []
+    for layer in files:
+        table = at(layer.values, "hooks")
+        for event, phase, tools in _EVENTS:
+            entries = foreign_hooks.in_table(table, event, layer.path, layer.owner, phase)
+            hooks = [h for _, each, h in entries if (each.get("name") or h.label) not in disabled]
+            found += foreign_hooks.getting(hooks, *tools)
+    return found

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 
 from cavefilter.agents.gemini.limits import LIMITS
+from cavefilter.agents.gemini.settings import READ_TOOL as READ_TOOL
+from cavefilter.agents.gemini.settings import SHELL_TOOL as SHELL_TOOL
 from cavefilter.model import markers
 from cavefilter.model.tool import EXACT, SHELL, WRITE, Tool, ToolOutput
 
@@ -15,7 +17,6 @@ if TYPE_CHECKING:
 
 # Old results shrink with no event, and a subagent's calls look like its parent's.
 MAY_FOLD = False
-SHELL_TOOL, READ_TOOL = "run_shell_command", "read_file"
 WRITE_TOOLS = ("replace", "write_file")
 _CLOSING = "</untrusted_context>"
 # The lines that may follow the output, the last one first.

@@ -39,9 +39,9 @@ def of_stdout() -> Limits | None:
     """The lowest limits that any setting names, so that a page is never cut."""
     if "OPENCODE_PID" not in os.environ or not stdout.is_the_commands():
         return None
-    from cavefilter.agents.opencode import locations
+    from cavefilter.agents.opencode import settings
 
-    chosen = [at(layer.values, "tool_output") for layer in locations.layers(os.getcwd())]
+    chosen = [at(layer.values, "tool_output") for layer in settings.layers(os.getcwd())]
     found = [ToolLimits(at(each, "max_bytes"), at(each, "max_lines")) for each in (None, *chosen)]
     lines = min(each.most_lines for each in found) - _FRAME_LINES
     return ToolLimits(min(each.success_chars for each in found), max(lines, 1))

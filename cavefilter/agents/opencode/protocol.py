@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from cavefilter.agents.opencode import locations, tools
+from cavefilter.agents.opencode import settings, tools
 from cavefilter.agents.opencode.limits import ToolLimits
 from cavefilter.base import places
 from cavefilter.base.fastjson import at
@@ -79,13 +79,11 @@ class _Event(Event):
     def other_hooks(self, *commands: str) -> list[OtherHook]:
         if not (loaded := at(self.payload, "settings", "plugin")):
             return []
-        from cavefilter.agents.opencode import user_hooks
-
-        return user_hooks.among(loaded)
+        return settings.hooks_among(loaded)
 
     def transcript(self) -> str:
         """All conversations are in one database there, and none expires."""
-        return locations.data_folder()
+        return settings.data_folder()
 
     def shown_result(self, call_id: str) -> str | None:
         """The plugin passes on only a result that the model got in another form than ours."""

@@ -8,7 +8,7 @@ import plistlib
 import pytest
 
 from cavefilter.agents import trial
-from cavefilter.agents.codex import rollout, settings, tools, user_hooks
+from cavefilter.agents.codex import rollout, settings, tools
 from cavefilter.agents.settings_files import value_of
 from tests.support import product, shop
 from tests.support.pytest_runs import pytest_output
@@ -156,7 +156,7 @@ def test_the_managed_config_overrides_the_user_and_the_project(tmp_path, home, m
 @pytest.mark.parametrize("event", ["PostToolUse", "SessionStart"])
 @pytest.mark.parametrize("source", ["account", "profile"])
 def test_a_hook_that_is_pushed_to_the_client_counts(tmp_path, home, monkeypatch, source, event):
-    monkeypatch.setattr(user_hooks, "PROFILES_FOLDER", str(tmp_path))
+    monkeypatch.setattr(settings, "PROFILES_FOLDER", str(tmp_path))
     text = f"[[hooks.{event}]]\n"
     if source == "account":
         (home / ".codex").mkdir()
@@ -165,4 +165,4 @@ def test_a_hook_that_is_pushed_to_the_client_counts(tmp_path, home, monkeypatch,
         profile = {"requirements_toml_base64": base64.b64encode(text.encode()).decode()}
         (tmp_path / "com.openai.codex.plist").write_bytes(plistlib.dumps(profile))
 
-    assert bool(user_hooks.on_shell(str(tmp_path))) == (event == "PostToolUse")
+    assert bool(settings.hooks_on_shell(str(tmp_path))) == (event == "PostToolUse")

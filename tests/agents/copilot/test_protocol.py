@@ -6,8 +6,9 @@ import os
 import pytest
 
 from cavefilter import config
+from cavefilter.agents import command_line
 from cavefilter.agents.claude_code import protocol as claude
-from cavefilter.agents.copilot import masking, protocol, tools, user_hooks
+from cavefilter.agents.copilot import masking, protocol, settings, tools
 from cavefilter.agents.trial import SEARCH, search_output
 from cavefilter.hook import events
 from tests.support import product, shop
@@ -27,6 +28,7 @@ def transcript(home):
 @pytest.fixture
 def send(tmp_path, transcript, monkeypatch):
     monkeypatch.setenv("CAVEFILTER_DEBUG", "1")
+    monkeypatch.setattr(command_line, "words", lambda: ["copilot"])
     clock = iter(range(1000))
 
     def send(**fields):
@@ -187,13 +189,13 @@ MARKET = {"extraKnownMarketplaces": {"m": {"source": {"source": "directory", "pa
     ],
 )
 def test_other_hooks_are_found(tmp_path, monkeypatch, files, count):
-    monkeypatch.setattr(user_hooks, "POLICY_FOLDER", str(tmp_path / "policy"))
+    monkeypatch.setattr(settings, "POLICY_FOLDER", str(tmp_path / "policy"))
     for name, content in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         text = content if isinstance(content, str) else json.dumps(content)
         (tmp_path / name).write_text(text, "utf-8")
 
-    assert len(user_hooks.on_call("bash", str(tmp_path), "s")) == count
+    assert len(settings.hooks_on_call("bash", str(tmp_path), "s")) == count
 
 
 def test_doctor_tries_the_hook_and_names_what_switches_it_off(home, tmp_path):

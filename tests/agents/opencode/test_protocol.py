@@ -4,7 +4,7 @@ import pytest
 
 from cavefilter import config
 from cavefilter.agents import stdout
-from cavefilter.agents.opencode import limits, protocol, user_hooks
+from cavefilter.agents.opencode import limits, protocol, settings
 from cavefilter.agents.trial import SEARCH, search_output
 from cavefilter.hook import events
 from cavefilter.model import markers
@@ -93,11 +93,11 @@ def test_nothing_is_cut_where_the_rules_deny_a_recall(send, permissions, is_cut)
 def test_a_plugin_is_in_the_way_if_it_may_change_a_result(tmp_path, source, is_in_the_way):
     (tmp_path / "a b.js").write_text(source)
 
-    assert bool(user_hooks.among([(tmp_path / "a b.js").as_uri()])) == is_in_the_way
+    assert bool(settings.hooks_among([(tmp_path / "a b.js").as_uri()])) == is_in_the_way
 
 
 def test_a_package_stays_the_same_hook_across_versions():
-    hooks = user_hooks.among(["@acme/mask@1.0.0", ["@acme/mask", {}], "@acme/other"])
+    hooks = settings.hooks_among(["@acme/mask@1.0.0", ["@acme/mask", {}], "@acme/other"])
 
     assert hooks[0].id == hooks[1].id != hooks[2].id
 
