@@ -9,7 +9,8 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from itertools import groupby
+from collections.abc import Iterable
+from itertools import groupby, pairwise
 from operator import attrgetter
 
 from cavefilter.filters.base import (
@@ -18,11 +19,10 @@ from cavefilter.filters.base import (
     counted,
     is_worth_cutting,
     left_out,
-    recognised,
 )
 from cavefilter.filters.budget import in_turns, most_that_fit, size_of
 from cavefilter.filters.command_line import shows_text
-from cavefilter.filters.files.hits import GAP, Hit, Search, parse
+from cavefilter.filters.files.hits import GAP, NO_RANK, Hit, Search, parse
 from cavefilter.filters.files.listing import listed, sharing_budget
 from cavefilter.filters.paths import folder_of, labelled_within_budget, overview, quoted
 
@@ -200,18 +200,33 @@ def _matches(hits: list[Hit]) -> int:
 
 def _within_budget(output: Output, files: list[list[Hit]], groups: _Groups) -> list[str]:
     """The most telling hits of each file; failing that, a count for each file or folder."""
-    _rank(files)
+    from cavefilter.filters.failures import LIKELY, is_failure, search_words
+
+    for file in filter(_may_be_log, files):
+        # Most logs hold few of the words that a failure has, and so most lines need no closer look.
+        texts = [hit.text.lower() for hit in file]
+        words = list(filter("\n".join(texts).__contains__, search_words(LIKELY)))
+        for hit, text in zip(file, texts, strict=True) if words else ():
+            is_suspect = hit.mark == ":" and any(map(text.__contains__, words))
+            hit.is_failure = is_suspect and is_failure(hit.text, LIKELY)
     most = min(max(map(_matches, files)), output.budget)
     if len(files) > output.budget or not output.fits([f[0].text for f in files if len(f) > 1]):
         most = 0
+    # A count says nothing without a file's name.
+    needs_hits = len(files) == 1 or not all(file[0].path for file in files)
+    for file in files if most or needs_hits else ():
+        _rank(file, max(most, 1))
     limit = most_that_fit(most, lambda limit: _render(groups, limit), output.max_size)
-    if limit or len(files) == 1 or not all(file[0].path for file in files):
+    if limit or needs_hits:
         return _render(groups, max(limit, 1))
     # Where most files have a failure, that is what was searched for, and none stands out.
     failing = [file for file in files if any(hit.is_failure for hit in file)]
     examples = (failing if 2 * len(failing) < len(files) else [])[:_MOST_FAILING_FILES]
     shown = {id(file) for file in (*examples, *files[: max(_EXAMPLES - len(examples), 0)])}
-    first = _render(_by_folder([file for file in files if id(file) in shown]), 1)
+    examples = [file for file in files if id(file) in shown]
+    for file in examples:
+        _rank(file, 1)
+    first = _render(_by_folder(examples), 1)
     rest = [file for file in files if id(file) not in shown]
     if not rest:
         return first
@@ -221,26 +236,41 @@ def _within_budget(output: Output, files: list[list[Hit]], groups: _Groups) -> l
     return head + overview(entries, output.max_size - size_of(head))
 
 
-def _rank(files: list[list[Hit]]) -> None:
-    """Within each file: failures before other hits, and each kind of line before any repeats."""
-    from cavefilter.filters.failures import LIKELY, is_failure
+def _rank(file: list[Hit], most: int) -> None:
+    """Failures go before other hits, and each kind of line before any repeats.
+
+    No more than `most` will be shown.
+    """
+    hits = [hit for hit in file if hit.mark == ":"]
+    failing = [at for at, hit in enumerate(hits) if hit.is_failure]
+    failures = _kinds(hits, failing)
+    # The last line of a log gives the state that it ended in.
+    last = [len(hits) - 1] if _may_be_log(file) and hits else []
+    firsts = [kind[0] for kind in failures] or [0][: len(hits)]
+    order = [*firsts, *last, *in_turns(failures)[:_MOST_REPEATS]]
+    kinds = _kinds(hits, range(min(len(hits), 2 * most)))
+    # If the first hits are varied enough to fill the budget, the later ones need no look.
+    if len(kinds) < most and len(hits) > 2 * most:
+        kinds = _kinds(hits, range(len(hits)))
+    for rank, at in enumerate(dict.fromkeys(order + in_turns(kinds))):
+        hits[at].rank = rank
+    # A line of context stays with either of the hits around it.
+    for lines in (file, reversed(file)) if len(hits) < len(file) else ():
+        nearest = NO_RANK
+        for hit in lines:
+            nearest = nearest if hit.mark == "-" else hit.rank
+            hit.rank = min(hit.rank, nearest)
+
+
+def _kinds(hits: list[Hit], places: Iterable[int]) -> list[list[int]]:
     from cavefilter.filters.similar import split_by, template
 
-    for file in files:
-        hits = [hit for hit in file if hit.mark == ":"]
-        shapes = [template(hit.text[:_LONG_LINE]) for hit in hits]
-        kinds = split_by(range(len(hits)), shapes.__getitem__)
-        # Source code names failures without reporting any.
-        is_log = not _SOURCE_FILE.search(file[0].path)
-        failing = [kind for kind in kinds if is_log and is_failure(hits[kind[0]].text, LIKELY)]
-        failures = in_turns(failing)
-        # The last line of a log gives the state that it ended in.
-        last = [len(hits) - 1] if failures else []
-        order = [*failures[: len(failing)], *last, *failures[:_MOST_REPEATS], *in_turns(kinds)]
-        for rank, at in enumerate(dict.fromkeys(order)):
-            hits[at].rank = rank
-        for at in failures:
-            hits[at].is_failure = True
+    return split_by(places, lambda at: template(hits[at].text[:_LONG_LINE]))
+
+
+def _may_be_log(file: list[Hit]) -> bool:
+    """Source code names failures without reporting any."""
+    return not _SOURCE_FILE.search(file[0].path)
 
 
 def _by_folder(files: list[list[Hit]]) -> _Groups:
@@ -292,22 +322,13 @@ def _is_lone_hit(file: list[Hit]) -> bool:
 
 def _best_hits(file: list[Hit], limit: int) -> list[Hit]:
     """The `limit` hits that rank first, in their order and each with its context."""
-    kept: list[Hit] = []
-    for _, _, block in recognised(None if hit.mark == GAP else hit for hit in file):
-        # A line of context belongs to the hits on either side of it.
-        wanted = [hit.rank < limit if hit.mark == ":" else None for hit in block]
-        for start, end, _ in recognised(True if each is None else None for each in wanted[:]):
-            wanted[start:end] = [any(wanted[max(start - 1, 0) : end + 1])] * (end - start)
-        has_context = any(hit.mark == "-" for hit in block)
-        for start, _, hits in recognised(map(_if, wanted, block)):
-            if kept and (has_context or not start):
-                kept.append(Hit(file[0].path, "", GAP, ""))
-            kept += hits
+    places = [at for at, hit in enumerate(file) if hit.rank < limit]
+    kept = [file[at] for at in places[:1]]
+    for before, at in pairwise(places):
+        if at > before + 1 and any(hit.mark != ":" for hit in file[before : at + 1]):
+            kept.append(Hit(file[at].path, "", GAP, ""))
+        kept.append(file[at])
     return kept
-
-
-def _if(is_wanted: bool | None, hit: Hit) -> Hit | None:
-    return hit if is_wanted else None
 
 
 def _folders(paths: list[str]) -> list[str]:

@@ -18,6 +18,7 @@ _NUMBER = re.compile(r"(\d{1,9})([:-])")
 _CONTEXT_LIKE = re.compile(rf"{_EXTENSION}-\d{{1,9}}-")
 _BARE_NAMES = ("Makefile", "Dockerfile", "Justfile", "justfile", "Gemfile", "LICENSE", "README")
 GAP = "--"
+NO_RANK = 1 << 62
 
 
 class Hit:
@@ -31,7 +32,7 @@ class Hit:
         self.mark = mark
         self.text = text
         # Set where not all hits fit. In its file, rank 0 is the last to go.
-        self.rank = 0
+        self.rank = NO_RANK
         self.is_failure = False
 
 
