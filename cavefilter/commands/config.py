@@ -12,7 +12,7 @@ from cavefilter.base import places
 from cavefilter.base.escaping import printable
 from cavefilter.config import editing
 from cavefilter.config.defaults import PERSONAL
-from cavefilter.install import installs, switches
+from cavefilter.install import doctor, installs
 
 _IN_PROJECT = click.option(
     "--project", is_flag=True, help="Change this project's .cavefilter/config.toml."
@@ -158,7 +158,7 @@ def _project_file() -> str:
 
 
 def _why_off(loaded: config.Config) -> str | None:
-    reasons = (reason for reason, _ in switches.turned_off(loaded, installs.project_root()))
+    reasons = (reason for reason, _ in doctor.turned_off(loaded, installs.project_root()))
     return next(reasons, "a config file is broken" if loaded.is_broken else None)
 
 

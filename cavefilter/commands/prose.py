@@ -13,7 +13,7 @@ from pathlib import Path
 import click
 
 from cavefilter import config
-from cavefilter.agents.claude_code.setup import assets, locations
+from cavefilter.agents.claude_code import setup
 from cavefilter.assets import ROLES
 from cavefilter.base.escaping import printable
 from cavefilter.config import editing
@@ -223,7 +223,7 @@ def crew_command(context: click.Context) -> None:
     settings = _settings()
     with _clear_errors():
         user, project = (
-            {role: own_files.state(assets.agent_path(folder, role)) for role in ROLES}
+            {role: own_files.state(setup.agent_path(folder, role)) for role in ROLES}
             for folder in map(_claude_folder, (False, True))
         )
     for role in ROLES:
@@ -255,7 +255,7 @@ def _install_crew(project: bool, dry_run: bool, force: bool, **given: str | None
         for role in ROLES:
             if given[role] and not dry_run:
                 editing.set_value(f"crew.{role}_model", models[role])
-        wanted = assets.crew(_claude_folder(project), models)
+        wanted = setup.crew(_claude_folder(project), models)
         lines = [line for file in wanted for line in own_files.write(file, dry_run, force)]
     _say("\n".join(lines) or "The crew is up to date.")
     _say("Their limits are enforced by the hooks, which `cavefilter init` installs.")
@@ -267,13 +267,13 @@ def _install_crew(project: bool, dry_run: bool, force: bool, **given: str | None
 def _uninstall_crew(project: bool, dry_run: bool) -> None:
     """Remove the agents and their skill. Files that you edited are saved first."""
     with _clear_errors():
-        paths = assets.crew_paths(folder := _claude_folder(project))
+        paths = setup.crew_paths(folder := _claude_folder(project))
         lines = [line for path in paths for line in own_files.remove(path, folder, dry_run)]
     _say("\n".join(lines) or "The crew is not installed.")
 
 
 def _claude_folder(project: bool) -> Path:
-    return locations.folder(Scope("project" if project else "user", installs.project_root()))
+    return setup.folder(Scope("project" if project else "user", installs.project_root()))
 
 
 def _settings() -> config.Config:

@@ -20,7 +20,6 @@ ENVIRONMENT = {
     "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.defpath]),
     "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
 }
-# No hook can rewrite this, or replace its output.
 FAILING = "true && pytest -v -p no:cacheprovider $(echo test_orders.py)"
 
 
@@ -131,13 +130,14 @@ def test_wrap_keeps_tool_search_and_a_conversation_resumes_through_it(wrap, proj
     assert resumed.results[0].text.count("lookup") == 40 * 12
 
 
-def test_beside_the_hooks_each_result_is_compacted_once(wrap, project):
+def test_beside_the_hooks_and_the_mod_each_result_is_compacted_once(wrap, project):
     assert product.run("init", cwd=project).returncode == 0
-    calls = [bash("grep -rn value_1_ src"), bash("pytest -v"), bash(FAILING)]
-    run = wrap(calls, args=["--allowedTools", "Bash(pytest -v)"])
-    assert runs() == [("hook", "grep"), ("wrapper", "pytest"), ("proxy", "pytest")]
+    (project / "long.py").write_text("".join(f"value_{n} = {n}\n" for n in range(1, 301)))
+    read = Call("Read", {"file_path": str(project / "long.py")})
+    run = wrap([bash("grep -rn value_1_ src"), bash(FAILING), read], "--sparse-line-numbers")
+    assert runs() == [("mod", "grep"), ("mod", "pytest"), ("mod", "Read")]
     assert_compact_failure(run.results[1])
-    assert_compact_failure(run.results[2])
+    assert "\nvalue_9 = 9\n10\tvalue_10 = 10\n" in run.results[2].text
 
 
 def test_nothing_is_cut_in_plan_mode(wrap):
