@@ -1,6 +1,10 @@
 // The parts of Claude Code's mod API that register.js uses, and the mod's own records.
 // The client tests check them against the real client.
 
+import type { CavefilterPlan as Plan } from "./state"
+
+export type { Plan }
+
 // biome-ignore lint/suspicious/noExplicitAny: events and messages are open-ended
 export type Json = Record<string, any>
 
@@ -30,16 +34,6 @@ export interface Mod {
   tier: string
   events: string[]
   is_behind?: boolean
-}
-
-export interface Plan {
-  /** Tools that may be deferred, until the first request is built. */
-  deferrable: string[]
-  deferred: string[]
-  /** Deferred tools that the model has since loaded. */
-  loaded: string[]
-  /** What Read's description says about line numbers. If empty, every line keeps its number. */
-  sentence: string
 }
 
 export interface Api {
