@@ -83,7 +83,7 @@ def test_a_saved_file_is_opened_only_if_it_holds_this_output(shown, tmp_path, fa
 
 
 def test_the_powershell_tool_is_a_shell(shown):
-    text = shown(search_output(280) + STATUS.format(1), "powershell", command=SEARCH)
+    text = shown(search_output(450) + STATUS.format(1), "powershell", command=SEARCH)
 
     assert "cavefilter recall" in text and text.endswith(STATUS.format(1))
 
@@ -91,7 +91,7 @@ def test_the_powershell_tool_is_a_shell(shown):
 @pytest.mark.parametrize("way", ["output", "saved", "command", "view", "server"])
 def test_a_secret_that_copilot_masks_is_stored_nowhere(shown, tmp_path, home, way):
     token = "ghp_" + "made0up0x" * 4
-    text = f"source/a.py:1:login({token})\n{search_output(280)}"
+    text = f"source/a.py:1:login({token})\n{search_output(450)}"
     saved = tmp_path / "1-copilot-tool-output-2.txt"
     saved.write_bytes(text.encode())
 
@@ -100,7 +100,7 @@ def test_a_secret_that_copilot_masks_is_stored_nowhere(shown, tmp_path, home, wa
     elif way == "server":
         shown(json.dumps([{"id": n, "key": token} for n in range(200)], indent=2), "vault-list")
     elif way == "command":
-        shown(search_output(280) + STATUS.format(0), command=f"{SEARCH} -e {token}")
+        shown(search_output(450) + STATUS.format(0), command=f"{SEARCH} -e {token}")
     else:
         result = too_large(saved, text) if way == "saved" else text + STATUS.format(0)
         assert "login(******)" in shop.original_of(shown(result, command=SEARCH))
