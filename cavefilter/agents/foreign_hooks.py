@@ -1,20 +1,19 @@
-"""Other people's handlers in a "hooks" object: {EVENT: [{"matcher": REGEX, "hooks": [...]}]}."""
+"""Finds other people's hooks in an agent's settings. None of them is ever run.
 
-from __future__ import annotations
+A "hooks" object is {EVENT: [{"matcher": REGEX, "hooks": [HANDLER]}]}, or {EVENT: [HANDLER]}.
+"""
 
-from cavefilter.agents import command_line
+import os
+
+from cavefilter.agents import process
+from cavefilter.agents.settings_files import Layer, read_json
 from cavefilter.base import places
-from cavefilter.base.fastjson import at
+from cavefilter.base.fastjson import Json, at, objects
+from cavefilter.base.files import encode, read_bytes
 from cavefilter.model import entry
 from cavefilter.model.other_hook import AFTER, BEFORE, OtherHook
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
-    from typing import Any
-
-    from cavefilter.base.fastjson import Json
-
+_ACTION_KEYS = ("bash", "command", "exec", "args", "url", "powershell")
 # What a hook must do to cost us nothing, since commands are never rewritten on these agents.
 _ADVICE = {
     AFTER: "never changes output",
@@ -36,17 +35,48 @@ class ForeignHook(OtherHook):
         )
 
 
-def in_table(
-    table: Any, event: str, place: str, owner: str = "", phase: str = AFTER
-) -> Iterator[tuple[str, Json, OtherHook]]:
-    """Each with its position, as GROUP:HANDLER. `owner` is the project or plugin, if any."""
-    for number, group in _objects(at(table, event)):
-        for index, handler in _objects(group.get("hooks")):
-            label = str(handler.get("command") or handler.get("tool") or handler.get("type"))
-            if not entry.is_entry(label):
-                matcher = str(group.get("matcher") or "")
-                hook = ForeignHook(phase, event, place, label, f"{owner} {label}", matcher=matcher)
-                yield f"{number}:{index}", handler, hook
+def in_layer(layer: Layer, event: str, phase: str = AFTER) -> list[tuple[str, Json, OtherHook]]:
+    """Each hook with its position, as GROUP:HANDLER, and its handler."""
+    if layer.values is None and encode(event) in read_bytes(layer.path):
+        # The agent may have read the file before it was broken.
+        return [("", {}, unknown("possible", f"{layer.path}, which cannot be read,"))]
+    found: list[tuple[str, Json, OtherHook]] = []
+    for number, group in enumerate(objects(at(layer.values, "hooks", event))):
+        for index, handler in enumerate(objects(group.get("hooks")) or [group]):
+            label = " ".join(str(handler[key]) for key in _ACTION_KEYS if handler.get(key))
+            label = label or str(handler.get("tool") or handler.get("type") or "")
+            if label and not _is_ours(handler, label):
+                # The same text runs another script in another project.
+                identity = f"{layer.owner} {label}"
+                matcher = str(handler.get("matcher") or group.get("matcher") or "")
+                hook = ForeignHook(phase, event, layer.path, label, identity, matcher=matcher)
+                found.append((f"{number}:{index}", handler, hook))
+    return found
+
+
+def _is_ours(handler: Json, label: str) -> bool:
+    """Our entries for Claude Code count too. Copilot runs them, and they do nothing there."""
+    if entry.is_entry(label) or "cavefilter" not in label:
+        return entry.is_entry(label)
+    from cavefilter.agents import hook_table
+
+    return hook_table.is_ours(handler)
+
+
+def plugin_layers(root: str, name: str, manifests: tuple[str, ...], *files: str) -> list[Layer]:
+    """A plugin's hooks are in `files`, in a manifest itself, or in the files that one names."""
+    found, named = [], list(files)
+    for folder in manifests:
+        path = os.path.normpath(f"{root}/{folder}/plugin.json")
+        manifest = read_json(path, has_comments=True)
+        hooks = at(manifest and manifest.values, "hooks")
+        for each in hooks if isinstance(hooks, list) else [hooks]:
+            if isinstance(each, str):
+                named.append(each)
+            elif isinstance(each, dict):
+                found.append(Layer(path, {"hooks": each.get("hooks", each)}, name))
+    paths = dict.fromkeys(os.path.normpath(os.path.join(root, file)) for file in named)
+    return [*found, *filter(None, (read_json(path, name, has_comments=True) for path in paths))]
 
 
 def unknown(event: str, place: str, identity: str = "") -> OtherHook:
@@ -56,12 +86,12 @@ def unknown(event: str, place: str, identity: str = "") -> OtherHook:
 
 def behind_unread_flags(title: str) -> list[OtherHook]:
     """A flag can add a hook or a policy, so flags that cannot be read count as a hook."""
-    if command_line.words() is not None:
+    if process.agent_arguments() is not None:
         return []
     return getting([unknown("possible", f"{title}'s command line, which cannot be read,")], "")
 
 
-def getting(hooks: Iterable[OtherHook], *tools: str) -> list[OtherHook]:
+def getting(hooks: list[OtherHook], *tools: str) -> list[OtherHook]:
     """Those that one of `tools` triggers, with `is_harmless` set."""
     found = [hook for hook in hooks if any(_matches(hook.matcher, tool) for tool in tools)]
     if not found:
@@ -71,7 +101,7 @@ def getting(hooks: Iterable[OtherHook], *tools: str) -> list[OtherHook]:
     return harmless.marked(found)
 
 
-def advice(hooks: Iterable[OtherHook]) -> list[str]:
+def advice(hooks: list[OtherHook]) -> list[str]:
     """One sentence for each hook that stops us from replacing output."""
     command = places.marker_command()
     return list({hook.id: hook.advice(command) for hook in hooks if hook.stops_replacing}.values())
@@ -86,8 +116,3 @@ def _matches(matcher: str, tool: str) -> bool:
         return bool(re.search(matcher.strip(), tool))
     except re.error:  # the agent's dialect may accept it
         return True
-
-
-def _objects(value: Any) -> list[tuple[int, Json]]:
-    items = enumerate(value) if isinstance(value, list) else ()
-    return [(number, item) for number, item in items if isinstance(item, dict)]

@@ -1,7 +1,5 @@
 """An output that the agent has moved to a file, and cut, before the hook gets it."""
 
-from __future__ import annotations
-
 import os
 import time
 

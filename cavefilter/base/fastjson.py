@@ -6,10 +6,9 @@ from _json import encode_basestring_ascii, make_scanner
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, TypeAlias
+    from typing import Any
 
-    Json: TypeAlias = dict[str, Any]
-
+Json = dict[str, "Any"]  # in quotes, so that importing it does not load `typing`
 _SPACE = " \t\r\n"
 
 

@@ -1,4 +1,4 @@
-"""Owner-only, crash-safe file operations for the data folder."""
+"""File operations for the fast path. What they create is owner-only and crash-safe."""
 
 from __future__ import annotations
 
@@ -7,6 +7,11 @@ import sys
 import time
 from _blake2 import blake2b  # hashlib would load OpenSSL
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+_BLOCK_BYTES = 1 << 16
 _BINARY = getattr(os, "O_BINARY", 0)
 # How many holders a lock with `patience` waits for, if each takes all of it.
 _TURNS = 6
@@ -80,6 +85,23 @@ def read_bytes(path: str) -> bytes:
             return file.read()
     except OSError:
         return b""
+
+
+def lines_from_end(path: str, limit: int) -> Iterator[bytes]:
+    """The whole lines within the last `limit` bytes, newest first. Raises OSError."""
+    # Without O_NONBLOCK, opening a named pipe would wait for a writer.
+    descriptor = os.open(path, os.O_RDONLY | _BINARY | getattr(os, "O_NONBLOCK", 0))
+    with open(descriptor, "rb") as file:
+        end = file.seek(0, os.SEEK_END)
+        floor, rest = max(end - limit, 0), b""
+        while end > floor:
+            start = max(end - max(_BLOCK_BYTES, len(rest)), floor)
+            file.seek(start)
+            rest, *lines = (file.read(end - start) + rest).split(b"\n")
+            yield from filter(None, reversed(lines))
+            end = start
+        if rest and not floor:
+            yield rest
 
 
 def write_atomically(path: str, data: bytes) -> None:

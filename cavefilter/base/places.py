@@ -8,7 +8,7 @@ _PROGRAM = "cavefilter.exe" if os.name == "nt" else "cavefilter"
 
 
 def config_dir() -> str:
-    return _xdg("XDG_CONFIG_HOME", ".config")
+    return os.path.join(config_home(), "cavefilter")
 
 
 def data_dir() -> str:
@@ -18,7 +18,7 @@ def data_dir() -> str:
 
 def main_data_dir() -> str:
     """The usual place, for what only the user decides. A sandboxed process can only read it."""
-    return _xdg("XDG_DATA_HOME", os.path.join(".local", "share"))
+    return os.path.join(data_home(), "cavefilter")
 
 
 def data_dirs() -> list[str]:
@@ -36,11 +36,17 @@ def launcher() -> str:
     return os.path.join(main_data_dir(), "bin", "cavefilter")
 
 
-def _xdg(variable: str, default: str) -> str:
-    base = os.environ.get(variable, "")
-    if not os.path.isabs(base):
-        base = os.path.join(os.path.expanduser("~"), default)
-    return os.path.join(base, "cavefilter")
+def config_home() -> str:
+    return _xdg("XDG_CONFIG_HOME", ".config")
+
+
+def data_home() -> str:
+    return _xdg("XDG_DATA_HOME", ".local", "share")
+
+
+def _xdg(variable: str, *default: str) -> str:
+    chosen = os.environ.get(variable, "")
+    return chosen if os.path.isabs(chosen) else os.path.join(os.path.expanduser("~"), *default)
 
 
 def project_of(folder: str) -> str:
@@ -59,6 +65,14 @@ def project_of(folder: str) -> str:
 def checkout_of(folder: str) -> str:
     """The nearest folder at or above `folder` that holds `.git`, or else `folder` itself."""
     return _nearest_with(".git", folder) or folder
+
+
+def up_to_checkout(folder: str) -> list[str]:
+    """`folder` and those above it, as far as the root of its checkout."""
+    folders, root = [folder], checkout_of(folder)
+    while folders[-1] != root:
+        folders.append(os.path.dirname(folders[-1]))
+    return folders
 
 
 def _nearest_with(name: str, folder: str) -> str:

@@ -151,3 +151,18 @@ def test_an_extensions_hook_wins(project, home):
     assert run.results[0].text.endswith("masked")
     assert "stands aside" not in json.dumps(run.requests)
     assert not (home / ".local/share/cavefilter/originals").exists()
+
+
+@pytest.mark.needs("bwrap")
+def test_under_the_write_rules_of_the_macos_sandbox(project, home):
+    """The client is told that it is in that sandbox, and HOME is read-only but for ~/.cache."""
+    (cache := home / ".cache").mkdir()
+    sandbox = ["bwrap", "--dev-bind", "/", "/", "--ro-bind", home, home, "--bind", cache, cache]
+    env = {**shop.ENV, "SANDBOX": "sandbox-exec"}
+
+    run = drive(project, home, [shop.SEARCH, Later(shop.recall_of)], before=sandbox, env=env)
+
+    short, recalled = (result.text for result in run.results)
+    assert recalled.count("compute(") == shop.original_of(short).count("compute(") == 450
+    assert "grep" in shop.cavefilter("gain", "--json", cwd=project)
+    assert "gemini-3-pro" in shop.cavefilter("bill", "--json", cwd=project)

@@ -1,20 +1,21 @@
-"""Codex's hook events and replies. Only the output of a direct shell call can be replaced."""
+"""Codex's hook events and replies. Only the output of a direct shell call can be replaced.
 
-from __future__ import annotations
+A hook is told no exit code, nor what the model has lost. We read both from the session's log, which
+Codex calls a rollout.
+"""
 
 import os
+import time
 
 from cavefilter.agents import foreign_hooks
-from cavefilter.agents.codex import rollout, settings, tools
+from cavefilter.agents.codex import settings, tools
+from cavefilter.base import fastjson
+from cavefilter.base.fastjson import Json, at
+from cavefilter.base.files import decode, encode, lines_from_end
 from cavefilter.model import agent
-from cavefilter.model.agent import Event
+from cavefilter.model.agent import Event, Reply
+from cavefilter.model.other_hook import OtherHook
 from cavefilter.model.tool import SHELL, ToolOutput
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from cavefilter.base.fastjson import Json
-    from cavefilter.model.agent import Reply
-    from cavefilter.model.other_hook import OtherHook
 
 KINDS = {
     "PostToolUse": agent.AFTER_TOOL,
@@ -29,6 +30,10 @@ SCRIPT_ADVICE = (
 )
 _NOTABLE_CHARS = 2_000
 _LOGIN_PATH = "/usr/local/bin:/usr/bin:/bin"
+_LOSSES = (b'"type":"compacted"', b'"type":"thread_rolled_back"')
+# The log is written by another task of the client, which may lag behind the hook.
+_WAITS = (0, 0.02, 0.1)
+_TAIL_BYTES = 8 << 20
 
 
 def parse(payload: Json) -> Event | None:
@@ -48,9 +53,9 @@ class _Event(Event):
         self.cwd, self.call_id = self._field("cwd"), self._field("tool_use_id")
         self._rollout = self._field("transcript_path")
         self.is_ephemeral = not self._rollout
-        self._opening = rollout.opening(self._rollout)
+        self._opening = _opening(self._rollout)
         self.client_version = str(self._opening.get("cli_version") or "")
-        # Each call counts as a turn, so that the record is asked what the model still holds. An
+        # Each call counts as a turn, so that the log is asked what the model still holds. An
         # event could not be relied on: the user trusts each of our hooks, or does not.
         self.turn = self.call_id or self._field("turn_id")
         # Codex runs every copy of a hook, and would show the replies of all.
@@ -81,7 +86,7 @@ class _Event(Event):
             is_notable = len(shown) >= _NOTABLE_CHARS and not os.environ.get("CAVEFILTER_PROXY")
             self.notice = SCRIPT_ADVICE if is_notable else ""
         elif self._rollout:
-            record = rollout.command_record(self._rollout, self.call_id)
+            record = _command_record(self._rollout, self.call_id)
             self._frame, self.output = tools.finished(shown, record)
 
     def render(self, reply: Reply) -> Json | None:
@@ -103,12 +108,50 @@ class _Event(Event):
     def transcript(self) -> str:
         return self._rollout
 
-    def shown_result(self, call_id: str) -> str | None:
-        text = rollout.shown_result(self._rollout, call_id)
-        return text and tools.without_frame(text)
-
     def offers_shell(self) -> bool:
         return True
 
+    def shown_result(self, call_id: str) -> str | None:
+        wanted = b'"call_id":' + encode(fastjson.dumps(call_id))
+        for line in lines_from_end(self._rollout, _TAIL_BYTES):
+            if wanted in line and b'_call_output",' in line[:200]:
+                text = at(fastjson.loads_or_none(decode(line)), "payload", "output")
+                return tools.without_frame(text) if isinstance(text, str) else None
+        return None
+
     def still_holds(self, call_id: str) -> bool:
-        return rollout.holds(self._rollout, call_id)
+        wanted = b'"call_id":' + encode(fastjson.dumps(call_id))
+        try:
+            for line in lines_from_end(self._rollout, _TAIL_BYTES):
+                if any(loss in line[:200] for loss in _LOSSES):
+                    break
+                if wanted in line and b'_call",' in line[:200]:
+                    return True
+        except OSError:
+            pass
+        return False
+
+
+def _command_record(path: str, call_id: str) -> Json:
+    """The finished command, with its exit code and up to 64 KiB of its output. Or nothing."""
+    wanted = b'"type":"CommandExecution","id":' + encode(fastjson.dumps(call_id))
+    for wait in _WAITS:
+        time.sleep(wait)
+        try:
+            for line in lines_from_end(path, _TAIL_BYTES):
+                if wanted in line:
+                    return dict(fastjson.loads(decode(line))["payload"]["item"])
+        except (KeyError, OSError):
+            break
+        except ValueError:  # it is half written
+            continue
+    return {}
+
+
+def _opening(path: str) -> Json:
+    """How the session began: in which `cwd`, which decides its settings, and `cli_version`."""
+    try:
+        with open(path, "rb") as file:
+            return dict(fastjson.loads(decode(file.readline()))["payload"])
+    except (KeyError, OSError, TypeError, ValueError):
+        return {}

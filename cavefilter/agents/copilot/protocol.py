@@ -1,21 +1,14 @@
 """Copilot's hook events and replies. Its hooks run in a chain, each given the last one's result."""
 
-from __future__ import annotations
-
 import os
-from itertools import pairwise
 
-from cavefilter.agents import command_line, foreign_hooks
+from cavefilter.agents import foreign_hooks
 from cavefilter.agents.copilot import masking, session_log, settings, tools
+from cavefilter.base.fastjson import Json
 from cavefilter.base.files import remove
 from cavefilter.model import agent
-from cavefilter.model.agent import Event
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from cavefilter.base.fastjson import Json
-    from cavefilter.model.agent import Reply
-    from cavefilter.model.other_hook import OtherHook
+from cavefilter.model.agent import Event, Reply
+from cavefilter.model.other_hook import OtherHook
 
 # A payload does not name its event. So each has a field here that those after it lack.
 EVENTS = {
@@ -26,8 +19,6 @@ EVENTS = {
     "sessionStart": ("source", agent.START),
     "userPromptSubmitted": ("prompt", agent.PROMPT),
 }
-_UNATTENDED = ("-p", "--prompt", "--autopilot")
-_ALLOWING_ALL = ("--allow-all-tools", "--allow-all", "--yolo")
 _TAKE_A_NOTE = (agent.START, agent.PROMPT, agent.SUBAGENT_START)
 
 
@@ -73,8 +64,8 @@ class _Event(Event):
             result = self.payload["toolResult"]
             self.output = tools.output_of(self.tool, result["textResultForLlm"], self.cwd)
             self.output.is_replaceable = result.get("resultType") == "success"
-            words = launch_words()
-            self.is_planning = is_recall_refused(words)
+            words = settings.launch_words()
+            self.is_planning = settings.is_recall_refused(words)
             # A hook is not given these variables, so their values cannot be masked.
             self.is_ephemeral = "--secret-env-vars" in words
         if self.subagent:  # its losses are not told apart
@@ -123,30 +114,3 @@ def _masked(arguments: Json) -> Json:
         key: masking.masked(value) if isinstance(value, str) else value
         for key, value in arguments.items()
     }
-
-
-def launch_words() -> list[str]:
-    """Copilot's arguments, with `--flag=value` as two."""
-    words = command_line.words() or ()
-    return [part for word in words for part in (word.split("=", 1) if word[:2] == "--" else [word])]
-
-
-def is_recall_refused(words: list[str]) -> bool:
-    """By a rule, or because nobody is there to be asked. We never approve it ourselves."""
-    if _names_us("--deny-tool", words):
-        return True
-    is_all_allowed = os.environ.get("COPILOT_ALLOW_ALL", "").lower() in ("1", "true", "yes", "on")
-    if is_all_allowed or any(word in _ALLOWING_ALL for word in words):
-        return False
-    return any(word in _UNATTENDED for word in words) and not _names_us("--allow-tool", words)
-
-
-def _names_us(flag: str, words: list[str]) -> bool:
-    """A flag takes every word up to the next flag. A rule cannot name our subcommand."""
-    is_open = False
-    for before, word in pairwise(words):
-        is_open = before == flag or (is_open and not before.startswith("-"))
-        rules = (rule.strip().removesuffix(")").removesuffix(":*") for rule in word.split(","))
-        if is_open and any(rule == "shell" or rule.endswith("cavefilter") for rule in rules):
-            return True
-    return False

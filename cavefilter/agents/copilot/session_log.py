@@ -3,15 +3,20 @@
 Only the start of a summary has a hook of its own.
 """
 
-from __future__ import annotations
-
 import os
 
 from cavefilter.agents.copilot import settings
-from cavefilter.agents.tail import lines_from_end
 from cavefilter.base import fastjson, places
 from cavefilter.base.fastjson import at
-from cavefilter.base.files import decode, digest, encode, read_bytes, remove, write_atomically
+from cavefilter.base.files import (
+    decode,
+    digest,
+    encode,
+    lines_from_end,
+    read_bytes,
+    remove,
+    write_atomically,
+)
 
 # Quotes are escaped inside an event's text, so no output can pass for one of these.
 _OPENINGS = (

@@ -1,11 +1,13 @@
-"""Copilot's tools, and its words around their output."""
-
-from __future__ import annotations
+"""Copilot's tools, its words around their output, and how much of it the model is shown."""
 
 import os
 
+from cavefilter.agents import process
 from cavefilter.agents.copilot import masking
+from cavefilter.agents.saved_output import AlreadyCut, size_if_fresh
+from cavefilter.base.fastjson import Json
 from cavefilter.base.files import decode, encode, read_bytes, remove
+from cavefilter.model.limits import Limits
 from cavefilter.model.tool import (
     EDIT,
     EXACT,
@@ -18,10 +20,6 @@ from cavefilter.model.tool import (
     ToolOutput,
     Window,
 )
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from cavefilter.base.fastjson import Json
 
 MAY_FOLD = True
 _KINDS = {
@@ -36,6 +34,22 @@ _COMPACTED = ("Shell output was automatically compacted", "[grep ", _TOO_LARGE)
 _REFUSED_READS = ("File too large to read at once", _TOO_LARGE)
 _CUT_READ = "Output truncated. Use view_range="
 _LARGEST_CHECKED_FILE = 4 << 20
+_WHOLE_BYTES = 20 * 1024
+_LEAST_BYTES = 1024
+# For the line with the exit code.
+_FRAME_BYTES = 100
+# Of a longer output Copilot shows 500 characters, so the model has to ask again. A replacement may
+# cost what that request would, and a failure's somewhat more.
+_LIMITS = Limits(_WHOLE_BYTES, failure_chars=8_000, preview_chars=2_250)
+
+
+def of_stdout() -> Limits | None:
+    if not process.prints_to_model("COPILOT_AGENT_SESSION_ID"):
+        return None
+    chosen = os.environ.get("COPILOT_LARGE_OUTPUT_THRESHOLD_BYTES", "").strip()
+    most = int(chosen) if chosen.isdecimal() and len(chosen) < 10 else 0
+    most = max(most or _WHOLE_BYTES, _LEAST_BYTES) - _FRAME_BYTES
+    return Limits(most, most, _LIMITS.preview_chars)
 
 
 class _BareWindow(Window):
@@ -117,9 +131,6 @@ def _is_on_disk(window: Window, cwd: str) -> bool:
 
 
 def _open_saved(output: ToolOutput) -> None:
-    from cavefilter.agents.copilot.limits import USUAL
-    from cavefilter.agents.saved_output import AlreadyCut, size_if_fresh
-
     shown = output.texts[0]
     path = shown.partition("\n")[0].partition(_SAVED_TO)[2]
     preview = encode(shown.partition(_PREVIEW)[2])
@@ -135,5 +146,5 @@ def _open_saved(output: ToolOutput) -> None:
     except OSError:
         remove(copy)
         return
-    output.saved, output.limits = copy, AlreadyCut(USUAL, size, masking.masked(shown))
+    output.saved, output.limits = copy, AlreadyCut(_LIMITS, size, masking.masked(shown))
     output.is_finished = True

@@ -4,32 +4,31 @@ If the client refused that read, the command's output would be lost. So `obstacl
 setting that may restrict it.
 """
 
-from __future__ import annotations
-
 import os
 import time
 
-from cavefilter.agents import command_line
+from cavefilter.agents import process
 from cavefilter.agents.gemini import settings
 from cavefilter.agents.gemini.settings import READ_TOOL, SHELL_TOOL
-from cavefilter.agents.settings_files import listed, read_json, read_toml
-from cavefilter.agents.tail import lines_from_end
+from cavefilter.agents.settings_files import Layer, listed, read_json, read_toml
 from cavefilter.base import fastjson
-from cavefilter.base.fastjson import at, objects
-from cavefilter.base.files import decode, digest, encode, read_bytes, remove, write_atomically
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import Any
-
-    from cavefilter.agents.settings_files import Layer
+from cavefilter.base.fastjson import Json, at, objects
+from cavefilter.base.files import (
+    decode,
+    digest,
+    encode,
+    lines_from_end,
+    read_bytes,
+    remove,
+    write_atomically,
+)
 
 PREFIX = "cavefilter-"
 # A call that is cancelled half way leaves its file behind.
 _STALE_SECONDS = 3600
 _TAIL_BYTES = 2 << 20
 _NAMES = (READ_TOOL, "ReadFileTool")
+_RULE_KEYS = ("rule", "safety_checker")
 _CONDITIONS = ("argsPattern", "modes", "interactive", "subagent", "toolAnnotations")
 _FOR_OTHER_TOOLS = ("mcpName", "commandPrefix", "commandRegex")
 
@@ -115,49 +114,51 @@ def _restricts(layer: Layer) -> bool:
         *settings.items([layer], "tools", "confirmationRequired"),
         *settings.items([layer], "excludeTools"),
     ]
+    has_read = READ_TOOL in settings.items([layer], "tools", "core")
     overrides = at(layer.values, "agents", "overrides")
     subagents = overrides.values() if isinstance(overrides, dict) else ()
     return (
         layer.values is None
         or any(name.partition("(")[0] in (*_NAMES, "*") for name in barred)
-        or (at(layer.values, "tools", "core") is not None and not _has_read_in_core(layer))
+        or (at(layer.values, "tools", "core") is not None and not has_read)
         or any(_lacks_read(str(at(each, "tools"))) for each in subagents)
         # A model then judges each call.
         or at(layer.values, "security", "enableConseca") is True
     )
 
 
-def _has_read_in_core(layer: Layer) -> bool:
-    return READ_TOOL in settings.items([layer], "tools", "core")
-
-
-def _policies(cwd: str, layers: list[Layer], extensions: list[str], path: str) -> Iterator[str]:
+def _policies(cwd: str, layers: list[Layer], extensions: list[str], path: str) -> list[str]:
+    """The policy files that cannot be read, or have a rule that may stop the read of `path`."""
     folders = (settings.SYSTEM, settings.home(), f"{cwd}/.gemini", *extensions)
     named = [*settings.items(layers, "policyPaths"), *settings.items(layers, "adminPolicyPaths")]
-    for value in command_line.values("--policy", "--admin-policy"):
+    for value in process.flag_values("--policy", "--admin-policy"):
         named += value.split(",")
+    restricting: list[str] = []
     for place in (*(f"{folder}/policies" for folder in folders), *named):
         place = os.path.join(cwd, os.path.expanduser(os.path.expandvars(place.strip())))
         files = [file for file in (place, *listed(place)) if file.endswith(".toml")]
-        found = list(filter(None, (read_toml(file, ("rule", "safety_checker")) for file in files)))
-        rules = [(layer.path, rule) for layer in found for rule in _about_reading(layer, path)]
+        found = list(filter(None, (read_toml(file, _RULE_KEYS) for file in files)))
+        rules = [
+            (layer.path, rule)
+            for layer in found
+            for key in _RULE_KEYS
+            for rule in objects(at(layer.values, key))
+            if _is_about_reading(rule, path)
+        ]
         allowed = [_priority(rule) for _, rule in rules if _always_allows(rule)]
-        yield from (layer.path for layer in found if layer.values is None)
+        restricting += (layer.path for layer in found if layer.values is None)
         for file, rule in rules:
             is_outranked = "decision" in rule and _priority(rule) < max(allowed, default=0)
             if rule.get("decision") != "allow" and not is_outranked:
-                yield file
+                restricting.append(file)
+    return restricting
 
 
-def _about_reading(layer: Layer, path: str) -> Iterator[dict[str, Any]]:
-    for entries in (layer.values or {}).values():
-        for rule in entries if isinstance(entries, list) else ():
-            if not isinstance(rule, dict) or any(key in rule for key in _FOR_OTHER_TOOLS):
-                continue
-            names = rule.get("toolName", "*")
-            names = names if isinstance(names, list) else [names]
-            if (READ_TOOL in names or "*" in names) and _may_match(rule.get("argsPattern"), path):
-                yield rule
+def _is_about_reading(rule: Json, path: str) -> bool:
+    names = rule.get("toolName", "*")
+    names = names if isinstance(names, list) else [names]
+    is_named = (READ_TOOL in names or "*" in names) and rule.keys().isdisjoint(_FOR_OTHER_TOOLS)
+    return is_named and _may_match(rule.get("argsPattern"), path)
 
 
 def _may_match(pattern: object, path: str) -> bool:
@@ -174,25 +175,28 @@ def _may_match(pattern: object, path: str) -> bool:
         return True
 
 
-def _always_allows(rule: dict[str, Any]) -> bool:
+def _always_allows(rule: Json) -> bool:
     return rule.get("decision") == "allow" and not any(key in rule for key in _CONDITIONS)
 
 
-def _priority(rule: dict[str, Any]) -> int:
+def _priority(rule: Json) -> int:
     priority = rule.get("priority")
     return priority if isinstance(priority, int) else 0
 
 
-def _subagents(cwd: str, extensions: list[str]) -> Iterator[str]:
+def _subagents(cwd: str, extensions: list[str]) -> list[str]:
     """Those with a shell and no `read_file`. Their calls cannot be told from anyone else's."""
-    for folder in (settings.home(), f"{cwd}/.gemini", *extensions):
-        for path in filter(os.path.isfile, listed(f"{folder}/agents")):
-            front_matter = decode(read_bytes(path)).partition("\n---")[0]
-            rows = front_matter.partition("\ntools:")[2].split("\n")
-            ends = (n for n, row in enumerate(rows) if n and row[:1].isalpha())
-            names = (row.partition("#")[0] for row in rows[: next(ends, len(rows))])
-            if _lacks_read(" ".join(names)):
-                yield path
+    folders = (settings.home(), f"{cwd}/.gemini", *extensions)
+    paths = (path for folder in folders for path in listed(f"{folder}/agents"))
+    return [path for path in filter(os.path.isfile, paths) if _lacks_read(_tools_of(path))]
+
+
+def _tools_of(subagent: str) -> str:
+    """The value of `tools` in a file's front matter, without comments."""
+    front_matter = decode(read_bytes(subagent)).partition("\n---")[0]
+    rows = front_matter.partition("\ntools:")[2].split("\n")
+    ends = (n for n, row in enumerate(rows) if n and row[:1].isalpha())
+    return " ".join(row.partition("#")[0] for row in rows[: next(ends, len(rows))])
 
 
 def _lacks_read(tools: str) -> bool:

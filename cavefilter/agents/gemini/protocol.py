@@ -1,23 +1,20 @@
 """Gemini CLI's hook events and replies."""
 
-from __future__ import annotations
-
 import os
 
 from cavefilter.agents import foreign_hooks
-from cavefilter.agents.gemini import handover, limits, settings, tools
+from cavefilter.agents.gemini import handover, settings, tools
+from cavefilter.base.escaping import printable
+from cavefilter.base.fastjson import Json
 from cavefilter.model import agent
-from cavefilter.model.agent import Event
+from cavefilter.model.agent import Event, Reply
+from cavefilter.model.other_hook import OtherHook
 from cavefilter.model.sizes import SMALLEST_FILTERED_CHARS
 from cavefilter.model.tool import SHELL
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from cavefilter.base.fastjson import Json
-    from cavefilter.model.agent import Reply
-    from cavefilter.model.other_hook import OtherHook
-
 _KINDS = {"AfterTool": agent.AFTER_TOOL, "BeforeAgent": agent.PROMPT}
+# As many as the client shows of a command's output.
+_LINES_FOR_USER = 15
 NO_FOLDER = (
     "No output is compacted: Gemini CLI's temporary folder lies inside the workspace, or cannot "
     "be used. Start it in a project's folder."
@@ -56,9 +53,9 @@ class _Event(Event):
         if self.tool.kind != SHELL:
             return
         response = self.payload["tool_response"]
-        self._framed = tools.Framed(str(response["llmContent"]), limits.in_force(self.cwd))
+        self._framed = tools.Framed(str(response["llmContent"]), tools.limits_in_force(self.cwd))
         self.output = output = self._framed.output
-        if limits.is_summarised(self.cwd, output):
+        if tools.is_summarised(self.cwd, output):
             output.is_replaceable = False
         if output.is_replaceable and len(output.texts[0]) >= SMALLEST_FILTERED_CHARS:
             self._path = handover.new_path(self.transcript(), self.cwd)
@@ -73,6 +70,11 @@ class _Event(Event):
             handover.write(self._path, self._framed.around(reply.texts[0]))
             request = {"name": settings.READ_TOOL, "args": {"file_path": self._path}}
             specific["tailToolCallRequest"] = request
+            # The client now shows the user that read, in place of the command and its output.
+            end = reply.texts[0].rstrip().split("\n")[-_LINES_FOR_USER:]
+            lines = [f"$ {self.tool.command}", *end, reply.message]
+            answer["systemMessage"] = printable("\n".join(lines).rstrip(), keep="\n\t")
+            answer["suppressOutput"] = not reply.message  # or a headless run prints it too
         if specific:
             name = self.payload["hook_event_name"]
             answer["hookSpecificOutput"] = {"hookEventName": name, **specific}

@@ -1,7 +1,5 @@
 """Reads Gemini CLI's settings and extensions, and finds the other hooks that they declare."""
 
-from __future__ import annotations
-
 import os
 import sys
 
@@ -64,9 +62,8 @@ def hooks_on_shell(cwd: str) -> list[OtherHook]:
         files += filter(None, [read_json(f"{folder}/hooks/hooks.json", os.path.basename(folder))])
     found = []
     for layer in files:
-        table = at(layer.values, "hooks")
         for event, phase, tools in _EVENTS:
-            entries = foreign_hooks.in_table(table, event, layer.path, layer.owner, phase)
+            entries = foreign_hooks.in_layer(layer, event, phase)
             hooks = [h for _, each, h in entries if (each.get("name") or h.label) not in disabled]
             found += foreign_hooks.getting(hooks, *tools)
     return found

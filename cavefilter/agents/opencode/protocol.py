@@ -1,22 +1,16 @@
 """The events that our plugin in opencode sends, and the replies that it takes."""
 
-from __future__ import annotations
-
 import os
 
 from cavefilter.agents.opencode import settings, tools
-from cavefilter.agents.opencode.limits import ToolLimits
+from cavefilter.agents.opencode.tools import ToolLimits
+from cavefilter.agents.saved_output import AlreadyCut, size_if_fresh
 from cavefilter.base import places
-from cavefilter.base.fastjson import at
+from cavefilter.base.fastjson import Json, at
 from cavefilter.model import agent
-from cavefilter.model.agent import Event
+from cavefilter.model.agent import Event, Reply
+from cavefilter.model.other_hook import OtherHook
 from cavefilter.model.tool import SHELL, ToolOutput
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from cavefilter.base.fastjson import Json
-    from cavefilter.model.agent import Reply
-    from cavefilter.model.other_hook import OtherHook
 
 VERSION = 1
 # No call runs while a summary is written, so its start stands for its end too.
@@ -48,7 +42,7 @@ class _Event(Event):
             self.call_id, self.turn = self._field("callID"), self._field("stretch")
             # Pruning would clear the result that a fold points to, and keep the fold.
             self.may_fold = bool(self.turn) and not at(payload, "settings", "compaction", "prune")
-            self.is_planning = is_recall_refused(*payload.get("permissions", ()))
+            self.is_planning = settings.is_recall_refused(*payload.get("permissions", ()))
             if self.tool.kind == SHELL and (folder := self.tool.asked.get("workdir")):
                 self.cwd = os.path.normpath(os.path.join(self.cwd, str(folder)))
 
@@ -77,13 +71,11 @@ class _Event(Event):
         return {key: value for key, value in answer.items() if value} or None
 
     def other_hooks(self, *commands: str) -> list[OtherHook]:
-        if not (loaded := at(self.payload, "settings", "plugin")):
-            return []
-        return settings.hooks_among(loaded)
+        return settings.hooks_among(at(self.payload, "settings", "plugin") or [])
 
     def transcript(self) -> str:
         """All conversations are in one database there, and none expires."""
-        return settings.data_folder()
+        return os.path.join(places.data_home(), "opencode")
 
     def shown_result(self, call_id: str) -> str | None:
         """The plugin passes on only a result that the model got in another form than ours."""
@@ -95,34 +87,7 @@ class _Event(Event):
         code = self.payload.get("exit")
         output = ToolOutput([shown], exit_code=code, is_finished=code is not None)
         if path and output.is_finished:
-            from cavefilter.agents.saved_output import AlreadyCut, size_if_fresh
-
             if size := size_if_fresh(path):
                 output.saved, output.limits = path, AlreadyCut(limits, size, shown)
             output.is_finished = bool(size)
         return output
-
-
-def is_recall_refused(*permissions: object) -> bool:
-    """Each is a `permission` setting: an action, or one for each tool, or for each pattern."""
-    actions = [
-        action
-        for permission in permissions
-        for tool, rules in _by_pattern(permission)
-        for pattern, action in _by_pattern(rules)
-        if _matches(tool, "bash")
-        and _matches(pattern, f"{places.marker_command()} recall 3f9a1c07")
-    ]
-    return actions[-1:] == ["deny"]  # the last rule that matches decides
-
-
-def _by_pattern(rules: object) -> list[tuple[str, object]]:
-    return list(rules.items()) if isinstance(rules, dict) else [("*", rules)] if rules else []
-
-
-def _matches(pattern: str, text: str) -> bool:
-    if pattern in ("*", text) or pattern[:1] not in ("*", "?", text[0]):
-        return pattern in ("*", text)
-    from fnmatch import fnmatchcase
-
-    return fnmatchcase(text, pattern.replace("[", "[[]"))

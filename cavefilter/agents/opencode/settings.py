@@ -1,10 +1,8 @@
-"""Reads opencode's settings, and finds the plugins that may change a result. None is ever run.
+"""Reads opencode's settings, and finds the plugins that may change a result.
 
 Plugins run in a chain. One after ours would be given our text, and one before it may have masked
 what opencode's saved file still holds.
 """
-
-from __future__ import annotations
 
 import os
 
@@ -13,12 +11,7 @@ from cavefilter.agents.settings_files import Layer, listed
 from cavefilter.base import fastjson, places
 from cavefilter.base.fastjson import at
 from cavefilter.base.files import decode, read_bytes
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from cavefilter.model.other_hook import OtherHook
+from cavefilter.model.other_hook import OtherHook
 
 PLUGIN_FILE = "cavefilter.js"
 _CONFIG_FILES = ("config.json", "opencode.json", "opencode.jsonc")
@@ -30,26 +23,17 @@ _PLATFORM = r"""["'`](node:|bun\b|@opencode-ai/|(fs|path|os|util|crypto|child_pr
 
 
 def home() -> str:
-    return _xdg("XDG_CONFIG_HOME", ".config")
-
-
-def data_folder() -> str:
-    return _xdg("XDG_DATA_HOME", ".local", "share")
-
-
-def _xdg(variable: str, *default: str) -> str:
-    base = os.environ.get(variable) or os.path.join(os.path.expanduser("~"), *default)
-    return os.path.join(base, "opencode")
+    return os.path.join(places.config_home(), "opencode")
 
 
 def config_folders(start: str) -> list[str]:
     own = [home(), os.path.expanduser("~/.opencode"), os.environ.get("OPENCODE_CONFIG_DIR", "")]
-    return [*filter(None, own), *(f"{folder}/.opencode" for folder in _project_folders(start))]
+    return [*filter(None, own), *(f"{each}/.opencode" for each in places.up_to_checkout(start))]
 
 
 def layers(start: str) -> list[Layer]:
     """The settings of a session in `start`, in no order. A hook is told them by opencode itself."""
-    folders = (*config_folders(start), *_project_folders(start))
+    folders = (*config_folders(start), *places.up_to_checkout(start))
     paths = [f"{folder}/{name}" for folder in folders for name in _CONFIG_FILES]
     paths.append(os.environ.get("OPENCODE_CONFIG", ""))
     texts = {path: decode(read_bytes(path)) for path in filter(os.path.isfile, paths)}
@@ -67,22 +51,39 @@ def _parsed(path: str, text: str) -> Layer:
     return Layer(path, fastjson.loads_or_none(plain))
 
 
-def _project_folders(start: str) -> list[str]:
-    """From `start` up to the root of its checkout."""
-    folders, root = [start], places.checkout_of(start)
-    while folders[-1] != root:
-        folders.append(os.path.dirname(folders[-1]))
-    return folders
+def is_recall_refused(*permissions: object) -> bool:
+    """Each is a `permission` setting: an action, or one for each tool, or for each pattern."""
+    actions = [
+        action
+        for permission in permissions
+        for tool, rules in _by_pattern(permission)
+        for pattern, action in _by_pattern(rules)
+        if _matches(tool, "bash")
+        and _matches(pattern, f"{places.marker_command()} recall 3f9a1c07")
+    ]
+    return actions[-1:] == ["deny"]  # the last rule that matches decides
 
 
-def hooks_among(plugins: Iterable[object]) -> list[OtherHook]:
+def _by_pattern(rules: object) -> list[tuple[str, object]]:
+    return list(rules.items()) if isinstance(rules, dict) else [("*", rules)] if rules else []
+
+
+def _matches(pattern: str, text: str) -> bool:
+    if pattern in ("*", text) or pattern[:1] not in ("*", "?", text[0]):
+        return pattern in ("*", text)
+    from fnmatch import fnmatchcase
+
+    return fnmatchcase(text, pattern.replace("[", "[[]"))
+
+
+def hooks_among(plugins: list[object]) -> list[OtherHook]:
     """`plugins` is as in the settings: each a package or a file's URL, perhaps with options."""
-    return foreign_hooks.getting(filter(None, map(_hook_of, map(_name, plugins))), "")
+    return foreign_hooks.getting([hook for each in plugins if (hook := _hook_of(_name(each)))], "")
 
 
 def in_the_way() -> list[OtherHook]:
     """For `doctor` and `harmless`. A hook is told the list by opencode itself."""
-    found: list[str] = []
+    found: list[object] = []
     for folder in config_folders(os.getcwd()):
         paths = (*listed(f"{folder}/plugin"), *listed(f"{folder}/plugins"))
         found += (path for path in paths if path.endswith((".js", ".ts")))

@@ -8,7 +8,7 @@ import plistlib
 import pytest
 
 from cavefilter.agents import trial
-from cavefilter.agents.codex import rollout, settings, tools
+from cavefilter.agents.codex import protocol, settings, tools
 from cavefilter.agents.settings_files import value_of
 from tests.support import product, shop
 from tests.support.pytest_runs import pytest_output
@@ -83,11 +83,12 @@ def test_the_user_is_told_once_that_scripts_need_the_proxy(after):
 def test_a_call_is_gone_after_a_compaction_or_a_rewind(after, tmp_path, kind):
     after("true", "", "call_1")
     path = tmp_path / "rollout.jsonl"
-    assert rollout.holds(str(path), "call_1")
+    event = protocol.parse({"hook_event_name": "SessionStart", "transcript_path": str(path)})
+    assert event.still_holds("call_1")
 
     append(path, type="event_msg", payload={"type": kind})
 
-    assert not rollout.holds(str(path), "call_1")
+    assert not event.still_holds("call_1")
 
 
 def test_another_hook_is_named_once_and_can_be_declared_harmless(after, tmp_path, home):

@@ -6,7 +6,7 @@ import os
 import pytest
 
 from cavefilter import config
-from cavefilter.agents import command_line
+from cavefilter.agents import process
 from cavefilter.agents.claude_code import protocol as claude
 from cavefilter.agents.copilot import masking, protocol, settings, tools
 from cavefilter.agents.trial import SEARCH, search_output
@@ -28,7 +28,7 @@ def transcript(home):
 @pytest.fixture
 def send(tmp_path, transcript, monkeypatch):
     monkeypatch.setenv("CAVEFILTER_DEBUG", "1")
-    monkeypatch.setattr(command_line, "words", lambda: ["copilot"])
+    monkeypatch.setattr(process, "agent_arguments", lambda: ["copilot"])
     clock = iter(range(1000))
 
     def send(**fields):

@@ -2,8 +2,8 @@ import shlex
 
 import pytest
 
-from cavefilter.agents import command_line
-from cavefilter.agents.copilot import protocol
+from cavefilter.agents import process
+from cavefilter.agents.copilot import settings
 
 
 @pytest.mark.parametrize(
@@ -19,6 +19,6 @@ from cavefilter.agents.copilot import protocol
     ],
 )
 def test_recall_is_refused_by_a_rule_or_for_want_of_an_answer(monkeypatch, flags, is_refused):
-    monkeypatch.setattr(command_line, "words", lambda: shlex.split(f"copilot {flags}"))
+    monkeypatch.setattr(process, "agent_arguments", lambda: shlex.split(f"copilot {flags}"))
 
-    assert protocol.is_recall_refused(protocol.launch_words()) == is_refused
+    assert settings.is_recall_refused(settings.launch_words()) == is_refused

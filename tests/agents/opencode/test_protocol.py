@@ -3,8 +3,8 @@
 import pytest
 
 from cavefilter import config
-from cavefilter.agents import stdout
-from cavefilter.agents.opencode import limits, protocol, settings
+from cavefilter.agents import process
+from cavefilter.agents.opencode import protocol, settings, tools
 from cavefilter.agents.trial import SEARCH, search_output
 from cavefilter.hook import events
 from cavefilter.model import markers
@@ -138,9 +138,9 @@ def test_recall_pages_within_a_lowered_limit(tmp_path, monkeypatch):
     (tmp_path / "opencode.jsonc").write_text('{"tool_output": {"max_bytes": 4000,}} // mine')
     monkeypatch.setenv("OPENCODE_CONFIG_CONTENT", '{"tool_output": {"max_lines": 103}}')
     monkeypatch.setenv("OPENCODE_PID", "1")
-    monkeypatch.setattr(stdout, "is_the_commands", lambda: True)
+    monkeypatch.setattr(process, "prints_to_model", lambda _: True)
     monkeypatch.chdir(tmp_path)
 
-    found = limits.of_stdout()
+    found = tools.of_stdout()
 
     assert (found.success_chars, found.most_lines) == (4000, 100)

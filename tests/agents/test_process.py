@@ -3,9 +3,9 @@ import os
 import subprocess
 import sys
 
-from cavefilter.agents import command_line
+from cavefilter.agents import process
 
-PRINT = "import json; from cavefilter.agents.command_line import *; print(json.dumps(words()))"
+PRINT = "import json; from cavefilter.agents.process import *; print(json.dumps(agent_arguments()))"
 
 
 def test_an_agents_arguments_are_found_whole_behind_a_shell(tmp_path):
@@ -22,11 +22,11 @@ def test_an_agents_arguments_are_found_whole_behind_a_shell(tmp_path):
 def test_arguments_that_cannot_be_read_are_unknown_rather_than_none(monkeypatch):
     monkeypatch.setattr(os, "getppid", lambda: 2**31 - 3)
 
-    assert command_line.words() is None
+    assert process.agent_arguments() is None
 
 
 def test_the_macos_layout_of_arguments():
     data = (3).to_bytes(4, sys.byteorder) + b"/bin/claude\0\0\0claude\0a b\0\0KEY=secret\0"
 
-    assert command_line.in_procargs(data) == ["claude", "a b", ""]
-    assert command_line.in_procargs(b"") == command_line.in_procargs(data[:22]) == []
+    assert process.in_procargs(data) == ["claude", "a b", ""]
+    assert process.in_procargs(b"") == process.in_procargs(data[:22]) == []
