@@ -49,8 +49,8 @@ class Engine(Stores):
             self._give_up(call)
         if call.context and call.limits and not call.limits.is_sure:
             self.context(call.context, call.time).note_missed()
-        if call.transcript:
-            self.keep_originals("\n".join(taken.texts or output.texts), call.transcript)
+        if call.transcript and not call.sealed_for:
+            self.originals.keep("\n".join(taken.texts or output.texts), call.transcript)
         return taken
 
     def compact(self, text: str, call: Call) -> Result:

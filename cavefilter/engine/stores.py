@@ -75,13 +75,6 @@ class Stores:
         except OSError:
             pass
 
-    def keep_originals(self, text: str, transcript: str) -> None:
-        """Keep the originals behind the markers in `text` for as long as `transcript` exists."""
-        try:
-            self.originals.keep(markers.ids_in(text), transcript)
-        except OSError:
-            pass
-
     def enter(self, rows: Iterable[HistoryRow]) -> None:
         """Add rows to the history, and keep the store within its limits. Never raises OSError."""
         for row in rows:

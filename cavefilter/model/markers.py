@@ -15,7 +15,10 @@ def marker(key: str) -> str:
 
 
 def ids_in(text: str) -> list[str]:
-    """The originals that the markers in `text` name, in order."""
+    """The originals that the markers in `text` name, in order.
+
+    `[shortened; full output: cavefilter recall 3f9a1c07]` gives `["3f9a1c07"]`.
+    """
     found, at = [], 0
     while (at := text.find(_WAY_BACK, at) + 1) > 0:
         start = at - 1 + len(_WAY_BACK)

@@ -1,4 +1,7 @@
-"""What a command line tells us about its output: who printed it, and whether it views a file."""
+"""What a command line tells us about its output: who printed it, and whether it views a file.
+
+`cd api && uv run pytest -v | tail` has the commands `pytest -v` and `tail`, and the name `pytest`.
+"""
 
 from __future__ import annotations
 

@@ -25,6 +25,7 @@ from cavefilter.base.files import (
     write_all,
     write_atomically,
 )
+from cavefilter.model.markers import ids_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,6 +36,8 @@ ORIGINALS, SHOWN, SEALED, OWNERS = "originals", "shown", "sealed", "owners"
 _HASH_BYTES = 16
 _SEALED_ID_DIGITS = 20
 _CHUNK = 1 << 20
+# A conversation's context is far smaller than this end of its transcript.
+_INHERITED_BYTES = 8 << 20
 
 
 class Origin:
@@ -135,15 +138,21 @@ class Originals:
         version, _, size = header.partition(b" ")
         return (int(size), decode(shown)) if version == b"1" and size.isdigit() else None
 
-    def keep(self, keys: Iterable[str], transcript: str) -> None:
-        """Exempt these originals from the age limit while `transcript` exists. Raises OSError.
+    def keep(self, text: str, transcript: str) -> None:
+        """Exempt the originals that `text` names from the age limit while `transcript` exists.
 
         Each transcript has one file, and each line of it is the format's version, some ids, a tab
-        and the transcript's path.
+        and the transcript's path. A failure leaves the originals to the age limit.
         """
-        if ids := " ".join(key for key in keys if not is_sealed(key)):
-            path = os.path.join(self._root, OWNERS, digest(encode(transcript)))
-            append(path, encode(f"\n1 {ids}\t{os.path.abspath(transcript)}"))
+        path = os.path.join(self._root, OWNERS, digest(encode(transcript)))
+        is_new = not os.path.exists(path)
+        # A fork begins with its parent's markers, and may outlive it.
+        keys = ids_in(_end_of(transcript) + text if is_new else text)
+        if (ids := " ".join(key for key in keys if not is_sealed(key))) or is_new:
+            try:
+                append(path, encode(f"\n1 {ids}\t{os.path.abspath(transcript)}"))
+            except OSError:
+                pass
 
     def delete_sealed(self, conversation: str) -> None:
         for path in self._sealed_files():
@@ -197,6 +206,17 @@ def owners_in(path: str) -> tuple[set[str], set[str]]:
     lines = [line.partition("\t") for line in decode(read_bytes(path)).split("\n")]
     ids = {key for head, _, _ in lines if head.startswith("1 ") for key in head.split()[1:]}
     return ids, {transcript for _, _, transcript in lines if transcript}
+
+
+def _end_of(transcript: str) -> str:
+    if not os.path.isfile(transcript):
+        return ""
+    try:
+        with open(transcript, "rb") as file:
+            file.seek(max(os.path.getsize(transcript) - _INHERITED_BYTES, 0))
+            return file.read().decode("latin-1")
+    except OSError:
+        return ""
 
 
 def _packed(

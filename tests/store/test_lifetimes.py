@@ -64,6 +64,14 @@ def test_an_original_lives_as_long_as_its_transcript(tmp_path, cut_by_wrapper):
     assert files_holding("lookup(") == files_holding("a b.jsonl") == []
 
 
+def test_a_fork_keeps_the_originals_that_it_began_with(tmp_path):
+    shown = Caller(transcript=str(tmp_path / "deleted.jsonl")).run(GREP, HITS)
+    (fork := tmp_path / "fork.jsonl").write_text(json.dumps({"content": shown}))
+    Caller("fork", transcript=str(fork)).run("true", "")
+    sweep(days_later=300)
+    assert original(recall_id(shown)) == HITS
+
+
 def test_the_largest_go_first_and_never_the_one_just_stored():
     write_config("[store]\nmax_mb = 2")
     small = recall_id(api.compact(HITS, GREP))

@@ -1,4 +1,8 @@
-"""Compares a test, build or lint run with the last run of the same command in its context."""
+"""Compares a test, build or lint run with the last run of the same command in its context.
+
+An unchanged failure shrinks to its name and `[as before]`, and a last line sums up the changes, as
+in `[since the last run: 1 newly failing; 1 fixed: test_add]`.
+"""
 
 from __future__ import annotations
 

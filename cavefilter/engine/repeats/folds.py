@@ -81,7 +81,7 @@ def _is_diff(lines: list[str]) -> bool:
 def _sources(seen: Sequence[Seen], exact: bool) -> list[Seen]:
     """The lines that were shown and that their request still gave when it was last made.
 
-    After A and then B, A again is news.
+    If a file said A and then B, its saying A again is news, and must not be folded.
     """
     latest: dict[str, Seen] = {}
     sources = []
@@ -149,7 +149,7 @@ def _stays(lines: list[str], run: Run, pinned: Collection[int]) -> set[int]:
 
 
 def _ends(run: Run, lines: list[str]) -> set[int]:
-    """They tell where a fold starts and ends."""
+    """A run's first and last lines stay, to tell where the fold starts and ends."""
     goes_on = any(line.strip() for line in lines[run.end : run.end + 3])
     source_goes_on = run.offset + run.end - run.start < run.source.length
     return {run.start, run.end - 1} if goes_on or source_goes_on else {run.start}

@@ -136,7 +136,7 @@ def confirm(context: Context, call: Call, text: str) -> None:
 
 
 def _trimmed(lines: list[str]) -> list[str]:
-    """As the client leaves them."""
+    """The lines without the blanks at either end, which the client removes."""
     text = "\n".join(lines).rstrip()
     return text.lstrip("\n").split("\n") if text else []
 
