@@ -28,5 +28,5 @@ def compact(
         return text
     engine = Engine()
     result = engine.compact(text, Call.piped(command, exit_code, may_cut))
-    engine.enter(result.rows)
+    engine.add_to_history(result.rows)
     return result.text

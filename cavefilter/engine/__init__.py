@@ -1,1 +1,1 @@
-"""Chooses filters, guards their results, folds repeats, stores originals and falls back."""
+"""Takes a result through filters, deltas and folds. Start reading at `pipeline.compact_text`."""

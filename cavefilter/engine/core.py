@@ -7,56 +7,59 @@ from __future__ import annotations
 
 import os
 
+from cavefilter.base.record import record
 from cavefilter.engine.policy import may_change
-from cavefilter.engine.repeats.contexts import context_key, note_request, session_key
 from cavefilter.engine.stores import Stores
-from cavefilter.model.call import Result
-from cavefilter.model.sizes import SMALLEST_FILTERED_CHARS, SMALLEST_REMEMBERED_CHARS
-from cavefilter.model.tool import SHELL
-from cavefilter.store.contexts import forget
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from cavefilter.model.call import Call, HistoryRow
-    from cavefilter.model.tool import Tool, ToolOutput, Window
+from cavefilter.model.call import Call, HistoryRow, Result
+from cavefilter.model.limits import SMALLEST_FILTERED_CHARS
+from cavefilter.model.tool import SHELL, Tool, ToolOutput, Window
+from cavefilter.store import contexts, expiry
 
 
-class Taken:
+@record
+class Replacement:
     """What the model gets of a tool's output. With neither texts nor a window, it is unchanged."""
 
-    __slots__ = ("rows", "texts", "window")
+    rows: tuple[HistoryRow, ...] = ()
+    texts: list[str] | None = None
+    window: Window | None = None
 
-    def __init__(self) -> None:
-        self.texts: list[str] | None = None
-        self.window: Window | None = None
-        self.rows: list[HistoryRow] = []
+
+Taken = Replacement
 
 
 class Engine(Stores):
-    """Each result holds its history rows. The caller passes them to `enter` once it is shown."""
+    """A result comes with its rows, which the caller gives to `add_to_history` once it is shown.
 
-    def take(self, tool: Tool, output: ToolOutput, call: Call, is_allowed: bool = True) -> Taken:
+    The stages are imported on demand, as most of a hook's events need none.
+    """
+
+    def handle_result(
+        self, tool: Tool, output: ToolOutput, call: Call, is_allowed: bool = True
+    ) -> Replacement:
         """Decide what the model gets of a tool's result, and remember it."""
-        taken = Taken()
+        new = Replacement()
         try:
             if not (is_allowed and may_change(tool, output)):
                 self._remember_unchanged(tool, output, call)
             elif output.window:
-                taken = self._read(output.window, call)
+                new = self._read(output.window, call)
             else:
-                taken = self._run(output, call)
+                new = self._run(output, call)
         except Exception:
             self._give_up(call)
         if call.context and call.limits and not call.limits.is_sure:
             self.context(call.context, call.time).note_missed()
         if call.transcript and not call.sealed_for:
-            self.originals.keep("\n".join(taken.texts or output.texts), call.transcript)
-        return taken
+            expiry.keep(self.root, "\n".join(new.texts or output.texts), call.transcript)
+        return new
+
+    take = handle_result
 
     def compact(self, text: str, call: Call) -> Result:
         """Compact one output that does not come as a tool's result."""
         try:
-            from cavefilter.engine.compaction import Job, compact_text
+            from cavefilter.engine.pipeline import Job, compact_text
 
             return compact_text(Job(self, call), text)
         except Exception:
@@ -66,7 +69,7 @@ class Engine(Stores):
     def compact_file(self, path: str, call: Call) -> Result:
         """For output of any size. An unchanged result holds no text: the file is the text."""
         try:
-            from cavefilter.engine.compaction import Job, compact_file
+            from cavefilter.engine.pipeline import Job, compact_file
 
             return compact_file(Job(self, call), path)
         except Exception:
@@ -77,42 +80,33 @@ class Engine(Stores):
         """Whether this call asks again for what was cut or folded straight before."""
         try:
             with self.context(context, when) as opened:
-                return bool(note_request(opened, call_id, tool)["again"])
+                return bool(contexts.note_request(opened, call_id, tool)["again"])
         except OSError:
             return False
 
     def forget(self, session: str, subagent: str | None = None) -> None:
         """Forget what one context of a session has seen, or with no `subagent` all of them."""
-        prefix = session_key(session) if subagent is None else context_key(session, subagent)
-        try:
-            forget(self.root, prefix)
-        except OSError:
-            pass
+        whole = contexts.session_key(session)
+        key = whole if subagent is None else contexts.context_key(session, subagent)
+        contexts.forget(self.root, key)
 
     def end_conversation(self, session: str) -> None:
         """Delete what was stored for a conversation and is of no use once it has ended."""
-        self.originals.delete_sealed(session_key(session))
+        self.originals.delete_sealed(contexts.session_key(session))
         self.forget(session)
 
     def _remember_unchanged(self, tool: Tool, output: ToolOutput, call: Call) -> None:
         """A command's result that is left as it is may be one that the wrapper has compacted."""
-        if not (tool.kind == SHELL and call.context and call.is_remembered):
-            return
-        from cavefilter.engine.repeats.memory import confirm
+        if tool.kind == SHELL and call.context and call.is_remembered:
+            from cavefilter.engine.repeats.memory import confirm
 
-        text = output.as_shown()
-        is_notable = len(text) >= SMALLEST_REMEMBERED_CHARS or "recall" in text
-        if "cavefilter" in call.command and is_notable:
-            from cavefilter.shell.prefix import original_of
+            with self.context(call.context, call.time) as context:
+                confirm(context, call, output.as_shown())
 
-            call.command = original_of(call.command) or call.command
-        with self.context(call.context, call.time) as context:
-            confirm(context, call, text)
+    def _run(self, output: ToolOutput, call: Call) -> Replacement:
+        from cavefilter.engine.pipeline import Job, compact_file, compact_text
 
-    def _run(self, output: ToolOutput, call: Call) -> Taken:
-        from cavefilter.engine.compaction import Job, compact_file, compact_text
-
-        job, taken = Job(self, call), Taken()
+        job = Job(self, call)
         if output.saved:
             results = [compact_file(job, output.saved)]
             results[0].text = results[0].text.rstrip("\n")
@@ -123,22 +117,18 @@ class Engine(Stores):
                 else Result(text, job.name)
                 for text in output.texts
             ]
-        taken.rows = [row for result in results for row in result.rows]
-        if any(result.changed for result in results):
-            taken.texts = [result.text for result in results]
-        return taken
+        rows = tuple(row for result in results for row in result.rows)
+        is_changed = any(result.changed for result in results)
+        return Replacement(rows, [result.text for result in results] if is_changed else None)
 
-    def _read(self, window: Window, call: Call) -> Taken:
+    def _read(self, window: Window, call: Call) -> Replacement:
         from cavefilter.engine import reading
 
-        taken = Taken()
         if call.sets_read_text:
             text, row = reading.read_in_place(self, window, call)
-            taken.texts = None if text is None else [text]
-        else:
-            taken.window, row = reading.read(self, window, call)
-        taken.rows = [row]
-        return taken
+            return Replacement((row,), texts=None if text is None else [text])
+        smaller, row = reading.read(self, window, call)
+        return Replacement((row,), window=smaller)
 
     def _give_up(self, call: Call) -> None:
         """Called while handling an exception. The output goes to the model unrecorded."""

@@ -1,18 +1,16 @@
-"""Whether a tool's result may change, and whether it may be cut: for hook, proxy and `replay`."""
+"""Whether a tool's result may change, and whether it may be cut: alike for every way in."""
 
 from __future__ import annotations
 
 import os
 
-from cavefilter.model.sizes import SMALLEST_FILTERED_CHARS
+from cavefilter.model.limits import SMALLEST_FILTERED_CHARS
 from cavefilter.model.ticket import VARIABLE
-from cavefilter.model.tool import LIST, OTHER, READ, SEARCH, SHELL
+from cavefilter.model.tool import LIST, OTHER, READ, SEARCH, SHELL, Tool, ToolOutput
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-
-    from cavefilter.model.tool import Tool, ToolOutput
 
 _COMPACTED = (SHELL, SEARCH, LIST, OTHER)
 

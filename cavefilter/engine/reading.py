@@ -4,22 +4,13 @@ from __future__ import annotations
 
 import os
 
-from cavefilter.base import places
 from cavefilter.base.estimate import tokens
 from cavefilter.base.files import decode, digest, encode, read_bytes
-from cavefilter.engine.repeats.contexts import current_request
 from cavefilter.engine.repeats.memory import SHORT_RANGE_LINES
-from cavefilter.model.call import HistoryRow
+from cavefilter.engine.stores import Stores
+from cavefilter.model.call import Call, HistoryRow
 from cavefilter.model.tool import READ, Window, needs_number
-from cavefilter.store.contexts import Seen, hash_lines, only_those_in
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from cavefilter.engine.stores import Stores
-    from cavefilter.model.call import Call
-    from cavefilter.store.contexts import Context
+from cavefilter.store.contexts import Context, Seen, current_request, hash_lines, only_those_in
 
 # The names of the two ways to shorten a read, in the history and for backing off.
 _FOLD, _GUARD = "read-repeats", "read-guard"
@@ -47,7 +38,7 @@ def read_in_place(stores: Stores, window: Window, call: Call) -> tuple[str | Non
     return row.thinned or (row.shown if parts else None), row
 
 
-def _numbered(parts: Sequence[Window], is_thinned: bool) -> str:
+def _numbered(parts: list[Window], is_thinned: bool) -> str:
     """Each part's lines, and then its note. The lines on both sides of a note have numbers."""
     rows = []
     for part in parts:
@@ -74,9 +65,9 @@ def _shorten(stores: Stores, window: Window, call: Call) -> tuple[list[Window], 
     guards = config.flag("read_guard.enabled")
     if not (call.context and (folds or guards)) or config.excludes([READ]):
         return [], row
-    paused = stores.paused(places.project_of(call.cwd), call.time)
+    paused = stores.paused(call)
     with stores.context(call.context, call.time) as context:
-        request = current_request(context, call.id)
+        request = current_request(context, call.call_id)
         hashes = hash_lines(window.content.split("\n"))
         this = Seen(
             request["number"], READ, request["key"], True, window.path, window.start, hashes

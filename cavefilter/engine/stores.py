@@ -7,18 +7,18 @@ import time
 
 from cavefilter import config as configuration
 from cavefilter.base import estimate, places
+from cavefilter.base.files import append
 from cavefilter.model import markers
 from cavefilter.model.call import Call, HistoryRow
+from cavefilter.store import expiry
+from cavefilter.store.backoff import Backoff
 from cavefilter.store.contexts import Context, OptionalContext
 from cavefilter.store.history import History, texts_key
 from cavefilter.store.originals import Origin, Originals
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Sequence
-
-    from cavefilter.config import Config
-    from cavefilter.store.backoff import Backoff
+    from collections.abc import Callable, Iterable
 
 # In place of an id: a search of the conversation itself.
 EARLIER = "--earlier"
@@ -29,7 +29,7 @@ class Stores:
 
     def __init__(
         self,
-        config: Config | None = None,
+        config: configuration.Config | None = None,
         root: str | None = None,
         count: Callable[[str], int] | None = None,
     ) -> None:
@@ -37,15 +37,11 @@ class Stores:
         self.root = root or places.data_dir()
         self.max_bytes = int(self.config.number("store.max_mb") * 1e6)
         self.history = History(self.root)
-        self.history.clean_old_names()
         self.originals = Originals(self.root, self.max_bytes)
+        self.backoff = Backoff(self.root, self.config.flag("repeats.back_off"))
         self._count = count
-
-    @property
-    def backoff(self) -> Backoff:
-        from cavefilter.store.backoff import Backoff
-
-        return Backoff(self.root)
+        if not os.path.exists(self.history.names_checked) and os.access(self.root, os.W_OK):
+            self._clean_old_names()
 
     def context(self, key: str, when: float | None = None) -> Context:
         return Context(self.root, key, time.time() if when is None else when)
@@ -56,27 +52,26 @@ class Stores:
             self.context(call.context, call.time) if call and call.context else None
         )
 
-    def paused(self, project: str, when: float) -> list[str]:
-        """The filters that have backed off in this project."""
-        return self.backoff.paused_in(project, when) if self.config.flag("repeats.back_off") else []
+    def paused(self, call: Call) -> list[str]:
+        """The filters that have backed off. Only a call with a context can be undone."""
+        project = places.project_of(call.cwd)
+        return self.backoff.paused_in(project, call.time) if call.context else []
 
-    def note_cut(self, call: Call, filters: Sequence[str]) -> None:
-        try:
-            if filters and call.context and self.config.flag("repeats.back_off"):
-                self.backoff.note_cut(places.project_of(call.cwd), filters, call.time)
-        except OSError:
-            pass
+    def note_cut(self, call: Call, filters: list[str]) -> None:
+        if call.context:
+            self.backoff.note(places.project_of(call.cwd), filters, call.time, is_undone=False)
 
-    def note_undone(self, cwd: str, filters: Sequence[str]) -> None:
+    def note_undone(self, cwd: str, filters: list[str]) -> None:
         """The agent recalled or re-ran something that these filters had cut."""
-        try:
-            if self.config.flag("repeats.back_off"):
-                self.backoff.note_undone(places.project_of(cwd), filters, time.time())
-        except OSError:
-            pass
+        self.backoff.note(places.project_of(cwd), filters, time.time(), is_undone=True)
 
-    def enter(self, rows: Iterable[HistoryRow]) -> None:
-        """Add rows to the history, and keep the store within its limits. Never raises OSError."""
+    def note_original(self, key: str) -> None:
+        """Make room for an original that has just been stored."""
+        path = self.originals.path(key)
+        self._note_growth(os.path.getsize(path), newest=path)
+
+    def add_to_history(self, rows: Iterable[HistoryRow]) -> None:
+        """This also keeps the store within its limits. It never raises OSError."""
         for row in rows:
             if self.config.flag("history.enabled"):
                 self.add_counts(row.kind, row.name, row.call, **self._measures(row))
@@ -84,15 +79,32 @@ class Stores:
             newest = [self.originals.path(key) for key in markers.ids_in(row.shown[-200:])]
             self._note_growth(len(row.shown) if newest else 0, *newest[-1:])
 
+    enter = add_to_history
+
     def add_counts(self, kind: str, name: str, call: Call, **fields: str | int) -> None:
         """Add a row to the history whose figures are known. `History.add` describes the kinds."""
         if self.config.flag("history.enabled"):
             place = {"project": places.project_of(call.cwd), "door": call.door, "agent": call.agent}
             if call.conversation:
                 place["conversation"] = call.conversation
-            self.history.add(
-                {"kind": kind, "time": int(call.time), **place, "name": name, **fields}
-            )
+            # `bill` must tell which of two requests in one second a result came before.
+            when = round(call.time, 3)
+            self.history.add({"kind": kind, "time": when, **place, "name": name, **fields})
+
+    def charge_recall(self, key: str, shown: str, agent: str = "", context: str = "") -> None:
+        """Count what the model was shown of an original against the cut that stored it."""
+        origin = self.originals.origin(key)
+        if key == EARLIER:
+            origin = Origin(f"recall {EARLIER}", (), os.getcwd())
+        if origin:
+            call = Call("recall", agent=agent, cwd=origin.project, context=context)
+            row = HistoryRow("recall", call, origin.name, "", shown, origin.filters)
+            self.add_to_history([row])
+
+    def charge_note(self, text: str, feature: str, cwd: str, agent: str, context: str = "") -> None:
+        """Count text that we add to a conversation."""
+        call = Call("hook", agent=agent, cwd=cwd, context=context)
+        self.add_to_history([HistoryRow("injected", call, feature, "", text)])
 
     def _measures(self, row: HistoryRow) -> dict[str, str | int]:
         count = self._count or estimate.tokens
@@ -111,27 +123,15 @@ class Stores:
             fields["texts"] = texts_key(row.original, row.shown)
         return fields
 
-    def charge_recall(self, key: str, shown: str, agent: str = "", context: str = "") -> None:
-        """Count what the model was shown of an original against the cut that stored it."""
-        origin = self.originals.origin(key)
-        if key == EARLIER:
-            origin = Origin(f"recall {EARLIER}", (), os.getcwd())
-        if origin:
-            call = Call("recall", agent=agent, cwd=origin.project, context=context)
-            self.enter([HistoryRow("recall", call, origin.name, "", shown, origin.filters)])
-
-    def charge_note(self, text: str, feature: str, cwd: str, agent: str, context: str = "") -> None:
-        """Count text that we add to a conversation."""
-        call = Call("hook", agent=agent, cwd=cwd, context=context)
-        self.enter([HistoryRow("injected", call, feature, "", text)])
-
-    def note_original(self, key: str) -> None:
-        """Make room for an original that has just been stored."""
-        path = self.originals.path(key)
-        self._note_growth(os.path.getsize(path), newest=path)
-
     def _note_growth(self, size: int, newest: str = "") -> None:
-        from cavefilter.store import expiry
-
         max_days = self.config.number("store.max_days")
         expiry.note_growth(self.root, size, time.time(), max_days, self.max_bytes, newest)
+
+    def _clean_old_names(self) -> None:
+        from cavefilter.engine import old_names
+
+        try:
+            old_names.clean(self.root)
+            append(self.history.names_checked, b"")
+        except OSError:
+            pass

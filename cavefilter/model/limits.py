@@ -8,6 +8,9 @@ import sys
 
 from cavefilter.base.files import encode
 
+# A shorter result is not worth filtering, or remembering.
+SMALLEST_FILTERED_CHARS = 48
+SMALLEST_REMEMBERED_CHARS = 300
 # For the recall marker, and the agent's own words around the output.
 _RESERVED_CHARS = 200
 
@@ -15,7 +18,6 @@ _RESERVED_CHARS = 200
 class Limits:
     """An agent that shows only the start of a long output. Adapters describe other forms."""
 
-    __slots__ = ("failure_chars", "is_sure", "most_lines", "preview_chars", "success_chars")
     # True if the agent refuses to run a program whose path it has seen in a command's output.
     distrusts_paths = False
 

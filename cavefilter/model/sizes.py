@@ -1,4 +1,2 @@
-"""How short a result must be for cavefilter to have nothing to do with it."""
-
-SMALLEST_FILTERED_CHARS = 48
-SMALLEST_REMEMBERED_CHARS = 300
+from cavefilter.model.limits import SMALLEST_FILTERED_CHARS as SMALLEST_FILTERED_CHARS
+from cavefilter.model.limits import SMALLEST_REMEMBERED_CHARS as SMALLEST_REMEMBERED_CHARS

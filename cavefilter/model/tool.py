@@ -1,13 +1,19 @@
-"""A tool call and its output, in terms that hold for every agent."""
+"""A tool call and its output, in terms that hold for every agent.
+
+An adapter's `tools` module makes them. It has `tool_of(name, arguments)`; `recorded(tool, text,
+failed)`, the output behind a result in a transcript; and `MAY_FOLD`, which is true if we learn of
+it when the model loses an earlier result.
+"""
 
 from __future__ import annotations
+
+from cavefilter.base.record import record
+from cavefilter.model.limits import Limits
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
-    from typing import Any, Protocol
-
-    from cavefilter.model.limits import Limits
+    from typing import Any
 
 # The kinds of tool. The first four are also what the history and `exclude` call such a tool.
 SHELL, READ, SEARCH, LIST = "Bash", "Read", "Grep", "Glob"
@@ -17,50 +23,40 @@ EDIT, WRITE = "edit", "write"
 EXACT, OTHER = "exact", "other"
 # How a note starts that stands in a Read in place of some of its lines.
 FOLD_OPENING = "[Left out "
+_NO_ARGUMENTS: Mapping[str, Any] = {}
 
 
+@record
 class Tool:
-    __slots__ = ("asked", "command", "is_powershell", "kind", "label", "name", "path")
+    # The agent's own name for it.
+    name: str
+    kind: str
+    # The arguments that decide what it returns: no description, no timeout.
+    asked: Mapping[str, Any] = _NO_ARGUMENTS
+    # The shell text that it runs, and the file that it reads or changes.
+    command: str = ""
+    path: str = ""
+    # What the history calls it.
+    label: str = ""
+    # The command is in PowerShell's syntax, and not in that of a POSIX shell.
+    is_powershell: bool = False
 
-    def __init__(
-        self,
-        name: str,
-        kind: str,
-        asked: Mapping[str, Any] | None = None,
-        *,
-        command: str = "",
-        path: str = "",
-        label: str = "",
-        is_powershell: bool = False,
-    ) -> None:
-        # The agent's own name for it.
-        self.name = name
-        self.kind = kind
-        # The arguments that decide what it returns: no description, no timeout.
-        self.asked = asked or {}
-        # The shell text that it runs, and the file that it reads or changes.
-        self.command = command
-        self.path = path
-        self.label = label or (kind if kind in (SHELL, READ, SEARCH, LIST) else name)
-        # The command is in PowerShell's syntax, and not in that of a POSIX shell.
-        self.is_powershell = is_powershell
+    def __post_init__(self) -> None:
+        is_common = self.kind in (SHELL, READ, SEARCH, LIST)
+        self.label = self.label or (self.kind if is_common else self.name)
 
 
+@record
 class Window:
     """Consecutive lines of a file, without their numbers."""
 
-    __slots__ = ("content", "limit", "note", "path", "start")
-
-    def __init__(
-        self, path: str, start: int, content: str, note: str = "", limit: int | None = None
-    ) -> None:
-        self.path = path
-        self.start = start
-        self.content = content
-        # Shown beside a folded window: what was left out, and further changed lines.
-        self.note = note
-        # How many lines were asked for, if a number was.
-        self.limit = limit
+    path: str
+    start: int
+    content: str
+    # Shown after the lines: what was left out, and further changed lines.
+    note: str = ""
+    # How many lines were asked for, if a number was.
+    limit: int | None = None
 
     def numbered(self) -> str:
         """The window as agents show it, near enough to count its tokens."""
@@ -85,38 +81,25 @@ def needs_number(number: int, line: str, is_first: bool, is_last: bool) -> bool:
     return is_first or number % 10 == 0 or is_ambiguous or (is_last and not line.strip())
 
 
+@record
 class ToolOutput:
     """What a tool returned, without the agent's own words around it."""
 
-    __slots__ = (
-        *("exit_code", "failed", "is_finished", "is_replaceable"),
-        *("limits", "saved", "texts", "window"),
-    )
+    # One text, or one for each block of a result that has several. A read has a window instead.
+    texts: Sequence[str] = ()
+    window: Window | None = None
+    # A file that holds all of an output of which `texts` is only a part.
+    saved: str = ""
+    # What the agent is going to do to the whole output. None if `texts` are shown as they are.
+    limits: Limits | None = None
+    exit_code: int | None = None
+    failed: bool = False
+    # False if it was interrupted, or goes on in the background.
+    is_finished: bool = True
+    is_replaceable: bool = True
 
-    def __init__(
-        self,
-        texts: Sequence[str] = (),
-        *,
-        window: Window | None = None,
-        saved: str = "",
-        limits: Limits | None = None,
-        exit_code: int | None = None,
-        failed: bool = False,
-        is_finished: bool = True,
-        is_replaceable: bool = True,
-    ) -> None:
-        # One text, or one for each block of a result that has several. A read has a window instead.
-        self.texts = texts
-        self.window = window
-        # A file that holds all of an output of which `texts` is only a part.
-        self.saved = saved
-        # What the agent is going to do to the whole output. None if `texts` are shown as they are.
-        self.limits = limits
-        self.exit_code = exit_code
-        self.failed = failed or bool(exit_code)
-        # False if it was interrupted, or goes on in the background.
-        self.is_finished = is_finished
-        self.is_replaceable = is_replaceable
+    def __post_init__(self) -> None:
+        self.failed = self.failed or bool(self.exit_code)
 
     def as_shown(self) -> str:
         """What the model gets if we leave it alone."""
@@ -124,17 +107,3 @@ class ToolOutput:
         if self.limits and (self.saved or self.limits.truncates(text, self.failed)):
             return self.limits.shortened(text, self.failed)
         return text
-
-
-if TYPE_CHECKING:
-
-    class Tools(Protocol):
-        """An adapter's `tools` module."""
-
-        # Whether the hook learns of it when the model loses an earlier result.
-        MAY_FOLD: bool
-
-        def tool_of(self, name: str, arguments: dict[str, Any]) -> Tool: ...
-
-        def recorded(self, tool: Tool, text: str, failed: bool) -> ToolOutput:
-            """For `replay`: what the hook got for a result that the model saw as `text`."""

@@ -5,16 +5,15 @@
 
 from __future__ import annotations
 
+from cavefilter.model.call import Call
 from cavefilter.model.tool import LIST, SEARCH, SHELL
-from cavefilter.shell.launchers import VIEWERS, Argv, see_through, word_set
-from cavefilter.shell.pipelines import Stage, pipelines
+from cavefilter.shell.launchers import VIEWERS, Argv, Stage, see_through, word_set
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from cavefilter.model.call import Call
-
+    from cavefilter.shell.lexer import Part
 
 _SLICERS = VIEWERS | {"cut", "tee", "expand", "tr", "base64", "iconv"}
 _RANGE_VIEWERS = word_set("head tail sed awk")
@@ -41,11 +40,12 @@ _SUBCOMMANDS = word_set(
     "vet worktree"
 )
 _OPTIONS_WITH_VALUES = {"awk": ("-F", "-v"), "head": ("-n", "-c"), "tail": ("-n", "-c")}
+_NOT_COMMANDS = ("for", "case", "function")
+_TO_A_FILE = (">", ">>", ">|", "1>", "1>>", "&>", "&>>")
+_MOST_RESTARTS = 8
 
 
 class Hint:
-    __slots__ = ("commands", "only_views", "printers", "ranges", "typed", "viewed")
-
     def __init__(self) -> None:
         self.commands: list[Argv] = []
         # The same as they were typed, launchers included.
@@ -115,6 +115,47 @@ def name_of(commands: Sequence[Argv]) -> str:
     if program in _WITH_SUBCOMMANDS and rest and rest[0] in _SUBCOMMANDS:
         return f"{program} {rest[0]}"
     return program
+
+
+def pipelines(text: str) -> list[list[Stage]]:
+    """The pipelines that print in any shell text. Nothing is run or rewritten from them.
+
+    `cd a && cat b | head -3 > c` has two: `cd a`, and `cat b` with `head -3`, which is redirected.
+    """
+    from cavefilter.shell.lexer import lex
+
+    found: list[list[Stage]] = []
+    is_guess = False
+    for _ in range(_MOST_RESTARTS):
+        script, end = lex(text), 0
+        for part in script.parts:
+            # The patterns of a `case` look like commands.
+            is_guess |= part.words[0].text == "case"
+            if part.is_substituted or part.words[0].text in _NOT_COMMANDS:
+                continue
+            if end and text[end : part.start].strip(" \t\n\\(") in ("|", "|&"):
+                found[-1].append(_stage(part, is_guess))
+            else:
+                found.append([_stage(part, is_guess)])
+            end = part.end
+        # A file may be viewed after syntax that the lexer refuses.
+        rest = text[script.understood :]
+        starts = [at for at in map(rest.find, ";\n&|") if at >= 0]
+        if not starts:
+            break
+        text, is_guess = rest[min(starts) + 1 :], True
+    return found
+
+
+def _stage(part: Part, is_guess: bool) -> Stage:
+    words = [word.text for word in (part.words if is_guess else (*part.assignments, *part.words))]
+    redirected = False
+    for operator, target in part.targets:
+        if operator == "<":
+            words.append(target.text)  # `cat < file` views the file too
+        elif operator in _TO_A_FILE:
+            redirected = not target.text.startswith("/dev/std")
+    return Stage(words, redirected, is_guess)
 
 
 def _hint(lines: list[list[Stage]], depth: int) -> Hint:

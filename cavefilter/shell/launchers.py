@@ -116,6 +116,17 @@ def is_well_known(word: str) -> bool:
     return name in _WELL_KNOWN or name in _LAUNCHERS
 
 
+class Stage:
+    """One command of a pipeline."""
+
+    def __init__(self, words: list[str], redirected: bool = False, is_guess: bool = False) -> None:
+        """With `is_guess`, the words may be mere text, so an unknown program is called `?`."""
+        is_doubtful = is_guess and not is_well_known(words[0])
+        self.words = ["?", *words[1:]] if is_doubtful else words
+        # Its standard output goes to a file.
+        self.redirected = redirected
+
+
 def see_through(argv: Sequence[str]) -> Argv:
     """The innermost command, with a bare program name and no options before its subcommand."""
     words = list(argv)

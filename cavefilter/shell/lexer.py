@@ -23,8 +23,6 @@ _CLAUSES = frozenset({"case", "coproc", "for", "foreach", "function", "repeat", 
 class Word:
     """`text` has its quotes removed. It is what the program receives only if `is_literal`."""
 
-    __slots__ = ("end", "has_expansion", "has_pattern", "start", "text")
-
     def __init__(self, start: int) -> None:
         self.start = self.end = start
         self.text = ""
@@ -38,17 +36,6 @@ class Word:
 
 class Part:
     """One simple command. `joiner` is the operator before it, and "" for the first."""
-
-    __slots__ = (
-        "assignments",
-        "end",
-        "is_substituted",
-        "joiner",
-        "redirects",
-        "start",
-        "targets",
-        "words",
-    )
 
     def __init__(self, start: int, joiner: str, is_substituted: bool) -> None:
         self.start = self.end = start
@@ -67,8 +54,6 @@ class Part:
 
 class Script:
     """`obstacle` names the first thing that makes the text more than a chain of simple commands."""
-
-    __slots__ = ("obstacle", "obstacles", "parts", "understood")
 
     def __init__(self, parts: list[Part], obstacles: list[str], understood: int) -> None:
         self.parts = parts

@@ -6,8 +6,7 @@ Text that is not understood counts as the view of a file, so its output stays ex
 
 import re
 
-from cavefilter.shell.launchers import is_well_known, program_name
-from cavefilter.shell.pipelines import Stage
+from cavefilter.shell.launchers import Stage, is_well_known, program_name
 
 _TOKEN = re.compile(
     r"""(?P<blank>[ \t\r]+ | `\r?\n | \#.*)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from cavefilter.base.subcommands import NO_COMPACT, SUBCOMMANDS
 from cavefilter.model.ticket import VARIABLE
+from cavefilter.shell import arguments
 from cavefilter.shell.lexer import Part, Script, Word, lex
 
 # The copy never runs: it is there for the client to match its rules against. It must be in
 # parentheses, since the client does not apply Read deny rules to a group in braces.
 _COPY_OPENS, _COPY_CLOSES = "true || ( ", " ); "
-_BRACE_COPY = ("true || { ", "; }; ")
 _MOST_CLOSERS = 20
 _LAUNCHERS = frozenset(
     {"command", "env", "exec", "nice", "nohup", "stdbuf", "sudo", "time", "timeout", "xargs"}
@@ -39,33 +39,36 @@ def wrap(text: str, parts: list[Part], prefix: str) -> str:
     return with_copy(copy_of(text, parts), live)
 
 
+def without(typed: str) -> tuple[str, bool]:
+    """The command itself, of one that we rewrote or that the model gave our prefix.
+
+    Also returns whether the prefix came with --no-compact.
+    """
+    if "cavefilter" not in typed:
+        return typed, False
+    text = without_copy(typed)
+    return unwrap(text, lex(text))
+
+
 def original_of(command: str) -> str | None:
-    """The text that the model wrote, if `command` is one of our wrapped rewrites."""
-    for copy, live in _copies(command, _COPY_OPENS, _COPY_CLOSES):
-        script = lex(live)
-        if not script.obstacle and any(tickets(part) for part in script.parts):
-            original, _ = unwrap(live, script)
-            parts = lex(original).parts
-            if parts and copy == copy_of(original, parts):
-                return original
-    return None
+    original = without(command)[0]
+    parts = lex(original).parts
+    return (
+        original if parts and command.startswith(with_copy(copy_of(original, parts), "")) else None
+    )
 
 
 def without_copy(command: str) -> str:
-    """The live half of a rewrite that the model has imitated. Other text comes back as it is."""
-    for opener, closer in ((_COPY_OPENS, _COPY_CLOSES), _BRACE_COPY):
-        for copy, live in _copies(command, opener, closer):
-            if not lex(copy).obstacle and any(name_length(part.words) for part in lex(live).parts):
-                return live
+    """The live half of a rewrite. Other text comes back as it is."""
+    if not command.startswith(_COPY_OPENS):
+        return command
+    # The closer may also stand in quotes.
+    pieces = command.removeprefix(_COPY_OPENS).split(_COPY_CLOSES, _MOST_CLOSERS)
+    for at in range(1, len(pieces)):
+        copy, live = _COPY_CLOSES.join(pieces[:at]), _COPY_CLOSES.join(pieces[at:])
+        if not lex(copy).obstacle and any(name_length(part.words) for part in lex(live).parts):
+            return live
     return command
-
-
-def _copies(command: str, opener: str, closer: str) -> list[tuple[str, str]]:
-    """Each way to read `command` as a copy and a live half: the closer may also be in quotes."""
-    if not command.startswith(opener):
-        return []
-    pieces = command[len(opener) :].split(closer, _MOST_CLOSERS)
-    return [(closer.join(pieces[:at]), closer.join(pieces[at:])) for at in range(1, len(pieces))]
 
 
 def unwrap(text: str, script: Script) -> tuple[str, bool]:
@@ -126,12 +129,7 @@ def _after_prefixes(words: list[Word], index: int) -> int:
 
 def _trailing_flags(words: list[Word]) -> list[Word]:
     """The --no-compact words that the wrapper would take for its own, after a diff command."""
-    argv = [word.text for word in words]
-    if NO_COMPACT not in argv:
-        return []
-    from cavefilter.shell.arguments import split
-
-    kept, _ = split(["--", *argv])
+    kept, _ = arguments.split(["--", *(word.text for word in words)])
     flags = []
     for word in words:
         if kept[:1] == [word.text]:

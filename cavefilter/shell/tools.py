@@ -1,15 +1,10 @@
 """Tells from a foreign tool's name and arguments whether it runs a command or may return a file."""
 
-from __future__ import annotations
-
 import re
 import shlex
+from collections.abc import Iterable, Mapping
 
 from cavefilter.model.tool import EXACT, LIST, OTHER, SEARCH, SHELL, Tool
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping
 
 SHELL_NAME = re.compile(
     r"(?:run|exec|execute|local)?_?(?:bash|shell|terminal)_?(?:command|cmd|exec|tool)?"

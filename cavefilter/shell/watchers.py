@@ -9,7 +9,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-
 _ALWAYS = word_set(
     "air bacon btop cargo-watch emacs entr fswatch fzf gdb gunicorn htop http-server http.server"
     " hypercorn ipdb ipython jupyter k9s lazygit less live-server lldb man more nano nodemon nvim"

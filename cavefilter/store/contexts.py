@@ -1,6 +1,6 @@
 """What each context (a conversation, or one subagent in it) has asked for and been shown.
 
-Lines and requests are kept as hashes only. Both files of a context are bounded, so that a hook
+Lines and requests are kept as hashes only. The files of a context are bounded, so that a hook
 call takes no longer late in a conversation than early.
 """
 
@@ -9,19 +9,42 @@ from __future__ import annotations
 import os
 from _blake2 import blake2b
 
-from cavefilter.base.files import Lock, append, encode, read_bytes, remove, write_atomically
-from cavefilter.store import records
+from cavefilter.base import files
+from cavefilter.base.files import append, decode, digest, encode, read_bytes, remove
+from cavefilter.base.record import record
+from cavefilter.model.tool import READ, SHELL, Tool
+from cavefilter.store import files_in, records
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Mapping
     from typing import Any
 
+# A shell script lets trivial calls pass without starting Python, and logs them in such a file, one
+# for each turn. Its first line is the path of the context's state: the script lets nothing pass
+# unless both exist. Each further line is the id of a call.
+SCREENED_STEM = "contexts/screened-1-"
 _HASH_BYTES = 8
 # The client may drop old results once its prompt cache has expired.
 _IDLE_SECONDS = 3600
 _SEEN_BYTES = 1 << 19
 _LOCK_SECONDS = 0.3
+_REQUESTS_KEPT = 24
+_KEYS_KEPT = 100
+
+
+def session_key(session_id: str) -> str:
+    return digest(encode(session_id), 6)
+
+
+def context_key(session_id: str, agent_id: str = "") -> str:
+    """A subagent shares its parent's session id, but has seen none of its output."""
+    return f"{session_key(session_id)}-{digest(encode(agent_id), 5) if agent_id else 'main'}"
+
+
+def request_key(label: str, asked: Mapping[str, Any]) -> str:
+    arguments = sorted((name, str(value).strip()) for name, value in asked.items())
+    return digest(encode(repr((label, arguments))))
 
 
 def hash_lines(lines: Iterable[str]) -> bytes:
@@ -39,34 +62,22 @@ def only_those_in(hashes: bytes, others: bytes) -> bytes:
     return bytes(kept)
 
 
+@record
 class Seen:
     """One result that a context was shown."""
 
-    __slots__ = ("call", "exact", "hashes", "name", "path", "request", "shown", "start")
-
-    def __init__(
-        self,
-        call: int,
-        name: str,
-        request: str,
-        exact: bool,
-        path: str,
-        start: int,
-        hashes: bytes,
-        shown: bytes = b"",
-    ) -> None:
-        # The number of the call in its context.
-        self.call = call
-        self.name = name
-        self.request = request
-        # No filter touched these lines.
-        self.exact = exact
-        # For a Read: the file, and the number of the first line.
-        self.path = path
-        self.start = start
-        self.hashes = hashes
-        # After a fold: the same, with blanks for the lines that were only referred to.
-        self.shown = shown
+    # The number of the call in its context.
+    call: int
+    name: str
+    request: str
+    # No filter touched these lines.
+    exact: bool
+    # For a Read: the file, and the number of the first line.
+    path: str
+    start: int
+    hashes: bytes
+    # After a fold: the same, with blanks for the lines that were only referred to.
+    shown: bytes = b""
 
     @property
     def length(self) -> int:
@@ -79,9 +90,9 @@ class Seen:
         own, others = (Counter(memoryview(each.hashes).cast("Q")) for each in (self, other))
         return (own - others).total()
 
-    def fields(self) -> tuple[Any, ...]:
-        place = self.path, self.start
-        return self.call, self.name, self.request, self.exact, *place, self.hashes, self.shown
+    def packed(self) -> bytes:
+        about = self.call, self.name, self.request, self.exact, self.path, self.start
+        return records.pack((*about, self.hashes, self.shown))
 
     def as_shown(self, also_in: Seen | None = None) -> Seen:
         """With only the lines whose text stands in this very result, and that `also_in` has."""
@@ -94,27 +105,27 @@ class Context:
     """Use it in a `with` block, which locks it, loads `state` and saves it. Raises OSError."""
 
     def __init__(self, root: str, key: str, now: float) -> None:
-        self._stem = os.path.join(root, "contexts", key)
-        self.state_path = f"{self._stem}.state"
-        self._now = now
+        stem = os.path.join(root, "contexts", key)
+        self._state, self._seen, self._runs = f"{stem}.state", f"{stem}.seen", f"{stem}.runs"
+        self._missed = f"{stem}.missed"
+        self._root, self._now = root, now
         self.state: dict[str, Any] = {}
 
     def __enter__(self) -> Context:
-        missed = f"{self._stem}.missed"
         # A lock that has hung once is not waited for again.
-        self._lock = Lock(self.state_path, 0 if os.path.exists(missed) else _LOCK_SECONDS)
+        self._lock = files.Lock(self._state, 0 if os.path.exists(self._missed) else _LOCK_SECONDS)
         try:
             self._lock.__enter__()
         except OSError:
             self.note_missed()
             raise
-        self.state = records.load(self.state_path)
+        self.state = records.load(self._state)
         if self._now - self.state.get("time", 0) > _IDLE_SECONDS:
-            self.state = {"calls": 0, "requests": [], "asked": {}, "pending": [], "ran_bash": False}
+            self.state = {"calls": 0, "requests": [], "asked": {}, "ran_bash": False}
             self.forget_results()
-        if os.path.exists(missed):
+        if os.path.exists(self._missed):
             self.forget_results()
-            remove(missed)
+            remove(self._missed)
         self.state["time"] = max(self._now, self.state.get("time", 0))
         return self
 
@@ -122,7 +133,7 @@ class Context:
         try:
             if error:
                 self.forget_results()
-            records.save(self.state_path, self.state)
+            records.save(self._state, self.state)
         finally:
             self._lock.__exit__()
 
@@ -132,47 +143,56 @@ class Context:
         This needs no lock: whoever gets it next forgets.
         """
         try:
-            append(f"{self._stem}.missed", b"")
+            append(self._missed, b"")
         except OSError:
-            remove(f"{self._stem}.seen")
-            remove(f"{self._stem}.runs")
+            remove(self._seen)
+            remove(self._runs)
 
     def forget_results(self) -> None:
-        remove(f"{self._stem}.seen")
-        remove(f"{self._stem}.runs")
-        self.state["pending"] = []
+        remove(self._seen)
+        remove(self._runs)
+        self.state["undelivered"] = []
 
     def has_results(self) -> bool:
-        return os.path.exists(f"{self._stem}.seen") or os.path.exists(f"{self._stem}.runs")
+        return os.path.exists(self._seen) or os.path.exists(self._runs)
 
     def seen(self) -> list[Seen]:
         """Newest first."""
-        stored = records.unpack_all(read_bytes(f"{self._stem}.seen"))
+        stored = records.unpack_all(read_bytes(self._seen))
         return [Seen(*fields) for fields in reversed(stored)]
 
     def add_seen(self, seen: Seen) -> None:
-        path = f"{self._stem}.seen"
-        record = records.pack(seen.fields())
-        size = os.path.getsize(path) if os.path.exists(path) else 0
+        packed = seen.packed()
+        size = os.path.getsize(self._seen) if os.path.exists(self._seen) else 0
         # Another size means a write was torn, and nothing after it would be read.
-        if size == self.state.get("seen_bytes", 0) and size + len(record) <= _SEEN_BYTES:
-            append(path, record)
+        if size == self.state.get("seen_bytes", 0) and size + len(packed) <= _SEEN_BYTES:
+            append(self._seen, packed)
         else:
             size, newest = 0, []
-            for earlier in (records.pack(each.fields()) for each in self.seen()):
+            for earlier in map(Seen.packed, self.seen()):
                 if size + len(earlier) > _SEEN_BYTES // 2:
                     break
                 size += len(earlier)
                 newest.append(earlier)
-            write_atomically(path, b"".join(reversed(newest)) + record)
-        self.state["seen_bytes"] = size + len(record)
+            files.write_atomically(self._seen, b"".join(reversed(newest)) + packed)
+        self.state["seen_bytes"] = size + len(packed)
 
     def runs(self) -> dict[str, Any]:
         """The findings of the last run of each test or build command."""
-        return records.load(f"{self._stem}.runs")
+        return records.load(self._runs)
 
     def save_runs(self, runs: dict[str, Any]) -> None:
-        records.save(f"{self._stem}.runs", runs)
+        records.save(self._runs, runs)
+
+    def allow_screening(self, turn: str) -> None:
+        """Let the shell script pass this turn's trivial calls."""
+        if not (turn.isascii() and turn.replace("-", "").isalnum()):
+            return
+        path = os.path.join(self._root, SCREENED_STEM + turn)
+        if not os.path.exists(path):
+            append(path, encode(f"{self._state}\n"))
+        if not is_screened(self.state, turn):
+            self.state["screened"] = {"path": path, "read": os.path.getsize(path)}
 
 
 class OptionalContext:
@@ -204,7 +224,92 @@ def peek(root: str, key: str) -> dict[str, Any]:
 
 
 def forget(root: str, key_prefix: str) -> None:
-    folder = os.path.join(root, "contexts")
-    for name in os.listdir(folder) if os.path.isdir(folder) else ():
-        if name.startswith(key_prefix):
-            remove(os.path.join(folder, name))
+    for path in files_in(root, "contexts"):
+        if os.path.basename(path).startswith(key_prefix):
+            remove(path)
+
+
+def is_screened(state: Mapping[str, Any], turn: str) -> bool:
+    return bool(state.get("screened", {}).get("path", "").endswith(SCREENED_STEM + turn))
+
+
+def screened_calls(state: dict[str, Any]) -> list[str]:
+    """The calls that the shell script has let pass since `state` was last asked for them."""
+    if not (log := state.get("screened")):
+        return []
+    lines = read_bytes(log["path"])[log["read"] :].split(b"\n")[:-1]
+    log["read"] += sum(len(line) + 1 for line in lines)
+    return [decode(line) for line in lines]
+
+
+def note_request(context: Context, call_id: str, called: Tool) -> dict[str, Any]:
+    """The entry for this call, which is made by whichever hook event reports it first.
+
+    again    the same request came straight before, and its result was cut or folded
+    undoes   the filters that did so
+    cut_by   the filters that cut or folded this call's result
+    previous the number of the last call that made the same request, or 0
+    events   which events have been handled, and by which installation
+    """
+    requests = context.state["requests"]
+    for each in screened_calls(context.state):
+        if each != call_id and not _find(requests, each):
+            _add_request(context, each, SHELL, "")
+    tool, key = called.label, request_key(called.label, called.asked)
+    entry = _find(requests, call_id) if call_id else None
+    if entry is None:
+        entry = _add_request(context, call_id, tool, key)
+    elif not entry["key"]:  # it was counted when a call beside it was noted
+        entry["key"], entry["previous"] = key, _ask(context, key)
+    return entry
+
+
+def _add_request(context: Context, call_id: str, tool: str, key: str) -> dict[str, Any]:
+    """`key` is empty for a call of which only the id is known."""
+    requests = context.state["requests"]
+    undoes = _cut_before(requests, tool, key)
+    context.state["calls"] += 1
+    context.state["ran_bash"] |= tool == SHELL
+    entry: dict[str, Any] = {
+        "id": call_id,
+        "number": context.state["calls"],
+        "tool": tool,
+        "key": key,
+        "previous": _ask(context, key) if key and tool == SHELL else 0,
+        "again": bool(undoes),
+        "undoes": undoes,
+        "cut_by": [],
+        "events": [],
+        "no_compact": False,
+    }
+    requests[:] = [*requests, entry][-_REQUESTS_KEPT:]
+    return entry
+
+
+def current_request(context: Context, call_id: str) -> dict[str, Any]:
+    """The entry for `call_id`, or the latest where the agent gives no id."""
+    unknown = {"number": context.state["calls"], "previous": 0, "key": "", "cut_by": []}
+    return _find(context.state["requests"], call_id) or unknown
+
+
+def _ask(context: Context, key: str) -> int:
+    asked: dict[str, int] = context.state["asked"]
+    previous = asked.pop(key, 0)
+    asked[key] = context.state["calls"]
+    if len(asked) > _KEYS_KEPT:
+        del asked[next(iter(asked))]
+    return previous
+
+
+def _find(requests: list[dict[str, Any]], call_id: str) -> dict[str, Any] | None:
+    return next((entry for entry in reversed(requests) if call_id in ("", entry["id"])), None)
+
+
+def _cut_before(requests: list[dict[str, Any]], tool: str, key: str) -> list[str]:
+    for entry in reversed(requests):
+        if entry["key"] == key:
+            return list(entry["cut_by"])
+        # Reads that were folded together are asked for again together: A, B, A, B.
+        if not (tool == entry["tool"] == READ and (entry["cut_by"] or entry["again"])):
+            break
+    return []

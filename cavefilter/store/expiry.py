@@ -1,12 +1,27 @@
-"""Keeps the data folder within its age and size limits."""
+"""Keeps the data folder within its age and size limits.
+
+An original is exempt from the age limit while a transcript that names it exists. For that, each
+transcript has a file in `owners/`, whose lines are the format's version, some ids, a tab and the
+transcript's path.
+"""
 
 from __future__ import annotations
 
 import os
 
-from cavefilter.base.files import append, read_bytes, remove, write_atomically
-from cavefilter.store.originals import ORIGINALS, OWNERS, SEALED, SHOWN, owners_in
+from cavefilter.base.files import (
+    append,
+    decode,
+    digest,
+    encode,
+    read_bytes,
+    remove,
+    write_atomically,
+)
+from cavefilter.model.markers import ids_in
+from cavefilter.store.originals import ORIGINALS, SEALED, SHOWN, is_sealed
 
+OWNERS = "owners"
 _DAY = 86_400
 _BLOCK = 4096
 # A sweep leaves this share of the limit free, and the next is due once that much has been written.
@@ -15,6 +30,24 @@ _SLACK = 1 / 20
 _SPARED = 1 / 4
 # A file's time may be a little ahead of the clock, as on a network drive.
 _SKEW_SECONDS = 60
+# A conversation's context is far smaller than this end of its transcript.
+_INHERITED_BYTES = 8 << 20
+
+
+def keep(root: str, text: str, transcript: str) -> None:
+    """Keep the originals that the markers in `text` name, for as long as `transcript` exists."""
+    path = os.path.join(root, OWNERS, digest(encode(transcript)))
+    is_new = not os.path.exists(path)
+    try:
+        # A fork begins with its parent's markers, and may outlive it.
+        if is_new and os.path.isfile(transcript):
+            with open(transcript, "rb") as file:
+                file.seek(max(os.path.getsize(transcript) - _INHERITED_BYTES, 0))
+                text += file.read().decode("latin-1")
+        if (ids := [key for key in ids_in(text) if not is_sealed(key)]) or is_new:
+            append(path, encode(f"\n1 {' '.join(ids)}\t{os.path.abspath(transcript)}"))
+    except OSError:  # the age limit then applies
+        pass
 
 
 def note_growth(
@@ -81,9 +114,9 @@ def _resumable(root: str, oldest: float) -> set[str]:
     """The ids of the originals that a conversation with a transcript has been shown."""
     kept: set[str] = set()
     for path, status in _files(root, OWNERS).items():
-        ids, transcripts = owners_in(path)
-        if any(map(os.path.exists, transcripts)):
-            kept |= ids
+        lines = [line.partition("\t") for line in decode(read_bytes(path)).split("\n")]
+        if any(map(os.path.exists, {transcript for _, _, transcript in lines})):
+            kept.update(key for ids, _, _ in lines if ids[:2] == "1 " for key in ids[2:].split())
         elif status.st_mtime < oldest:  # a newer one's transcript may be yet to be written
             remove(path)
     return kept

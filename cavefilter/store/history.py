@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from typing import Any
 
 VERSION = 1
-NAMES_CHECKED = "names-checked"
 # The counts in a row of the kind "usage".
 USAGE_FIELDS = (
     "input_tokens",
@@ -40,21 +39,12 @@ class History:
         self.uncounted = os.path.join(root, "uncounted")
         self._root = root
         # This file says that no stored name is from an earlier release, or that they are cleaned.
-        self._names_checked = os.path.join(root, NAMES_CHECKED)
+        self.names_checked = os.path.join(root, "names-checked")
 
     def clean_old_names(self) -> None:
-        """Call this before a command's name is read from the history or from an original."""
-        if os.path.exists(self._names_checked) or not os.access(self._root, os.W_OK):
-            return
-        from cavefilter.store import old_names
+        """`Stores` does this."""
 
-        try:
-            old_names.clean(self._root)
-            append(self._names_checked, b"")
-        except OSError:
-            pass
-
-    def add(self, row: Mapping[str, str | int]) -> None:
+    def add(self, row: Mapping[str, str | float]) -> None:
         """Append a row. A failure loses only that row.
 
         Every row has `kind`, `time` (Unix seconds), `project`, `door` and `name` (`git status`).
@@ -69,14 +59,14 @@ class History:
         `conversation` is a hash of the session's id. Tokens are estimates unless `counted` is 1,
         but a report can count those of a row that has a key in `texts`.
         """
-        fields: dict[str, str | int] = {"v": VERSION, **row}
+        fields: dict[str, str | float] = {"v": VERSION, **row}
         members = (
             f'"{name}":{encode_basestring_ascii(value) if isinstance(value, str) else value}'
             for name, value in fields.items()
         )
         try:
             if not os.path.exists(self.path):
-                append(self._names_checked, b"")
+                append(self.names_checked, b"")
             # The newline comes first, so that a row torn by a kill cannot spoil the next one.
             append(self.path, ("\n{" + ",".join(members) + "}").encode("ascii"))
         except OSError:
@@ -100,7 +90,8 @@ class History:
         """A row's baseline and shown text, or None once they are gone."""
         original_id, is_cut, _ = key.partition(".")
         if not is_cut:
-            header, _, body = read_bytes(self._uncounted_path(key)).partition(b"\n")
+            copy = read_bytes(os.path.join(self.uncounted, os.path.basename(key)))
+            header, _, body = copy.partition(b"\n")
             split = int(header) if header.isdigit() else None
             return None if split is None else (decode(body[:split]), decode(body[split:]))
         originals = Originals(self._root, max_bytes=0)
@@ -114,7 +105,4 @@ class History:
 
     def drop_texts(self, key: str) -> None:
         """Delete the copy that an earlier release kept for this row, if there is one."""
-        remove(self._uncounted_path(key))
-
-    def _uncounted_path(self, key: str) -> str:
-        return os.path.join(self.uncounted, os.path.basename(key))
+        remove(os.path.join(self.uncounted, os.path.basename(key)))

@@ -13,42 +13,29 @@ from __future__ import annotations
 import os
 from _blake2 import blake2b
 
-from cavefilter.base.files import (
-    append,
-    decode,
-    digest,
-    encode,
-    open_private,
-    read_bytes,
-    remove,
-    replace,
-    write_all,
-    write_atomically,
-)
-from cavefilter.model.markers import ids_in
+from cavefilter.base import files
+from cavefilter.base.files import decode, digest, encode, remove
+from cavefilter.base.record import record
+from cavefilter.store import files_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator, Sequence
 
 VERSION = "1"
-ORIGINALS, SHOWN, SEALED, OWNERS = "originals", "shown", "sealed", "owners"
+ORIGINALS, SHOWN, SEALED = "originals", "shown", "sealed"
 _HASH_BYTES = 16
 _SEALED_ID_DIGITS = 20
 _CHUNK = 1 << 20
-# A conversation's context is far smaller than this end of its transcript.
-_INHERITED_BYTES = 8 << 20
 
 
+@record
 class Origin:
     """Where an original came from."""
 
-    __slots__ = ("filters", "name", "project")
-
-    def __init__(self, name: str, filters: Sequence[str], project: str) -> None:
-        self.name = name
-        self.filters = filters
-        self.project = project
+    name: str
+    filters: Sequence[str]
+    project: str
 
 
 class Originals:
@@ -84,16 +71,16 @@ class Originals:
             key = self._id_for(hasher.hexdigest())
             path = self.path(key)
         temporary = f"{path}.{os.urandom(4).hex()}.tmp"
-        descriptor, size = open_private(temporary, os.O_WRONLY | os.O_EXCL), 0
+        descriptor, size = files.open_private(temporary, os.O_WRONLY | os.O_EXCL), 0
         try:
             try:
                 for chunk in content:
                     if (size := size + len(chunk)) > self._max_bytes:
                         raise OSError("larger than the store")
-                    write_all(descriptor, chunk)
+                    files.write_all(descriptor, chunk)
             finally:
                 os.close(descriptor)
-            replace(temporary, path)
+            files.replace(temporary, path)
         finally:
             remove(temporary)
         return key
@@ -127,35 +114,19 @@ class Originals:
         """Keep what the model saw, for `cavefilter cuts`. A failure loses only this record."""
         try:
             content = b"1 %d\n%b" % (original_bytes, encode(shown))
-            write_atomically(os.path.join(self._root, SHOWN, key), content)
+            files.write_atomically(os.path.join(self._root, SHOWN, key), content)
         except OSError:
             pass
 
     def shown(self, key: str) -> tuple[int, str] | None:
         """The original's size in bytes, and the text that was shown in its place."""
         path = os.path.join(self._root, SHOWN, os.path.basename(key))
-        header, _, shown = read_bytes(path).partition(b"\n")
+        header, _, shown = files.read_bytes(path).partition(b"\n")
         version, _, size = header.partition(b" ")
         return (int(size), decode(shown)) if version == b"1" and size.isdigit() else None
 
-    def keep(self, text: str, transcript: str) -> None:
-        """Exempt the originals that `text` names from the age limit while `transcript` exists.
-
-        Each transcript has one file, and each line of it is the format's version, some ids, a tab
-        and the transcript's path. A failure leaves the originals to the age limit.
-        """
-        path = os.path.join(self._root, OWNERS, digest(encode(transcript)))
-        is_new = not os.path.exists(path)
-        # A fork begins with its parent's markers, and may outlive it.
-        keys = ids_in(_end_of(transcript) + text if is_new else text)
-        if (ids := " ".join(key for key in keys if not is_sealed(key))) or is_new:
-            try:
-                append(path, encode(f"\n1 {ids}\t{os.path.abspath(transcript)}"))
-            except OSError:
-                pass
-
     def delete_sealed(self, conversation: str) -> None:
-        for path in self._sealed_files():
+        for path in files_in(self._root, SEALED):
             if os.path.basename(path).startswith(f"{conversation}-"):
                 remove(path)
 
@@ -170,15 +141,9 @@ class Originals:
         return sorted(made, key=made.__getitem__, reverse=True)
 
     def path(self, key: str) -> str:
-        sealed = self._sealed_files() if is_sealed(key) else []
+        sealed = files_in(self._root, SEALED) if is_sealed(key) else []
         plain = os.path.join(self._root, ORIGINALS, os.path.basename(key))
         return next((path for path in sealed if path.endswith(digest(encode(key)))), plain)
-
-    def _sealed_files(self) -> list[str]:
-        try:
-            return [entry.path for entry in os.scandir(os.path.join(self._root, SEALED))]
-        except OSError:
-            return []
 
     def _id_for(self, full_hash: str) -> str:
         """The first 8 digits of the hash, or all of it if another output has those."""
@@ -199,24 +164,6 @@ class Originals:
 
 def is_sealed(key: str) -> bool:
     return len(key) == _SEALED_ID_DIGITS
-
-
-def owners_in(path: str) -> tuple[set[str], set[str]]:
-    """The ids and the transcripts in a file that `Originals.keep` wrote."""
-    lines = [line.partition("\t") for line in decode(read_bytes(path)).split("\n")]
-    ids = {key for head, _, _ in lines if head.startswith("1 ") for key in head.split()[1:]}
-    return ids, {transcript for _, _, transcript in lines if transcript}
-
-
-def _end_of(transcript: str) -> str:
-    if not os.path.isfile(transcript):
-        return ""
-    try:
-        with open(transcript, "rb") as file:
-            file.seek(max(os.path.getsize(transcript) - _INHERITED_BYTES, 0))
-            return file.read().decode("latin-1")
-    except OSError:
-        return ""
 
 
 def _packed(

@@ -83,8 +83,9 @@ def test_it_happens_when_we_are_broken(tmp_path, home, thrifty, damage):
         if damage == "config":
             write_config("[compaction")
         else:
-            shutil.rmtree(home / ".local")
-            (home / ".local").write_text("")
+            contexts = home / ".local/share/cavefilter/contexts"
+            shutil.rmtree(contexts)
+            contexts.write_text("")
         talk.model.usage = Size(220_000)
         assert compactions(talk.say("Work.", STEPS)) == [1]
 

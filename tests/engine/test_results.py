@@ -13,7 +13,7 @@ from cavefilter.base import estimate
 from cavefilter.engine.core import Engine
 from cavefilter.model.call import Call
 from tests.support.conversation import Conversation, recall_id, search_hits, source
-from tests.support.engine import history
+from tests.support.engine import Caller, history
 from tests.support.product import git, run, write_config
 
 HITS = search_hits(40, 10)
@@ -72,9 +72,9 @@ def test_nothing_is_cut_for_an_agent_that_may_have_no_bash(tmp_path):
     assert "recall" in grep(Conversation(tmp_path))
 
 
-def test_no_store_means_no_cut(talk, home):
+def test_no_store_means_no_cut(home):
     (home / ".local").write_text("not a folder")
-    shown = talk.bash(GREP, HITS)
+    shown = Caller().run(GREP, HITS)
     assert len(shown) < len(HITS)
     assert "recall" not in shown
     assert shown.count("lookup(") == 400
@@ -279,11 +279,11 @@ def test_a_filter_that_keeps_being_undone_stops_cutting_in_that_project(talk, tm
     assert "recall" in Conversation(tmp_path.parent, "elsewhere").bash(GREP, HITS)
 
 
-def test_only_pretooluse_counts_towards_backing_off(talk):
-    for n in range(4):
+def test_a_rerun_that_no_event_announced_counts_towards_backing_off(talk, tmp_path):
+    for n in range(3):
         for _ in range(2):
             talk.bash(f"{GREP} {n}", HITS.replace("value", f"name{n}"), announced=False)
-    assert Engine().backoff.paused() == []
+    assert Engine().backoff.paused() == [(str(tmp_path), "grep")]
 
 
 class TestDeltas:

@@ -6,7 +6,7 @@ from cavefilter.config import Config
 from cavefilter.engine.filtering import choice
 from cavefilter.model.call import Call
 from cavefilter.shell import hints
-from cavefilter.shell.pipelines import pipelines
+from cavefilter.shell.hints import pipelines
 
 
 def hint(command):

@@ -81,7 +81,7 @@ def test_a_rewrite_runs_each_part_once_and_can_be_undone(tmp_path):
         return [prefix.wrap(text, script.parts, ours) for text, script in chains.items()]
 
     assert bash(rewrites("via"), tmp_path) == bash(chains, tmp_path)
-    assert [prefix.original_of(each) for each in rewrites("'/a b'/cavefilter")] == list(chains)
+    assert [prefix.without(each)[0] for each in rewrites("'/a b'/cavefilter")] == list(chains)
 
 
 @pytest.mark.parametrize(

@@ -11,16 +11,13 @@ import re
 from cavefilter.base.estimate import line_tokens
 from cavefilter.base.files import digest, encode
 from cavefilter.engine.filtering import guard
-from cavefilter.engine.filtering.draft import MARKER_TOKENS
-from cavefilter.filters.base import FailedTest, Span, counted
+from cavefilter.engine.filtering.draft import MARKER_TOKENS, Draft
+from cavefilter.filters.base import FailedTest, Finding, Span, counted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection, Iterator, Sequence
     from typing import Any, TypeAlias
-
-    from cavefilter.engine.filtering.draft import Draft
-    from cavefilter.filters.base import Finding
 
     # By filter: `checked`, `skipped`, and a hash of the detail of each finding by its name.
     Summary: TypeAlias = dict[str, dict[str, Any]]

@@ -6,35 +6,35 @@ A search, made twice, gives its first line and `[29 lines left out: same output 
 from __future__ import annotations
 
 from cavefilter.base.estimate import line_tokens
+from cavefilter.base.record import record
 from cavefilter.engine.filtering import guard
 from cavefilter.engine.filtering.draft import MARKER_TOKENS, WORTH_A_FOLD
 from cavefilter.engine.filtering.matching import Matcher, Run
 from cavefilter.engine.repeats.memory import WORTH_FOLDING_A_FILE, Names
 from cavefilter.filters.base import counted
+from cavefilter.store.contexts import Seen
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Iterator, Sequence
-
-    from cavefilter.store.contexts import Seen
+    from collections.abc import Iterator
 
 _SMALLEST_FOLD_TOKENS = 40
 _FILE_HEADINGS = ("diff ", "--- ", "+++ ", "commit ")
 _KINDS = {"+": "added line", "-": "removed line"}
 
 
+@record
 class _Fold:
-    __slots__ = ("end", "note", "source", "start")
+    """`note` stands in place of lines[start:end], which `source` holds too."""
 
-    def __init__(self, start: int, end: int, source: Seen, note: str) -> None:
-        self.start = start
-        self.end = end
-        self.source = source
-        self.note = note
+    start: int
+    end: int
+    source: Seen
+    note: str
 
 
 def fold_repeats(
-    lines: list[str], seen: Sequence[Seen], this: Seen, pinned: Collection[int]
+    lines: list[str], seen: list[Seen], this: Seen, pinned: set[int]
 ) -> list[str] | None:
     """`this` describes `lines`, and is exact if they are a viewed file's. `pinned` lines stay."""
     exact, names = this.exact, Names(seen, this.call)
@@ -63,7 +63,7 @@ def _has_shrunk(last: Seen, this: Seen) -> bool:
 
 
 def _notes_on_losses(
-    folds: list[_Fold], seen: Sequence[Seen], this: Seen, names: Names
+    folds: list[_Fold], seen: list[Seen], this: Seen, names: Names
 ) -> Iterator[str]:
     """A fold must not read as if an output were unchanged when some of it has gone."""
     requests = {fold.source.request for fold in folds if not fold.source.path}
@@ -78,7 +78,7 @@ def _is_diff(lines: list[str]) -> bool:
     return any(line.startswith("@@") for line in lines)
 
 
-def _sources(seen: Sequence[Seen], exact: bool) -> list[Seen]:
+def _sources(seen: list[Seen], exact: bool) -> list[Seen]:
     """The lines that were shown and that their request still gave when it was last made.
 
     If a file said A and then B, its saying A again is news, and must not be folded.
@@ -94,7 +94,7 @@ def _sources(seen: Sequence[Seen], exact: bool) -> list[Seen]:
 
 
 def _same_lines(
-    lines: list[str], sources: Sequence[Seen], names: Names, exact: bool, pinned: Collection[int]
+    lines: list[str], sources: list[Seen], names: Names, exact: bool, pinned: set[int]
 ) -> Iterator[_Fold]:
     for run in Matcher(lines).runs(sources):
         is_whole = run.end - run.start == len(lines) == run.source.length
@@ -113,7 +113,7 @@ def _same_lines(
 
 
 def _quoted_lines(
-    lines: list[str], reads: Sequence[Seen], names: Names, pinned: Collection[int]
+    lines: list[str], reads: list[Seen], names: Names, pinned: set[int]
 ) -> Iterator[_Fold]:
     """Passages of a file that was Read, behind a diff's signs or a search's line numbers."""
     if not reads:
@@ -143,7 +143,7 @@ def _unquoted(line: str, is_diff: bool) -> tuple[str, str]:
     return (rest[0], rest[1:]) if rest != line and rest[:1] in (":", "-") else ("", line)
 
 
-def _stays(lines: list[str], run: Run, pinned: Collection[int]) -> set[int]:
+def _stays(lines: list[str], run: Run, pinned: set[int]) -> set[int]:
     failures = guard.facts_in(lines[run.start : run.end])
     return {at for at in range(run.start, run.end) if at in pinned or lines[at] in failures}
 

@@ -10,12 +10,7 @@ from cavefilter.base.estimate import tokens
 from cavefilter.engine.filtering.matching import Matcher, Run
 from cavefilter.engine.repeats.memory import WORTH_FOLDING_A_FILE, Names
 from cavefilter.model.tool import FOLD_OPENING, Window
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from cavefilter.store.contexts import Seen
+from cavefilter.store.contexts import Seen
 
 # Lines kept around a change. Where a new range merely adjoins an old one, the numbers suffice.
 _CONTEXT_LINES = 1
@@ -31,7 +26,7 @@ _TWIN_SHARE = 0.4
 
 
 def fold_read(
-    window: Window, seen: Sequence[Seen], call: int, in_place: bool
+    window: Window, seen: list[Seen], call: int, in_place: bool
 ) -> tuple[list[Window], list[str]]:
     """The parts to show, each before its note, and the lines in them. Empty if it saves little."""
     lines = window.content.split("\n")
@@ -166,7 +161,7 @@ def _range(first: int, length: int) -> str:
     return f"{first}-{first + length - 1}" if length > 1 else str(first)
 
 
-def _known_runs(window: Window, lines: list[str], seen: Sequence[Seen]) -> list[Run]:
+def _known_runs(window: Window, lines: list[str], seen: list[Seen]) -> list[Run]:
     """The lines that the context already knows, and from where.
 
     The newest view of each part of this file decides, so that a change back still shows.
