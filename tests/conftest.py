@@ -29,7 +29,6 @@ _SYSTEMS = {
     "linux": sys.platform == "linux",
     "windows": os.name == "nt",
 }
-_CLIENT_TESTS = Path(__file__).parent / "client"
 # Where .ci/programs puts PowerShell if it is not on PATH.
 _OWN_PWSH = Path(__file__).parents[1] / ".client" / "pwsh" / "bin"
 
@@ -52,9 +51,13 @@ def pytest_collection_modifyitems(config, items):
         config.hook.pytest_deselected(items=unasked)
 
 
+def pytest_collectstart(collector):
+    """Skips tests/client on Windows without importing it."""
+    if os.name != "posix" and collector.path == Path(__file__).parent / "client":
+        collector.collect = lambda: pytest.skip("posix only: a POSIX shell drives the clients")
+
+
 def pytest_runtest_setup(item):
-    if os.name != "posix" and item.path.is_relative_to(_CLIENT_TESTS):
-        pytest.skip("posix only: the tests drive the clients through a POSIX shell")
     for name, is_this_system in _SYSTEMS.items():
         for marker in item.iter_markers(name):
             (reason,) = marker.args
