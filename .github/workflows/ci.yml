@@ -27,6 +27,7 @@ jobs:
           node-version: 22
       - name: Let the clients' sandboxes create namespaces
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+      - uses: mamba-org/setup-micromamba@v2 # for actionlint
       - run: bash .ci/run
 
   macos:

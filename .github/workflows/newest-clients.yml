@@ -26,6 +26,7 @@ jobs:
           node-version: 22
       - name: Let the clients' sandboxes create namespaces
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+      - uses: mamba-org/setup-micromamba@v2
       - run: .ci/programs
       - run: scripts/test --agents --require-programs tests/client
       - name: Name the releases that were tested
