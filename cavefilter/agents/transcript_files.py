@@ -235,7 +235,8 @@ def string(value: object) -> str:
 
 
 def count(table: Json, name: str) -> int:
+    """A number of tokens. A relay may write it as `100.0`."""
     value = table.get(name) or 0
-    if type(value) is not int or not 0 <= value < 10**12:
+    if not 0 <= value < 10**12 or value % 1:
         raise ValueError(name)
-    return value
+    return int(value)

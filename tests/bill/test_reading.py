@@ -80,7 +80,7 @@ def test_forks_and_repeated_rows_count_once(log, spend):
 
 
 def _relayed(log, key, tokens, **row):
-    usage = {"input_tokens": tokens, "output_tokens": 0}
+    usage = {"input_tokens": float(tokens), "output_tokens": 0}
     call = {"type": "tool_use", "id": "call_0", "name": "Bash", "input": {"command": "ls"}}
     for block in ({"type": "text", "text": "Next."}, call):
         message = {"id": key, "model": "claude-sonnet-4-6", "usage": usage, "content": [block]}

@@ -103,6 +103,8 @@ def test_a_real_session_with_hooks_a_subagent_and_a_compaction(tmp_path, home):
     items = {(item["kind"], item["name"]): item for item in figures["fixed_prompt"]["items"]}
     assert items["memory", str(tmp_path / "CLAUDE.md")]["tokens"] > 800
     assert (items["tool", "Bash"]["used"], items["tool", "Workflow"]["used"]) == (True, False)
+    assert items["tool", "Workflow"]["deferred"] and items["tool", "Workflow"]["tokens"] < 10
+    assert not items["tool", "Bash"]["deferred"]
 
 
 def test_the_advice_on_skills_shrinks_the_prompt_by_about_what_it_says(tmp_path, home):
