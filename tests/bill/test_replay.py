@@ -288,4 +288,4 @@ def test_a_real_session_with_our_hooks_has_nothing_left_to_save(tmp_path, home, 
     assert run("init").returncode == 0
     _session(tmp_path, home)
     figures = replay()
-    assert (saved(figures), figures["already_compacted"]) == (0, 3)
+    assert (figures["saved"]["dollars"], figures["already_compacted"]) == (0, 6)

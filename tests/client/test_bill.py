@@ -2,11 +2,14 @@
 
 import itertools
 import json
+import shutil
 
 import pytest
 
+from cavefilter.base import estimate
 from cavefilter.config import Config
 from cavefilter.model.prices import Prices
+from cavefilter.model.usage import Metered, Usage
 from tests.support.client import Call, bash, drive, session
 from tests.support.product import git, run
 
@@ -105,6 +108,45 @@ def test_a_real_session_with_hooks_a_subagent_and_a_compaction(tmp_path, home):
     assert (items["tool", "Bash"]["used"], items["tool", "Workflow"]["used"]) == (True, False)
     assert items["tool", "Workflow"]["deferred"] and items["tool", "Workflow"]["tokens"] < 10
     assert not items["tool", "Bash"]["deferred"]
+
+
+def _texts(value):
+    if isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _texts(each)
+    elif isinstance(value, str):
+        yield value
+
+
+def by_tokens(request):
+    """As the API bills it, a deferred tool's definition is not in the prompt."""
+    tools = [tool for tool in request.get("tools", ()) if not tool.get("defer_loading")]
+    text = "\n".join([json.dumps(tools), *_texts([request["system"], request["messages"]])])
+    billed = Prices(Config().values).of(Metered(request["model"], Usage())).billed_per_token
+    return {"input_tokens": round(estimate.tokens(text) * billed), "output_tokens": 1}
+
+
+def test_both_reports_tell_what_the_mod_really_takes_off_the_bill(tmp_path, home):
+    (tmp_path / "a.py").write_text("".join(f"value_{n} = compute({n})\n" for n in range(900)))
+    passes = "".join(f"tests/test_a.py::test_{n} PASSED [ 50%]\n" for n in range(200))
+    (tmp_path / "pytest").write_text(f"#!/bin/sh\ncat <<END\n{passes}END\nexit 1\n")
+    (tmp_path / "pytest").chmod(0o755)
+    calls = [Call("Read", {"file_path": str(tmp_path / "a.py")}), bash("./pytest -v"), bash("true")]
+
+    def reports():
+        shutil.rmtree(home / ".claude" / "projects", ignore_errors=True)
+        with session(tmp_path, home=home, usage=by_tokens, approve=True) as talk:
+            talk.say("Go.", calls)
+        return bill(), json.loads(run("replay", "--json").stdout)
+
+    without, foreseen = reports()
+    assert run("init").returncode == 0
+    with_mod, replayed = reports()
+    real = without["dollars"] - with_mod["dollars"]
+    for saved in (foreseen["saved"], with_mod["saved"]):
+        assert saved["dollars"] == pytest.approx(real, rel=0.15)
+        assert min(saved["filters"], saved["line_numbers"], saved["deferred_tools"]) > 0
+    assert replayed["saved"]["dollars"] == 0
 
 
 def test_the_advice_on_skills_shrinks_the_prompt_by_about_what_it_says(tmp_path, home):
