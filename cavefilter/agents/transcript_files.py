@@ -14,36 +14,27 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from fnmatch import fnmatch
-from itertools import chain, islice
+from itertools import islice
 from typing import Any, BinaryIO, TypeVar
 
-from cavefilter.model.transcript import (
-    LATEST_TIME,
-    Event,
-    Place,
-    Reader,
-    Reading,
-    Reply,
-    SummedUsage,
-    Transcript,
-)
+from cavefilter.model.transcript import LATEST_TIME, Event, Place, Reader, Reading, Transcript
 
 Json = dict[str, Any]
 Line = TypeVar("Line")
-# From a row and its line number. It may raise on a row of the wrong shape.
-Parse = Callable[[Json, int], tuple[Place, Sequence[Event]] | None]
+# What one row says, or None if it says nothing about tokens.
+Parsed = tuple[Place, Sequence[Event]] | None
+Events = Iterator[tuple[Place, Event]]
 
 SUFFIXES = (".jsonl", ".jsonl.gz", ".jsonl.zst")
-# Parsing a line takes three times its size in memory.
+# Parsing a line takes up to four times its size in memory.
 LONGEST_LINE = 40_000_000
-_UNKNOWN_FORMAT = "Usage in a format that this version of cavefilter does not know is not counted"
 WRONG_SHAPE = (ValueError, TypeError, LookupError, AttributeError, RecursionError, OverflowError)
+_UNKNOWN_FORMAT = "Usage in a format that this version of cavefilter does not know is not counted"
 _HUGE_LINE = 8_000_000
+_EMOJI_STARTS = bytes(range(0xF0, 0x100))
 _PROGRESS_BYTES = 1 << 20
 _FIRST_LINES = 20
-# A relay may write an empty id, a constant or a counter. Those of the APIs are longer than this.
-_SHORTEST_UNIQUE_ID = 16
-_USAGE_FIELD = re.compile(rb'(?:input|prompt)_?[tT]oken(?:s|Count)" ?: ?[1-9]')
+_USAGE_FIELD = re.compile(r'(?:input|prompt)_?[tT]oken(?:s|Count)" ?: ?[1-9]|"tokens" ?: ?{')
 _DECODER = json.JSONDecoder()
 
 
@@ -127,30 +118,26 @@ def first_rows(path: str) -> Iterator[Json]:
             yield {**_decode(line)}
 
 
-def file_events(path: str, parse: Parse, reading: Reading) -> Iterator[tuple[Place, Event]]:
-    """The events in a file. If it logs tokens but no request is found, the reader is outdated."""
-    has_requests = has_usage = False
-    lines = _lines(path, reading)
+def file_events(
+    path: str, parse: Callable[[Json, int], Parsed], known: Sequence[object], reading: Reading
+) -> Events:
+    """The events in a file. Usage in a row whose type is not among the `known` is reported."""
+    is_newer = False
 
-    def until_a_request() -> Iterator[bytes]:
-        nonlocal has_usage
-        while not has_requests and (line := next(lines, None)) is not None:
-            has_usage = has_usage or bool(_USAGE_FIELD.search(line))
-            yield line
+    def parse_line(line: str, number: int) -> Parsed:
+        nonlocal is_newer
+        found = parse(row := _decode(line), number)
+        if not (found or is_newer or row.get("type") in known) and _USAGE_FIELD.search(line):
+            is_newer = True
+            reading.uncounted[_UNKNOWN_FORMAT] += 1
+        return found
 
-    events = parse_lines(chain(until_a_request(), lines), _decode, parse, reading)
-    for found in events:
-        yield found
-        if has_requests := isinstance(found[1], Reply | SummedUsage):
-            break
-    yield from events
-    if has_usage and not has_requests:
-        reading.uncounted[_UNKNOWN_FORMAT] += 1
+    return parse_lines(_lines(path, reading), parse_line, reading)
 
 
 def parse_lines(
-    lines: Iterable[Line], decode: Callable[[Line], Json], parse: Parse, reading: Reading
-) -> Iterator[tuple[Place, Event]]:
+    lines: Iterable[Line], parse: Callable[[Line, int], Parsed], reading: Reading
+) -> Events:
     """The events in some lines. A broken line is counted and skipped, and an empty one ignored."""
     counts = reading.lines
     for number, line in enumerate(lines, 1):
@@ -158,27 +145,22 @@ def parse_lines(
             continue
         counts.read += 1
         try:
-            found = parse(decode(line), number)
+            found = parse(line, number)
         except WRONG_SHAPE:
             counts.broken += 1
             continue
         if found:
-            place = found[0]
-            for event in found[1]:
+            place, events = found
+            for event in events:
                 yield place, event
         else:
             counts.other += 1
 
 
-def _decode(line: bytes) -> Any:
+def _decode(line: str) -> Any:
     """As `json.loads` does it, but without its two slow searches for white space."""
-    # One emoji would make a huge line's text take four times the memory. Only its length matters.
-    text = (
-        line.decode("ascii", "ignore") if len(line) > _HUGE_LINE else line.decode(errors="replace")
-    )
-    text = text.strip("\ufeff \t\r\n")
-    row, end = _DECODER.raw_decode(text)
-    if end < len(text):
+    row, end = _DECODER.raw_decode(line)
+    if line[end:].strip():
         raise ValueError("text after the row")
     return row
 
@@ -193,7 +175,7 @@ def _unpacked(path: str, disk: BinaryIO) -> Any:
         raise OSError("it is packed with zstd: install cavefilter[proxy], or unpack it") from None
 
 
-def _lines(path: str, reading: Reading) -> Iterator[bytes]:
+def _lines(path: str, reading: Reading) -> Iterator[str]:
     """A file's lines. One that is blank, or too long to hold, comes empty."""
     try:
         with open(path, "rb", buffering=1 << 16) as disk:
@@ -202,12 +184,16 @@ def _lines(path: str, reading: Reading) -> Iterator[bytes]:
             while line := file.readline(LONGEST_LINE):
                 pending += len(line)
                 if len(line) == LONGEST_LINE and not line.endswith(b"\n"):
-                    while (rest := file.readline(LONGEST_LINE)) and not rest.endswith(b"\n"):
+                    while (line := file.readline(LONGEST_LINE)) and not line.endswith(b"\n"):
                         pass
                     line = b""
                     refusal = f"a line is over the limit of {LONGEST_LINE / 1e6:g} MB"
                     reading.cannot_read(path, ValueError(refusal))
-                yield b"" if line.isspace() else line
+                elif len(line) > _HUGE_LINE:
+                    # One emoji would make all of its text take four bytes for a character.
+                    line = line.translate(None, _EMOJI_STARTS)
+                text, line = line.decode(errors="replace"), b""  # frees the bytes
+                yield text.lstrip("\ufeff \t\r\n")
                 if pending > _PROGRESS_BYTES and disk.seekable():
                     reading.advance(disk.tell() - reported)
                     reported, pending = disk.tell(), 0
@@ -216,9 +202,9 @@ def _lines(path: str, reading: Reading) -> Iterator[bytes]:
         reading.cannot_read(path, error)
 
 
-def request_id(given: str, details: object, scope: object) -> str:
-    """An id for one request. One that may not be unique as given holds only within `scope`."""
-    return f"{given}:{details}:{scope if len(given) < _SHORTEST_UNIQUE_ID else ''}"
+def is_unique(given: str) -> bool:
+    """Whether an id can be the API's own. A relay may write nothing, a constant or a counter."""
+    return len(given) >= 16
 
 
 def seconds(timestamp: str) -> float:

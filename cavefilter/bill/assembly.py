@@ -4,15 +4,13 @@ No tokenizer is needed: the usage says how much each prompt grew, and the length
 only share that out.
 """
 
-from __future__ import annotations
-
 import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from cavefilter.base import estimate
+from cavefilter.base import estimate, places
 from cavefilter.bill.conversation import (
     FIXED,
     INPUTS,
@@ -24,15 +22,15 @@ from cavefilter.bill.conversation import (
     USER,
     Conversation,
     MissCause,
-    Output,
     Piece,
     Request,
     Result,
     Thread,
 )
-from cavefilter.bill.sources import Source, Sources
-from cavefilter.model.prices import Prices
+from cavefilter.bill.sources import READERS, Source, Sources
+from cavefilter.model.prices import LONG_CACHE_SECONDS, SHORT_CACHE_SECONDS, Prices, Usage
 from cavefilter.model.transcript import (
+    NO_USAGE,
     ClientTotal,
     Compaction,
     Event,
@@ -45,13 +43,11 @@ from cavefilter.model.transcript import (
     ToolResult,
     Used,
 )
-from cavefilter.model.usage import LONG_CACHE_SECONDS, SHORT_CACHE_SECONDS, Metered, Usage
 
 # Hears every event. A tool result comes with its record, which is sized once its conversation ends.
 Listener = Callable[[Place, Event, Result | None], None]
 
 UNKNOWN_TOOL = "(unknown)"
-_NO_USAGE = "Replies that were logged without their usage are not counted"
 _LONGEST_TITLE = 200
 # A sum of more requests than this is damage, and would fill the memory.
 _MOST_SUMMED = 100_000
@@ -73,50 +69,30 @@ _tokens = functools.lru_cache(maxsize=512)(estimate.tokens)
 
 def conversations(sources: Sources, prices: Prices) -> Iterator[Conversation]:
     """Each conversation with a request that counts. Keep none, as together they fill the memory."""
-    return filter(None, map(Assembler(sources, prices).read, sources))
+    return filter(None, (assemble(source, sources, prices) for source in sources))
 
 
-class _Seen(set[int]):
-    """The ids met so far, so that a fork's copies count once. Hashes take less room than ids."""
-
-    def is_new(self, key: str) -> bool:
-        is_new = hash(key) not in self
-        self.add(hash(key))
-        return is_new
-
-
-class Assembler:
-    """Reads sources in their order, and remembers the requests that it has billed."""
-
-    def __init__(self, sources: Sources, prices: Prices) -> None:
-        self._sources, self._prices, self._seen = sources, prices, _Seen()
-
-    def read(self, source: Source, listener: Listener | None = None) -> Conversation | None:
-        """None if no request of it counts."""
-        found = _assemble(source, self._sources, self._prices, self._seen, listener)
-        if not any(found.counted()):
-            return None
-        # Files in different folders may share a name.
-        found.id = found.id if self._seen.is_new(f"conversation {found.id}") else found.path
-        return found
-
-
-def _assemble(
-    source: Source, sources: Sources, prices: Prices, seen: _Seen, listener: Listener | None
-) -> Conversation:
-    transcript, has_time = source.transcript, sources.selection.has_time
-    found = Conversation(source.agent, transcript.id, transcript.files[0], "", [], set(), None)
-    drafts: dict[str, _Draft] = defaultdict(lambda: _Draft(seen))
+def assemble(
+    source: Source, sources: Sources, prices: Prices, listener: Listener | None = None
+) -> Conversation | None:
+    """Read one conversation. None if its project is not selected, or no request of it counts."""
+    (agent, transcript), selection = source, sources.selection
+    found = Conversation(agent, transcript.id, transcript.files[0])
+    drafts: dict[str, _Draft] = defaultdict(lambda: _Draft(sources))
     summed: list[Thread] = []
     titles: dict[str, str] = {}
-    for place, event in source.events():
+    for place, event in READERS[agent].events(transcript, sources.reading):
+        if not found.project:
+            found.project = places.project_of(place.cwd.replace("\0", ""))
+            if found.project and not selection.has_project(found.project):
+                sources.reading.advance(transcript.size)
+                return None
         draft, result = drafts[place.subagent], None
         if isinstance(event, Reply):
             draft.reply(event, place.time)
         elif isinstance(event, ToolResult):
             part = draft.result(event, place.time)
-            if part and listener:
-                result = draft.record(part, event, has_time(place.time))
+            result = draft.record(part, event, place.time) if part and listener else None
         elif isinstance(event, Message):
             draft.message(event, place.time)
             # Text in angle brackets is the client's own.
@@ -131,23 +107,24 @@ def _assemble(
         elif isinstance(event, ClientTotal):
             found.reckoned = event.dollars
         elif isinstance(event, SummedUsage):
-            counts = seen.is_new(event.id) and has_time(place.time)
+            counts = sources.is_new(event.id) and selection.has_time(place.time)
             summed.append(_averaged(event, place.time, prices, counts))
         elif isinstance(event, Compaction):
-            found.compactions += draft.compact(event) and has_time(place.time)
+            found.compactions += draft.compact(event) and selection.has_time(place.time)
             if event.is_automatic and not place.subagent:
-                found.compacted_at = event.tokens_before or draft.prompt or None
+                found.compacted_at = event.tokens_before or draft.latest.prompt or None
         if listener:
             listener(place, event, result)
-    for subagent, draft in drafts.items():
-        if draft.steps:
-            found.threads.append(draft.finish(subagent, prices, has_time))
-            found.used.update(("tool", tool) for s in draft.steps.values() for tool in s.tools)
-    if any(draft.lacks_usage or draft.awaits_usage for draft in drafts.values()):
-        sources.reading.uncounted[_NO_USAGE] += 1
+    found.threads = [each.finish(name, prices) for name, each in drafts.items() if each.steps]
     found.threads += summed
-    found.project = source.project
+    found.used.update(("tool", tool) for draft in drafts.values() for tool in draft.tools)
     found.title = titles.get("user") or titles.get("client") or titles.get("prompt", "")
+    if any(draft.lacks_usage or draft.awaits_usage for draft in drafts.values()):
+        sources.reading.uncounted[NO_USAGE] += 1
+    if not (selection.has_project(found.project) and any(found.counted())):
+        return None
+    # Files in different folders may share a name.
+    found.id = found.id if sources.is_new(f"conversation {found.id}") else found.path
     return found
 
 
@@ -162,193 +139,159 @@ def _averaged(summed: SummedUsage, when: float, prices: Prices, counts: bool) ->
     requests: list[Request] = []
     for index in range(number):
         usage = Usage(*((tokens + index) // number for tokens in summed.metered.usage))
-        step = _Step(metered=summed.metered._replace(usage=usage), replied=when)
-        request = step.request(prices, counts)
-        request.added = {FIXED: 0, UNKNOWN: usage.prompt}
+        metered = summed.metered._replace(usage=usage)
+        request = Request(when, when, metered, usage, usage.prompt, counts=counts)
+        request.added = {FIXED: 0, UNKNOWN: request.prompt}
         request.dropped = requests[-1].prompt if requests else 0
+        _price(request, prices)
         requests.append(request)
     return Thread("", requests, [], is_averaged=True)
 
 
-@dataclass(slots=True)
-class _Step:
-    """A request as the transcript has it: what came before it, then its reply. In characters."""
+def _price(request: Request, prices: Prices) -> None:
+    request.rates = prices.of(request.metered, request.replied)
+    request.dollars = request.rates.cost(request.usage, request.metered.searches)
+    for extra in request.extras:
+        request.dollars += prices.cost(extra, request.replied)
 
-    compaction: Compaction | None = None
+
+@dataclass(slots=True)
+class _Step(Request):
+    """A request, with the lengths of the texts that came before it and of those in its reply."""
+
     # By part: characters, and tokens besides.
     incoming: dict[str, tuple[int, int]] = field(default_factory=dict)
     results: tuple[Result, ...] = ()
-    follows_prompt: bool = False
+    calls: tuple[str, ...] = ()
     is_copy: bool = False
-    sent: float = 0
-    replied: float = 0
-    metered: Metered = Metered("", Usage())  # noqa: RUF009
-    extras: Sequence[Metered] = ()
     is_final: bool = False
-    prose: int = 0
-    inputs: int = 0
-    thinking: int = 0
+    prose_chars: int = 0
+    input_chars: int = 0
+    thinking_chars: int = 0
     has_thinking: bool = False
     thinking_tokens: int | None = None
-    calls: tuple[str, ...] = ()
-    tools: tuple[str, ...] = ()
-    reads: tuple[str, ...] = ()
-
-    def add(self, part: str, chars: int, pictures: int) -> None:
-        had_chars, had_tokens = self.incoming.get(part, (0, 0))
-        self.incoming[part] = (had_chars + chars, had_tokens + _tokens_besides(pictures))
-
-    def request(self, prices: Prices, counts: bool) -> Request:
-        metered, when = self.metered, self.replied
-        rates = prices.of(metered, when)
-        dollars = rates.cost(metered.usage, metered.searches)
-        for extra in self.extras:
-            dollars += prices.cost(extra, when)
-        return Request(
-            min(self.sent or when, when),
-            when,
-            metered,
-            rates,
-            dollars,
-            self.extras,
-            counts,
-            self.follows_prompt,
-            self.compaction,
-            self.tools,
-            self.reads,
-        )
 
 
 class _Draft:
     """One thread, while it is read."""
 
-    def __init__(self, seen: _Seen) -> None:
+    def __init__(self, sources: Sources) -> None:
         # By the id of the reply.
         self.steps: dict[str, _Step] = {}
-        self.next = _Step()
+        self.latest, self._next = _Step(), _Step()
+        self.tools: set[str] = set()
         # A reply has begun without usage, and one has ended without.
         self.awaits_usage = self.lacks_usage = False
-        self._seen = seen
+        self._is_new, self._has_time = sources.is_new, sources.selection.has_time
         self._pieces: dict[tuple[str, str, str], Piece] = {}
-        self._latest = ""
         # The part that each call's result belongs to; empty once it has come.
         self._parts: dict[str, str] = {}
 
-    @property
-    def prompt(self) -> int:
-        return self.steps[self._latest].metered.usage.prompt if self.steps else 0
-
     def reply(self, reply: Reply, when: float) -> None:
-        step = self.steps.get(reply.id) or self.next
-        has_usage = any(reply.metered.usage) or reply.extras
-        if step is self.next and has_usage:
-            self.steps[reply.id], self.next, self._latest = step, _Step(), reply.id
-            step.replied, step.is_copy = when, not self._seen.is_new(reply.id)
-            self.awaits_usage = False
-        elif step is self.next and reply.metered.model and not step.compaction:
-            # A relay may give the usage only with the last part. A compaction's copies have none.
-            self.awaits_usage |= bool(reply.prose_chars or reply.uses)
-        if has_usage:
-            if reply.metered.usage.output >= step.metered.usage.output:
-                step.metered, step.extras = reply.metered, reply.extras or step.extras
+        step, usage = self.steps.get(reply.id, self._next), reply.metered.usage
+        if any(usage) or reply.extras:
+            if step is self._next:
+                self.steps[reply.id], self.latest, self._next = step, step, _Step()
+                step.time, step.replied = min(step.time or when, when), when
+                step.is_copy = not self._is_new(reply.id)
+                step.counts = not step.is_copy and self._has_time(when)
+                self.awaits_usage = False
+            if usage.output >= step.usage.output:
+                step.metered, step.usage, step.prompt = reply.metered, usage, usage.prompt
+                step.extras = reply.extras or step.extras
                 step.thinking_tokens = reply.thinking_tokens
             step.is_final |= reply.is_final
+        elif step is self._next and reply.metered.model and not step.compaction:
+            # A relay may give the usage only with the last part. A compaction's copies have none.
+            self.awaits_usage |= bool(reply.prose_chars or reply.uses)
         # A resumed conversation may repeat its own earlier rows.
-        if reply.id == self._latest:
-            step.prose += reply.prose_chars
-            step.thinking += reply.thinking_chars
+        if step is self.latest:
+            step.prose_chars += reply.prose_chars
+            step.thinking_chars += reply.thinking_chars
             step.has_thinking |= reply.has_thinking
         for use in reply.uses:
             if use.id not in step.calls:
                 self._parts[use.id] = RESULTS + use.tool
+                self.tools.add(use.tool)
                 step.calls += (use.id,)
                 step.tools += (use.tool,)
                 step.reads += (use.reads,) if use.reads else ()
-                step.inputs += sum(map(len, [*use.input, *map(str, use.input.values())]))
+                for name, value in use.input.items():
+                    step.input_chars += len(name) + len(str(value))
 
     def result(self, result: ToolResult, when: float) -> str:
-        """The part that it belongs to, or nothing if the row is a repeat."""
+        """Return the part that it belongs to, or nothing if the row is a repeat."""
         if part := self._parts.get(result.id, RESULTS + UNKNOWN_TOOL):
             self._parts[result.id] = ""
-            self._arrive(part, len(result.text), result.pictures, when)
+            self._add(part, result.text, result.pictures, when)
         return part
 
-    def record(self, part: str, result: ToolResult, is_selected: bool) -> Result:
-        is_copy = bool(self.steps) and self.steps[self._latest].is_copy
-        record = Result(part, len(result.text), result.pictures, is_selected and not is_copy)
-        self.next.results += (record,)
+    def record(self, part: str, result: ToolResult, when: float) -> Result:
+        counts = self._has_time(when) and not self.latest.is_copy
+        record = Result(part, len(result.text), result.pictures, counts)
+        self._next.results += (record,)
         return record
 
     def message(self, message: Message, when: float) -> None:
         part = SUMMARY if message.kind == "summary" else USER
-        self._arrive(part, len(message.text), message.pictures, when)
-        self.next.follows_prompt |= message.kind == "prompt"
-
-    def _arrive(self, part: str, chars: int, pictures: int, when: float) -> None:
-        self.next.add(part, chars, pictures)
-        self.next.sent = when
-        self.lacks_usage |= self.awaits_usage
+        self._add(part, message.text, message.pictures, when)
+        self._next.follows_prompt |= message.kind == "prompt"
 
     def fixture(self, fixture: Fixture) -> None:
-        key = (fixture.kind, fixture.name, fixture.piece)
-        known = self._pieces.get(key)
+        kind, name, text, piece, built_in, is_deferred = fixture
+        known = self._pieces.get(key := (kind, name, piece))
         # The client may describe its tools only after the first reply.
         since = known.since if known else 0 if len(self.steps) < 2 else len(self.steps)
-        self._pieces[key] = Piece(
-            fixture.kind,
-            fixture.name,
-            _tokens(fixture.text),
-            fixture.built_in,
-            since,
-            fixture.is_deferred,
-        )
-        if since and not known and not fixture.built_in:
-            self.next.add(FIXED, len(fixture.text), 0)
+        self._pieces[key] = Piece(kind, name, _tokens(text), built_in, since, is_deferred)
+        if since and not known and not built_in:
+            self._add(FIXED, text, 0, self._next.time)
+
+    def _add(self, part: str, text: str, pictures: int, when: float) -> None:
+        chars, tokens = self._next.incoming.get(part, (0, 0))
+        self._next.incoming[part] = (chars + len(text), tokens + _tokens_besides(pictures))
+        self._next.time = when
+        self.lacks_usage |= self.awaits_usage and part != FIXED
 
     def compact(self, compaction: Compaction) -> bool:
-        """Begins a new context. False for a copy, and if there was no request to compact."""
-        self.next = _Step(compaction=compaction)
-        return bool(self.steps) and self._seen.is_new(f"compaction after {self._latest}")
+        """Begin a new context. False for a copy, and if there was no request to compact."""
+        self._next = _Step(compaction=compaction)
+        return bool(self.steps) and self._is_new(f"compaction after {next(reversed(self.steps))}")
 
-    def finish(self, subagent: str, prices: Prices, has_time: Callable[[float], bool]) -> Thread:
+    def finish(self, subagent: str, prices: Prices) -> Thread:
         steps = list(self.steps.values())
-        requests = [s.request(prices, not s.is_copy and has_time(s.replied)) for s in steps]
-        _size(steps, requests)
-        billed = requests[0].rates.billed_per_token
+        for step in steps:
+            _price(step, prices)
+        _size(steps)
+        billed = steps[0].rates.billed_per_token
         pieces = [piece._replace(tokens=piece.tokens * billed) for piece in self._pieces.values()]
-        return Thread(subagent, requests, pieces)
+        return Thread(subagent, [*steps], pieces)
 
 
-def _size(steps: Sequence[_Step], requests: Sequence[Request]) -> None:
-    """Works out what each request of a thread added, dropped and missed in the cache."""
-    density = _density(steps)
-    before: Request | None = None
-    fixed, lifetime = 0.0, SHORT_CACHE_SECONDS
-    for index, (step, request) in enumerate(zip(steps, requests, strict=True)):
-        usage, prompt = request.usage, request.prompt
-        request.output = _output(step, density)
+def _size(steps: Sequence[_Step]) -> None:
+    """Work out what each request of a thread added, dropped and missed in the cache."""
+    density, lifetime = _density(steps), SHORT_CACHE_SECONDS
+    for index, step in enumerate(steps):
+        step.output = _output(step, density)
         new = {part: chars * density + more for part, (chars, more) in step.incoming.items()}
-        if before is None:
-            request.added = _opening(new, prompt)
-            fixed = request.added[FIXED]
+        if not index:
+            step.added = _opening(new, step.prompt)
         else:
-            request.idle = max(0, request.time - before.time)
-            request.cache_seconds = before.rates.cache_seconds or lifetime
+            before = steps[index - 1]
+            step.idle = max(0, step.time - before.time)
+            step.cache_seconds = before.rates.cache_seconds or lifetime
             if step.compaction:
-                kept = min(fixed, prompt)
-                request.dropped = before.prompt - kept
-                request.added = {SUMMARY: prompt - kept}
+                kept = min(steps[0].added[FIXED], step.prompt)
+                step.dropped, step.added = before.prompt - kept, {SUMMARY: step.prompt - kept}
             else:
-                _grow(request, before, new)
-                _find_miss(request, before)
+                _grow(step, before, new)
+                _find_miss(step, before)
         for result in step.results:
-            scale = request.added.get(result.part, 0) / new[result.part]
+            scale = step.added.get(result.part, 0) / new[result.part]
             result.request, result.text_tokens = index, result.chars * density * scale
             result.tokens = result.text_tokens + _tokens_besides(result.pictures) * scale
-        if usage.cache_write_1h or usage.cache_write_5m:
-            is_long = usage.cache_write_1h >= usage.cache_write_5m
-            lifetime = LONG_CACHE_SECONDS if is_long else SHORT_CACHE_SECONDS
-        before = request
+        short, long = step.usage.cache_write_5m, step.usage.cache_write_1h
+        if short or long:
+            lifetime = LONG_CACHE_SECONDS if long >= short else SHORT_CACHE_SECONDS
 
 
 def _tokens_besides(pictures: int) -> int:
@@ -359,41 +302,38 @@ def _density(steps: Sequence[_Step]) -> float:
     """Billed tokens for a character, as the median of the steps that added mostly text."""
     found = []
     for before, step in pairwise(steps):
-        chars = sum(chars for chars, _ in step.incoming.values())
+        chars, growth = 0, step.prompt - before.prompt
+        for length, besides in step.incoming.values():
+            chars, growth = chars + length, growth - besides
         if chars < _MEASURABLE_CHARS or step.compaction or step.follows_prompt:
             continue
-        growth = step.metered.usage.prompt - before.metered.usage.prompt
-        growth -= sum(more for _, more in step.incoming.values())
         if before.is_final:
-            growth -= before.metered.usage.output
+            growth -= before.usage.output
         else:
-            chars += before.prose + before.inputs + before.thinking
+            chars += before.prose_chars + before.input_chars + before.thinking_chars
         if _LOWEST_DENSITY <= growth / chars <= _HIGHEST_DENSITY:
             found.append(growth / chars)
     return sorted(found)[len(found) // 2] if found else _USUAL_DENSITY
 
 
-def _output(step: _Step, density: float) -> Output:
-    logged = step.metered.usage.output
-    prose = step.prose * density
-    inputs = step.inputs * density + _FRAME_TOKENS * len(step.tools)
-    thinking = step.thinking * density
-    if not step.is_final and thinking + prose + inputs > logged:
-        return Output(thinking, prose, inputs)
-    if step.thinking_tokens is not None:
-        thinking = min(logged, step.thinking_tokens)
-    elif step.has_thinking:
-        # Its text is a summary, or blank, so it is what the rest leaves over.
-        thinking = max(0, logged - prose - inputs)
-    if not prose + inputs:
-        return Output(thinking, logged - thinking, 0)
-    scale = (logged - thinking) / (prose + inputs)
-    return Output(thinking, prose * scale, inputs * scale)
+def _output(step: _Step, density: float) -> dict[str, float]:
+    logged = step.usage.output
+    thinking, prose = step.thinking_chars * density, step.prose_chars * density
+    inputs = step.input_chars * density + _FRAME_TOKENS * len(step.tools)
+    if step.is_final or thinking + prose + inputs <= logged:
+        if step.thinking_tokens is not None:
+            thinking = min(logged, step.thinking_tokens)
+        elif step.has_thinking:
+            # Its text is a summary, or blank, so it is what the rest leaves over.
+            thinking = max(0, logged - prose - inputs)
+        share = inputs / (prose + inputs) if inputs else 0
+        prose, inputs = (logged - thinking) * (1 - share), (logged - thinking) * share
+    return {THINKING: thinking, PROSE: prose, INPUTS: inputs}
 
 
 def _opening(new: dict[str, float], prompt: int) -> dict[str, float]:
     known = sum(new.values())
-    added = _scaled(new, min(1, prompt / known)) if known else {}
+    added = _scaled(new, min(known, prompt))
     rest = max(0, prompt - known)
     added[FIXED] = min(rest, _LARGEST_FIXED)
     if rest > _LARGEST_FIXED:
@@ -402,27 +342,22 @@ def _opening(new: dict[str, float], prompt: int) -> dict[str, float]:
 
 
 def _grow(request: Request, before: Request, new: dict[str, float]) -> None:
+    """Share the prompt's growth among the reply before it and the `new` texts."""
     growth = request.prompt - before.prompt
-    output = before.output
-    echoed = {THINKING: output.thinking, PROSE: output.prose, INPUTS: output.inputs}
-    echo, incoming = sum(output), sum(new.values())
-    room = growth - echo
-    if room >= incoming / _ERROR:
+    reply, incoming = sum(before.output.values()), sum(new.values())
+    if (room := growth - reply) >= incoming / _ERROR:
         # The size of the reply is the surer one, so the rest gives way.
         fitted = min(room, incoming * _ERROR)
-        added = _scaled(new, fitted / incoming) if incoming else {}
-        added.update(echoed)
-        added[UNKNOWN] = room - fitted
+        request.added = _scaled(new, fitted) | before.output | {UNKNOWN: room - fitted}
     else:
-        added, total = new | echoed, echo + incoming
         # Far less growth than text means that older text went: thinking, results or whole turns.
+        total = reply + incoming
         fitted = growth if growth >= total / 2 else min(total, request.prompt)
-        added = _scaled(added, fitted / total) if total else {}
-        request.dropped = fitted - growth
-    request.added = {part: tokens for part, tokens in added.items() if tokens > 0}
+        request.added, request.dropped = _scaled(new | before.output, fitted), fitted - growth
 
 
-def _scaled(sizes: dict[str, float], scale: float) -> dict[str, float]:
+def _scaled(sizes: dict[str, float], total: float) -> dict[str, float]:
+    scale = total / (sum(sizes.values()) or 1)
     return {part: tokens * scale for part, tokens in sizes.items()}
 
 

@@ -1,14 +1,11 @@
 """A conversation as the requests that it made: what each carried, and what each cost."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from cavefilter.model.prices import Rates
+from cavefilter.model.prices import Metered, Rates, Usage
 from cavefilter.model.transcript import Compaction, FixtureKind
-from cavefilter.model.usage import Metered, Usage
 
 # What a prompt is made of. The results of a tool are RESULTS followed by its name.
 FIXED = "fixed_prompt"
@@ -21,14 +18,7 @@ SUMMARY = "compaction"
 UNKNOWN = "unattributed"
 
 MissCause = Literal["idle", "model_switch", "history_edited", "prefix_changed", "not_cached"]
-
-
-class Output(NamedTuple):
-    """Tokens. Where the transcript logs them short, these add up to more than the usage says."""
-
-    thinking: float = 0
-    prose: float = 0
-    inputs: float = 0
+_NOTHING, _FREE = Metered("", Usage()), Rates(0, 0, 0, 0, 0)
 
 
 @dataclass(slots=True)
@@ -36,22 +26,26 @@ class Request:
     """Its prompt is the one before, less `dropped`, plus `added`. All are billed tokens."""
 
     # When it was sent, and when the reply began.
-    time: float
-    replied: float
-    metered: Metered
-    rates: Rates
+    time: float = 0
+    replied: float = 0
+    metered: Metered = _NOTHING
+    # The usage in `metered`, and its prompt's size.
+    usage: Usage = _NOTHING.usage
+    prompt: int = 0
+    rates: Rates = _FREE
     # As logged, with `extras` and searches.
-    dollars: float
-    extras: Sequence[Metered]
+    dollars: float = 0
+    extras: Sequence[Metered] = ()
     # False before --since, and for a fork's copy: it shapes the context, but is not on this bill.
-    counts: bool
+    counts: bool = False
     # A message from the user comes just before it, or a compaction does.
-    follows_prompt: bool
-    compaction: Compaction | None
+    follows_prompt: bool = False
+    compaction: Compaction | None = None
     # The tools that its reply called, and the files that those viewed.
-    tools: Sequence[str]
-    reads: Sequence[str]
-    output: Output = field(default_factory=Output)
+    tools: tuple[str, ...] = ()
+    reads: tuple[str, ...] = ()
+    # The reply's tokens by part. Where it was logged short, they exceed what the usage says.
+    output: dict[str, float] = field(default_factory=dict)
     added: dict[str, float] = field(default_factory=dict)
     dropped: float = 0
     # Since the request before, and how long the cache that it left would last.
@@ -60,17 +54,10 @@ class Request:
     # Tokens of the prompt before that it paid for afresh. A compaction is no miss.
     missed: int = 0
     miss: MissCause | None = None
-    # Taken from `metered`, as they are asked for very often.
-    usage: Usage = field(init=False)
-    prompt: int = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.usage = self.metered.usage
-        self.prompt = self.usage.prompt
 
     @property
     def unlogged_output(self) -> float:
-        return max(0, sum(self.output) - self.metered.usage.output)
+        return max(0, sum(self.output.values()) - self.usage.output)
 
 
 class Piece(NamedTuple):
@@ -118,12 +105,13 @@ class Conversation:
     agent: str
     id: str
     path: str
-    project: str
-    threads: list[Thread]
+    # The one that it began in.
+    project: str = ""
+    threads: list[Thread] = field(default_factory=list)
     # Tools, skills, MCP servers and types of subagent, by kind and name.
-    used: set[tuple[FixtureKind, str]]
+    used: set[tuple[FixtureKind, str]] = field(default_factory=set)
     # The client's own total, if it logs one.
-    reckoned: float | None
+    reckoned: float | None = None
     # Its title, or else its first prompt, on one line.
     title: str = ""
     compactions: int = 0

@@ -1,7 +1,5 @@
 """What fills the fixed prompt, what each thing in it cost, and whether it was ever used."""
 
-from __future__ import annotations
-
 import os
 from collections import defaultdict
 from dataclasses import dataclass

@@ -3,8 +3,6 @@
 Every figure on what a text cost, or on what leaving it out would save, uses `token_prices`.
 """
 
-from __future__ import annotations
-
 import functools
 from collections import defaultdict
 from collections.abc import Iterator

@@ -11,15 +11,14 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 from cavefilter import agents
-from cavefilter.bill.assembly import Assembler
+from cavefilter.bill.assembly import assemble
 from cavefilter.bill.conversation import FIXED, RESULTS, Conversation, Thread
 from cavefilter.bill.parts import Price, token_prices, tool_price
 from cavefilter.bill.player import Outcome, Player
 from cavefilter.bill.sources import Guesses, Sources
 from cavefilter.config import Config
 from cavefilter.engine.core import Engine
-from cavefilter.model.prices import Prices
-from cavefilter.model.usage import Usage
+from cavefilter.model.prices import Prices, Usage
 from cavefilter.report.figures import share
 from cavefilter.report.selection import Selection, day_of
 from cavefilter.report.tokens import ENCODING, Counter
@@ -203,12 +202,11 @@ def replay(sources: Sources, config: Config, counter: Counter) -> Totals:
     """Raises OSError if no temporary folder can be used."""
     prices, totals = Prices(config.values), Totals(counter.estimated, sources)
     quiet, prompts = Config({**config.values, **_QUIET}), _PromptSavings(config, totals)
-    assembler = Assembler(sources, prices)
     for source in sources:
         # A new store for each conversation keeps the disk space bounded.
         with tempfile.TemporaryDirectory(prefix="cavefilter-replay-") as root:
             player = Player(source, Engine(quiet, root), counter.count)
-            conversation = assembler.read(source, player.take)
+            conversation = assemble(source, sources, prices, player.take)
             player.finish()
         if conversation:
             totals.add_spend(conversation, prices)

@@ -1,21 +1,15 @@
 """The transcripts that a report covers, and its notes on what it had to skip or guess."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from cavefilter import agents
-from cavefilter.agents.transcript_files import (
-    files_by_agent,
-)
-from cavefilter.base import places
+from cavefilter.agents.transcript_files import files_by_agent
 from cavefilter.model.lever import Levers
-from cavefilter.model.prices import ASSUMED_INPUT, Basis, Rates
-from cavefilter.model.transcript import Event, Habits, Place, Reader, Reading, Title, Transcript
-from cavefilter.model.usage import Metered
+from cavefilter.model.prices import ASSUMED_INPUT, Basis, Metered, Rates
+from cavefilter.model.transcript import Habits, Reader, Reading, Transcript
 from cavefilter.report.figures import dollars, folder_label, plural
 from cavefilter.report.selection import Selection
 
@@ -37,35 +31,13 @@ def billing_notes(names: Iterable[str]) -> list[str]:
     return [note for agent in sorted(names) if (note := READERS[agent].BILLING)]
 
 
-class Source:
-    """One conversation, to be read once."""
-
-    def __init__(self, agent: str, transcript: Transcript, sources: Sources) -> None:
-        self.agent = agent
-        self.transcript = transcript
-        # The one that it began in. Known from the first event on.
-        self.project = ""
-        self._sources = sources
-
-    def events(self) -> Iterator[tuple[Place, Event]]:
-        """Nothing, if its project is not selected."""
-        reading, selection = self._sources.reading, self._sources.selection
-        events = READERS[self.agent].events(self.transcript, reading)
-        for place, event in events:
-            self.project = places.project_of(place.cwd.replace("\0", ""))
-            if self.project and not selection.has_project(self.project):
-                reading.advance(self.transcript.size)
-                return
-            # A title may come before any row that names the folder.
-            if self.project or selection.project is None or isinstance(event, Title):
-                yield place, event
-            if self.project:
-                break
-        yield from events
+class Source(NamedTuple):
+    agent: str
+    transcript: Transcript
 
 
 class Sources:
-    """Those in `paths`, or else in the agents' own folders."""
+    """The transcripts in `paths`, or else in the agents' own folders. They can be read once."""
 
     def __init__(self, paths: Sequence[str], selection: Selection) -> None:
         self.selection = selection
@@ -73,6 +45,8 @@ class Sources:
         self.searched: list[str] = []
         self._is_named = bool(paths)
         self._found: list[Source] = []
+        # Hashes take less room than ids.
+        self._seen: set[int] = set()
         self._readers = {
             agent: each for agent, each in READERS.items() if selection.has_agent(agent)
         }
@@ -82,13 +56,19 @@ class Sources:
                 otherwise = agent if agent == agents.DEFAULT else ""
                 given = self._files(reader.default_paths(), {agent: reader}, otherwise)
             found = reader.find(given.get(agent, []), self.reading)
-            self._found += [Source(agent, t, self) for t in found if selection.has_time(t.written)]
+            self._found += [Source(agent, t) for t in found if selection.has_time(t.written)]
         # Oldest first, since a fork copies its origin.
         self._found.sort(key=lambda source: (source.transcript.written, source.transcript.files))
         self.size = sum(source.transcript.size for source in self._found)
 
     def __iter__(self) -> Iterator[Source]:
         return iter(self._found)
+
+    def is_new(self, key: str) -> bool:
+        """True only the first time that it is asked about a key, so that copies count once."""
+        is_new = hash(key) not in self._seen
+        self._seen.add(hash(key))
+        return is_new
 
     def _files(
         self, paths: Sequence[str], readers: Mapping[str, Reader], otherwise: str

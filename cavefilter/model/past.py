@@ -1,16 +1,10 @@
 """What an agent's transcript says about the conversation that is open now."""
 
-from __future__ import annotations
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Protocol
 
-from typing import TYPE_CHECKING, NamedTuple, Protocol
-
-from cavefilter.model.usage import LONG_CACHE_SECONDS, Metered, Usage
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
-
-    from cavefilter.model.prices import Prices
-    from cavefilter.model.tool import Tool
+from cavefilter.model.prices import LONG_CACHE_SECONDS, Metered, Prices, Usage
+from cavefilter.model.tool import Tool
 
 # The kinds of item. A note is text that the agent's client added.
 USER, AGENT, SUMMARY, NOTE, CALL, RESULT = "user", "agent", "summary", "note", "call", "result"

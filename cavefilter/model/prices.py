@@ -1,4 +1,4 @@
-"""What a request cost, from the list prices in prices.json and the user's own.
+"""The tokens that a request was billed for, and their price from prices.json or the config.
 
 In the file, a `price` is dollars for a million tokens, in the order of `columns`. `long` replaces
 it for a whole request whose prompt is `over` a size, before the day `until` if there is one.
@@ -11,34 +11,65 @@ models that Anthropic lists with its newer tokenizer, it is the median growth of
 Google's two sources differ on gemini-2.5-pro since December 2026, so it keeps its earlier price.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import re
 import time
 from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple
-
-from cavefilter.model.usage import Metered, Usage
+from itertools import product
+from typing import Any, Literal, NamedTuple, Self
 
 Json = dict[str, Any]
 # A listed or configured price, that of the model's family, or ASSUMED_INPUT.
 Basis = Literal["known", "guessed", "assumed"]
 
+SHORT_CACHE_SECONDS, LONG_CACHE_SECONDS = 300, 3600
 ASSUMED_INPUT = 3.0
 # Multiples of the input price. In the config, these values stand for each model's own.
 _USUAL = {"cache_write_5m": 1.25, "cache_write_1h": 2.0, "cache_read": 0.1, "output": 5.0}
 _USUAL_BILLED_PER_TOKEN = 1.2
 # What relays and clouds put before a model's name: a route, a region or a vendor.
 _PREFIX = re.compile(r"^.*(?:/|anthropic-|-(?=claude-|gpt-|gemini-))")
-# What they put after it that leaves the price as it is: a date, a revision, a window, an effort.
+# What they put after it: a date, a revision, a window, an effort or a speed.
 _SUFFIX = re.compile(
     r"(?:[@\[:(]|-(?:\d{8}|\d{4}-\d\d-\d\d|v\d|latest)\b).*"
-    r"|(?:-(?:\d+[km]|think(?:ing)?|reasoning|minimal|low|medium|x?high))+$"
+    r"|(?:-(?:\d+[km]|think(?:ing)?|reasoning|minimal|low|medium|x?high|fast))+$"
 )
 _VERSION_FIRST = re.compile(r"(?<=^claude-)(\d(?:-\d)?)-(opus|sonnet|haiku|fable|mythos)")
 _LONGEST_NAME = 300
+
+
+class Usage(NamedTuple):
+    """No token is in two fields: `input` leaves out the cache, and `output` includes thinking."""
+
+    input: int = 0
+    cache_write_5m: int = 0
+    cache_write_1h: int = 0
+    cache_read: int = 0
+    output: int = 0
+
+    @classmethod
+    def of_whole_prompt(cls, prompt: int, read: int, written: int, output: int) -> Self:
+        """From a vendor that counts what was read from and written to the cache as input too."""
+        return cls(max(0, prompt - read - written), written, 0, read, output)
+
+    @property
+    def prompt(self) -> int:
+        return self.input + self.cache_write_5m + self.cache_write_1h + self.cache_read
+
+
+class Metered(NamedTuple):
+    """One model's work for a request, with all that decides its price."""
+
+    model: str
+    usage: Usage
+    fast: bool = False
+    region: str = ""
+    searches: int = 0
+    # The tier of service, such as "priority".
+    tier: str = ""
+    # What the client says that it cost, if it does.
+    logged_dollars: float = 0
 
 
 class Rates(NamedTuple):
@@ -69,7 +100,7 @@ class Rates(NamedTuple):
         count = usage.prompt - usage.cache_read
         return self._uncached_cost(usage) / count if count else self.cache_read
 
-    def scaled_to(self, dollars: float, usage: Usage) -> Rates:
+    def scaled_to(self, dollars: float, usage: Usage) -> Self:
         """The client's own figure beats a guess, which then only shares it out."""
         scale = dollars / (self.cost(usage) or dollars)
         scaled: Json = {kind: getattr(self, kind) * scale for kind in Usage._fields}
@@ -116,13 +147,14 @@ class Prices:
         if model not in self._listings:
             self._listings[model] = self._look_up(model)
         listing = self._listings[model]
-        period = _period(listing.entry, when)
-        is_long = _is_long(period.get("long"), metered.usage.prompt, when)
+        period = listing.entry
+        if "earlier" in period:
+            period = next((each for each in period["earlier"] if _holds(each, when)), period)
+        long = period.get("long", {})
+        is_long = bool(long and metered.usage.prompt > long["over"] and _holds(long, when))
         key = (model, period.get("until"), is_long, metered.fast, metered.region, metered.tier)
         if key not in self._rates:
-            self._rates[key] = self._rates_of(
-                listing, period["long"] if is_long else period, metered
-            )
+            self._rates[key] = self._rates_of(listing, long if is_long else period, metered)
         rates = self._rates[key]
         if metered.logged_dollars and rates.basis != "known" and any(metered.usage):
             return rates.scaled_to(metered.logged_dollars, metered.usage)
@@ -140,11 +172,11 @@ class Prices:
 
     def _listed(self, model: str) -> _Listing:
         vendors = self.vendors.values()
-        # A few dated snapshots have a price of their own.
-        for name in _names(model):
-            for vendor in vendors:
-                if name in vendor["models"]:
-                    return _Listing(vendor, vendor["models"][name], "known")
+        whole, name = _names(model)
+        # A few dated snapshots have a price of their own, and relays leave out "preview".
+        for spelling, vendor in product((whole, name, f"{name}-preview"), vendors):
+            if entry := vendor["models"].get(spelling):
+                return _Listing(vendor, entry, "known")
         # The nearest relative: a listed name that this one extends by words, or else its family.
         relatives = [
             ((len(part), part == listed), vendor, listed)
@@ -163,8 +195,12 @@ class Prices:
         for kind, ratio in self._ratios.items():
             if ratio != _USUAL[kind]:
                 price[kind] = price["input"] * ratio
-        scale = entry.get("fast", 1) if metered.fast else 1
-        scale *= entry.get("tiers", {}).get(metered.tier, 1)
+        tiers = entry.get("tiers", {})
+        if metered.fast or metered.tier == "fast" or "-fast" in metered.model.lower():
+            # OpenAI's fast mode is its priority tier.
+            scale = entry.get("fast") or tiers.get("priority", 1)
+        else:
+            scale = tiers.get(metered.tier, 1)
         scale *= vendor.get("regions", {}).get(metered.region, 1) / 1e6
         rates = {kind: dollars * scale for kind, dollars in price.items()}
         billed = self.billed_per_token
@@ -191,18 +227,6 @@ def _names(model: str) -> tuple[str, str]:
 
 def _usual_entry(dollars: float) -> Json:
     return {"price": [dollars, *(dollars * ratio for ratio in _USUAL.values())]}
-
-
-def _is_long(tier: Json | None, prompt: int, when: float | None) -> bool:
-    if not tier or prompt <= tier["over"]:
-        return False
-    return _holds(tier, when)
-
-
-def _period(entry: Json, when: float | None) -> Json:
-    if "earlier" not in entry:
-        return entry
-    return next((each for each in entry["earlier"] if _holds(each, when)), entry)
 
 
 def _holds(row: Json, when: float | None) -> bool:

@@ -1,16 +1,15 @@
 """The events that every agent's transcript is read into, and the interface of its reader."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol
 
-from cavefilter.model.usage import Metered
+from cavefilter.model.prices import Metered
 
 # Later times are damage: not every platform can turn them into a date.
 LATEST_TIME = 32_000_000_000
+NO_USAGE = "Replies that were logged without their usage are not counted"
 
 FixtureKind = Literal["system", "tool", "memory", "skill", "mcp", "agent"]
 

@@ -15,8 +15,7 @@ import pytest
 
 from cavefilter import config
 from cavefilter.base import places
-from cavefilter.model.prices import Prices
-from cavefilter.model.usage import Metered, Usage
+from cavefilter.model.prices import Metered, Prices, Usage
 from cavefilter.store.history import History
 from tests.support.transcript import read
 
@@ -168,6 +167,21 @@ def test_every_agent_s_conversation_has_a_title(database):
     assert len(notices) == 1 and "router calls" in notices[0]
 
 
+@pytest.mark.parametrize(
+    ("agent", "pairs"),
+    [
+        ("codex", ("token_usage_record", "newer_record", "token_count", "newer_count")),
+        ("gemini", ('"tokens":', '"usage":')),
+        ("copilot", ("session.usage_record", "newer.record", "session.shutdown", "newer.end")),
+    ],
+)
+def test_usage_that_a_newer_client_has_moved_is_reported(agent, pairs, database, home):
+    edit(home / f".{agent}", *pairs)
+    notices = " ".join(read(home / f".{agent}")[1])
+    assert "logged without their usage" in notices
+    assert ("format that this version" in notices) == (agent != "gemini")
+
+
 def test_gemini_s_chats_are_found_in_its_sandbox(home, bill):
     shutil.copytree(HOMES / "gemini", home / ".cache" / ".gemini")
     assert requests_by_agent(bill()) == {"gemini": 12}
@@ -254,14 +268,15 @@ def test_codex_s_requests_count_apart_under_one_response_id(database, home, bill
     assert requests_by_agent(bill("--agent", "codex")) == {"codex": 15}
 
 
-def test_codex_s_packed_rollouts_and_priority_tier(database, home, bill):
+@pytest.mark.parametrize("tier", ["priority", "fast"])
+def test_codex_s_packed_rollouts_and_priority_tier(tier, database, home, bill):
     zstd = pytest.importorskip(
         "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
     )
     rollout = min((home / ".codex").rglob("*.jsonl"))
     assert bill(rollout)["dollars"] == pytest.approx(8 * (77 * 8 + 33 * 0.4 + 44 * 40) / 1e6, 1e-3)
     usual = bill(rollout)["dollars"]
-    edit(home / ".codex", '"thread_settings":{', '"thread_settings":{"service_tier":"priority",')
+    edit(home / ".codex", '"thread_settings":{', f'"thread_settings":{{"service_tier":"{tier}",')
     packed = rollout.with_suffix(".jsonl.zst")
     packed.write_bytes(zstd.compress(rollout.read_bytes()))
     rollout.unlink()
@@ -351,6 +366,13 @@ def test_gain_by_agent(report):
         ("gpt-5.6-luna", 1, "2026-07-30", 0.2, "known"),
         ("models/gemini-3.1-pro-preview", 200_001, "2026-12-25", 4, "known"),
         ("gemini-3.8-flash", 1, "2027-01-01", 1.5, "known"),
+        ("github_copilot/claude-opus-4.8-fast", 1, "2026-12-25", 10, "known"),
+        ("gpt-5.4-high-fast", 1, "2026-12-25", 5, "known"),
+        ("gemini-3-flash", 1, "2026-12-25", 0.5, "known"),
+        ("gemini-3.1-pro-high", 1, "2026-12-25", 2, "known"),
+        ("gpt-3.5-turbo-16k", 1, "2026-12-25", 3, "known"),
+        ("gpt-4-1106-preview", 1, "2026-12-25", 10, "known"),
+        ("o1-mini-2024-09-12", 1, "2026-12-25", 1.1, "known"),
         ("gpt-7-sol", 1, "2026-12-25", 2, "guessed"),
         ("gemini-9-flash-lite", 1, "2026-12-25", 0.3, "guessed"),
         ("gpt-oss-120b", 1, "2026-12-25", 3, "assumed"),

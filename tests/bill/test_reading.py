@@ -110,6 +110,17 @@ def test_requests_of_one_size_and_id_are_told_apart(log, spend):
     assert spend()["requests"] == 3
 
 
+def test_a_relay_that_repeats_its_id_and_its_usage_loses_no_request(log, spend):
+    for _ in range(3):
+        _relayed(log, "gw", 1000)
+    # The client may write a result before the same reply's next call.
+    call = {"type": "tool_use", "id": "call_1", "name": "Bash", "input": {}}
+    usage = {"input_tokens": 1000}
+    log.line("assistant", message={"id": "gw", "usage": usage, "content": [call]})
+    log.path.with_name("fork.jsonl").write_bytes(log.path.read_bytes() * 2)
+    assert spend()["requests"] == 3
+
+
 def test_a_reply_whose_usage_comes_last_or_grows_is_one_request(log, spend):
     call = {"type": "tool_use", "id": "a", "name": "Bash", "input": {}}
     searched = {"input_tokens": 3000, "server_tool_use": {"web_search_requests": 1}}
@@ -126,7 +137,8 @@ def test_what_cannot_be_counted_is_named(log):
     log.line("assistant", message={"id": "a", "model": "<synthetic>", "content": "API Error"})
     assert not read()[1]
     log.line("assistant", message={"id": "b", "model": "relayed", "content": "Done."})
-    Transcript(log.path.with_name("new.jsonl")).line("turn", uuid="a", bill={"input_tokens": 9})
+    # A newer client has resumed the conversation.
+    log.line("turn", uuid="a", bill={"input_tokens": 9})
     assert read()[1] == [
         "Replies that were logged without their usage are not counted (1 transcript).",
         "Usage in a format that this version of cavefilter does not know is not counted "
@@ -135,9 +147,15 @@ def test_what_cannot_be_counted_is_named(log):
 
 
 def test_a_row_of_36_mb_is_read(log, bill):
-    log.call("Read", {"file_path": "a"}, "x" * 36_000_000)
+    log.common["cwd"] = "/src/caf\xe9"
+    log.prompt("Gr\xfc\xdfe \U0001f600 " + "x" * 36_000_000)
+    log.request()
+    rows = map(json.loads, log.path.read_text().splitlines())
+    log.path.write_text("\n".join(json.dumps(row, ensure_ascii=False) for row in rows), "utf-8")
     figures = bill()
-    assert figures["lines"] == {"read": 3, "broken": 0, "other": 0} and not figures["unreadable"]
+    assert figures["lines"] == {"read": 2, "broken": 0, "other": 0} and not figures["unreadable"]
+    [row] = figures["conversations"]
+    assert (row["project"], row["title"][:5]) == ("/src/caf\xe9", "Gr\xfc\xdfe")
 
 
 def test_both_reports_agree_on_copies_periods_and_a_last_compaction(log, spend):

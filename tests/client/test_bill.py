@@ -8,8 +8,7 @@ import pytest
 
 from cavefilter.base import estimate
 from cavefilter.config import Config
-from cavefilter.model.prices import Prices
-from cavefilter.model.usage import Metered, Usage
+from cavefilter.model.prices import Metered, Prices, Usage
 from tests.support.client import Call, bash, drive, session
 from tests.support.product import git, run
 
@@ -144,7 +143,7 @@ def test_both_reports_tell_what_the_mod_really_takes_off_the_bill(tmp_path, home
     with_mod, replayed = reports()
     real = without["dollars"] - with_mod["dollars"]
     for saved in (foreseen["saved"], with_mod["saved"]):
-        assert saved["dollars"] == pytest.approx(real, rel=0.15)
+        assert saved["dollars"] == pytest.approx(real, rel=0.05)
         assert min(saved["filters"], saved["line_numbers"], saved["deferred_tools"]) > 0
     assert replayed["saved"]["dollars"] == 0
 

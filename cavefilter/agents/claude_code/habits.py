@@ -1,7 +1,5 @@
 """What `bill` can learn from Claude Code's own files, and how a user acts on its advice."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Sequence

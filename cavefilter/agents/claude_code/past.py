@@ -3,8 +3,6 @@
 Only a row's `message` is used. Other fields and rows hold what the model never saw.
 """
 
-from __future__ import annotations
-
 import sys
 import time
 from collections import deque
@@ -21,8 +19,8 @@ from cavefilter.agents.claude_code.whereabouts import of_command as of_command
 from cavefilter.base import fastjson
 from cavefilter.base.files import digest, encode
 from cavefilter.model.past import AGENT, CALL, NOTE, RESULT, SUMMARY, USER, Item, Meter, Standing
+from cavefilter.model.prices import LONG_CACHE_SECONDS, SHORT_CACHE_SECONDS
 from cavefilter.model.tool import EDIT, READ, SHELL, WRITE, Tool
-from cavefilter.model.usage import LONG_CACHE_SECONDS, SHORT_CACHE_SECONDS
 
 Json = dict[str, Any]
 # Of a row, by its id and its line.

@@ -8,21 +8,23 @@ import json
 import os
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from cavefilter.agents.claude_code.home import claude_dir
 from cavefilter.agents.claude_code.prompt_savings import DEFERRED_TOOLS, READ_SENTENCE
 from cavefilter.agents.transcript_files import (
+    Events,
     Json,
+    Parsed,
     count,
     file_events,
     group_files,
-    request_id,
+    is_unique,
     seconds,
     stem,
     string,
     walk,
 )
+from cavefilter.model.prices import Metered, Usage
 from cavefilter.model.transcript import (
     ClientTotal,
     Compaction,
@@ -41,7 +43,6 @@ from cavefilter.model.transcript import (
     Transcript,
     Used,
 )
-from cavefilter.model.usage import Metered, Usage
 
 TITLE = "Claude Code"
 HOME_VARIABLE = "CLAUDE_CONFIG_DIR"
@@ -49,6 +50,7 @@ BILLING = ""
 OTHER_FILES = ()
 SKIPPED_FOLDERS = ("tool-results",)
 
+_ROWS = ("assistant", "user", "attachment", "system", "progress", "cost-state")
 _SUBAGENTS = f"{os.sep}subagents{os.sep}"
 # Iterations that the usage around them leaves out.
 _BILLED_BESIDES = ("advisor_message", "compaction")
@@ -95,34 +97,27 @@ def _subagent_of(path: str) -> str:
     return name.removeprefix("agent-") if is_one else ""
 
 
-def events(transcript: Transcript, reading: Reading) -> Iterator[tuple[Place, Event]]:
+def events(transcript: Transcript, reading: Reading) -> Events:
     filed = frozenset(filter(None, map(_subagent_of, transcript.files)))
     for path in transcript.files:
-        yield from file_events(path, _Rows(path, _subagent_of(path), filed).parse, reading)
-
-
-class _SeenReply(NamedTuple):
-    key: str
-    prompt: int
-    request: object
+        yield from file_events(path, _Rows(path, _subagent_of(path), filed).parse, _ROWS, reading)
 
 
 class _Rows:
     """The rows of one file. `filed` are the subagents that have a file of their own."""
 
     def __init__(self, path: str, subagent: str, filed: frozenset[str]) -> None:
-        self._path = path
-        self._subagent = subagent
-        self._filed = filed
+        self._path, self._subagent, self._filed = path, subagent, filed
         self._place = Place(path, 0, 0, "", subagent)
-        # The latest reply with each id, by subagent and id.
-        self._replies: dict[tuple[str, str], _SeenReply] = {}
-        # The one whose block came last, if that was not its final one.
-        self._unfinished: tuple[str, str] | None = None
+        # By subagent and given id, the latest reply's key, prompt size and request id.
+        self._replies: dict[tuple[str, str], tuple[str, int, object]] = {}
+        # By subagent, the id and `stop_reason` of the last block, until a user's row follows it.
+        self._last_block: dict[str, tuple[str, object]] = {}
+        # The blocks of a reply mostly repeat its model and usage, so these are worked out once.
         self._usage: tuple[str, Json] = ("", _NOTHING)
         self._metered, self._extras = metered_of(*self._usage), list[Metered]()
 
-    def parse(self, row: Json, number: int) -> tuple[Place, Sequence[Event]] | None:
+    def parse(self, row: Json, number: int) -> Parsed:
         kind = row.get("type")
         # Older clients wrote a subagent's rows into its parent's file, without an id.
         subagent = row.get("agentId") or self._subagent
@@ -152,7 +147,7 @@ class _Rows:
         if kind == "assistant" and row["message"].get("model") != "<synthetic>":
             return self._assistant(row, subagent, when)
         if kind == "user":
-            self._unfinished = None
+            self._last_block.pop(subagent, None)
             return _user(row)
         if kind == "attachment":
             return _attachment(row)
@@ -163,28 +158,32 @@ class _Rows:
         return ()
 
     def _assistant(self, row: Json, subagent: str, when: object) -> list[Event]:
-        """Tells a further block of a reply from a new reply, even if a relay gave both one id."""
         message = row["message"]
-        given, request = string(message.get("id") or ""), row.get("requestId") or ""
-        model, usage = string(message.get("model") or ""), message.get("usage") or _NOTHING
-        # The blocks of a reply mostly repeat its usage.
-        if self._usage != (model, usage):
-            metered = metered_of(model, usage)
-            self._extras = _billed_besides(metered, usage) if usage.get("iterations") else []
-            self._metered, self._usage = metered, (model, usage)
-        prompt, seen = self._metered.usage.prompt, self._replies.get((subagent, given))
-        is_final = bool(message.get("stop_reason"))
-        may_go_on = seen and row.get("apiBlockIndex") != 0 and request == seen.request
+        usage = (message.get("model") or "", message.get("usage") or _NOTHING)
+        if usage != self._usage:
+            metered = metered_of(string(usage[0]), usage[1])
+            self._extras = _billed_besides(metered, usage[1]) if usage[1].get("iterations") else []
+            self._metered, self._usage = metered, usage
+        return _reply(self._key(row, subagent, when), self._metered, self._extras, message)
+
+    def _key(self, row: Json, subagent: str, when: object) -> str:
+        """Tell a further block of a reply from a new reply, even if a relay gave both one id."""
+        message, request, prompt = row["message"], row.get("requestId"), self._metered.usage.prompt
+        given, stop = string(message.get("id") or ""), message.get("stop_reason") or None
+        last, self._last_block[subagent] = self._last_block.get(subagent), (given, stop)
+        key, size, seen_request = self._replies.get((subagent, given), ("", 0, None))
         # The last block may correct the prompt's size, as after a search or a relay's estimate.
-        is_correction = is_final and self._unfinished == (subagent, given)
-        if seen and may_go_on and (prompt in (0, seen.prompt) or is_correction):
-            key = seen.key
-        else:
-            key = request_id(given, request or prompt, (when, prompt))
+        is_alike = prompt in (0, size) or (stop and last == (given, None))
+        goes_on = key and is_alike and request == seen_request and row.get("apiBlockIndex") != 0
+        if goes_on and not (last or request or is_unique(given)):
+            # After a result, the same reply can only make further calls.
+            goes_on = all(block["type"] == "tool_use" for block in _blocks(message["content"]))
+        if not goes_on:
+            # A fork's copy keeps the time, so it gets the same key.
+            key = f"{given}:{request or prompt}:{'' if is_unique(given) else (when, prompt)}"
         if prompt:
-            self._replies[subagent, given] = _SeenReply(key, prompt, request)
-        self._unfinished = None if is_final else (subagent, given)
-        return _reply(key, self._metered, self._extras, message)
+            self._replies[subagent, given] = key, prompt, request
+        return key
 
 
 def _billed_besides(reply: Metered, usage: Json) -> list[Metered]:

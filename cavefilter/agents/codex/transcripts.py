@@ -4,8 +4,6 @@
 -> Reply(metered=Metered("gpt-5.5", Usage(input=77, cache_read=33, output=44)), ...)
 """
 
-from __future__ import annotations
-
 import json
 import os
 import re
@@ -15,18 +13,22 @@ from typing import NamedTuple
 from cavefilter.agents.codex import settings
 from cavefilter.agents.transcript_files import (
     WRONG_SHAPE,
+    Events,
     Json,
+    Parsed,
     count,
     file_events,
     first_rows,
     group_files,
-    request_id,
+    is_unique,
     seconds,
     stem,
     string,
     walk,
 )
+from cavefilter.model.prices import Metered, Usage
 from cavefilter.model.transcript import (
+    NO_USAGE,
     Compaction,
     Event,
     Message,
@@ -38,7 +40,6 @@ from cavefilter.model.transcript import (
     Transcript,
     Used,
 )
-from cavefilter.model.usage import Metered, Usage
 
 TITLE = "Codex"
 HOME_VARIABLE = "CODEX_HOME"
@@ -110,10 +111,13 @@ def _later_rollouts(files: Sequence[str]) -> Iterator[str]:
                 yield path
 
 
-def events(transcript: Transcript, reading: Reading) -> Iterator[tuple[Place, Event]]:
+def events(transcript: Transcript, reading: Reading) -> Events:
     for path in transcript.files:
         thread = _thread_in(path)
-        yield from file_events(path, _Rows(path, thread.parent and thread.id).parse, reading)
+        rows = _Rows(path, thread.parent and thread.id)
+        yield from file_events(path, rows.parse, _ROWS, reading)
+        if rows.lacks_usage or rows.has_output:
+            reading.uncounted[NO_USAGE] += 1
 
 
 class _Rows:
@@ -124,17 +128,17 @@ class _Rows:
         self._cwd = self._model = self._tier = self._origin = ""
         # Rows before this one are a subagent's copy of its parent's.
         self._own_from = 0
-        self._has_records = self._has_replied = False
+        self._has_records = self._has_replied = self.lacks_usage = False
         self._totals: Usage | None = None
         self._begin()
 
     def _begin(self) -> None:
         self._uses: list[ToolUse] = []
         self._prose = 0
-        self._has_output = False
+        self.has_output = False
         self._results: list[Event] = []
 
-    def parse(self, row: Json, number: int) -> tuple[Place, Sequence[Event]] | None:
+    def parse(self, row: Json, number: int) -> Parsed:
         kind, payload = row.get("type"), row.get("payload") or {}
         found: Sequence[Event] = ()
         if kind == "session_meta":
@@ -160,14 +164,15 @@ class _Rows:
         if kind == "token_usage_record":
             self._has_records = True
             given = string(payload.get("response_id") or "")
-            key = request_id(given, payload.get("thread_token_usage"), self._origin)
+            scope = "" if is_unique(given) else self._origin
+            key = f"{given}:{payload.get('thread_token_usage')}:{scope}"
             return self._reply(key, payload["usage"], payload.get("model"))
         if kind == "compacted":
             summary = Message("summary", string(payload.get("message") or ""))
             return [Compaction(is_logged=bool(payload.get("compaction_response_id"))), summary]
         # Older clients have only these, and repeat them. Newer ones begin a fork with its origin's.
         is_count = payload.get("type") == "token_count" and payload.get("info")
-        if is_count and not self._has_records and (self._has_output or not is_numbered):
+        if is_count and not self._has_records and (self.has_output or not is_numbered):
             totals = _usage(payload["info"]["total_token_usage"])
             if totals != self._totals:
                 self._totals = totals
@@ -194,14 +199,15 @@ class _Rows:
             self._results.append(result)
         elif kind.endswith("_call") and item.get("call_id"):
             self._uses.append(use := _use(item))
-            self._has_output = True
+            self.has_output = True
             return [Used("agent", "")] if use.tool == "spawn_agent" else ()
         elif kind == "reasoning" or role == "assistant":
-            self._has_output = True
+            self.has_output = True
             self._prose += len(_content(item["content"])[0]) if role else 0
         elif kind in ("message", "agent_message"):
             text, pictures = _content(item["content"])
             if role != "developer" and not text.startswith(_INJECTED):
+                self.lacks_usage |= self.has_output and kind == "message"
                 return [Message("prompt", text, pictures)]
             # What comes before the first request is the fixed prompt.
             return [Message("reminder", text, pictures)] if self._has_replied else ()

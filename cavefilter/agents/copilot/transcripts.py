@@ -6,15 +6,15 @@
 Older clients log no such record, only the totals when they shut down.
 """
 
-from __future__ import annotations
-
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from operator import ge, sub
 
 from cavefilter.agents.copilot import locations
 from cavefilter.agents.transcript_files import (
+    Events,
     Json,
+    Parsed,
     count,
     file_events,
     first_rows,
@@ -23,7 +23,9 @@ from cavefilter.agents.transcript_files import (
     stem,
     string,
 )
+from cavefilter.model.prices import Metered, Usage
 from cavefilter.model.transcript import (
+    NO_USAGE,
     Compaction,
     Event,
     Message,
@@ -36,7 +38,6 @@ from cavefilter.model.transcript import (
     ToolUse,
     Transcript,
 )
-from cavefilter.model.usage import Metered, Usage
 
 TITLE = "Copilot CLI"
 HOME_VARIABLE = "COPILOT_HOME"
@@ -46,8 +47,8 @@ BILLING = (
 )
 OTHER_FILES = SKIPPED_FOLDERS = ()
 
-_NO_USAGE = Metered("", Usage())
-_UNLOGGED = "Replies for which Copilot CLI logged neither usage nor totals are not counted"
+# These may only repeat what the usage records say.
+_TOTALS = ("session.shutdown", "session.compaction_complete")
 
 
 def default_paths() -> list[str]:
@@ -72,13 +73,13 @@ def find(files: Sequence[str], reading: Reading) -> list[Transcript]:
     return group_files([(_session_in(path), False, path) for path in files], reading)
 
 
-def events(transcript: Transcript, reading: Reading) -> Iterator[tuple[Place, Event]]:
+def events(transcript: Transcript, reading: Reading) -> Events:
     for path in transcript.files:
         rows = _Rows(path)
-        yield from file_events(path, rows.parse, reading)
+        yield from file_events(path, rows.parse, _TOTALS, reading)
         rows.end_sitting()
         if rows.lacks_usage:
-            reading.uncounted[_UNLOGGED] += 1
+            reading.uncounted[NO_USAGE] += 1
 
 
 class _Rows:
@@ -97,7 +98,7 @@ class _Rows:
         self.lacks_usage |= bool(self._replies) and not self._latest
         self._replies, self._latest = 0, {}
 
-    def parse(self, row: Json, number: int) -> tuple[Place, Sequence[Event]] | None:
+    def parse(self, row: Json, number: int) -> Parsed:
         kind, data = string(row["type"]), row.get("data") or {}
         subagent = string(row.get("agentId") or "")
         if kind in ("session.start", "session.resume"):
@@ -119,7 +120,9 @@ class _Rows:
             uses = [_use(request) for request in data.get("toolRequests") or ()]
             prose, thinking = len(data.get("content") or ""), len(data.get("reasoningText") or "")
             key = self._latest.get(subagent, "")
-            return [Reply(key, _NO_USAGE, uses, prose, thinking, has_thinking=bool(thinking))]
+            return [
+                Reply(key, Metered("", Usage()), uses, prose, thinking, has_thinking=bool(thinking))
+            ]
         if kind == "tool.execution_complete":
             text = (data.get("result") or {}).get("content")
             text = string(text or (data.get("error") or {}).get("message") or "")

@@ -4,12 +4,10 @@
 -> Reply("a", Metered("gemini-2.5-pro", Usage(input=77, cache_read=33, output=44)), ...)
 """
 
-from __future__ import annotations
-
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
@@ -17,7 +15,9 @@ from pathlib import Path
 from cavefilter.agents.gemini import settings
 from cavefilter.agents.transcript_files import (
     WRONG_SHAPE,
+    Events,
     Json,
+    Parsed,
     count,
     file_events,
     first_rows,
@@ -28,7 +28,9 @@ from cavefilter.agents.transcript_files import (
     string,
     walk,
 )
+from cavefilter.model.prices import Metered, Usage
 from cavefilter.model.transcript import (
+    NO_USAGE,
     Compaction,
     Event,
     Message,
@@ -41,7 +43,6 @@ from cavefilter.model.transcript import (
     Transcript,
     Used,
 )
-from cavefilter.model.usage import Metered, Usage
 
 TITLE = "Gemini CLI"
 HOME_VARIABLE = "GEMINI_CLI_HOME"
@@ -51,7 +52,6 @@ OTHER_FILES = ("session-????-??-??T*.json",)
 SKIPPED_FOLDERS = ("tool-outputs",)
 
 _WORKSPACE = re.compile(r"Workspace Directories:\*\*\n +- (.+)")
-_NO_USAGE = Metered("", Usage())
 _UNLOGGED = (
     "The router calls of Gemini CLI's `auto` model and its other helper requests are unlogged, so "
     "any that it made are not counted"
@@ -91,14 +91,17 @@ def find(files: Sequence[str], reading: Reading) -> list[Transcript]:
     return group_files(members, reading)
 
 
-def events(transcript: Transcript, reading: Reading) -> Iterator[tuple[Place, Event]]:
+def events(transcript: Transcript, reading: Reading) -> Events:
     for path in transcript.files:
         subagent = stem(os.path.basename(path)) if _member(path)[1] else ""
-        parse = _Rows(path, subagent).parse
+        rows = _Rows(path, subagent)
         if path.endswith(".json"):
-            yield from parse_lines(_document(path, reading), lambda row: row, parse, reading)
+            yield from parse_lines(_document(path, reading), rows.parse, reading)
         else:
-            yield from file_events(path, parse, reading)
+            # A row with no type may write all the messages again.
+            yield from file_events(path, rows.parse, ("gemini", None), reading)
+        if rows.without_usage:
+            reading.uncounted[NO_USAGE] += 1
     reading.uncounted[_UNLOGGED] += 1
 
 
@@ -129,12 +132,14 @@ class _Rows:
         self._place = Place(path, 0, 0, _project_of(path), subagent)
         self._seen: set[str] = set()
         self._latest = ""
+        # Replies whose tokens have not been written yet.
+        self.without_usage: set[str] = set()
         # Calls that have no result yet, with an id that no other chat has.
         self._open: dict[str, str] = {}
         # Since the latest reply, the client has written history of its own making.
         self._is_rewritten = False
 
-    def parse(self, row: Json, number: int) -> tuple[Place, Sequence[Event]] | None:
+    def parse(self, row: Json, number: int) -> Parsed:
         found: list[Event] = []
         for message in [row] if "id" in row else row.get("$set", {}).get("messages", ()):
             if news := self._message(message):
@@ -173,13 +178,16 @@ class _Rows:
         return found
 
     def _reply(self, key: str, message: Json, chars: int) -> list[Event]:
-        calls, metered = message.get("toolCalls") or (), _NO_USAGE
+        calls, metered = message.get("toolCalls") or (), Metered("", Usage())
         if tokens := message.get("tokens"):
             # Input includes the cache, but not what built-in tools added; output omits thoughts.
             prompt = count(tokens, "input") + count(tokens, "tool")
             output = count(tokens, "output") + count(tokens, "thoughts")
             usage = Usage.of_whole_prompt(prompt, count(tokens, "cached"), 0, output)
             metered = Metered(string(message.get("model") or ""), usage)
+            self.without_usage.discard(key)
+        elif chars and isinstance(message["content"], str) and key not in self._seen:
+            self.without_usage.add(key)
         is_first = bool(tokens) and self._is_new(key)
         if is_first:
             self._latest, self._is_rewritten = key, False

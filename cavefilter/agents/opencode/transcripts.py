@@ -7,8 +7,6 @@ Version 1 has the tables `session`, `message` and `part`. Version 2 adds `sessio
 `session_message`, which are read as public reports describe them.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import re
@@ -17,19 +15,22 @@ import sqlite3
 import tempfile
 import weakref
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
-from functools import partial
+from glob import glob
 from pathlib import Path
 from typing import NamedTuple
 
 from cavefilter.agents.transcript_files import (
     WRONG_SHAPE,
+    Events,
     Json,
+    Parsed,
     count,
     parse_lines,
     string,
 )
+from cavefilter.model.prices import Metered, Usage
 from cavefilter.model.transcript import (
     LATEST_TIME,
     Compaction,
@@ -43,7 +44,6 @@ from cavefilter.model.transcript import (
     ToolUse,
     Transcript,
 )
-from cavefilter.model.usage import Metered, Usage
 
 TITLE = "opencode"
 HOME_VARIABLE = "XDG_DATA_HOME"
@@ -68,17 +68,68 @@ class _Session(NamedTuple):
     place: Place
 
 
+class _Database:
+    """Opens the database so that no byte of it changes, and no file appears beside it.
+
+    SQLite's read-only mode does neither: it creates the -wal and -shm files, and writes to one.
+    """
+
+    def __init__(self, path: str) -> None:
+        self._path = os.path.realpath(path)
+        self._open: sqlite3.Connection | None = None
+        # What the files were like, while they are read without locks.
+        self._at_rest: tuple[int, bool] | None = None
+        self._resources = ExitStack()
+        weakref.finalize(self, self._resources.close)
+
+    def query(self, sql: str, *values: object) -> sqlite3.Cursor:
+        """Raises OSError or sqlite3.Error."""
+        if self._open is None or self._at_rest not in (None, self._state()):
+            self._resources.close()
+            self._open = self._at_rest = None
+            self._open = self._resources.enter_context(closing(self._connect()))
+            self._open.text_factory = lambda data: data.decode("utf-8", "replace")
+        return self._open.execute(sql, values)
+
+    def tables(self) -> set[str]:
+        return {row[0] for row in self.query("SELECT name FROM sqlite_master WHERE type = 'table'")}
+
+    def _state(self) -> tuple[int, bool]:
+        return os.stat(self._path).st_mtime_ns, os.path.exists(self._path + "-wal")
+
+    def _connect(self) -> sqlite3.Connection:
+        path, (_, has_log) = self._path, (state := self._state())
+        if path.endswith(".sql"):
+            return _from_dump(Path(path).read_text("utf-8-sig", "replace"))
+        if not has_log:
+            self._at_rest = state
+            return sqlite3.connect(f"{Path(path).as_uri()}?immutable=1", uri=True)
+        if os.path.exists(path + "-shm"):  # a client is running, or was killed
+            return sqlite3.connect(f"{Path(path).as_uri()}?mode=ro&readonly_shm=1", uri=True)
+        # A backup. Its log can only be read by way of an index, which SQLite has to write.
+        copy = os.path.join(self._resources.enter_context(tempfile.TemporaryDirectory()), "copy")
+        for suffix in ("", "-wal"):
+            shutil.copyfile(path + suffix, copy + suffix)
+        return sqlite3.connect(copy)
+
+
+def _from_dump(script: str) -> sqlite3.Connection:
+    """A temporary database, from a script that may touch no other."""
+    connection = sqlite3.connect("")
+    connection.set_authorizer(
+        lambda action, *_: sqlite3.SQLITE_IGNORE if action in _BEYOND_A_DUMP else sqlite3.SQLITE_OK
+    )
+    connection.executescript(script)
+    return connection
+
+
 def default_paths() -> list[str]:
     data = os.environ.get(HOME_VARIABLE) or os.path.expanduser("~/.local/share")
     folder = os.path.join(data, "opencode")
     # Each release channel has its own. The folder also holds clones, so it is not searched.
-    names = sorted(filter(_OWN_NAME.fullmatch, os.listdir(folder))) if _can_list(folder) else []
+    names = sorted(filter(_OWN_NAME.fullmatch, glob("opencode*", root_dir=folder)))
     chosen = os.environ.get("OPENCODE_DB") or "opencode.db"
     return [os.path.join(folder, name) for name in dict.fromkeys([chosen, *names])]
-
-
-def _can_list(folder: str) -> bool:
-    return os.path.isdir(folder) and os.access(folder, os.R_OK)
 
 
 def wrote_row(row: Json) -> bool:
@@ -92,7 +143,7 @@ def wrote_file(path: str) -> bool:
     if not os.path.isfile(path):
         return False
     try:
-        tables = _tables(_Database(path))
+        tables = _Database(path).tables()
     except (OSError, sqlite3.Error):
         return False
     return tables >= {"session", "message", "part"} or "session_message" in tables
@@ -109,22 +160,17 @@ def find(files: Sequence[str], reading: Reading) -> list[Transcript]:
     return found
 
 
-def _tables(database: _Database) -> set[str]:
-    rows = database.connection().execute("SELECT name FROM sqlite_master WHERE type = 'table'")
-    return {name for (name,) in rows}
-
-
 def _conversations(path: str, reading: Reading) -> list[Transcript]:
-    tables = _tables(database := _Database(path))
+    tables = (database := _Database(path)).tables()
     if tables.isdisjoint(_SESSION_TABLES) or tables.isdisjoint(_MESSAGE_TABLES):
         raise ValueError("it has no table of sessions or messages that this version knows")
     for table in tables.difference(_MESSAGE_TABLES):
         is_newer = re.fullmatch(r"\w*message\w*|session_v(?!2$)\d+", table)
-        if is_newer and database.connection().execute(f"SELECT 1 FROM {table} LIMIT 1").fetchone():
+        if is_newer and database.query(f"SELECT 1 FROM {table} LIMIT 1").fetchone():
             reading.uncounted[f"Requests in opencode's unknown table {table} are not counted"] += 1
     rows: dict[str, Json] = {}
     for table in filter(tables.__contains__, _SESSION_TABLES):
-        cursor = database.connection().execute(f"SELECT * FROM {table} ORDER BY time_created")
+        cursor = database.query(f"SELECT * FROM {table} ORDER BY time_created")
         for values in cursor:
             row = dict(zip((column[0] for column in cursor.description), values, strict=True))
             rows[row["id"]] = row
@@ -141,7 +187,7 @@ def _conversations(path: str, reading: Reading) -> list[Transcript]:
     ]
 
 
-def events(transcript: Transcript, reading: Reading) -> Iterator[tuple[Place, Event]]:
+def events(transcript: Transcript, reading: Reading) -> Events:
     database, family = transcript.handle
     try:
         for session in family:
@@ -151,32 +197,32 @@ def events(transcript: Transcript, reading: Reading) -> Iterator[tuple[Place, Ev
     reading.advance(transcript.size)
 
 
-def _session_events(
-    database: _Database, session: _Session, reading: Reading
-) -> Iterator[tuple[Place, Event]]:
-    tables, execute = _tables(database), database.connection().execute
-    # The end of version 1's messages. Up to there, version 2 has only copies of them.
-    end = -1
-
-    def parse(message: Json, number: int) -> tuple[Place, Sequence[Event]] | None:
-        nonlocal end
-        end = max(end, message["time"].get("completed") or message["time"]["created"])
-        return _parse(session.place, message, number)
-
+def _session_events(database: _Database, session: _Session, reading: Reading) -> Events:
     # This is the name of a session that has none yet.
     if session.title and not session.title.startswith("New session - "):
         yield session.place, Title(session.title)
+    # The end of version 1's messages. Up to there, version 2 has only copies of them.
+    tables, end = database.tables(), -1
+
+    def parse_v1(row: tuple[str, str], number: int) -> Parsed:
+        nonlocal end
+        message = {**json.loads(row[1]), "parts": _parts(database, row[0], reading)}
+        end = max(end, message["time"].get("completed") or message["time"]["created"])
+        return _parse(session.place, message, number)
+
+    def parse_v2(row: tuple[str, str], number: int) -> Parsed:
+        return _parse(session.place, _from_v2(*row), number)
+
     if "message" in tables:
-        messages = execute(_MESSAGES, [session.id]).fetchall()
-        rows = ((data, execute(_PARTS, [key]).fetchall()) for key, data in messages)
-        yield from parse_lines(rows, partial(_decoded, reading), parse, reading)
+        # All at once, since the query for a message's parts may open the database again.
+        yield from parse_lines(database.query(_MESSAGES, session.id).fetchall(), parse_v1, reading)
     if "session_message" in tables:
-        yield from parse_lines(execute(_V2_MESSAGES, [session.id, end]), _from_v2, parse, reading)
+        yield from parse_lines(database.query(_V2_MESSAGES, session.id, end), parse_v2, reading)
 
 
-def _from_v2(row: tuple[str, str]) -> Json:
+def _from_v2(kind: str, data: str) -> Json:
     """A message of version 2, in the shape of version 1."""
-    kind, message = row[0], dict(json.loads(row[1]))
+    message = dict(json.loads(data))
     text = message.get("text") or message.get("summary") or ""
     parts: list[Json] = [{"type": "text", "text": text}, *(message.get("content") or ())]
     for part in (part for part in parts if part.get("type") == "tool"):
@@ -196,19 +242,19 @@ def _from_v2(row: tuple[str, str]) -> Json:
     }
 
 
-def _decoded(reading: Reading, row: tuple[str, list[tuple[str]]]) -> Json:
-    """A message with its parts. A broken part does not take the message's usage with it."""
+def _parts(database: _Database, message: str, reading: Reading) -> list[Json]:
+    """A broken part is skipped, so that it does not take the message's usage with it."""
     parts = []
-    for (data,) in row[1]:
+    for (data,) in database.query(_PARTS, message):
         reading.lines.read += 1
         try:
             parts.append(dict(json.loads(data)))
         except WRONG_SHAPE:
             reading.lines.broken += 1
-    return {**json.loads(row[0]), "parts": parts}
+    return parts
 
 
-def _parse(place: Place, message: Json, number: int) -> tuple[Place, Sequence[Event]] | None:
+def _parse(place: Place, message: Json, number: int) -> Parsed:
     when, parts = message["time"]["created"] / 1000, message["parts"]
     if not 0 <= when <= LATEST_TIME:
         raise ValueError("time")
@@ -272,55 +318,3 @@ def _usage(tokens: Json) -> Usage:
 
 def _text(parts: list[Json], kind: str) -> str:
     return "".join(part.get("text") or "" for part in parts if part.get("type") == kind)
-
-
-class _Database:
-    """Opens the database so that no byte of it changes, and no file appears beside it.
-
-    SQLite's read-only mode does neither: it creates the -wal and -shm files, and writes to one.
-    """
-
-    def __init__(self, path: str) -> None:
-        self._path = os.path.realpath(path)
-        self._open: sqlite3.Connection | None = None
-        # What the files were like, while they are read without locks.
-        self._at_rest: tuple[int, bool] | None = None
-        self._resources = ExitStack()
-        weakref.finalize(self, self._resources.close)
-
-    def connection(self) -> sqlite3.Connection:
-        """Raises OSError or sqlite3.Error."""
-        if self._open is None or self._at_rest not in (None, self._state()):
-            self._resources.close()
-            self._open = self._at_rest = None
-            self._open = self._resources.enter_context(closing(self._connect()))
-            self._open.text_factory = lambda data: data.decode("utf-8", "replace")
-        return self._open
-
-    def _state(self) -> tuple[int, bool]:
-        return os.stat(self._path).st_mtime_ns, os.path.exists(self._path + "-wal")
-
-    def _connect(self) -> sqlite3.Connection:
-        path, (_, has_log) = self._path, (state := self._state())
-        if path.endswith(".sql"):
-            return _from_dump(Path(path).read_text("utf-8-sig", "replace"))
-        if not has_log:
-            self._at_rest = state
-            return sqlite3.connect(f"{Path(path).as_uri()}?immutable=1", uri=True)
-        if os.path.exists(path + "-shm"):  # a client is running, or was killed
-            return sqlite3.connect(f"{Path(path).as_uri()}?mode=ro&readonly_shm=1", uri=True)
-        # A backup. Its log can only be read by way of an index, which SQLite has to write.
-        copy = os.path.join(self._resources.enter_context(tempfile.TemporaryDirectory()), "copy")
-        for suffix in ("", "-wal"):
-            shutil.copyfile(path + suffix, copy + suffix)
-        return sqlite3.connect(copy)
-
-
-def _from_dump(script: str) -> sqlite3.Connection:
-    """A temporary database, from a script that may touch no other."""
-    connection = sqlite3.connect("")
-    connection.set_authorizer(
-        lambda action, *_: sqlite3.SQLITE_IGNORE if action in _BEYOND_A_DUMP else sqlite3.SQLITE_OK
-    )
-    connection.executescript(script)
-    return connection
