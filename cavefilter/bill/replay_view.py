@@ -3,11 +3,20 @@
 import os
 
 from cavefilter import agents
-from cavefilter.bill.replay import Tally, Totals
+from cavefilter.bill.replay import Amount, Totals
 from cavefilter.bill.sources import Sources, billing_notes
-from cavefilter.report.figures import SAVINGS, dollars, folder_label, percent, plural, short
+from cavefilter.report.figures import SAVINGS, dollars, percent, plural, short
 from cavefilter.report.tokens import COUNTED_LABEL, ESTIMATED_LABEL
-from cavefilter.report.view import Action, Actions, Figure, Row, Table, View, tone_of_saving
+from cavefilter.report.view import (
+    Action,
+    Actions,
+    Figure,
+    Row,
+    Table,
+    View,
+    key_label,
+    tone_of_saving,
+)
 
 _TITLE = "cavefilter replay"
 _ROWS_SHOWN = {"day": 7, "tool": 8, "command": 12, "project": 5, "agent": 8}
@@ -20,8 +29,8 @@ _BILLED = {
 }
 
 
-def describe(totals: Totals, sources: Sources, by: str | None = None, whole: bool = False) -> View:
-    """With `by`, give that table alone. With `whole`, shorten no table."""
+def describe(totals: Totals, sources: Sources, by: str | None = None) -> View:
+    """With `by`, give that table alone, in full."""
     if not totals.files:
         return View(_TITLE, sources.none_found(), warnings=sources.skipped())
     counted = (
@@ -31,16 +40,16 @@ def describe(totals: Totals, sources: Sources, by: str | None = None, whole: boo
         plural(totals.compactions, "compaction"),
     )
     if by:
-        tables = [_group(totals, by, whole=True)]
+        tables = [_group(totals, by, 0)]
     else:
         shown = [each for each in _ROWS_SHOWN if each != "agent" or len(totals.agent_spend) > 1]
-        tables = [_group(totals, group, whole) for group in shown]
+        tables = [_group(totals, group, _ROWS_SHOWN[group]) for group in shown]
         tables += [_further(totals), _largest(totals), _spend(totals)]
     return View(
         _TITLE,
         ", ".join(counted),
         _figures(totals),
-        [] if by else [_means(totals), _how_to_get_it(totals)],
+        [] if by else [_sources_of_saving(totals), _how_to_get_it(totals)],
         sources.skipped(),
         [table for table in tables if table.rows],
         [*_notes(totals), *billing_notes(totals.agent_spend)],
@@ -56,14 +65,16 @@ def _figures(totals: Totals) -> list[Figure]:
     ]
 
 
-def _means(totals: Totals) -> Table:
+def _row(totals: Totals, label: str, amount: Amount, *between: str) -> Row:
+    saved = amount.dollars
+    return Row((label, *between, dollars(saved), percent(saved, totals.spend)), saved)
+
+
+def _sources_of_saving(totals: Totals) -> Table:
     total = totals.total
     amounts = (total.saved, total.line_numbers, total.deferred_tools)
-    rows = [
-        Row((label, dollars(each.dollars), percent(each.dollars, totals.spend)), each.dollars)
-        for label, each in zip(SAVINGS.values(), amounts, strict=True)
-    ]
-    columns = ("Means", "Saved", "Of spend")
+    rows = [_row(totals, *each) for each in zip(SAVINGS.values(), amounts, strict=True)]
+    columns = ("How", "Saved", "Of spend")
     return Table("Where the saving comes from", columns, rows, "Saved", "saving")
 
 
@@ -86,34 +97,19 @@ def _spend(totals: Totals) -> Table:
     return Table("What was billed", ("Kind", "Tokens", "Cost", "Of spend"), rows, measure="Cost")
 
 
-def _group(totals: Totals, group: str, whole: bool) -> Table:
-    ranked = totals.ranked(group)
+def _group(totals: Totals, group: str, limit: int) -> Table:
+    rows = []
+    for key, tally in totals.ranked(group):
+        shown, saved = tally.shown, tally.dollars_saved
+        removed = percent(tally.saved.tokens + tally.line_numbers.tokens, shown.tokens)
+        sizes = (short(tally.results), short(shown.tokens), dollars(shown.dollars), removed)
+        rows.append(Row((key_label(group, key), *sizes, dollars(saved)), saved))
     if group != "day":
-        ranked.sort(key=lambda row: -row[1].dollars_saved)
-    limit = len(ranked) if whole else _ROWS_SHOWN[group]
-    shown = ranked[-limit:] if group == "day" else ranked[:limit]
-    left_out = len(ranked) - len(shown)
-    return Table(
-        "By shell command" if group == "command" else f"By {group}",
-        (group.capitalize(), "Results", "Tokens", "Cost", "Removed", "Saved"),
-        [_row(folder_label(key) if group == "project" else key, tally) for key, tally in shown],
-        measure="Saved",
-        tone="saving",
-        keys="days" if group == "day" else "paths" if group == "project" else "names",
-        note=f"{left_out:,} more: `cavefilter replay --by {group}`" if left_out else "",
-    )
-
-
-def _row(label: str, tally: Tally) -> Row:
-    cells = (
-        label,
-        short(tally.results),
-        short(tally.shown.tokens),
-        dollars(tally.shown.dollars),
-        percent(tally.saved.tokens + tally.line_numbers.tokens, tally.shown.tokens),
-        dollars(tally.dollars_saved),
-    )
-    return Row(cells, tally.dollars_saved)
+        rows.sort(key=lambda row: -row.value)
+    title = "By shell command" if group == "command" else f"By {group}"
+    columns = (group.capitalize(), "Results", "Tokens", "Cost", "Removed", "Saved")
+    note = "Deferred tools shorten no result, so their saving is not here." * (group == "tool")
+    return Table(title, columns, rows, "Saved", "saving", group, note=note, limit=limit)
 
 
 def _further(totals: Totals) -> Table:
@@ -122,14 +118,7 @@ def _further(totals: Totals) -> Table:
         "Failed commands, through the proxy": totals.failed_commands,
         "The proxy's --sparse-line-numbers": totals.sparse_line_numbers,
     }
-    rows = [
-        Row(
-            (label, short(each.tokens), dollars(each.dollars), percent(each.dollars, totals.spend)),
-            each.dollars,
-        )
-        for label, each in amounts.items()
-        if each.tokens
-    ]
+    rows = [_row(totals, k, each, short(each.tokens)) for k, each in amounts.items() if each.tokens]
     note = "Each is on top of the saving above, and they overlap."
     columns = ("With", "Tokens", "Saved", "Of spend")
     return Table("Further estimates", columns, rows, "Saved", "saving", note=note)
@@ -137,11 +126,8 @@ def _further(totals: Totals) -> Table:
 
 def _largest(totals: Totals) -> Table:
     rows = [
-        Row(
-            (each.name, short(each.tokens)),
-            second_line=f"line {each.line} of {os.path.basename(each.path)}",
-        )
-        for each in totals.largest
+        Row((name, short(tokens)), second_line=f"line {line} of {os.path.basename(path)}")
+        for tokens, name, path, line in totals.largest
     ]
     return Table("Largest outputs that nothing compacted", ("Output", "Tokens"), rows)
 

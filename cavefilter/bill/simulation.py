@@ -1,22 +1,18 @@
-"""Plays one thread's requests again under other settings, and prices them anew.
+"""Plays recorded requests again under other settings, and prices them anew.
 
 The agent is taken to do the same work: each request adds what it really added. What changes is how
 much is carried, how much of that the cache holds, and the compactions with what they bring.
 """
 
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from math import inf
 from typing import NamedTuple
 
 from cavefilter.bill.conversation import FIXED, Request, Thread
-from cavefilter.model.lever import IdleCompaction
 from cavefilter.model.prices import Rates
 from cavefilter.model.usage import LONG_CACHE_SECONDS, SHORT_CACHE_SECONDS
-
-# In place of a cache lifetime: whichever each request had.
-AS_LOGGED = 0
 
 # From 89 real compactions: the summary, the files and messages kept with it, and the tokens and
 # requests that the agent then needed beyond those of like stretches without a compaction.
@@ -42,8 +38,10 @@ class Policy(NamedTuple):
 
     at_message: float = inf
     at_once: float = inf
-    idle: IdleCompaction | None = None
-    cache_seconds: int = AS_LOGGED
+    # From this size on, it also compacts after a pause of so many seconds.
+    idle: tuple[int, int] | None = None
+    # Zero for whichever each request had.
+    cache_seconds: int = 0
 
 
 class Turn(NamedTuple):
@@ -77,17 +75,13 @@ class Turn(NamedTuple):
 _TURN = struct.Struct("<9fI8?")
 
 
-@dataclass(frozen=True, slots=True)
-class Recording:
-    """One thread, packed."""
+class Recording(NamedTuple):
+    """One thread: the size of its fixed prompt and of its largest context, and its packed turns."""
 
     is_main: bool
     fixed: float
     largest: int
-    packed: bytes
-
-    def __iter__(self) -> Iterator[Turn]:
-        return map(Turn._make, _TURN.iter_unpack(self.packed))
+    turns: bytes
 
 
 def record(thread: Thread, main_models: set[str], rates: dict[Rates, int]) -> Recording:
@@ -146,7 +140,13 @@ class Outcome:
 Pricing = Callable[[Turn, float], Rates]
 
 
-class Simulation:
+def play(
+    threads: Iterable[Recording], policy: Policy, assumed: Assumptions, pricing: Pricing
+) -> Outcome:
+    return sum((_Play(thread, policy, assumed, pricing).run() for thread in threads), Outcome())
+
+
+class _Play:
     """One play of one thread."""
 
     def __init__(self, thread: Recording, policy: Policy, assumed: Assumptions, pricing: Pricing):
@@ -156,10 +156,10 @@ class Simulation:
         self._thread, self._policy, self._assumed, self._pricing = thread, policy, assumed, pricing
         self._outcome = Outcome()
 
-    def play(self) -> Outcome:
+    def run(self) -> Outcome:
         # The context in the simulation, and in the transcript.
         size = logged = 0.0
-        for turn in self._thread:
+        for turn in map(Turn._make, _TURN.iter_unpack(self._thread.turns)):
             is_compacted = turn.is_compacted_by_user or (turn.is_compacted and size == logged)
             if is_compacted and logged:
                 self._summarise(turn, size, self._hit(turn, size))
@@ -185,7 +185,7 @@ class Simulation:
         size = turn.prompt if is_same else held + turn.prompt - logged + turn.dropped
         hit = self._hit(turn, held)
         idle = policy.idle if turn.had_long_cache else None
-        if idle and held >= idle.tokens and turn.idle > idle.seconds:
+        if idle and held >= idle[0] and turn.idle > idle[1]:
             self._summarise(turn, held, held)
             return self._start_again(turn, size - held, hit)
         if size > (policy.at_message if turn.follows_prompt else policy.at_once):

@@ -1,53 +1,47 @@
 """What a bill adds up, and its JSON form."""
 
-import heapq
 import operator
 from collections import defaultdict
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable
+from dataclasses import asdict
 from datetime import date
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from cavefilter.bill import parts, steps, tune_view
+from cavefilter.bill import parts, steps
 from cavefilter.bill.conversation import UNKNOWN, Conversation, Thread
 from cavefilter.bill.inventory import Inventory
 from cavefilter.bill.savings import Savings
 from cavefilter.bill.sources import Guesses, Sources
-from cavefilter.bill.tune import Comparison, Outlook, Workload
+from cavefilter.bill.tune import Tuner, Workload
 from cavefilter.config import Config
 from cavefilter.model.prices import Prices
 from cavefilter.model.usage import Usage
 from cavefilter.report.figures import share
 from cavefilter.report.selection import day_of, iso_time
-from cavefilter.report.view import Moment
+from cavefilter.report.view import Point
 
 FORMAT_VERSION = 1
-GROUPS = ("day", "week", "month", "project", "conversation", "model", "agent")
-PERIODS = GROUPS[:3]
+PERIODS = ("day", "week", "month")
+GROUPS = (*PERIODS, "project", "conversation", "model", "agent", "block")
 # A subscription's limit is for this long, from the start of the hour of the first request.
-BLOCK_HOURS = 5
+BLOCK_SECONDS = 5 * 3600
 # The bands of context size, each by its name in the JSON and the size where it ends.
 BANDS = {"under_100k": 100_000, "100k_to_200k": 200_000, "over_200k": float("inf")}
-_DEAREST_KEPT = 6
+_CHARTS = 6
 # A step that saves less than this share of the bill is not worth the reader's time.
 _SMALLEST_STEP = 0.001
 
 
-@dataclass(slots=True)
-class Tally:
+class Tally(NamedTuple):
     requests: int = 0
     dollars: float = 0
-    # In the order of Usage's fields.
-    tokens: list[int] = field(default_factory=lambda: [0] * len(Usage._fields))
+    usage: Usage = Usage()
 
-    @property
-    def usage(self) -> Usage:
-        return Usage(*self.tokens)
-
-    def add(self, requests: int, dollars: float, usage: Usage) -> None:
-        self.requests += requests
-        self.dollars += dollars
-        self.tokens = list(map(operator.add, self.tokens, usage))
+    @classmethod
+    def of(cls, tallies: Iterable[tuple[int, float, Usage]]) -> "Tally":
+        counts, costs, usages = zip(cls(), *tallies, strict=True)
+        return cls(sum(counts), sum(costs), Usage(*map(sum, zip(*usages, strict=True))))
 
     def as_json(self, spend: float) -> dict[str, Any]:
         return {
@@ -56,6 +50,37 @@ class Tally:
             "share": share(self.dollars, spend),
             **{f"{kind}_tokens": count for kind, count in self.usage._asdict().items()},
         }
+
+
+class Cell(NamedTuple):
+    """Requests that fall in the same row of every table. Each table is a sum of cells."""
+
+    hour: int
+    day: str
+    model: str
+    band: str
+    agent: str
+    project: str
+    conversation: str
+    is_subagent: bool
+    tally: Tally
+
+    @property
+    def week(self) -> str:
+        return "{}-W{:02}".format(*date.fromisoformat(self.day).isocalendar()[:2])
+
+    @property
+    def month(self) -> str:
+        return self.day[:7]
+
+
+def tallies_by(group: str, cells: Iterable[Cell]) -> dict[str, Tally]:
+    """Add cells up by one of their fields. Periods come in order, and anything else by cost."""
+    found = defaultdict(list)
+    for cell in cells:
+        found[getattr(cell, group)].append(cell.tally)
+    rows = [(key, Tally.of(found[key])) for key in sorted(found)]
+    return dict(rows if group in PERIODS else sorted(rows, key=lambda row: -row[1].dollars))
 
 
 class Heading(NamedTuple):
@@ -69,31 +94,15 @@ class Heading(NamedTuple):
     title: str
 
 
-@dataclass(slots=True)
-class Block:
-    """What one agent spent in one hour, or in the five hours of a subscription's limit."""
+class Block(NamedTuple):
+    """What one agent spent in the five hours of a subscription's limit."""
 
-    agent: str
     start: int
-    tally: Tally = field(default_factory=Tally)
-    # Dollars by conversation.
-    conversations: dict[str, float] = field(default_factory=lambda: defaultdict(float))
-
-    @property
-    def end(self) -> int:
-        return self.start + BLOCK_HOURS * 3600
-
-    @property
-    def dearest(self) -> tuple[str, float]:
-        return max(self.conversations.items(), key=lambda item: item[1])
-
-
-class Course(NamedTuple):
-    """How the context of one conversation's main thread grew."""
-
-    dollars: float
-    id: str
-    moments: list[Moment]
+    agent: str
+    tally: Tally
+    conversations: int
+    dearest_conversation: str
+    dearest_dollars: float
 
 
 class Statement:
@@ -102,28 +111,24 @@ class Statement:
     def __init__(
         self, sources: Sources, prices: Prices, savings: Savings, config: Config, titles: bool
     ) -> None:
-        self.sources, self.prices, self.savings = sources, prices, savings
-        self.total, self.subagents = Tally(), Tally()
-        self.groups: dict[str, dict[str, Tally]] = {group: defaultdict(Tally) for group in GROUPS}
-        self.bands = {band: Tally() for band in BANDS}
+        self.sources, self.prices, self.savings, self._has_titles = sources, prices, savings, titles
+        self.cells: list[Cell] = []
         self.headings: dict[str, Heading] = {}
         self.compactions = 0
         # Spend that is not in the total, because the transcripts do not log it.
         self.unlogged = {"output": 0.0, "requests": 0.0}
         # Conversations that started subagents, and have the transcript of none.
         self.lacking_subagents = 0
-        self.guesses = Guesses()
-        self.inventory = Inventory(prices.billed_per_token)
-        self.dearest: list[Course] = []
-        self.comparison = Comparison()
-        self._workload, self._cold_returns = Workload(prices, config), steps.ColdReturns()
-        self._has_titles = titles
+        # The dearest conversations' dollars and ids, and the requests of their main threads.
+        self.charts: list[tuple[float, str, list[Point]]] = []
+        self.guesses, self.inventory = Guesses(), Inventory(prices.billed_per_token)
+        self.comparison, self._workload = steps.Comparison(), Workload(prices, config)
+        self._cold_returns: dict[str, list[float]] = defaultdict(list)
         # By agent and project.
-        self._parts: dict[tuple[str, str], dict[str, float]] = {}
-        self._hours: dict[tuple[int, str], Block] = {}
+        self._parts: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
 
     def add(self, conversation: Conversation) -> None:
-        costs = self._parts.setdefault((conversation.agent, conversation.project), {})
+        costs = self._parts[conversation.agent, conversation.project]
         # Subagents first: their tools run while the main thread waits for one of its own.
         for thread in sorted(conversation.threads, key=lambda thread: not thread.subagent):
             if any(request.counts for request in thread.requests):
@@ -132,21 +137,18 @@ class Statement:
                 token_prices = parts.token_prices(thread)
                 self.savings.add(conversation, thread, token_prices)
                 self.inventory.add(conversation, thread, token_prices)
-                self._tally(conversation, thread)
-        self._note_unlogged(conversation)
-        self._note_course(conversation)
+                self.comparison.add(conversation, thread)
+                self._cold_returns[conversation.agent] += steps.cold_returns(thread)
+                self._add_cells(conversation, thread)
+        self._add_unlogged(conversation)
+        self._add_heading_and_chart(conversation)
         self.compactions += conversation.compactions
-        self.comparison.add(conversation)
         self._workload.add(conversation)
-        self._cold_returns.add(conversation)
 
-    def _tally(self, conversation: Conversation, thread: Thread) -> None:
-        # Requests that fall in the same row of every table are added up first.
+    def _add_cells(self, conversation: Conversation, thread: Thread) -> None:
         alike: dict[tuple[int, str, str, str], list[tuple[int, float, Usage]]] = defaultdict(list)
-        for request in thread.requests:
-            if not request.counts:
-                continue
-            hour, day = int(request.replied // 3600), day_of(request.replied)
+        for request in (request for request in thread.requests if request.counts):
+            hour, day = int(request.replied // 3600) * 3600, day_of(request.replied)
             prompt, own = request.prompt, request.dollars
             band = next(band for band, end in BANDS.items() if prompt < end)
             for extra in request.extras:
@@ -156,21 +158,10 @@ class Statement:
                 self.guesses.add(extra, rates)
             alike[hour, day, request.metered.model, band].append((1, own, request.usage))
             self.guesses.add(request.metered, request.rates)
-        agent = conversation.agent
-        for (hour, day, model, band), rows in alike.items():
-            counts, costs, usages = zip(*rows, strict=True)
-            requests, dollars = sum(counts), sum(costs)
-            usage = Usage(*map(sum, zip(*usages, strict=True)))
-            week = "{}-W{:02}".format(*date.fromisoformat(day).isocalendar()[:2])
-            keys = (day, week, day[:7], conversation.project, conversation.id, model, agent)
-            block = self._hours.setdefault((hour, agent), Block(agent, hour * 3600))
-            block.conversations[conversation.id] += dollars
-            tallies = [self.groups[group][key] for group, key in zip(GROUPS, keys, strict=True)]
-            tallies += [self.total, self.bands[band], block.tally]
-            for tally in [*tallies, self.subagents] if thread.subagent else tallies:
-                tally.add(requests, dollars, usage)
+        whose = (conversation.agent, conversation.project, conversation.id, bool(thread.subagent))
+        self.cells += [Cell(*key, *whose, Tally.of(rows)) for key, rows in alike.items()]
 
-    def _note_unlogged(self, conversation: Conversation) -> None:
+    def _add_unlogged(self, conversation: Conversation) -> None:
         output = summaries = logged = 0.0
         is_whole = not self.prices.are_own
         for thread in conversation.threads:
@@ -190,32 +181,53 @@ class Statement:
         self.unlogged["output"] += output
         self.unlogged["requests"] += summaries
 
-    def _note_course(self, conversation: Conversation) -> None:
+    def _add_heading_and_chart(self, conversation: Conversation) -> None:
         counted = list(conversation.counted())
         started, largest = min(r.time for r in counted), max(r.prompt for r in counted)
         title = conversation.title if self._has_titles else ""
         heading = Heading(conversation.project, started, conversation.path, largest, title)
         self.headings[conversation.id] = heading
         dollars = sum(request.dollars for request in counted)
-        if len(self.dearest) == _DEAREST_KEPT and dollars <= self.dearest[0].dollars:
-            return
         main = min(conversation.threads, key=lambda each: (each.subagent, each.is_averaged))
-        moments = [
-            Moment(
-                r.time,
-                r.prompt,
-                miss=parts.LABELS[parts.MISS + r.miss],
-                miss_dollars=parts.miss_cost(r),
-            )
+        if main.is_averaged or (len(self.charts) == _CHARTS and dollars <= self.charts[-1][0]):
+            return
+        points = [
+            Point(r.time, r.prompt, False, parts.LABELS[parts.MISS + r.miss], parts.miss_cost(r))
             if r.miss
-            else Moment(r.time, r.prompt, is_compacted=bool(r.compaction))
+            else Point(r.time, r.prompt, bool(r.compaction))
             for r in main.requests
             if r.counts
         ]
-        if len(moments) > 1 and not main.is_averaged:
-            heapq.heappush(self.dearest, Course(dollars, conversation.id, moments))
-            if len(self.dearest) > _DEAREST_KEPT:
-                heapq.heappop(self.dearest)
+        if len(points) > 1:
+            self.charts.append((dollars, conversation.id, points))
+            self.charts = sorted(self.charts, reverse=True)[:_CHARTS]
+
+    @cached_property
+    def total(self) -> Tally:
+        return Tally.of(cell.tally for cell in self.cells)
+
+    @property
+    def subagents(self) -> Tally:
+        return Tally.of(cell.tally for cell in self.cells if cell.is_subagent)
+
+    def by(self, group: str) -> dict[str, Tally]:
+        empty = dict.fromkeys(BANDS, Tally()) if group == "band" else {}
+        return empty | tallies_by(group, self.cells)
+
+    def blocks(self) -> list[Block]:
+        """Return the five-hour blocks in order. Each agent has a plan of its own."""
+        starts: dict[str, int] = {}
+        found = defaultdict(list)
+        for cell in sorted(self.cells, key=operator.attrgetter("hour", "agent")):
+            if cell.hour >= starts.setdefault(cell.agent, cell.hour) + BLOCK_SECONDS:
+                starts[cell.agent] = cell.hour
+            found[starts[cell.agent], cell.agent].append(cell)
+        blocks = []
+        for (start, agent), cells in found.items():
+            keys, tallies = zip(*tallies_by("conversation", cells).items(), strict=True)
+            dearest = (keys[0], tallies[0].dollars)
+            blocks.append(Block(start, agent, Tally.of(tallies), len(keys), *dearest))
+        return blocks
 
     def parts(self) -> dict[str, float]:
         """Return dollars by part, dearest first, rounded so that they add up to the total."""
@@ -236,69 +248,35 @@ class Statement:
         """What to do next, best first."""
         spend = self.total.dollars
         found = [
-            *steps.installing(self._parts, spend),
-            *steps.trimming(self.inventory.items(), spend),
-            *self._cold_returns.steps(spend),
-            *steps.tuning(Outlook(self._workload), spend),
+            *steps.installing(self._parts),
+            *steps.trimming(self.inventory.items()),
+            *steps.starting_afresh(self._cold_returns),
         ]
+        found = [step._replace(share=step.dollars / spend) for step in found if spend]
+        found += steps.tuning(Tuner(self._workload), spend)
         return sorted((s for s in found if s.share > _SMALLEST_STEP), key=lambda s: -s.share)
 
-    def ranked(self, group: str) -> list[tuple[str, Tally]]:
-        """Return periods in order, and anything else by cost."""
-        rows = sorted(self.groups[group].items(), key=lambda row: row[0])
-        if group not in PERIODS:
-            rows.sort(key=lambda row: -row[1].dollars)
-        return rows
-
-    def blocks(self) -> list[Block]:
-        """Join the hours into five-hour blocks, in order. Each agent has a plan of its own."""
-        blocks: list[Block] = []
-        latest: dict[str, Block] = {}
-        for (_, agent), hour in sorted(self._hours.items()):
-            if agent not in latest or hour.start >= latest[agent].end:
-                latest[agent] = Block(agent, hour.start)
-                blocks.append(latest[agent])
-            latest[agent].tally.add(hour.tally.requests, hour.tally.dollars, hour.tally.usage)
-            for key, dollars in hour.conversations.items():
-                latest[agent].conversations[key] += dollars
-        return blocks
-
-    def columns(self, group: str) -> list[str]:
-        """Name the keys of `records`, which may have no row to show them."""
-        figures = list(Tally().as_json(0))
+    def table(self, group: str) -> tuple[list[str], list[list[object]]]:
+        """Return the columns and rows of a table, as CSV and JSON have them."""
+        spend, figures = self.total.dollars, [*Tally().as_json(0)]
+        rows: list[list[object]] = []
         if group == "block":
-            dearest = ("dearest_conversation", "dearest_dollars", "dearest_title")
-            return [group, "end", "agent", *figures, "conversations", *dearest]
-        if group == "conversation":
-            return [group, "project", "started", "path", "largest_context", *figures, "title"]
-        return [group, *figures]
-
-    def records(self, group: str) -> list[dict[str, Any]]:
-        if group == "block":
-            return [*map(self._block_record, self.blocks())]
-        records = [
-            {group: key, **tally.as_json(self.total.dollars)} for key, tally in self.ranked(group)
-        ]
-        for record in records if group == "conversation" else ():
-            heading = self.headings[record[group]]
-            record.update(heading._asdict(), started=iso_time(heading.started))
-        return records
-
-    def _block_record(self, block: Block) -> dict[str, Any]:
-        key, dollars = block.dearest
-        return {
-            "block": iso_time(block.start),
-            "end": iso_time(block.end),
-            "agent": block.agent,
-            **block.tally.as_json(self.total.dollars),
-            "conversations": len(block.conversations),
-            "dearest_conversation": key,
-            "dearest_dollars": round(dollars, 6),
-            "dearest_title": self.headings[key].title,
-        }
+            for start, agent, tally, count, key, cost in self.blocks():
+                span = (iso_time(start), iso_time(start + BLOCK_SECONDS), agent)
+                dearest = (key, round(cost, 6), self.headings[key].title)
+                rows.append([*span, *tally.as_json(spend).values(), count, *dearest])
+            return [group, "end", "agent", *figures, *Block._fields[3:], "dearest_title"], rows
+        rows = [[key, *tally.as_json(spend).values()] for key, tally in self.by(group).items()]
+        if group != "conversation":
+            return [group, *figures], rows
+        for row in rows:
+            project, started, path, largest, title = self.headings[str(row[0])]
+            row[1:] = [project, iso_time(started), path, largest, *row[1:], title]
+        return [group, *Heading._fields[:-1], *figures, "title"], rows
 
     def as_json(self) -> dict[str, Any]:
         spend, reading = self.total.dollars, self.sources.reading
+        tables = {f"{group}s": self.table(group) for group in GROUPS}
         return {
             "version": FORMAT_VERSION,
             **self.sources.selection.as_json(),
@@ -307,7 +285,7 @@ class Statement:
             "compactions": self.compactions,
             "tokens": self.total.usage._asdict(),
             "parts": self.parts(),
-            "context_sizes": {band: tally.as_json(spend) for band, tally in self.bands.items()},
+            "context_sizes": {key: tally.as_json(spend) for key, tally in self.by("band").items()},
             "subagents": self.subagents.as_json(spend),
             "unlogged": {kind: round(dollars, 6) for kind, dollars in self.unlogged.items()},
             "conversations_lacking_subagents": self.lacking_subagents,
@@ -316,7 +294,7 @@ class Statement:
                 {**step._asdict(), "dollars": round(step.dollars, 6), "share": round(step.share, 6)}
                 for step in self.steps
             ],
-            "tuned": tune_view.comparison_json(self.comparison),
+            "tuned": self.comparison.as_json(),
             "fixed_prompt": {
                 "median_tokens": self.inventory.typical_size,
                 "items": [item.as_json() for item in self.inventory.items()],
@@ -324,7 +302,10 @@ class Statement:
             "estimated": ["parts", "unlogged", "saved", "steps", "fixed_prompt"],
             "prices": {"checked": self.prices.checked, "own": self.prices.are_own},
             **self.guesses.as_json(),
-            **{f"{group}s": self.records(group) for group in (*GROUPS, "block")},
+            **{
+                name: [dict(zip(columns, row, strict=True)) for row in rows]
+                for name, (columns, rows) in tables.items()
+            },
             "lines": asdict(reading.lines),
             "unreadable": reading.unreadable,
             "uncounted": self.sources.uncounted(),

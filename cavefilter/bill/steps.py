@@ -1,21 +1,27 @@
-"""What the user could do next, and what that would have saved on this bill."""
+"""What the user could do to lower a bill, and how the step that `tune` took has turned out."""
 
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from cavefilter.base import places
-from cavefilter.bill import tune_view
-from cavefilter.bill.conversation import FIXED, RESULTS, Conversation
+from cavefilter.bill import tune, tune_view
+from cavefilter.bill.conversation import FIXED, RESULTS, Conversation, Thread
 from cavefilter.bill.inventory import Item
-from cavefilter.bill.parts import miss_cost
+from cavefilter.bill.parts import miss_cost, summary_cost
 from cavefilter.bill.sources import HABITS
-from cavefilter.bill.tune import Outlook
 from cavefilter.model.transcript import FixtureKind
 from cavefilter.model.usage import LONG_CACHE_SECONDS
-from cavefilter.report.figures import folder_label, plural, short
+from cavefilter.report.figures import dollars, folder_label, plural, share, short
+from cavefilter.report.selection import iso_time
+from cavefilter.store import tuned
 
+NO_TRIAL = (
+    "This is no controlled trial: your tasks, models and habits changed too. Costs include an "
+    "estimate for the requests that wrote summaries."
+)
 # A return is worth a fresh start from this size on, and finding its feet again takes this much.
 _LARGE_CONTEXT, _WARMING_UP = 100_000, 25_000
 _LARGE_MEMORY = 2500
@@ -24,6 +30,8 @@ _RECENT_SECONDS = 14 * 86400
 _ENOUGH_CONVERSATIONS = 5
 _MOST_NAMED = 8
 _UNUSED: dict[FixtureKind, str] = {"mcp": "MCP server", "skill": "skill"}
+# A file that is viewed again within this many requests of a compaction is put down to it.
+_AFTERMATH = 20
 
 
 class Step(NamedTuple):
@@ -31,69 +39,53 @@ class Step(NamedTuple):
     name: str
     title: str
     dollars: float
-    # Of the whole bill.
-    share: float
     command: str
     # How the figure was reached, and what the user gives up.
     detail: str
+    # Of the whole bill. It is given where `dollars` is at other rates than the bill's own.
+    share: float = 0
 
 
-def _of(spend: float, dollars: float) -> tuple[float, float]:
-    return dollars, dollars / spend if spend else 0
+def tuning(tuner: tune.Tuner, spend: float) -> Iterator[Step]:
+    if spend and (name := tuner.recommended()):
+        saving = tuner.saving(choice := tuner.choose(name))
+        yield Step(
+            f"tune-{name}",
+            tune_view.title(choice),
+            saving.dollars,
+            tune_view.command(tuner, name),
+            f"In a simulation, that is {dollars(saving.dollars)} of {tune_view.baseline(tuner)}. "
+            f"{tune_view.window_now(tuner)} {tune_view.drawback(tuner, choice)} "
+            "`cavefilter tune` has the other choices.",
+            saving.share * tuner.workload.spend / spend,
+        )
 
 
-def tuning(outlook: Outlook, spend: float) -> Iterator[Step]:
-    """Yield `tune`'s recommendation, whose dollars are at the rates of the model now in use."""
-    if not (spend and (name := outlook.recommended())):
-        return
-    choice = outlook.choose(name)
-    saving = outlook.saving(choice)
-    yield Step(
-        f"tune-{name}",
-        tune_view.title(choice),
-        saving.dollars,
-        saving.share * outlook.workload.spend / spend,
-        tune_view.command(outlook, name),
-        f"{tune_view.window_now(outlook)} {tune_view.drawback(outlook, choice)} The saving is "
-        f"simulated. {tune_view.pricing(outlook)} `cavefilter tune` has the other choices.",
-    )
+def cold_returns(thread: Thread) -> Iterator[float]:
+    """Yield what a fresh start would have saved, for each return to a large, expired cache."""
+    needed = thread.requests[0].added[FIXED] + _WARMING_UP
+    for request in () if thread.subagent else thread.requests:
+        is_cold = request.miss == "idle" and request.idle > LONG_CACHE_SECONDS
+        is_large = request.prompt > _LARGE_CONTEXT
+        if is_cold and is_large and request.counts and request.follows_prompt:
+            yield miss_cost(request) * min(1, max(0, request.prompt - needed) / request.missed)
 
 
-class ColdReturns:
-    """Long conversations that were taken up again after their cache had expired."""
-
-    def __init__(self) -> None:
-        self._returns: dict[str, list[float]] = defaultdict(list)
-
-    def add(self, conversation: Conversation) -> None:
-        for thread in conversation.threads:
-            needed = thread.requests[0].added[FIXED] + _WARMING_UP
-            for request in () if thread.subagent else thread.requests:
-                is_cold = request.miss == "idle" and request.idle > LONG_CACHE_SECONDS
-                is_large = request.prompt > _LARGE_CONTEXT
-                if is_cold and is_large and request.counts and request.follows_prompt:
-                    avoidable = min(1, max(0, request.prompt - needed) / request.missed)
-                    self._returns[conversation.agent].append(avoidable * miss_cost(request))
-
-    def steps(self, spend: float) -> list[Step]:
-        return [
-            Step(
-                "cold-returns",
-                "Start afresh after a long break",
-                *_of(spend, sum(costs)),
-                HABITS[agent].START_AFRESH,
-                f"{plural(len(costs), 'return')} after over an hour wrote more than "
-                f"{_LARGE_CONTEXT // 1000}k tokens to the cache again. This is the saving if none "
-                "had needed the old conversation.",
-            )
-            for agent, costs in self._returns.items()
-            if agent in HABITS
-        ]
+def starting_afresh(returns: Mapping[str, Sequence[float]]) -> Iterator[Step]:
+    """`returns` has the figures of `cold_returns`, by agent."""
+    for agent in returns.keys() & HABITS.keys():
+        yield Step(
+            "cold-returns",
+            "Start afresh after a long break",
+            sum(returns[agent]),
+            HABITS[agent].START_AFRESH,
+            f"{plural(len(returns[agent]), 'return')} after over an hour wrote more than "
+            f"{_LARGE_CONTEXT // 1000}k tokens to the cache again. This is the saving if none "
+            "had needed the old conversation.",
+        )
 
 
-def installing(
-    parts: Mapping[tuple[str, str], Mapping[str, float]], spend: float
-) -> Iterator[Step]:
+def installing(parts: Mapping[tuple[str, str], Mapping[str, float]]) -> Iterator[Step]:
     """Advise `init` where it has not been run. `parts` is by agent and project."""
     savings: dict[str, float] = defaultdict(float)
     for (agent, project), costs in parts.items():
@@ -102,23 +94,24 @@ def installing(
             savings[agent] += sum(costs.get(RESULTS + tool, 0) * cut for tool, cut in cuts)
             savings[agent] += costs.get(FIXED, 0) * HABITS[agent].TYPICAL_PROMPT_CUT
     for agent, saving in savings.items():
-        detail = "At the typical rate. `cavefilter replay` measures your own."
-        yield Step("init", "Install cavefilter", *_of(spend, saving), HABITS[agent].INSTALL, detail)
+        detail = "This is the typical rate. `cavefilter replay` measures your own."
+        yield Step("init", "Install cavefilter", saving, HABITS[agent].INSTALL, detail)
 
 
-def trimming(items: Sequence[Item], spend: float) -> Iterator[Step]:
+def trimming(items: Sequence[Item]) -> Iterator[Step]:
     """Advise against what is large or unused in the fixed prompt. `items` is dearest first."""
     newest = max((item.latest for item in items), default=0)
-    current = [item for item in items if item.latest >= newest - _RECENT_SECONDS]
     unused: dict[tuple[str, FixtureKind], list[Item]] = defaultdict(list)
-    for item in (item for item in current if not item.built_in):
+    for item in items:
+        if item.built_in or item.latest < newest - _RECENT_SECONDS:
+            continue
         if item.used is False and item.conversations >= _ENOUGH_CONVERSATIONS:
             unused[item.agent, item.kind].append(item)
         elif item.kind == "memory" and item.tokens > _LARGE_MEMORY and os.path.isfile(item.name):
             yield Step(
                 "memory",
                 f"Halve {folder_label(item.name)}",
-                *_of(spend, item.dollars / 2),
+                item.dollars / 2,
                 f"cavefilter compress --engine claude --dry-run {places.quote(item.name)}",
                 f"Every request carries its {short(item.tokens)} tokens. This sends it to a model, "
                 "which only shortens the wording: to halve it, also move what is seldom needed to "
@@ -130,8 +123,67 @@ def trimming(items: Sequence[Item], spend: float) -> Iterator[Step]:
             yield Step(
                 f"unused-{kind}",
                 f"Hide {plural(len(named), 'unused ' + _UNUSED[kind])}",
-                *_of(spend, sum(item.dollars for item in named)),
+                sum(item.dollars for item in named),
                 HABITS[agent].turn_off(kind, [item.name for item in named]),
-                f"{short(sum(item.tokens for item in named))} tokens in every request, and never "
-                "called in these conversations.",
+                f"They put {short(sum(item.tokens for item in named))} tokens in every request, "
+                "and were never called in these conversations.",
             )
+
+
+@dataclass(slots=True)
+class Period:
+    requests: int = 0
+    dollars: float = 0
+    tokens: int = 0
+    compactions: int = 0
+    re_reads: int = 0
+
+    def as_json(self) -> dict[str, float | None]:
+        return {
+            "requests": self.requests,
+            "dollars_per_request": share(self.dollars, self.requests),
+            "mean_context_tokens": share(self.tokens, self.requests),
+            "compactions": self.compactions,
+            "compactions_per_1000_requests": share(1000 * self.compactions, self.requests),
+            "re_reads_per_compaction": share(self.re_reads, self.compactions),
+        }
+
+
+class Comparison:
+    """The requests before and after the latest `tune --apply` that covers their project."""
+
+    def __init__(self) -> None:
+        self._entries = tuned.entries()
+        self.before, self.after = Period(), Period()
+        self.applied: set[float] = set()
+
+    def add(self, conversation: Conversation, thread: Thread) -> None:
+        entry = tuned.covering(conversation.project, self._entries)
+        if not entry or conversation.agent != tune.AGENT:
+            return
+        self.applied.add(entry["applied"])
+        seen: set[str] = set()
+        forgotten: set[str] = set()
+        compacted, until = None, 0
+        for index, request in enumerate(thread.requests):
+            period = self.after if request.time >= entry["applied"] else self.before
+            if request.compaction and index:
+                forgotten, until = set(seen), index + _AFTERMATH
+                compacted = period if request.counts else None
+                if compacted:
+                    compacted.compactions += 1
+                    compacted.dollars += summary_cost(thread.requests[index - 1], request)
+            if compacted and index < until:
+                compacted.re_reads += len(forgotten.intersection(request.reads))
+                forgotten.difference_update(request.reads)
+            seen.update(request.reads)
+            if request.counts:
+                period.requests += 1
+                period.dollars += request.dollars
+                period.tokens += request.prompt
+
+    def as_json(self) -> dict[str, Any] | None:
+        if not self.applied:
+            return None
+        sides = {"before": self.before.as_json(), "after": self.after.as_json()}
+        return {"applied": iso_time(max(self.applied)), **sides, "note": NO_TRIAL}

@@ -1,7 +1,6 @@
 """What other settings would save a user, starting from those that they have now.
 
-`Workload` collects the conversations, and `Outlook` simulates them under each choice. `Comparison`
-measures what happened after a choice was applied.
+`Workload` collects the conversations, and `Tuner` simulates them under each choice.
 """
 
 import functools
@@ -9,32 +8,23 @@ import math
 import operator
 import time
 from collections import Counter, defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeVar
 
-from cavefilter.bill import parts, simulation
-from cavefilter.bill.conversation import Conversation, Thread
-from cavefilter.bill.simulation import (
-    LIKELY,
-    LUCKY,
-    UNLUCKY,
-    Assumptions,
-    Outcome,
-    Policy,
-    Recording,
-    Simulation,
-    Turn,
-)
-from cavefilter.bill.sources import TUNED_AGENT
-from cavefilter.bill.sources import TUNED_LEVERS as CLIENT
+from cavefilter import agents
+from cavefilter.bill import simulation
+from cavefilter.bill.conversation import Conversation
+from cavefilter.bill.simulation import LIKELY, LUCKY, UNLUCKY, Assumptions, Outcome, Policy, Turn
 from cavefilter.config import Config
-from cavefilter.model.lever import CACHE_TTL, PRESETS, WINDOWS, Configured
 from cavefilter.model.prices import Prices, Rates
-from cavefilter.model.setup import Setting
+from cavefilter.model.tuning import Configured, Tuning
 from cavefilter.model.usage import LONG_CACHE_SECONDS, SHORT_CACHE_SECONDS, Metered, Usage
 from cavefilter.store import tuned
 
+# The one agent whose settings `tune` knows.
+AGENT = agents.DEFAULT
+CLIENT: Tuning = agents.part(AGENT, "tuning")
 # The pauses between fewer requests say nothing of a user's habits.
 ENOUGH_REQUESTS = 10
 # The model and the cache now in use are the commonest ones in this much of the history's end.
@@ -45,13 +35,11 @@ _LATEST_CONVERSATIONS, _WINDOW_STEP = 20, 50_000
 _FRESH_SECONDS = 30 * 86400
 # A real context can pass the size at which the client compacts by this much.
 _OVERSHOOT = 5000
-# Shares of the bill. A window that saves less is not worth the detail that compactions drop, and a
-# cache lifetime that saves less is within the simulation's error.
-_WINDOW_PAYS, _CACHE_PAYS = 0.03, 0.005
+# Shares of the bill. A window that saves less is not worth the detail that compactions drop, a
+# cache lifetime that saves less is within the simulation's error, and the last would print as 0.0%.
+_WINDOW_PAYS, _CACHE_PAYS, _SHOWS = 0.03, 0.005, 0.0005
 # A smaller window drops more, so it is the advice only if it saves this many times as much.
 _WORTH_MORE_LOSS = 2
-# A file that is viewed again within this many requests of a compaction is put down to it.
-_AFTERMATH = 20
 # What decides the rates of a request, besides its size.
 _rate_fields = operator.attrgetter("model", "fast", "region", "tier")
 
@@ -64,22 +52,21 @@ class Choice(NamedTuple):
     """A set of settings. What is left at zero stays as it is."""
 
     window: int = 0
+    # Whether a compaction that is due waits for the user's next message. It goes with the window.
     waits: bool = False
     cache_seconds: int = 0
 
-    def settings(self) -> list[Setting]:
-        found = [CLIENT.window(self.window)] if self.window else []
-        return found + ([CLIENT.cache_lifetime(self.cache_seconds)] if self.cache_seconds else [])
-
-    def changed(self, choice: "Choice") -> "Choice":
-        """Return these settings with those of `choice` over them. Waiting goes with the window."""
+    def updated(self, choice: "Choice") -> "Choice":
         window, waits = (choice if choice.window else self)[:2]
         return Choice(window, waits, choice.cache_seconds or self.cache_seconds)
 
-    def without(self, settings: Container[Setting]) -> "Choice":
-        window = 0 if CLIENT.window(self.window) in settings else self.window
-        seconds = 0 if CLIENT.cache_lifetime(self.cache_seconds) in settings else self.cache_seconds
-        return Choice(window, self.waits and bool(window), seconds)
+
+# The names that `--apply` takes. A preset also sets the cache's lifetime, where that pays.
+# Smaller windows lose money: compactions then cost more than the context that they drop.
+PRESETS = {"cautious": Choice(300_000), "thrifty": Choice(200_000, waits=True)}
+WINDOWS = {"window-300k": Choice(300_000), "window-200k": Choice(200_000)}
+CACHE_TTL = "cache-ttl"
+CHOICES = {**PRESETS, **WINDOWS, CACHE_TTL: Choice()}
 
 
 class Saving(NamedTuple):
@@ -97,7 +84,7 @@ class Estimate(NamedTuple):
     low: Saving
     high: Saving
     # What is left if the client already compacts while the user is away.
-    beyond_idle: Saving
+    beyond_idle_compaction: Saving
     # What is left for a subscriber whose plan gives cache reads no weight.
     without_cache_reads: Saving
 
@@ -116,7 +103,7 @@ class _Group:
     """The conversations of all projects that have the same settings."""
 
     projects: set[str] = field(default_factory=set)
-    threads: list[Recording] = field(default_factory=list)
+    threads: list[simulation.Recording] = field(default_factory=list)
     endings: list[_Ending] = field(default_factory=list)
     dollars: float = 0
 
@@ -129,8 +116,7 @@ class Workload:
         self.prices, self.project = prices, project
         self.ceiling = int(config.number("compaction.ceiling"))
         self.conversations = self.requests = self.compactions = 0
-        self.spend = 0.0
-        self.first, self.last = math.inf, -math.inf
+        self.spend, self.first, self.last = 0.0, math.inf, -math.inf
         self.groups: dict[Settings, _Group] = defaultdict(_Group)
         self.rates: dict[Rates, int] = {}
         # Requests of main threads, by the hour, and by their model or their cache's lifetime.
@@ -142,35 +128,32 @@ class Workload:
         )
 
     def add(self, conversation: Conversation) -> None:
-        if conversation.agent != TUNED_AGENT:
+        if conversation.agent != AGENT:
             return
-        counted = list(conversation.counted())
+        counted, threads = list(conversation.counted()), conversation.threads
         times, dollars = [each.replied for each in counted], sum(each.dollars for each in counted)
         self.conversations += 1
         self.requests += len(counted)
         self.compactions += conversation.compactions
         self.spend += dollars
         self.first, self.last = min(self.first, *times), max(self.last, *times)
-        group = self.groups[self.settings_of(self.project or conversation.project)]
-        group.projects.add(conversation.project)
-        group.dollars += dollars
-        main = min(conversation.threads, key=lambda thread: thread.subagent)
-        main_models = {request.metered.model for request in main.requests}
-        group.threads += [
-            simulation.record(t, main_models, self.rates) for t in conversation.threads
-        ]
-        for request in main.requests:
+        main = min(threads, key=lambda thread: thread.subagent).requests
+        for request in main:
             hour, usage = int(request.replied // 3600), request.usage
             self.models[hour, _rate_fields(request.metered)] += 1
             if usage.cache_write_1h or usage.cache_write_5m:
                 seconds = LONG_CACHE_SECONDS if usage.cache_write_1h else SHORT_CACHE_SECONDS
                 self.lifetimes[hour, seconds] += 1
-        largest = max(request.prompt for request in main.requests)
-        model = main.requests[-1].metered.model
+        group = self.groups[self.settings_of(self.project or conversation.project)]
+        group.projects.add(conversation.project)
+        group.dollars += dollars
+        models, largest = {r.metered.model for r in main}, max(r.prompt for r in main)
+        group.threads += [simulation.record(thread, models, self.rates) for thread in threads]
+        model = main[-1].metered.model
         group.endings.append(_Ending(max(times), model, largest, conversation.compacted_at))
 
 
-class Outlook:
+class Tuner:
     """Simulates a workload under the user's settings of today, and under others."""
 
     def __init__(self, workload: Workload) -> None:
@@ -183,7 +166,7 @@ class Outlook:
         self.other_projects = sum(len(group.projects) for k, group in groups.items() if k != key)
         name, is_fast, region, tier = _commonest_lately(workload.models, ("", False, "", ""))
         self.model = Metered(name, Usage(), is_fast, region, tier=tier)
-        observed = self._observed_window(groups[key].endings if groups else [])
+        observed = _observed_window(groups[key].endings if groups else [], name)
         self.window_source: Literal["setting", "conversations", "default"] = (
             "setting" if self.configured.window else "conversations" if observed else "default"
         )
@@ -193,82 +176,52 @@ class Outlook:
             self.configured.cache_seconds or _commonest_lately(workload.lifetimes, 0),
         )
         self._logged_rates = list(workload.rates)
-        self._rates_by_size: dict[int, Rates] = {}
-        self._outcomes: dict[tuple[object, ...], Outcome] = {}
-
-    def _observed_window(self, endings: Sequence[_Ending]) -> int:
-        """Return the window that the latest conversations show, or 0 if they show none."""
-        default, grown = CLIENT.DEFAULT_WINDOW, 0
-        latest = sorted(endings, key=lambda each: -each.time)[:_LATEST_CONVERSATIONS]
-        for ending in (each for each in latest if each.model == self.model.model):
-            is_fresh = ending.time > time.time() - _FRESH_SECONDS
-            if ending.compacted_at:
-                steps = round((ending.compacted_at + CLIENT.WINDOW_MARGIN) / _WINDOW_STEP)
-                window = max(1, steps) * _WINDOW_STEP
-                return window if grown <= window and (is_fresh or window < default) else 0
-            grown = max(grown, ending.largest)
-            if is_fresh and grown > default:
-                return CLIENT.LARGEST_WINDOW
-        return 0
+        self._rates_at = functools.cache(
+            lambda size: workload.prices.of(self.model._replace(usage=Usage(size)))
+        )
+        self._play = functools.cache(self._play_between)
 
     def _rates_now(self, turn: Turn, size: float) -> Rates:
         """Price a request as the model now in use would. A subagent's other model stays."""
         if not turn.is_main_model:
             return self._logged_rates[turn.rates]
         # Some models cost more from a round size of prompt on.
-        thousands = math.ceil(size / 1000)
-        if thousands not in self._rates_by_size:
-            resized = self.model._replace(usage=Usage(1000 * thousands))
-            self._rates_by_size[thousands] = self.workload.prices.of(resized)
-        return self._rates_by_size[thousands]
+        return self._rates_at(1000 * math.ceil(size / 1000))
 
-    def reproduced(self) -> float:
+    def as_logged(self) -> float:
         """Simulate the history as it was, for a check against the logged spend."""
-        total = Outcome()
-        for thread in (t for group in self.workload.groups.values() for t in group.threads):
-            total += Simulation(
-                thread, Policy(), LIKELY, lambda turn, _: self._logged_rates[turn.rates]
-            ).play()
-        return total.dollars - total.summaries
+        threads = (thread for group in self.workload.groups.values() for thread in group.threads)
+        rates = self._logged_rates
+        outcome = simulation.play(threads, Policy(), LIKELY, lambda turn, _: rates[turn.rates])
+        return outcome.dollars - outcome.summaries
 
     def _outcome(self, choice: Choice, assumed: Assumptions, idles: bool) -> Outcome:
         total = Outcome()
         for key in self.workload.groups:
             configured, waits = key
-            today = self.now.changed(Choice(configured.window, waits, configured.cache_seconds))
-            chosen = today.changed(choice) if key == self._key else today
-            latest = max(chosen.window, self.workload.ceiling) if chosen.waits else chosen.window
-            policy = Policy(
-                chosen.window - CLIENT.WINDOW_MARGIN,
-                latest - CLIENT.WINDOW_MARGIN,
-                CLIENT.IDLE_COMPACTION if idles else None,
-                chosen.cache_seconds,
-            )
-            # What ran under today's window already must not be compacted again by its own rule.
-            untouched = policy.at_message + _OVERSHOOT * (chosen.window >= today.window)
-            total += self._play(key, policy, assumed, untouched)
+            today = self.now.updated(Choice(configured.window, waits, configured.cache_seconds))
+            window, waits, seconds = today.updated(choice) if key == self._key else today
+            latest = max(window, self.workload.ceiling) if waits else window
+            idle, margin = CLIENT.IDLE_COMPACTION if idles else None, CLIENT.WINDOW_MARGIN
+            # Threads up to this size are compacted only as logged. What ran under today's window
+            # may have overshot it, and must not be compacted again by that same rule.
+            fits = window - margin + _OVERSHOOT * (window >= today.window)
+            # Most threads are below every window, and are played once for all of them.
+            small = min(fits, min(WINDOWS.values()).window - margin)
+            for low, high, policy in (
+                (-1, small, Policy(cache_seconds=seconds)),
+                (small, fits, Policy(cache_seconds=seconds, idle=idle)),
+                (fits, math.inf, Policy(window - margin, latest - margin, idle, seconds)),
+            ):
+                total += self._play(key, low, high, policy, assumed)
         return total
 
-    def _play(
-        self, key: Settings, policy: Policy, assumed: Assumptions, untouched: float
+    def _play_between(
+        self, key: Settings, low: float, high: float, policy: Policy, assumed: Assumptions
     ) -> Outcome:
-        """Play a group's threads. Those below the size `untouched` are compacted only as logged."""
-        as_logged = Policy(idle=policy.idle, cache_seconds=policy.cache_seconds)
-        # Most threads are below every window, and are played once for all of them.
-        small = min(untouched, min(WINDOWS.values()) - CLIENT.WINDOW_MARGIN)
-        bands = (
-            (-1, small, as_logged._replace(idle=None)),
-            (small, untouched, as_logged),
-            (untouched, math.inf, policy),
-        )
-        total = Outcome()
-        for low, high, rule in bands:
-            if (case := (key, low, high, rule, assumed)) not in self._outcomes:
-                threads = (t for t in self.workload.groups[key].threads if low < t.largest <= high)
-                plays = (Simulation(t, rule, assumed, self._rates_now).play() for t in threads)
-                self._outcomes[case] = sum(plays, Outcome())
-            total += self._outcomes[case]
-        return total
+        """Play those of a group's threads whose largest context is in this range."""
+        threads = (each for each in self.workload.groups[key].threads if low < each.largest <= high)
+        return simulation.play(threads, policy, assumed, self._rates_now)
 
     def _before_and_after(
         self, choice: Choice, assumed: Assumptions = LIKELY, idles: bool = False
@@ -291,38 +244,25 @@ class Outlook:
         return Estimate(likely, low, high, beyond_idle, Saving(before - after, before))
 
     def choose(self, name: str) -> Choice:
-        """Return what a lever or a preset comes to for this history."""
-        if name == CACHE_TTL:
-            return self._with_cheaper_cache(Choice())
-        if name in WINDOWS:
-            return Choice(WINDOWS[name])
-        plain = Choice(*PRESETS[name])
-        fuller = self._with_cheaper_cache(plain)
-        gained = self.saving(fuller).share - self.saving(plain).share
-        return fuller if gained > _CACHE_PAYS else plain
-
-    def _with_cheaper_cache(self, choice: Choice) -> Choice:
-        if self.workload.requests < ENOUGH_REQUESTS:
-            return choice
-        both = (choice._replace(cache_seconds=s) for s in (SHORT_CACHE_SECONDS, LONG_CACHE_SECONDS))
-        return max(both, key=self.saving)
-
-    def combine(self, names: Sequence[str]) -> Choice:
-        """Merge choices, of which at most one sets the window."""
-        merged = Choice()
-        for name in sorted(names, key=lambda name: name in PRESETS):
-            merged = merged.changed(self.choose(name))
-        return merged
+        """Return the settings that one of CHOICES comes to for this history."""
+        plain = CHOICES[name]
+        if name in WINDOWS or self.workload.requests < ENOUGH_REQUESTS:
+            return plain
+        both = (plain._replace(cache_seconds=s) for s in (SHORT_CACHE_SECONDS, LONG_CACHE_SECONDS))
+        best = max(both, key=self.saving)
+        gained = self.saving(best).share - self.saving(plain).share
+        return best if name == CACHE_TTL or gained > _CACHE_PAYS else plain
 
     def _own_share(self, name: str) -> float:
         """Return what a choice saves by the setting that it is about, without the cache's help."""
-        choice = Choice(*PRESETS[name]) if name in PRESETS else self.choose(name)
+        if name == CACHE_TTL:
+            return self.saving(self.choose(name)).share
+        choice = CHOICES[name]
         compacts_sooner = (choice.window, choice.waits) < (self.now.window, self.now.waits)
         return self.saving(choice).share if compacts_sooner else 0
 
     def is_offered(self, name: str) -> bool:
-        """A choice is offered only if it saves enough to show on this history."""
-        return self._own_share(name) >= 0.0005
+        return self._own_share(name) >= _SHOWS
 
     def recommended(self) -> str | None:
         """Name the one choice to make, or return None if the settings are best left alone."""
@@ -330,10 +270,24 @@ class Outlook:
         for name in PRESETS:
             if (share := self._own_share(name)) > needed:
                 best, needed = name, _WORTH_MORE_LOSS * share
-        for name, pays in (*((each, _WINDOW_PAYS) for each in WINDOWS), (CACHE_TTL, _CACHE_PAYS)):
-            if not best and self._own_share(name) > pays:
-                best = name
-        return best
+        others = {**dict.fromkeys(WINDOWS, _WINDOW_PAYS), CACHE_TTL: _CACHE_PAYS}
+        return best or next((name for name in others if self._own_share(name) > others[name]), None)
+
+
+def _observed_window(endings: Sequence[_Ending], model: str) -> int:
+    """Return the window that the latest conversations with a model show, or else 0."""
+    default, grown = CLIENT.DEFAULT_WINDOW, 0
+    latest = sorted(endings, key=lambda each: -each.time)[:_LATEST_CONVERSATIONS]
+    for ending in (each for each in latest if each.model == model):
+        is_fresh = ending.time > time.time() - _FRESH_SECONDS
+        if ending.compacted_at:
+            steps = round((ending.compacted_at + CLIENT.WINDOW_MARGIN) / _WINDOW_STEP)
+            window = max(1, steps) * _WINDOW_STEP
+            return window if grown <= window and (is_fresh or window < default) else 0
+        grown = max(grown, ending.largest)
+        if is_fresh and grown > default:
+            return CLIENT.LARGEST_WINDOW
+    return 0
 
 
 def _commonest_lately(counts: Counter[tuple[int, Value]], otherwise: Value) -> Value:
@@ -344,62 +298,3 @@ def _commonest_lately(counts: Counter[tuple[int, Value]], otherwise: Value) -> V
         if hour >= last - _LAST_HOURS:
             lately[value] += count
     return lately.most_common(1)[0][0] if lately else otherwise
-
-
-@dataclass(slots=True)
-class Period:
-    requests: int = 0
-    dollars: float = 0
-    tokens: int = 0
-    compactions: int = 0
-    re_reads: int = 0
-
-    def figures(self) -> dict[str, float | None]:
-        def ratio(amount: float, count: int) -> float | None:
-            return round(amount / count, 6) if count else None
-
-        return {
-            "requests": self.requests,
-            "dollars_per_request": ratio(self.dollars, self.requests),
-            "mean_context_tokens": ratio(self.tokens, self.requests),
-            "compactions": self.compactions,
-            "compactions_per_1000_requests": ratio(1000 * self.compactions, self.requests),
-            "re_reads_per_compaction": ratio(self.re_reads, self.compactions),
-        }
-
-
-class Comparison:
-    """The requests before and after the latest `tune --apply` that covers their project."""
-
-    def __init__(self) -> None:
-        self._entries = tuned.entries()
-        self.before, self.after = Period(), Period()
-        self.applied: set[float] = set()
-
-    def add(self, conversation: Conversation) -> None:
-        entry = tuned.covering(conversation.project, self._entries)
-        if entry and conversation.agent == TUNED_AGENT:
-            self.applied.add(entry["applied"])
-            for thread in conversation.threads:
-                self._add(thread, entry["applied"])
-
-    def _add(self, thread: Thread, applied: float) -> None:
-        seen: set[str] = set()
-        forgotten: set[str] = set()
-        compacted, until = None, 0
-        for index, request in enumerate(thread.requests):
-            period = self.after if request.time >= applied else self.before
-            if request.compaction and index:
-                forgotten, until = set(seen), index + _AFTERMATH
-                compacted = period if request.counts else None
-                if compacted:
-                    compacted.compactions += 1
-                    compacted.dollars += parts.summary_cost(thread.requests[index - 1], request)
-            if compacted and index < until:
-                compacted.re_reads += len(forgotten.intersection(request.reads))
-                forgotten.difference_update(request.reads)
-            seen.update(request.reads)
-            if request.counts:
-                period.requests += 1
-                period.dollars += request.dollars
-                period.tokens += request.prompt

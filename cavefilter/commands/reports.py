@@ -1,11 +1,13 @@
 """`cavefilter bill`, `gain` and `replay`, and the options and output that all reports share."""
 
 import csv
+import functools
 import io
 import json
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -17,13 +19,12 @@ from cavefilter.bill.assembly import conversations
 from cavefilter.bill.savings import Savings
 from cavefilter.bill.sources import Sources, billing_notes
 from cavefilter.bill.statement import GROUPS, Statement
-from cavefilter.commands import context_line
+from cavefilter.commands import status_line
 from cavefilter.engine.stores import Stores
 from cavefilter.model.prices import Prices
 from cavefilter.report import gain, page, terminal, tokens
 from cavefilter.report.selection import Selection, parse_project, parse_since
 from cavefilter.report.view import View
-from cavefilter.store.history import History
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 _TRANSCRIPT_ENDINGS = (".json", ".jsonl", ".gz", ".zst", ".db")
@@ -82,34 +83,36 @@ since_option = click.option(
 
 
 def _report_options(command: Callable[..., None]) -> Callable[..., None]:
-    options = (
-        since_option,
-        click.option(
-            "--project",
-            metavar="FOLDER",
-            callback=_project,
-            help="Only this project: its folder (. for this one) or that folder's name.",
-        ),
-        click.option(
-            "--agent",
-            "agents",
-            multiple=True,
-            type=click.Choice([*agents.PACKAGES, "all"], case_sensitive=False),
-            callback=lambda _, __, names: () if "all" in names else tuple(dict.fromkeys(names)),
-            help="Only this agent. Repeat it for several.",
-        ),
-        json_option,
-        click.option(
-            "--html",
-            metavar="FILE",
-            type=click.Path(dir_okay=False, writable=True, readable=False, allow_dash=True),
-            callback=_page_path,
-            help="Write one self-contained page with charts. It replaces only an earlier report.",
-        ),
+    """Add the options that every report has. Three of them reach `command` as its `selection`."""
+
+    @since_option
+    @click.option(
+        "--project",
+        metavar="FOLDER",
+        callback=_project,
+        help="Only this project: its folder (. for this one) or that folder's name.",
     )
-    for option in reversed(options):
-        command = option(command)
-    return command
+    @click.option(
+        "--agent",
+        multiple=True,
+        type=click.Choice([*agents.PACKAGES, "all"], case_sensitive=False),
+        help="Only this agent. Repeat it for several.",
+    )
+    @json_option
+    @click.option(
+        "--html",
+        metavar="FILE",
+        type=click.Path(dir_okay=False, writable=True, readable=False, allow_dash=True),
+        callback=_page_path,
+        help="Write one self-contained page with charts. It replaces only an earlier report.",
+    )
+    @functools.wraps(command)
+    def run(since: float | None, project: str | None, agent: Sequence[str], **rest: Any) -> None:
+        one_of(json=rest["as_json"], csv=rest.get("as_csv"), html=rest["html"])
+        names = () if "all" in agent else tuple(dict.fromkeys(agent))
+        command(selection=Selection(since, project, names), **rest)
+
+    return run
 
 
 def load_config() -> config.Config:
@@ -151,12 +154,12 @@ def print_json(report: Mapping[str, object]) -> None:
     click.echo(json.dumps(report, indent=2))
 
 
-def _print_csv(columns: Sequence[str], records: Iterable[Mapping[str, object]]) -> None:
+def _print_csv(columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     out = io.StringIO()
     # All text is quoted, since a spreadsheet set to another separator would split it.
     writer = csv.writer(out, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(columns)
-    writer.writerows([_no_formula(record[column]) for column in columns] for record in records)
+    writer.writerows(map(_no_formula, row) for row in rows)
     click.echo(out.getvalue().encode(), nl=False)
 
 
@@ -173,7 +176,7 @@ def _no_formula(cell: object) -> object:
 @_csv_option
 @click.option(
     "--by",
-    type=click.Choice([*GROUPS, "block"]),
+    type=click.Choice(GROUPS),
     help="Show only this table, in full. A block is five hours. For --csv the default is day.",
 )
 @click.option(
@@ -181,20 +184,19 @@ def _no_formula(cell: object) -> object:
 )
 @click.option(
     "--status-line",
+    "is_line",
     is_flag=True,
     help="One line on the open conversation and your plan, for the agent's status line.",
 )
 def bill_command(
     paths: tuple[str, ...],
-    since: float | None,
-    project: str | None,
+    selection: Selection,
     as_json: bool,
     html: str | None,
-    agents: tuple[str, ...],
     as_csv: bool,
     by: str | None,
     no_titles: bool,
-    status_line: bool,
+    is_line: bool,
 ) -> None:
     """Show where the money went, and what to do about it.
 
@@ -209,19 +211,17 @@ def bill_command(
       cavefilter bill --by month --csv
       cavefilter bill --html bill.html --no-titles
     """
-    if status_line:  # alone, it never comes this far
+    if is_line:  # alone, it never comes this far
         raise click.UsageError("--status-line goes alone.")
-    one_of(json=as_json, csv=as_csv, html=html)
     settings = load_config()
-    selection, prices = Selection(since, project, agents), Prices(settings.values)
-    sources = Sources(paths, selection)
+    sources, prices = Sources(paths, selection), Prices(settings.values)
     savings = Savings(places.data_dirs(), selection)
     statement = Statement(sources, prices, savings, settings, titles=not no_titles)
     with terminal.progress("Reading", sources.size) as sources.reading.advance:
         for conversation in conversations(sources, prices):
             statement.add(conversation)
     if not (as_json or as_csv):
-        _show(bill_view.describe(statement, by, whole=bool(html)), html)
+        _show(bill_view.describe(statement, by, is_page=bool(html)), html)
         return
     if not statement.total.requests:
         warn(sources.none_found())
@@ -229,10 +229,8 @@ def bill_command(
         print_json(statement.as_json())
     else:
         # A table has no place for what the reader should know about its figures.
-        billing = billing_notes(statement.groups["agent"])
-        warn(*billing, *statement.guesses.notes(), *sources.skipped())
-        group = by or "day"
-        _print_csv(statement.columns(group), statement.records(group))
+        warn(*billing_notes(statement.by("agent")), *statement.guesses.notes(), *sources.skipped())
+        _print_csv(*statement.table(by or "day"))
 
 
 @click.command("gain")
@@ -243,16 +241,14 @@ def bill_command(
     type=click.Choice(["command", "day", "project", "agent"]),
     help="Show only this table, in full. For --csv the default is command.",
 )
-@click.option("--status-line", is_flag=True, help="Print one line, for Claude Code's status line.")
+@click.option("--status-line", "is_line", is_flag=True, help="One line for the status line.")
 def gain_command(
-    since: float | None,
-    project: str | None,
+    selection: Selection,
     as_json: bool,
     html: str | None,
-    agents: tuple[str, ...],
     as_csv: bool,
     by: str | None,
-    status_line: bool,
+    is_line: bool,
 ) -> None:
     """Show the tokens saved, by command, day, project and agent.
 
@@ -266,36 +262,35 @@ def gain_command(
       cavefilter gain --by day --csv
       cavefilter gain --html gain.html
     """
-    one_of(json=as_json, csv=as_csv, html=html, status_line=status_line)
-    if status_line:
-        one_of(status_line=True, since=since is not None, project=project, by=by, agent=agents)
-        context_line.show("gain")
+    if is_line:
+        one_of(status_line=True, json=as_json, csv=as_csv, html=html, by=by)
+        one_of(status_line=True, since=selection.since is not None, project=selection.project)
+        one_of(status_line=True, agent=selection.agents)
+        status_line.show("gain")
         return
     settings = load_config()
-    totals = _read_history(settings, Selection(since, project, agents))
+    totals = _read_history(settings, selection)
     if as_json:
         print_json(totals.as_json())
     elif as_csv:
         group = by or "command"
-        _print_csv([group, *gain.Tally().as_json()], totals.records(group))
+        _print_csv([group, *gain.Tally().as_json()], map(dict.values, totals.records(group)))
     else:
-        view = gain.describe(totals, by, whole=bool(html))
+        view = gain.describe(totals, by)
         if not settings.flag("history.enabled"):
             view.notes.append("Nothing new is recorded: history.enabled is false in the config.")
         _show(view, html)
 
 
 def _read_history(settings: config.Config, selection: Selection) -> gain.Gain:
-    totals, roots = gain.Gain(selection), places.data_dirs()
-    paths = filter(os.path.isfile, (History(root).path for root in roots))
+    totals, everywhere = gain.Gain(selection), [Stores(settings, at) for at in places.data_dirs()]
+    paths = filter(os.path.isfile, (stores.history.path for stores in everywhere))
     try:
         with terminal.progress("Counting tokens", sum(map(os.path.getsize, paths))) as advance:
-            for root in roots:
-                totals.read(root, advance)
+            for stores in everywhere:
+                totals.read(stores, advance)
     except OSError as error:
         raise click.ClickException(f"cannot read {error.filename}: {error.strerror}") from None
-    paused = {row for root in roots for row in Stores(settings, root).backoff.paused()}
-    totals.paused = sorted(row for row in paused if selection.has_project(row[0]))
     return totals
 
 
@@ -309,11 +304,9 @@ def _read_history(settings: config.Config, selection: Selection) -> gain.Gain:
 )
 def replay_command(
     paths: tuple[str, ...],
-    since: float | None,
-    project: str | None,
+    selection: Selection,
     as_json: bool,
     html: str | None,
-    agents: tuple[str, ...],
     by: str | None,
 ) -> None:
     """Show what cavefilter would have saved on past conversations.
@@ -330,8 +323,7 @@ def replay_command(
     from cavefilter.bill import replay_view
     from cavefilter.bill.replay import replay
 
-    one_of(json=as_json, html=html)
-    sources = Sources(paths, Selection(since, project, agents))
+    sources = Sources(paths, selection)
     counter = tokens.counter(download=True) if any(sources) else tokens.ESTIMATE
     settings = load_config()
     try:
@@ -342,4 +334,4 @@ def replay_command(
     if as_json:
         print_json(totals.as_json())
     else:
-        _show(replay_view.describe(totals, sources, by, whole=bool(html)), html)
+        _show(replay_view.describe(totals, sources, by), html)

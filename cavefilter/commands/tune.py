@@ -1,31 +1,34 @@
 """`cavefilter tune`."""
 
+import functools
 from collections.abc import Iterator, Sequence
 
 import click
 
 from cavefilter.bill import tune_view
 from cavefilter.bill.assembly import conversations
-from cavefilter.bill.sources import TUNED_AGENT, TUNED_LEVERS, Sources
-from cavefilter.bill.tune import Outlook, Workload
+from cavefilter.bill.sources import Sources
+from cavefilter.bill.tune import AGENT, CACHE_TTL, CHOICES, CLIENT, Choice, Tuner, Workload
 from cavefilter.commands import reports
 from cavefilter.commands.changing import dry_run_option, plain_errors, say
 from cavefilter.install import installs, tuning
-from cavefilter.model.lever import CACHE_TTL, LEVERS, PRESETS, WINDOWS
 from cavefilter.model.prices import Prices
 from cavefilter.model.setup import Scope
 from cavefilter.report import terminal
 from cavefilter.report.selection import Selection, parse_project
 
-_NAMES = (*PRESETS, *LEVERS)
-
 
 def _names(context: click.Context, option: click.Parameter, given: Sequence[str]) -> list[str]:
     names = list(dict.fromkeys(name.strip().lower() for each in given for name in each.split(",")))
     for name in names:
-        if name not in _NAMES:
-            raise click.BadParameter(f"{name!r} is not one of {', '.join(_NAMES)}")
-    windows = [name for name in names if name in PRESETS or name in WINDOWS]
+        if name == "unused-tools":
+            raise click.BadParameter(
+                f"{name} is gone: after `cavefilter init`, those tools load on demand instead."
+                " `cavefilter tune --undo` takes back what it set."
+            )
+        if name not in CHOICES:
+            raise click.BadParameter(f"{name!r} is not one of {', '.join(CHOICES)}")
+    windows = [name for name in names if CHOICES[name].window]
     if len(windows) > 1:
         raise click.BadParameter(f"{windows[0]} and {windows[1]} both set the window")
     return names
@@ -39,7 +42,7 @@ def _names(context: click.Context, option: click.Parameter, given: Sequence[str]
     metavar="NAME",
     multiple=True,
     callback=_names,
-    help=f"Set a preset or levers: {', '.join(_NAMES)}.",
+    help=f"Make these choices, separated by commas: {', '.join(CHOICES)}.",
 )
 @click.option("--force", is_flag=True, help="With --apply, replace values that you set yourself.")
 @click.option("--undo", is_flag=True, help="Take back what --apply changed.")
@@ -78,24 +81,24 @@ def tune_command(
     report: dict[str, object] = {"version": tune_view.FORMAT_VERSION}
     with plain_errors():
         root = installs.project_root()
-        target = installs.Install(TUNED_AGENT, Scope("project" if project else "user", root))
+        target = installs.Install(AGENT, Scope("project" if project else "user", root))
         if undo:
             lines = tuning.undo_command(target, dry_run)
         else:
             # Transcripts that are named may be from anywhere.
             folder = parse_project(str(root)) if project and not paths else None
-            sources = Sources(paths, Selection(since, folder, (TUNED_AGENT,)))
-            outlook = _simulate(sources, str(root) if project else "")
+            sources = Sources(paths, Selection(since, folder, (AGENT,)))
+            tuner = _simulate(sources, str(root) if project else "")
             if not (names or as_json):
-                terminal.draw(tune_view.describe(outlook, sources))
+                terminal.draw(tune_view.describe(tuner, sources))
                 return
             if as_json:
-                report = tune_view.as_json(outlook, sources)
-            if not outlook.workload.requests and (as_json or paths):
+                report = tune_view.as_json(tuner, sources)
+            if not tuner.workload.requests and (as_json or paths):
                 reports.warn(sources.none_found())
             if not as_json:
                 reports.warn(*sources.skipped())
-            lines = _apply(outlook, names, target, force, dry_run) if names else iter(())
+            lines = _apply(tuner, names, target, force, dry_run) if names else iter(())
         if as_json:
             changes = {"dry_run": dry_run, "messages": list(lines)} if names or undo else {}
             reports.print_json(report | changes)
@@ -104,30 +107,35 @@ def tune_command(
                 say(line)
 
 
-def _simulate(sources: Sources, project: str) -> Outlook:
+def _simulate(sources: Sources, project: str) -> Tuner:
     settings = reports.load_config()
     prices = Prices(settings.values)
     workload = Workload(prices, settings, project)
     with terminal.progress("Reading", sources.size) as sources.reading.advance:
         for conversation in conversations(sources, prices):
             workload.add(conversation)
-    return Outlook(workload)
+    return Tuner(workload)
 
 
 def _apply(
-    outlook: Outlook, names: Sequence[str], target: installs.Install, force: bool, dry_run: bool
+    tuner: Tuner, names: Sequence[str], target: installs.Install, force: bool, dry_run: bool
 ) -> Iterator[str]:
-    if CACHE_TTL in names and not any(outlook.choose(CACHE_TTL)):
+    if CACHE_TTL in names and not any(tuner.choose(CACHE_TTL)):
         yield f"{CACHE_TTL} is not set. {tune_view.TOO_FEW_REQUESTS}"
-    if not any(choice := outlook.combine(names)):
+    # At most one name sets the window, and the cache that suits that window has the last word.
+    choices = sorted(map(tuner.choose, names), key=lambda each: each.window)
+    window, waits, seconds = functools.reduce(Choice.updated, choices)
+    if not (window or seconds):
         return
-    plan = tuning.Plan(target, TUNED_LEVERS, choice.settings(), force)
-    choice = choice.without(plan.refused)
+    plan = tuning.Plan(target, CLIENT, CLIENT.settings(window, seconds), force)
+    window *= plan.refused.keys().isdisjoint(CLIENT.settings(window, 0))
+    seconds *= plan.refused.keys().isdisjoint(CLIENT.settings(0, seconds))
+    choice = Choice(window, waits and bool(window), seconds)
     yield from plan.carry_out(choice.waits if choice.window else None, dry_run)
-    if not outlook.workload.requests:
+    if not tuner.workload.requests:
         yield "There is no history to go by, so only the window is chosen, and no saving is known."
     elif any(choice):
-        yield tune_view.effect(outlook, choice)
+        yield tune_view.effect(tuner, choice)
     if plan.has_changed:
         flag = " --project" if target.scope.kind == "project" else ""
         yield f"It applies to new sessions. `cavefilter tune --undo{flag}` takes it back."

@@ -12,8 +12,8 @@ from cavefilter.config import editing
 from cavefilter.install import editor, gitignore, installs, journal, own_files
 from cavefilter.install.installs import Install
 from cavefilter.install.journal import WAITING
-from cavefilter.model.lever import Levers
 from cavefilter.model.setup import Merge, Setting
+from cavefilter.model.tuning import Tuning
 
 _FOR_PROJECT = "compaction between tasks for this project"
 
@@ -21,8 +21,8 @@ _FOR_PROJECT = "compaction between tasks for this project"
 class Plan:
     """The settings that `tune --apply` is about to make. Planning raises SettingsError."""
 
-    def __init__(self, target: Install, levers: Levers, wanted: Sequence[Setting], force: bool):
-        self._target, self._levers, self._force = target, levers, force
+    def __init__(self, target: Install, client: Tuning, wanted: Sequence[Setting], force: bool):
+        self._target, self._client, self._force = target, client, force
         self._path, self._is_project = target.hooks.path, target.scope.kind == "project"
         journal.load()  # without a journal, nothing could be taken back
         if self._is_project and gitignore.is_tracked(self._path, target.scope.root):
@@ -67,7 +67,7 @@ class Plan:
         yield from lines
         if waits:
             yield from self._obstacle_to_waiting()
-        for problem in self._levers.overrides(str(self._path), self._accepted):
+        for problem in self._client.overrides(str(self._path), self._accepted):
             yield f"Note: {problem}"
 
     def _plan_waiting(
@@ -164,7 +164,7 @@ def undo_command(target: Install, dry_run: bool) -> Iterator[str]:
 def undo_for_uninstall(target: Install, dry_run: bool) -> Iterator[str]:
     """Trouble with these settings must not keep the hooks in place."""
     try:
-        if agents.part(target.agent, "levers") and target.scope.kind != "shared":
+        if agents.part(target.agent, "tuning") and target.scope.kind != "shared":
             yield from _undo(target, dry_run)
     except (SettingsError, OSError) as error:
         yield f"Could not take back what `tune` changed: {error}"

@@ -1,9 +1,10 @@
-"""Numbers and names as a report prints them."""
+"""Numbers, times and names as a report prints them."""
 
 import os
 import re
+import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 # The three ways in which cavefilter saves, by their keys in JSON.
 SAVINGS = {
@@ -46,6 +47,15 @@ def dollars(amount: float) -> str:
 
 def plural(count: int, noun: str, ending: str = "s") -> str:
     return f"{count:,} {noun}{'' if count == 1 else ending}"
+
+
+def clock(when: float, with_day: bool = False) -> str:
+    return time.strftime("%Y-%m-%d %H:%M" if with_day else "%H:%M", time.localtime(when))
+
+
+def day_range(days: Collection[str]) -> str:
+    """Return "2026-01-19 to 2026-08-20", or one day alone."""
+    return " to ".join(dict.fromkeys((min(days), max(days)))) if days else ""
 
 
 def shortened(text: str, most: int) -> str:

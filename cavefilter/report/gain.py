@@ -9,13 +9,22 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from cavefilter.base.files import Lock
+from cavefilter.engine.stores import Stores
 from cavefilter.report import tokens
-from cavefilter.report.figures import SAVINGS, folder_label, percent, plural, share, short
+from cavefilter.report.figures import (
+    SAVINGS,
+    day_range,
+    folder_label,
+    percent,
+    plural,
+    share,
+    short,
+)
 from cavefilter.report.history import FILTER_KINDS, DailyTotals, Entries, Entry, save_counts
 from cavefilter.report.selection import Selection, day_of
 from cavefilter.report.tokens import COUNTED_LABEL, ENCODING
-from cavefilter.report.view import Figure, Row, Table, View, tone_of_saving
-from cavefilter.store.history import USAGE_FIELDS, History
+from cavefilter.report.view import Figure, Row, Table, View, key_label, tone_of_saving
+from cavefilter.store.history import USAGE_FIELDS
 
 FORMAT_VERSION = 1
 GROUPS = ("command", "day", "project", "door", "agent")
@@ -92,36 +101,21 @@ class PromptSaving:
         return {"removed": removed, "added": added, "net": removed - added}
 
 
-@dataclass
 class Gain:
-    selection: Selection
-    total: Tally = field(default_factory=Tally)
-    groups: dict[str, dict[str, Tally]] = field(
-        default_factory=lambda: {group: defaultdict(Tally) for group in GROUPS}
-    )
-    line_numbers: PromptSaving = field(default_factory=PromptSaving)
-    deferred_tools: PromptSaving = field(default_factory=PromptSaving)
-    requests: int = 0
-    usage: dict[str, int] = field(default_factory=lambda: dict.fromkeys(USAGE_FIELDS, 0))
-    # Entries whose part in the net saving is an estimate.
-    estimated_changes: int = 0
-    # Entries that the selection leaves out, and rows that could not be read.
-    unselected: int = 0
-    skipped: int = 0
-    # Texts that wait for the tokenizer's vocabulary.
-    waiting: int = 0
-    # Project and filter.
-    paused: list[tuple[str, str]] = field(default_factory=list)
-
-    @property
-    def is_empty(self) -> bool:
-        return not (self.groups["command"] or self.requests or self.other_savings())
-
-    def other_savings(self) -> dict[str, dict[str, int]]:
-        """Return the figures of the savings beside the filters', if they have any."""
-        found = {"line_numbers": self.line_numbers, "deferred_tools": self.deferred_tools}
-        figures = {kind: saving.as_json() for kind, saving in found.items()}
-        return {kind: each for kind, each in figures.items() if any(each.values())}
+    def __init__(self, selection: Selection) -> None:
+        self.selection, self.total = selection, Tally()
+        self.groups: dict[str, dict[str, Tally]] = {group: defaultdict(Tally) for group in GROUPS}
+        self.other = {"line_numbers": PromptSaving(), "deferred_tools": PromptSaving()}
+        # The provider's own figures for the requests through the proxy.
+        self.requests, self.usage = 0, dict.fromkeys(USAGE_FIELDS, 0)
+        # Entries whose part in the net saving is an estimate.
+        self.estimated_changes = 0
+        # Entries that the selection leaves out, and rows that could not be read.
+        self.unselected = self.skipped = 0
+        # Texts that wait for the tokenizer's vocabulary.
+        self.waiting = 0
+        # The project and name of each filter that has backed off.
+        self.paused: set[tuple[str, str]] = set()
 
     @property
     def prompt_tokens(self) -> int:
@@ -138,9 +132,11 @@ class Gain:
                 self.usage[name] += amount
             return
         if entry.kind not in FILTER_KINDS:
-            (self.line_numbers if entry.name == "line-numbers" else self.deferred_tools).add(entry)
+            self.other["line_numbers" if entry.name == "line-numbers" else "deferred_tools"].add(
+                entry
+            )
             return
-        self.line_numbers.from_results += entry.line_numbers
+        self.other["line_numbers"].from_results += entry.line_numbers
         name = f"{entry.name} (injected)" if entry.kind == "injected" else entry.name
         keys = (name, day_of(entry.time), entry.project, entry.door, entry.agent)
         for tallies, key in zip(self.groups.values(), keys, strict=True):
@@ -166,8 +162,7 @@ class Gain:
             "tokenizer": ENCODING,
             "estimated_share": share(self.total.estimated, self.total.tokens),
             "total": self.total.as_json(),
-            "line_numbers": self.line_numbers.as_json(),
-            "deferred_tools": self.deferred_tools.as_json(),
+            **{kind: saving.as_json() for kind, saving in self.other.items()},
             **{f"{group}s": self.records(group) for group in GROUPS},
             "proxy": {
                 **self.proxy.as_json(),
@@ -175,27 +170,29 @@ class Gain:
                 "usage": self.usage,
                 "cache_hit_share": cache_hits,
             },
-            "backed_off": [{"project": folder, "filter": name} for folder, name in self.paused],
+            "backed_off": [
+                {"project": folder, "filter": name} for folder, name in sorted(self.paused)
+            ],
             # A documented key. No failing command is missed any more, so it is always empty.
             "left_alone": [],
             "waiting_texts": self.waiting,
             "skipped_rows": self.skipped,
         }
 
-    def read(self, root: str, advance: Callable[[int], None]) -> None:
+    def read(self, stores: Stores, advance: Callable[[int], None]) -> None:
         """Add the history of one data folder. Raises OSError if it cannot be read."""
-        history, totals, selection = History(root), DailyTotals(root), self.selection
-        if not os.path.exists(history.path):
+        root, selection = stores.root, self.selection
+        self.paused |= {row for row in stores.backoff.paused() if selection.has_project(row[0])}
+        if not os.path.exists(stores.history.path):
             return
-        history.clean_old_names()
         counter = functools.cache(lambda: tokens.counter(download=True))
         with contextlib.ExitStack() as stack:
             with contextlib.suppress(OSError):
                 # A second report waits here, and then finds the counts instead of the texts.
                 stack.enter_context(Lock(os.path.join(root, "counts.lock")))
-            entries, reported = Entries(root), 0
+            entries, totals, reported = Entries(root), DailyTotals(root), 0
             for entry in entries:
-                if entry.texts and (texts := history.texts(entry.texts)):
+                if entry.texts and (texts := stores.history.texts(entry.texts)):
                     if counter().estimated:
                         self.waiting += 1
                     else:
@@ -214,23 +211,24 @@ class Gain:
         self.skipped += entries.skipped
 
 
-def describe(gain: Gain, only: str | None = None, whole: bool = False) -> View:
-    """With `only`, give that one table in full. With `whole`, give every table in full."""
-    if gain.is_empty:
-        return View(_TITLE, _why_empty(gain), warnings=_damage(gain), sections=_paused(gain))
-    groups = [only] if only else list(_ROWS_SHOWN)
-    if not only and len(set(gain.groups["agent"]) - {""}) < 2:
-        groups.remove("agent")
-    limited = not (only or whole)
-    tables = [_table(gain, group, limited) for group in groups if gain.groups[group]]
-    days = sorted(gain.groups["day"])
-    period = ", " + " to ".join(dict.fromkeys((days[0], days[-1]))) if days else ""
+def describe(gain: Gain, by: str | None = None) -> View:
+    """With `by`, give that one table in full."""
+    rows = plural(gain.skipped, "history row")
+    warnings = [f"Skipped {rows}: damaged, or from a newer version."] if gain.skipped else []
+    others = _other_savings(gain)
+    if not (gain.groups["command"] or gain.requests or others):
+        return View(_TITLE, _why_empty(gain), warnings=warnings, sections=_paused(gain))
+    limits = {by: 0} if by else dict(_ROWS_SHOWN)
+    if not by and len(set(gain.groups["agent"]) - {""}) < 2:
+        del limits["agent"]
+    tables = [_table(gain, group, limit) for group, limit in limits.items() if gain.groups[group]]
+    counted = plural(gain.total.runs, "output") + gain.selection.describe()
     return View(
         _TITLE,
-        f"{plural(gain.total.runs, 'output')}{gain.selection.describe()}{period}",
+        ", ".join(filter(None, (counted, day_range(gain.groups["day"])))),
         _figures(gain.total),
-        _other_savings(gain),
-        _damage(gain),
+        others,
+        warnings,
         [*tables, *_proxy(gain), *_paused(gain)],
         _notes(gain),
     )
@@ -249,13 +247,9 @@ def _why_empty(gain: Gain) -> str:
 
 def _figures(total: Tally) -> list[Figure]:
     of_all = f"{percent(total.net, total.before)} of {short(total.before)} tokens"
+    detail = of_all if total.before else "tokens"
     figures = [
-        Figure(
-            "Net saved",
-            short(total.net),
-            of_all if total.before else "tokens",
-            tone_of_saving(total.net),
-        ),
+        Figure("Net saved", short(total.net), detail, tone_of_saving(total.net)),
         Figure("Removed", short(total.before - total.after), "from outputs, after our markers"),
         Figure("Recalled", short(total.recalled), f"in {plural(total.recalls, 'recall')}"),
     ]
@@ -267,55 +261,25 @@ def _figures(total: Tally) -> list[Figure]:
 def _other_savings(gain: Gain) -> list[Table]:
     rows = [
         Row((SAVINGS[kind], *map(short, figures.values())), figures["net"])
-        for kind, figures in gain.other_savings().items()
+        for kind, saving in gain.other.items()
+        if any((figures := saving.as_json()).values())
     ]
     note = (
         "These are on top of the figures above. A change to the prompt counts once for each "
         "conversation. Added is our text, and the requests that loaded a deferred tool."
     )
-    columns = ("Means", "Removed", "Added", "Net saved")
+    columns = ("How", "Removed", "Added", "Net saved")
     return [Table("Other savings", columns, rows, "Net saved", "saving", note=note)] if rows else []
 
 
-def _table(gain: Gain, group: str, limited: bool) -> Table:
-    ranked = gain.ranked(group)
-    shown = ranked
-    if limited and group == "day":
-        shown = ranked[-_ROWS_SHOWN[group] :]
-    elif limited and len(ranked) > _ROWS_SHOWN[group]:
-        # The worst losses rank last, but must not be what is left out.
-        losses = [row for row in ranked[_ROWS_SHOWN[group] :] if row[1].net < 0]
-        shown = ranked[: _ROWS_SHOWN[group]] + losses[-5:]
-    left_out = len(ranked) - len(shown)
-    return Table(
-        f"By {group}",
-        (group.capitalize(), "Runs", "Before", "After", "Recalls", "Net saved", "Share"),
-        [_row(_label(group, key), tally) for key, tally in shown],
-        measure="Net saved",
-        tone="saving",
-        unit=short,
-        keys="days" if group == "day" else "paths" if group == "project" else "names",
-        note=f"{left_out:,} more: `cavefilter gain --by {group}`" if left_out else "",
-    )
-
-
-def _label(group: str, key: str) -> str:
-    if group == "agent":
-        return key or "(none)"
-    return folder_label(key) if group == "project" else key
-
-
-def _row(name: str, tally: Tally) -> Row:
-    cells = (
-        name or "(unnamed)",
-        short(tally.runs),
-        short(tally.before),
-        short(tally.after + tally.injected),
-        short(tally.recalls),
-        short(tally.net),
-        percent(tally.net, tally.before),
-    )
-    return Row(cells, tally.net)
+def _table(gain: Gain, group: str, limit: int) -> Table:
+    rows = []
+    for key, tally in gain.ranked(group):
+        counts = (tally.runs, tally.before, tally.after + tally.injected, tally.recalls, tally.net)
+        cells = (key_label(group, key), *map(short, counts), percent(tally.net, tally.before))
+        rows.append(Row(cells, tally.net))
+    columns = (group.capitalize(), "Runs", "Before", "After", "Recalls", "Net saved", "Share")
+    return Table(f"By {group}", columns, rows, "Net saved", "saving", group, short, limit=limit)
 
 
 def _proxy(gain: Gain) -> list[Table]:
@@ -337,11 +301,10 @@ def _proxy(gain: Gain) -> list[Table]:
 
 
 def _paused(gain: Gain) -> list[Table]:
-    rows = [Row((folder_label(folder), name)) for folder, name in gain.paused]
+    rows = [Row((folder_label(folder), name)) for folder, name in sorted(gain.paused)]
     note = "These filters have stopped cutting there: the agent kept asking for the whole output."
-    table = Table(
-        "Backed off", ("Project", "Filter"), rows, keys="paths", text_columns=2, note=note
-    )
+    columns = ("Project", "Filter")
+    table = Table("Backed off", columns, rows, group="project", text_columns=2, note=note)
     return [table] if rows else []
 
 
@@ -374,8 +337,3 @@ def _how_counted(gain: Gain) -> str:
     if gain.estimated_changes:
         return f"{note}, with {plural(gain.estimated_changes, 'row')} of the net saving."
     return f"{note}, all in unchanged outputs, so the net saving is counted in full."
-
-
-def _damage(gain: Gain) -> list[str]:
-    rows = plural(gain.skipped, "history row")
-    return [f"Skipped {rows}: damaged, or from a newer version."] if gain.skipped else []

@@ -1,7 +1,7 @@
-"""Reads the history for reports: checked entries, real token counts, and a running total.
+"""Reads the history for reports, and keeps two files beside it.
 
-A hook has no time for a tokenizer, so its rows hold estimates. `gain` counts the texts of those
-rows that it can still find, and keeps the counts in a file beside the history.
+A hook has no time for a tokenizer, so its rows hold estimates. One file has the real counts that
+`gain` made of them later. The other has each day's saving, for the status line.
 """
 
 import contextlib
@@ -12,7 +12,8 @@ from typing import Any, NamedTuple, Self
 
 from cavefilter import agents
 from cavefilter.base.files import append, digest, read_bytes, write_atomically
-from cavefilter.report.selection import LATEST_TIME, day_of
+from cavefilter.model.transcript import LATEST_TIME
+from cavefilter.report.selection import day_of
 from cavefilter.store import history
 
 # One `["key", before, after]` a line, in o200k_base tokens.

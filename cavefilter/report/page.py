@@ -6,7 +6,6 @@ Places in a chart are in percent of it, from its lower left.
 import html
 import math
 import re
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,19 +14,8 @@ from importlib import resources
 from itertools import accumulate, pairwise
 
 from cavefilter.base.escaping import printable
-from cavefilter.report.figures import dollars, plural, short
-from cavefilter.report.view import (
-    Action,
-    Actions,
-    Curve,
-    Curves,
-    Figure,
-    Moment,
-    Row,
-    Section,
-    Table,
-    View,
-)
+from cavefilter.report.figures import clock, day_range, dollars, plural, short
+from cavefilter.report.view import Action, Actions, Curve, Curves, Point, Row, Section, Table, View
 
 # Every page begins like this, whichever release wrote it. That is how an earlier report is known.
 OPENING = (
@@ -37,11 +25,10 @@ OPENING = (
     "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
     "<title>cavefilter"
 )
-_OPEN_ROWS = 15
 # A chart lists this many misses at most, of those that cost this share of all its misses.
 _MISSES_LISTED, _DEAR_MISS = 8, 0.02
-# On a phone, a table with more columns or longer words puts its lesser columns under each name.
-_NARROW_COLUMNS, _NARROW_WORD = 3, 16
+# On a phone, a table with more columns puts its lesser ones under each name.
+_NARROW_COLUMNS = 3
 # A command up to this long fits one line of a phone.
 _SHORT_COMMAND = 34
 # A word with a hyphen, at which a browser would break it, or with joints at which it may break.
@@ -70,11 +57,16 @@ def render(view: View) -> str:
     style = resources.files("cavefilter.report").joinpath("page.css").read_text(encoding="utf-8")
     title = _escaped(view.title)
     warnings = f'<aside class="warnings">{_notes(view.warnings)}</aside>' if view.warnings else ""
+    figures = "".join(
+        f'<div><dt>{_text(label)}</dt><dd class="value {tone}">{_escaped(value)}</dd>'
+        f"<dd>{_text(detail)}</dd></div>"
+        for label, value, detail, tone in view.figures
+    )
     parts = (
         f"{OPENING}{title.removeprefix('cavefilter')}</title>",
         f"<style>\n{style}</style>\n</head>\n<body>\n<main>",
         f"<header><h1>{title}</h1>{_notes([view.subtitle])}</header>",
-        f'<dl class="figures">{"".join(map(_figure, view.figures))}</dl>',
+        f'<dl class="figures">{figures}</dl>',
         f'<div class="summary">{"".join(map(_section, view.summary))}</div>{warnings}',
         *map(_section, view.sections),
         f"<footer>{_notes(view.notes)}</footer>\n</main>\n</body>\n</html>\n",
@@ -118,25 +110,19 @@ def _second_line(text: str) -> str:
     return f"<small>{_text(text)}</small>" if text else ""
 
 
-def _figure(figure: Figure) -> str:
-    return (
-        f"<div><dt>{_text(figure.label)}</dt>"
-        f'<dd class="value {figure.tone}">{_escaped(figure.value)}</dd>'
-        f"<dd>{_text(figure.detail)}</dd></div>"
-    )
-
-
 def _section(section: Section) -> str:
     title = section.title
-    if isinstance(section, Table) and section.keys == "days":
-        title, body = _columns_chart(section)
-        body += _folded("The figures for each day", section)
-    elif isinstance(section, Table):
-        body = _table(section) if section.rows else ""
-    elif isinstance(section, Actions):
+    if isinstance(section, Actions):
         body = "".join(map(_action, section.actions))
-    else:
+    elif isinstance(section, Curves):
         body = _curves(section)
+    elif section.group == "day":
+        title, body = _calendar_chart(section)
+        body += _folded("The figures for each day", section)
+    else:
+        body = _table(section, rows := section.first_rows)
+        if len(rows) < len(section.rows):
+            body += _folded(f"All {len(section.rows):,} rows", section)
     return f"<section><h2>{_prose(title)}</h2>\n{body}{_notes([section.note])}</section>"
 
 
@@ -148,20 +134,13 @@ def _action(action: Action) -> str:
     )
 
 
-def _table(table: Table) -> str:
-    if table.folds and len(table.rows) > _OPEN_ROWS + 5:
-        # Losses rank last, but stay in sight.
-        losses = [row for row in table.rows[_OPEN_ROWS:] if row.value < 0]
-        first = _grid(table, [*table.rows[:_OPEN_ROWS], *losses[-5:]])
-        return first + _folded(f"All {len(table.rows):,} rows", table)
-    return _grid(table, table.rows)
-
-
 def _folded(summary: str, table: Table) -> str:
-    return f"<details><summary>{summary}</summary>{_grid(table, table.rows)}</details>"
+    return f"<details><summary>{summary}</summary>{_table(table, table.rows)}</details>"
 
 
-def _grid(table: Table, rows: Sequence[Row]) -> str:
+def _table(table: Table, rows: Sequence[Row]) -> str:
+    if not rows:
+        return ""
     main = table.measure or table.columns[-1]
     kinds = [
         ("name" if index < table.text_columns else "number")
@@ -186,9 +165,7 @@ def _grid(table: Table, rows: Sequence[Row]) -> str:
             cells += f'<td class="track"><div>{bar}</div></td>'
         lines.append(f'<tr class="detail">{cells}</tr>' if row.is_detail else f"<tr>{cells}</tr>")
     body = "\n".join(lines)
-    words = (word for row in rows for word in f"{row.cells[0]} {row.second_line}".split())
-    is_wide = len(table.columns) > _NARROW_COLUMNS or any(len(w) > _NARROW_WORD for w in words)
-    kind = "wide" if is_wide else "narrow"
+    kind = "wide" if len(labels) > _NARROW_COLUMNS else "narrow" if table.text_columns < 2 else ""
     return f'<table class="{kind}"><thead><tr>{head}</tr></thead><tbody>\n{body}</tbody></table>'
 
 
@@ -200,7 +177,10 @@ def _bar(value: float, tone: str, extent: tuple[float, float], edge: str, length
     return f'<i class="bar {"loss" if value < 0 else tone}" style="{place}"></i>'
 
 
-def _gridlines(levels: Sequence[float], labels: Iterable[str]) -> str:
+def _gridlines(levels: Sequence[float], unit: Callable[[float], str]) -> str:
+    labels = [*map(unit, levels)]
+    if not any(re.search(r"\.\d*[1-9]", label) for label in labels):
+        labels = [re.sub(r"\.0+", "", label) for label in labels]  # $50.00 becomes $50
     low, span = levels[0], levels[-1] - levels[0]
     return "".join(
         f'<b style="bottom:{(level - low) / span:.2%}"><span>{_escaped(label)}</span></b>'
@@ -208,30 +188,29 @@ def _gridlines(levels: Sequence[float], labels: Iterable[str]) -> str:
     )
 
 
-def _columns_chart(table: Table) -> tuple[str, str]:
+def _calendar_chart(table: Table) -> tuple[str, str]:
     """Return a title that names the period of a column, and the chart."""
-    by_day = {date.fromisoformat(row.cells[0]): row.value for row in table.rows}
-    period, columns = calendar(by_day)
-    values = [0, *(column.value for column in columns)]
+    period, totals = calendar({date.fromisoformat(row.cells[0]): row.value for row in table.rows})
+    values = [0, *totals.values()]
     levels = round_levels(min(values), max(values), 0.01 if table.unit is dollars else 1)
-    extent = (-levels[0], levels[-1] - levels[0])
-    bars = "".join(
-        f'<div title="{column.name}: {_escaped(table.unit(column.value))}">'
-        + _bar(column.value, table.tone, extent, "bottom", "height")
-        + (f"<span>{column.tick}</span>" if column.tick else "")
-        + "</div>"
-        for column in columns
-    )
-    rules = _gridlines(levels, without_zeros([*map(table.unit, levels)]))
-    title, span = f"{table.measure} by {period}", f"{min(by_day)} to {max(by_day)}"
-    chart = f'<div class="chart" role="img" aria-label="{_escaped(title)}">{rules}{bars}</div>'
-    return title, _notes([span]) + chart
+    every = math.ceil(len(totals) / _MOST_TICKS)
+    # Each date stands in the middle of its share of the axis, so none hangs over an end.
+    first = (len(totals) - 1) % every // 2 if len(totals) % every else every // 2
+    drawn = _gridlines(levels, table.unit)
+    for index, (start, value) in enumerate(totals.items()):
+        name = start if period == "day" else f"The {period} from {start}"
+        bar = _bar(value, table.tone, (-levels[0], levels[-1] - levels[0]), "bottom", "height")
+        tick = f"<span>{_PERIODS[period][1].format(start)}</span>" * (index % every == first)
+        drawn += f'<div title="{name}: {_escaped(table.unit(value))}">{bar}{tick}</div>'
+    title, days = f"{table.measure} by {period}", day_range([row.cells[0] for row in table.rows])
+    chart = f'<div class="chart" role="img" aria-label="{_escaped(title)}">{drawn}</div>'
+    return title, _notes([days]) + chart
 
 
 def _curves(section: Curves) -> str:
-    everything = [curve.moments for curve in section.curves]
-    levels = round_levels(0, max(each.tokens for moments in everything for each in moments), 1)
-    dearest_miss = max(each.miss_dollars for moments in everything for each in moments)
+    everything = [curve.points for curve in section.curves]
+    levels = round_levels(0, max(each.tokens for points in everything for each in points), 1)
+    dearest_miss = max(each.miss_dollars for points in everything for each in points)
     figures = "".join(_curve(curve, levels, dearest_miss) for curve in section.curves)
     return (
         '<p class="note key"><span><i class="miss"></i> cache misses, sized by cost</span> '
@@ -240,81 +219,56 @@ def _curves(section: Curves) -> str:
 
 
 def _curve(curve: Curve, levels: Sequence[float], dearest_miss: float) -> str:
-    moments, top = curve.moments, levels[-1]
-    across = positions(moments)
+    points, top = curve.points, levels[-1]
+    across = positions(points)
     drawn = [
-        _gridlines(levels, without_zeros([*map(short, levels)])),
+        _gridlines(levels, short),
         '<svg viewBox="0 0 100 100" preserveAspectRatio="none">'
-        f'<path d="{outline(moments, across, top)}"/></svg>',
+        f'<path d="{outline(points, across, top)}"/></svg>',
     ]
-    for moment, at in zip(moments, across, strict=True):
-        if moment.is_compacted:
-            tip = f"Compacted to {short(moment.tokens)}, {_clock(moment.time)}"
+    for point, at in zip(points, across, strict=True):
+        if point.is_compacted:
+            tip = f"Compacted to {short(point.tokens)}, {clock(point.time, True)}"
             drawn.append(f'<i class="compaction" title="{tip}" style="left:{at:.2f}%"></i>')
-    for mark in marks(moments, across, top, dearest_miss):
+    for mark in marks(points, across, top, dearest_miss):
         tip = _escaped(f"{plural(mark.misses, 'cache miss', 'es')}: {dollars(mark.dollars)}")
         place = f"left:{mark.x:.2f}%;bottom:{mark.y:.2f}%;--size:{mark.pixels:.1f}px"
         drawn.append(f'<i class="miss" title="{tip}" style="{place}"></i>')
-    ends = "".join(f"<span>{_clock(moment.time)}</span>" for moment in (moments[0], moments[-1]))
+    ends = "".join(f"<span>{clock(point.time, True)}</span>" for point in (points[0], points[-1]))
     return (
         f"<figure><figcaption>{_text(curve.title)}{_second_line(curve.second_line)}"
         f"{_notes([curve.detail])}</figcaption>"
         f'<div class="chart" role="img" aria-label="{_escaped(curve.detail)}">{"".join(drawn)}'
-        f'</div><p class="note ends">{ends}</p>{_dearest_misses(moments)}</figure>\n'
+        f'</div><p class="note ends">{ends}</p>{_dearest_misses(points)}</figure>\n'
     )
 
 
-def _dearest_misses(moments: Sequence[Moment]) -> str:
-    misses = sorted((each for each in moments if each.miss), key=lambda each: -each.miss_dollars)
+def _dearest_misses(points: Sequence[Point]) -> str:
+    misses = sorted((each for each in points if each.miss), key=lambda each: -each.miss_dollars)
     floor = _DEAR_MISS * sum(each.miss_dollars for each in misses)
     dear = [each for each in misses[:_MISSES_LISTED] if each.miss_dollars >= floor] or misses[:1]
-    rows = [Row((_clock(each.time), each.miss, dollars(each.miss_dollars))) for each in dear]
+    rows = [Row((clock(each.time, True), each.miss, dollars(each.miss_dollars))) for each in dear]
     if rest := misses[len(dear) :]:
         cost = dollars(sum(each.miss_dollars for each in rest))
         rows.append(Row((plural(len(rest), "other"), "", cost)))
-    table = Table("", ("Cache miss", "Cause", "Cost"), rows, text_columns=2)
-    return _grid(table, rows) if rows else ""
+    return _table(Table("", ("Cache miss", "Cause", "Cost"), rows, text_columns=2), rows)
 
 
-def _clock(when: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(when))
-
-
-@dataclass(frozen=True)
-class Column:
-    name: str
-    value: float
-    # Its label on the axis, which only a few columns have.
-    tick: str
-
-
-def calendar(by_day: Mapping[date, float]) -> tuple[str, list[Column]]:
-    """Cover all the days by the shortest period that fits, so that idle times show as gaps."""
+def calendar(by_day: Mapping[date, float]) -> tuple[str, dict[date, float]]:
+    """Add the days up by the shortest period that fits. Idle periods stay, and show as gaps."""
     last = max(by_day)
     count = max((last - min(by_day)).days + 1, 7)
-    for period in _PERIODS:
-        start_of, tick = _PERIODS[period]
-        values: dict[date, float] = defaultdict(float)
-        for back in reversed(range(count)):
-            day = last - timedelta(back)
-            values[start_of(day)] += by_day.get(day, 0)
-        if len(values) <= _MOST_COLUMNS:
-            break
-    every = math.ceil(len(values) / _MOST_TICKS)
-    # Each label stands in the middle of its share of the axis, so none hangs over an end.
-    first = (len(values) - 1) % every // 2 if len(values) % every else every // 2
-    return period, [
-        Column(
-            str(start) if period == "day" else f"The {period} from {start}",
-            value,
-            tick.format(start) if index % every == first else "",
-        )
-        for index, (start, value) in enumerate(values.items())
-    ]
+    days = [last - timedelta(back) for back in reversed(range(count))]
+    fitting = (k for k, (start, _) in _PERIODS.items() if len({*map(start, days)}) <= _MOST_COLUMNS)
+    period = next(fitting, "year")
+    totals: dict[date, float] = defaultdict(float)
+    for day in days:
+        totals[_PERIODS[period][0](day)] += by_day.get(day, 0)
+    return period, totals
 
 
 def round_levels(low: float, high: float, finest: float) -> list[float]:
-    """Round values for gridlines, which include zero: 0, 50, 100 and 150 for 0 to 130."""
+    """Return round values for gridlines, which include zero: 0, 50, 100 and 150 for 0 to 130."""
     span = max(high - low, 2 * finest)
     unit = 10 ** math.floor(math.log10(span / 2))
     step = next(unit * times for times in (1, 2, 5, 10) if span <= 4 * unit * times)
@@ -322,25 +276,19 @@ def round_levels(low: float, high: float, finest: float) -> list[float]:
     return [step * index for index in range(first, max(first + 1, math.ceil(high / step)) + 1)]
 
 
-def without_zeros(labels: Sequence[str]) -> list[str]:
-    """Turn `$50.00` into `$50` and `100.0k` into `100k`, unless some label needs its decimals."""
-    if any(re.search(r"\.\d*[1-9]", label) for label in labels):
-        return list(labels)
-    return [re.sub(r"\.0+", "", label) for label in labels]
-
-
-def positions(moments: Sequence[Moment]) -> list[float]:
-    gaps = (min(max(b.time - a.time, 1), _LONGEST_PAUSE) for a, b in pairwise(moments))
+def positions(points: Sequence[Point]) -> list[float]:
+    """Return how far across its chart each point stands."""
+    gaps = (min(max(b.time - a.time, 1), _LONGEST_PAUSE) for a, b in pairwise(points))
     elapsed = [0.0, *accumulate(gaps)]
     return [100 * at / (elapsed[-1] or 1) for at in elapsed]
 
 
-def outline(moments: Sequence[Moment], across: Sequence[float], top: float) -> str:
+def outline(points: Sequence[Point], across: Sequence[float], top: float) -> str:
     """An SVG path in steps. A long curve keeps the highest and the last value of each step."""
     steps: dict[int, tuple[int, int]] = {}
-    for moment, at in zip(moments, across, strict=True):
+    for point, at in zip(points, across, strict=True):
         step = round(at * _CURVE_STEPS / 100)
-        steps[step] = (max(moment.tokens, steps.get(step, (0, 0))[0]), moment.tokens)
+        steps[step] = (max(point.tokens, steps.get(step, (0, 0))[0]), point.tokens)
     path = ["M0 100"]
     for step, values in steps.items():
         path.append(f"H{100 * step / _CURVE_STEPS:.2f}")
@@ -369,14 +317,12 @@ class Mark:
         return apart < (self.pixels + other.pixels) / 2
 
 
-def marks(
-    moments: Sequence[Moment], across: Sequence[float], top: float, scale: float
-) -> list[Mark]:
+def marks(points: Sequence[Point], across: Sequence[float], top: float, scale: float) -> list[Mark]:
     """Mark the misses by cost, and add up those that would overlap on a phone."""
     pending = [
-        Mark(at, 100 * moment.tokens / top, moment.miss_dollars, scale)
-        for moment, at in zip(moments, across, strict=True)
-        if moment.miss
+        Mark(at, 100 * point.tokens / top, point.miss_dollars, scale)
+        for point, at in zip(points, across, strict=True)
+        if point.miss
     ]
     pending.sort(key=lambda mark: mark.dollars)
     placed: list[Mark] = []

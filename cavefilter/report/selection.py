@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
 from cavefilter.base import places
-from cavefilter.model.transcript import LATEST_TIME as LATEST_TIME
+from cavefilter.model.transcript import LATEST_TIME
+from cavefilter.report.figures import clock
 
 _AGO = re.compile(r"([0-9]{1,4}) *(h|hours?|d|days?|w|weeks?)(?: ago)?")
 _SECONDS = {"h": 3600, "d": 86400, "w": 7 * 86400}
@@ -41,17 +42,12 @@ class Selection:
         words = f" with {' or '.join(self.agents)}" if self.agents else ""
         words += f" in {self.project}" if self.project else ""
         if self.since is not None:
-            moment = time.strftime("%Y-%m-%d %H:%M", time.localtime(self.since))
-            words += f" since {moment.removesuffix(' 00:00')}"
+            words += f" since {clock(self.since, with_day=True).removesuffix(' 00:00')}"
         return words
 
     def as_json(self) -> dict[str, object]:
-        since = None if self.since is None else datetime.fromtimestamp(self.since).astimezone()
-        return {
-            "since": since.isoformat() if since else None,
-            "project": self.project,
-            "agent": list(self.agents) or None,
-        }
+        since = None if self.since is None else iso_time(self.since)
+        return {"since": since, "project": self.project, "agent": list(self.agents) or None}
 
 
 @functools.lru_cache(maxsize=4096)
@@ -81,8 +77,7 @@ def parse_project(text: str) -> str:
     """Turn `.` into the root of this project. A bare name that is no folder here stays a name."""
     path = os.path.expanduser(text)
     if os.path.isdir(path):
-        folder = os.path.abspath(path)
-        return places.project_of(folder)
+        return places.project_of(os.path.abspath(path))
     return text if os.path.basename(path) == path else os.path.abspath(path)
 
 

@@ -4,7 +4,7 @@ import contextlib
 import io
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from rich.cells import cell_len
@@ -15,8 +15,7 @@ from cavefilter.base.escaping import printable
 from cavefilter.report.view import Actions, Section, Table, Tone, View
 
 _NARROWEST, _WIDEST = 20, 100
-_GAP = "  "
-_INDENT = "   "
+_GAP, _INDENT = "  ", "   "
 _SHORTEST_BAR, _LONGEST_BAR = 8, 30
 _SHORTEST_NAME = 12
 _COLOURS: dict[Tone, str] = {"spend": "blue", "saving": "green", "loss": "red", "plain": ""}
@@ -29,21 +28,26 @@ def draw(view: View) -> None:
     console.width = min(max(console.width, _NARROWEST), _WIDEST)
     console.print(Text(view.title, "bold"))
     _paragraph(console, view.subtitle, "")
-    if view.figures:
-        console.line()
-    for line in _figure_lines(view):
-        _wrapped(console, line)
-    for section in view.summary:
-        _section(console, section)
-    _paragraphs(console, view.warnings, "yellow")
-    for section in view.sections:
-        _section(console, section)
-    _paragraphs(console, view.notes, "dim")
+    console.line(bool(view.figures))
+    for figure in view.figures:
+        label = figure.label.ljust(max(len(each.label) for each in view.figures))
+        value = figure.value.rjust(max(len(each.value) for each in view.figures))
+        style = f"bold {_COLOURS[figure.tone]}"
+        _wrapped(console, Text.assemble(label, _GAP, (value, style), _GAP, figure.detail))
+    for sections, notes, style in (
+        (view.summary, view.warnings, "yellow"),
+        (view.sections, view.notes, "dim"),
+    ):
+        for section in sections:
+            _section(console, section, view.title)
+        console.line(bool(notes))
+        for note in notes:
+            _paragraph(console, note, style)
 
 
 @contextlib.contextmanager
 def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
-    """A bar on stderr, if that is a terminal. Call what it yields with each step's size."""
+    """Show a bar on stderr, if that is a terminal. Call what it yields with each step's size."""
     if not sys.stderr.isatty():
         yield lambda amount: None
         return
@@ -56,23 +60,18 @@ def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
         yield lambda amount: bar.advance(task, amount)
 
 
-def _section(console: Console, section: Section) -> None:
-    if not isinstance(section, Table | Actions):
-        return
+def _section(console: Console, section: Section, command: str) -> None:
     console.line()
     _paragraph(console, section.title, "bold cyan")
-    if isinstance(section, Actions):
-        _actions(console, section)
-    elif section.rows:
-        _table(console, section)
+    for action in section.actions if isinstance(section, Actions) else ():
+        _paragraph(console, ": ".join(filter(None, (action.title, action.saving))), "bold")
+        console.print(Text(_INDENT) + Text(printable(action.command), "green"), soft_wrap=True)
+        _paragraph(console, action.detail, "dim", _INDENT)
+    if isinstance(section, Table) and (rows := section.first_rows):
+        _table(console, _narrowed(replace(section, rows=rows), console.width))
+        if more := len(section.rows) - len(rows):
+            _paragraph(console, f"{more:,} more: `{command} --by {section.group}`", "dim")
     _paragraph(console, section.note, "dim")
-
-
-def _paragraphs(console: Console, texts: Sequence[str], style: str) -> None:
-    if texts:
-        console.line()
-    for text in texts:
-        _paragraph(console, text, style)
 
 
 def _paragraph(console: Console, text: str, style: str, indent: str = "") -> None:
@@ -86,31 +85,8 @@ def _wrapped(console: Console, text: Text, indent: str = "") -> None:
         console.print(Text(indent) + line)
 
 
-def _actions(console: Console, section: Actions) -> None:
-    for action in section.actions:
-        _paragraph(console, ": ".join(filter(None, (action.title, action.saving))), "bold")
-        console.print(Text(_INDENT) + Text(printable(action.command), "green"), soft_wrap=True)
-        _paragraph(console, action.detail, "dim", _INDENT)
-
-
-def _figure_lines(view: View) -> Iterator[Text]:
-    labels = max((len(figure.label) for figure in view.figures), default=0)
-    values = max((len(figure.value) for figure in view.figures), default=0)
-    for figure in view.figures:
-        value = (figure.value.rjust(values), f"bold {_COLOURS[figure.tone]}")
-        yield Text.assemble(figure.label.ljust(labels), _GAP, value, _GAP, figure.detail)
-
-
-def _table(console: Console, table: Table) -> None:
-    narrowed = _narrowed(table, console.width)
-    for line, below in _table_lines(narrowed, console.width, console.options.ascii_only):
-        line.rstrip()
-        console.print(line, soft_wrap=True)
-        _paragraph(console, below, "dim", _GAP)
-
-
 def _grid(table: Table) -> tuple[list[list[str]], list[int]]:
-    """The cells, headings first, and the width of each column."""
+    """Return the cells, headings first, and the width of each column."""
     grid = [list(table.columns), *([*map(printable, row.cells)] for row in table.rows)]
     for cells, row in zip(grid[1:], table.rows, strict=True):
         cells[0] = _GAP * row.is_detail + cells[0]
@@ -120,8 +96,7 @@ def _grid(table: Table) -> tuple[list[list[str]], list[int]]:
 def _narrowed(table: Table, width: int) -> Table:
     """Leave out the middle columns that would make the lines wrap."""
     widths = _grid(table)[1]
-    if table.text_columns:
-        widths[0] = min(widths[0], _SHORTEST_NAME)
+    widths[0] = min(widths[0], _SHORTEST_NAME)
     kept = list(range(len(widths)))
     for index in kept[1:-1]:
         is_too_wide = sum(widths[at] + len(_GAP) for at in kept) - len(_GAP) > width
@@ -130,32 +105,28 @@ def _narrowed(table: Table, width: int) -> Table:
     return replace(
         table,
         columns=[table.columns[at] for at in kept],
-        rows=[replace(row, cells=[row.cells[at] for at in kept]) for row in table.rows],
+        rows=[row._replace(cells=[row.cells[at] for at in kept]) for row in table.rows],
         text_columns=sum(at < table.text_columns for at in kept),
     )
 
 
-def _table_lines(table: Table, width: int, ascii_only: bool) -> Iterator[tuple[Text, str]]:
-    """Yield each line, and any text to go below it.
-
-    Numbers are never shortened. In a narrow terminal the bars go first, and then the names.
-    """
+def _table(console: Console, table: Table) -> None:
+    """Numbers are never shortened. In a narrow terminal the bars go first, and then the names."""
     grid, widths = _grid(table)
-    room = width - sum(widths[1:]) - len(_GAP) * (len(widths) - 1)
+    is_path, ascii_only = table.group == "project", console.options.ascii_only
+    room = console.width - sum(widths[1:]) - len(_GAP) * (len(widths) - 1)
     bar = 0
     # A path can spare its start. Other names, such as those of models, may differ anywhere.
-    least = min(widths[0], _SHORTEST_NAME + 6) if table.keys == "paths" else widths[0]
+    least = min(widths[0], _SHORTEST_NAME + 6) if is_path else widths[0]
     if table.measure and room - len(_GAP) - _SHORTEST_BAR >= least:
         bar = min(max(room - len(_GAP) - widths[0], _SHORTEST_BAR), _LONGEST_BAR)
         room -= bar + len(_GAP)
-    if table.text_columns:
-        widths[0] = min(widths[0], max(room, _SHORTEST_NAME))
-    names = [_shorten(cells[0], widths[0], table.keys == "paths", ascii_only) for cells in grid]
-    alike = Counter(name for name, _ in set(zip(names, (cells[0] for cells in grid), strict=True)))
-    largest = table.extent[1]
-    for cells, name, row in zip(grid, names, [None, *table.rows], strict=True):
+    widths[0] = min(widths[0], max(room, _SHORTEST_NAME))
+    names = {cells[0]: _shorten(cells[0], widths[0], is_path, ascii_only) for cells in grid}
+    alike, largest = Counter(names.values()), table.extent[1]
+    for (name, *cells), row in zip(grid, [None, *table.rows], strict=True):
         line = Text(style="" if row else "dim")
-        for index, (cell, size) in enumerate(zip([name, *cells[1:]], widths, strict=True)):
+        for index, (cell, size) in enumerate(zip([names[name], *cells], widths, strict=True)):
             padding = " " * (size - cell_len(cell))
             is_loss = row and row.value < 0 and table.columns[index] == table.measure
             padded = cell + padding if index < table.text_columns else padding + cell
@@ -164,8 +135,11 @@ def _table_lines(table: Table, width: int, ascii_only: bool) -> Iterator[tuple[T
             colour = _COLOURS["loss" if row.value < 0 else table.tone]
             style = f"dim {colour}" if row.is_detail else colour
             line.append(_bar(row.value / largest * bar, ascii_only), style)
+        line.rstrip()
+        console.print(line, soft_wrap=True)
         # Names that shortening has made the same are told apart by giving them in full.
-        yield line, (row and row.second_line) or (cells[0] if alike[name] > 1 else "")
+        below = (row and row.second_line) or (name if alike[names[name]] > 1 else "")
+        _paragraph(console, below, "dim", _GAP)
 
 
 def _shorten(text: str, width: int, keep_end: bool, ascii_only: bool) -> str:

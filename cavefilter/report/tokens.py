@@ -39,12 +39,10 @@ _BOUNDARY = re.compile(r"\n(?=[ \t]{0,200}[^\s/])")
 @dataclass(frozen=True)
 class Counter:
     count: Callable[[str], int]
-    # Completes "Tokens: ...".
-    label: str
     estimated: bool
 
 
-ESTIMATE = Counter(estimate.tokens, ESTIMATED_LABEL, estimated=True)
+ESTIMATE = Counter(estimate.tokens, estimated=True)
 
 
 def counter(download: bool = False) -> Counter:
@@ -67,11 +65,7 @@ def _tiktoken_counter(folder: str) -> Counter:
             del os.environ["TIKTOKEN_CACHE_DIR"]
         else:
             os.environ["TIKTOKEN_CACHE_DIR"] = previous
-
-    def count(text: str) -> int:
-        return sum(len(encode(piece)) for piece in pieces(text))
-
-    return Counter(count, COUNTED_LABEL, estimated=False)
+    return Counter(lambda text: sum(len(encode(each)) for each in pieces(text)), estimated=False)
 
 
 def pieces(text: str) -> Iterator[str]:
@@ -101,7 +95,9 @@ def find_vocabulary() -> str | None:
 
 def download_vocabulary() -> str | None:
     """Return the folder that now holds it, or None. A failure is not tried again for some hours."""
-    from http.client import HTTPException  # slow to load, and needed only once
+    # These are slow to load, and needed only once.
+    from http.client import HTTPException
+    from urllib.request import urlopen
 
     url = os.environ.get(URL_VARIABLE, URL)
     attempt = os.path.join(_own_folder(), "attempt-" + hashlib.sha256(url.encode()).hexdigest()[:8])
@@ -110,7 +106,8 @@ def download_vocabulary() -> str | None:
     try:
         # Noted first: where nothing can be written, there is no point in downloading.
         write_atomically(attempt, b"")
-        data = _fetch(url)
+        with urlopen(url, timeout=PATIENCE_SECONDS) as response:
+            data = response.read(_LARGEST_BYTES)
         if not _is_intact(data):
             return None
         write_atomically(os.path.join(_own_folder(), FILE_NAME), data)
@@ -133,10 +130,3 @@ def _is_recent(path: str) -> bool:
         return 0 <= time.time() - os.stat(path).st_mtime + 1 < RETRY_SECONDS
     except OSError:
         return False
-
-
-def _fetch(url: str) -> bytes:
-    from urllib.request import urlopen  # slow to load, and needed only once
-
-    with urlopen(url, timeout=PATIENCE_SECONDS) as response:
-        return bytes(response.read(_LARGEST_BYTES))

@@ -1,32 +1,31 @@
 """What a report says, apart from how a terminal or a page draws it.
 
-All strings are plain text. In subtitles, details and notes, a command may stand in backticks.
+All strings are plain text. In titles of sections, details and notes, code may stand in backticks.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from cavefilter.report.figures import dollars
+from cavefilter.report.figures import dollars, folder_label
 
 # What an amount stands for, which decides its colour. A saving below zero is drawn as a loss.
 Tone = Literal["spend", "saving", "loss", "plain"]
+_LOSSES_SHOWN = 5
 
 
 def tone_of_saving(amount: float) -> Tone:
     return "loss" if amount < 0 else "saving" if amount else "plain"
 
 
-@dataclass(frozen=True)
-class Figure:
+class Figure(NamedTuple):
     label: str
     value: str
     detail: str = ""
     tone: Tone = "plain"
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(NamedTuple):
     cells: Sequence[str]
     # The length of the row's bar.
     value: float = 0
@@ -34,6 +33,11 @@ class Row:
     is_detail: bool = False
     # A line under the row that is never shortened, for what the reader may want to copy.
     second_line: str = ""
+
+
+def key_label(group: str, key: str) -> str:
+    """Return the first cell of the row for one project, day, model or the like."""
+    return folder_label(key) if group == "project" else key or "(none)"
 
 
 @dataclass(frozen=True)
@@ -44,15 +48,24 @@ class Table:
     # The column that the bars stand for, if there are any.
     measure: str = ""
     tone: Tone = "spend"
-    # What the first column holds. Paths are shortened from the left, and days get a chart.
-    keys: Literal["names", "paths", "days"] = "names"
+    # What each row is. A "project" is shortened from the left, and a "day" table gets a chart.
+    group: str = ""
     # How that chart writes a value.
     unit: Callable[[float], str] = dollars
     # How many columns, from the left, hold words rather than numbers.
     text_columns: int = 1
     note: str = ""
-    # On a page, a long table shows only its first rows at first.
-    folds: bool = True
+    # If set, only so many rows show at first. A page folds the rest away, and a terminal names the
+    # command that prints them.
+    limit: int = 0
+
+    @property
+    def first_rows(self) -> Sequence[Row]:
+        if not self.limit or self.group == "day":
+            return self.rows[-self.limit :]
+        # The worst losses rank last, but must not be what is left out.
+        losses = [row for row in self.rows[self.limit :] if row.value < 0]
+        return [*self.rows[: self.limit], *losses[-_LOSSES_SHOWN:]]
 
     @property
     def extent(self) -> tuple[float, float]:
@@ -61,16 +74,14 @@ class Table:
         return -min(values), max(values) - min(values) or 1
 
 
-@dataclass(frozen=True)
-class Action:
+class Action(NamedTuple):
     title: str
     saving: str
     command: str
     detail: str = ""
 
 
-@dataclass(frozen=True)
-class Actions:
+class Actions(NamedTuple):
     """Things to do. Nothing in them is ever shortened, so that their commands can be copied."""
 
     title: str
@@ -78,9 +89,8 @@ class Actions:
     note: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Moment:
-    """One request of a conversation."""
+class Point(NamedTuple):
+    """One request in the chart of a conversation."""
 
     time: float
     tokens: int
@@ -90,17 +100,15 @@ class Moment:
     miss_dollars: float = 0
 
 
-@dataclass(frozen=True)
-class Curve:
+class Curve(NamedTuple):
     title: str
     second_line: str
     detail: str
-    moments: Sequence[Moment]
+    points: Sequence[Point]
 
 
-@dataclass(frozen=True)
-class Curves:
-    """Charts of contexts over time, on one scale. A terminal leaves them out."""
+class Curves(NamedTuple):
+    """Charts of context size over time, on one scale. Only a page has them."""
 
     title: str
     curves: Sequence[Curve]
@@ -112,6 +120,7 @@ Section = Table | Actions | Curves
 
 @dataclass(frozen=True)
 class View:
+    # The command that makes the report, such as "cavefilter bill".
     title: str
     subtitle: str = ""
     # The answer, which has to fit the first screen of a phone: figures, then a few short sections.

@@ -55,18 +55,18 @@ def test_a_window_saves_the_carrying_less_the_compaction(log, tune):
     compaction = FIXED * READ + 6000 * OUTPUT + (after - FIXED) * WRITE_5M
     look_ups = 3 * ((start + after) / 2 * READ + 150 * OUTPUT)
     saved = 99 * (170_000 - after) * READ - compaction - look_ups
-    lever = found["levers"]["window-200k"]
-    assert lever["dollars"] == pytest.approx(saved, abs=0.001)
-    assert lever["share"] == pytest.approx(saved / found["dollars"], abs=0.001)
-    assert lever["low"]["dollars"] < lever["dollars"] < lever["high"]["dollars"]
-    assert lever["more_compactions"] == 1
+    choice = found["levers"]["window-200k"]
+    assert choice["dollars"] == pytest.approx(saved, abs=0.001)
+    assert choice["share"] == pytest.approx(saved / found["dollars"], abs=0.001)
+    assert choice["low"]["dollars"] < choice["dollars"] < choice["high"]["dollars"]
+    assert choice["more_compactions"] == 1
     assert found["levers"]["window-300k"]["dollars"] == 0
 
 
 def test_a_compaction_at_the_very_end_is_a_loss(log, tune, report):
     talk(log, [FIXED, 170_000])
-    lever = tune()["levers"]["window-200k"]
-    assert (lever["dollars"] < 0, lever["share"]) == (True, 0)
+    choice = tune()["levers"]["window-200k"]
+    assert (choice["dollars"] < 0, choice["share"]) == (True, 0)
     assert "little to gain" in report("tune")
 
 
@@ -99,9 +99,9 @@ def test_a_real_compaction_is_not_needed_after_an_earlier_one(log, tune):
 
 def test_the_clients_idle_compaction_takes_part_of_the_saving(log, tune, report):
     talk(log, [FIXED, *range(300_000, 310_000, 1000)], pause=7200, hour=True)
-    lever = tune()["levers"]["window-300k"]
-    assert lever["low"] == lever["beyond_idle_compaction"]
-    assert lever["low"]["dollars"] < lever["dollars"] / 4
+    choice = tune()["levers"]["window-300k"]
+    assert choice["low"] == choice["beyond_idle_compaction"]
+    assert choice["low"]["dollars"] < choice["dollars"] / 4
     assert "while you are away" in flowed(report("tune"))
 
 
@@ -238,11 +238,11 @@ def test_a_cache_lifetime_that_is_in_use_already_saves_nothing_more(log, tune):
 def test_the_cache_lifetime_follows_the_pauses(log, tune):
     sizes = range(FIXED, 40_000, 1000)
     talk(log, sizes, pause=600)
-    lever = tune()["levers"]["cache-ttl"]
+    choice = tune()["levers"]["cache-ttl"]
     rescued = 0.9 * sum(sizes[:-1])
     cost = rescued * READ + (sum(sizes) - rescued) * WRITE_1H
-    assert lever["settings"] == {"promptCacheTtl": "1h"}
-    assert lever["dollars"] == pytest.approx(sum(sizes) * WRITE_5M - cost, abs=0.001)
+    assert choice["settings"] == {"promptCacheTtl": "1h"}
+    assert choice["dollars"] == pytest.approx(sum(sizes) * WRITE_5M - cost, abs=0.001)
 
     log.path.unlink()
     talk(log, sizes, hour=True)

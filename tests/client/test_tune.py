@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from cavefilter.agents.claude_code import levers
+from cavefilter.agents.claude_code import tuning
 from tests.support.client import asks_for_summary, bash, drive, session
 from tests.support.product import git, run
 from tests.support.transcript import Transcript
@@ -91,16 +91,16 @@ def test_the_window_brings_a_compaction_at_its_margin(project, home, name, windo
                 assert "Untracked files: new.txt" in turn.results[0].text
         return found
 
-    edge = window - levers.WINDOW_MARGIN
+    edge = window - tuning.WINDOW_MARGIN
     succeed(project, "init")
     succeed(project, "tune", "--apply", name, *flags)
     assert compactions([edge - 2000, edge + 2000]) == [0, 1]
-    for variable in () if flags else levers.VARIABLES["autoCompactWindow"]:
+    for variable in () if flags else tuning.VARIABLES["autoCompactWindow"]:
         env = {variable: "900000" if variable.endswith("WINDOW") else "1"}
         assert compactions([edge + 2000], **env) == [0]
         said = run("tune", "--apply", name, cwd=project, env=env).stdout.decode()
         assert f"{variable} is set in your environment" in said
     succeed(project, "tune", "--undo", *flags)
     assert compactions([edge + 2000]) == [0]
-    edge = levers.DEFAULT_WINDOW - levers.WINDOW_MARGIN
+    edge = tuning.DEFAULT_WINDOW - tuning.WINDOW_MARGIN
     assert flags or compactions([edge - 2000, edge + 2000]) == [0, 1]

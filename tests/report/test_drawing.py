@@ -11,11 +11,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cavefilter.commands import context_line
+from cavefilter.commands import status_line
 from cavefilter.report import page, terminal
 from cavefilter.report.figures import project_names
 from cavefilter.report.selection import parse_since
-from cavefilter.report.view import Moment, Row, Table, View
+from cavefilter.report.view import Point, Row, Table, View
 
 
 def drawn(capsys, names, **options):
@@ -32,7 +32,7 @@ def test_bars_give_way_to_a_name_that_would_fit_without_them(capsys, monkeypatch
 
 def test_projects_that_end_alike_are_told_apart(capsys):
     folders = [f"/{client}/{'deep/' * 13}app" for client in ("acme", "bolt")]
-    text = drawn(capsys, folders, keys="paths")
+    text = drawn(capsys, folders, group="project")
     assert text.count("…") == 2 and all(folder in text for folder in folders)
     names = project_names(["/a/app", "/b/app", "/app", "/b/lib", "/b/lib", ""])
     assert list(names.values()) == ["a/app", "b/app", "/app", "lib", "(none)"]
@@ -48,9 +48,12 @@ def test_an_age_may_be_spelled_out(typed):
 )
 def test_a_chart_covers_the_whole_period(days, period):
     last = date(2026, 8, 20)
-    found, columns = page.calendar({last: 2} | {last - timedelta(days): 3})
-    assert (found, sum(column.value for column in columns)) == (period, 5 if days else 3)
-    assert 2 <= sum(bool(column.tick) for column in columns) <= 4
+    by_day = {last: 2} | {last - timedelta(days): 3}
+    found, totals = page.calendar(by_day)
+    assert (found, sum(totals.values())) == (period, 5 if days else 3)
+    rows = [Row((str(day), ""), value) for day, value in by_day.items()]
+    drawn = page.render(View("", sections=[Table("", ("Day", "Cost"), rows, "Cost", group="day")]))
+    assert 2 <= len(re.findall(r"<span>[\w ]+</span></div>", drawn)) <= 4
 
 
 @given(st.floats(-1e9, 0), st.floats(0, 1e9))
@@ -63,9 +66,9 @@ def test_gridlines_are_few_and_round_and_span_the_values(low, high):
 
 @given(st.lists(st.tuples(st.integers(0, 1000), st.floats(0, 50)), min_size=1, max_size=60))
 def test_marks_never_overlap_and_lose_no_cost(misses):
-    moments = [Moment(at, size, False, "idle", cost) for at, (size, cost) in enumerate(misses)]
+    points = [Point(at, size, False, "idle", cost) for at, (size, cost) in enumerate(misses)]
     total = sum(cost for _, cost in misses)
-    marks = page.marks(moments, page.positions(moments), 1000, total)
+    marks = page.marks(points, page.positions(points), 1000, total)
     assert sum(mark.dollars for mark in marks) == pytest.approx(total)
     assert sum(mark.misses for mark in marks) == len(misses)
     assert not any(one.overlaps(other) for one, other in combinations(marks, 2))
@@ -87,5 +90,5 @@ def test_the_status_line_shows_the_plans_meter(monkeypatch, capsys, used, resets
     }
     given = json.dumps({"transcript_path": "none.jsonl", "rate_limits": limits})
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(given.encode())))
-    context_line.show()
+    status_line.show()
     assert re.fullmatch(f"context: no reply yet{ending}\n", capsys.readouterr().out)

@@ -45,7 +45,7 @@ def mirror(monkeypatch):
 
 def test_the_network_is_used_only_when_asked(mirror):
     counter = tokens.counter()
-    assert counter.estimated and "estimate" in counter.label
+    assert counter.estimated
     assert counter.count("some words here") > 0
     assert mirror.requests == 0
 
@@ -59,7 +59,7 @@ def test_a_download_is_kept_and_handed_to_tiktoken(mirror, monkeypatch):
 
     monkeypatch.setattr(tiktoken, "get_encoding", get_encoding)
     counter = tokens.counter(download=True)
-    assert not counter.estimated and "stand-in" in counter.label
+    assert not counter.estimated
     assert counter.count("é<|endoftext|>") == 15
     assert not tokens.counter(download=True).estimated
     assert mirror.requests == 1

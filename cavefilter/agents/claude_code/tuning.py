@@ -1,0 +1,100 @@
+"""Claude Code's settings that lower the bill. The client tests check each against the client."""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from cavefilter.agents.claude_code.permissions.sources import Source, Sources
+from cavefilter.model.setup import Setting
+from cavefilter.model.tuning import Configured
+from cavefilter.model.usage import LONG_CACHE_SECONDS, SHORT_CACHE_SECONDS
+
+DEFAULT_WINDOW, LARGEST_WINDOW = 400_000, 1_000_000
+WINDOW_MARGIN = 33_000
+# As reported by users. It needs the 1-hour cache, and a flag from the server.
+IDLE_COMPACTION = (200_000, 54 * 60)
+_SMALLEST_WINDOW, _WINDOW_WITHOUT_1M = 100_000, 200_000
+_WINDOW, _LIFETIME, _ENABLED = "autoCompactWindow", "promptCacheTtl", "autoCompactEnabled"
+_LIFETIMES = {"5m": SHORT_CACHE_SECONDS, "1h": LONG_CACHE_SECONDS}
+_WINDOW_VARIABLE = "CLAUDE_CODE_AUTO_COMPACT_WINDOW"
+_NEVER_COMPACT = ("DISABLE_AUTO_COMPACT", "DISABLE_COMPACT")
+_LIFETIME_VARIABLE, _SHORT_CACHE = "CLAUDE_CODE_PROMPT_CACHE_TTL", "FORCE_PROMPT_CACHING_5M"
+# The variables that win over a key.
+VARIABLES = {
+    _WINDOW: (_WINDOW_VARIABLE, *_NEVER_COMPACT),
+    _LIFETIME: (_LIFETIME_VARIABLE, _SHORT_CACHE),
+}
+
+
+def settings(window: int, cache_seconds: int) -> list[Setting]:
+    found = [Setting((_WINDOW,), window)] if window else []
+    return found + [Setting((_LIFETIME,), k) for k, s in _LIFETIMES.items() if s == cache_seconds]
+
+
+def configured(project: str) -> Configured:
+    sources = _loaded(project)
+    lifetime = _variable(sources, _LIFETIME_VARIABLE)[0] or _key(sources, _LIFETIME)[0]
+    lifetime = "5m" if _variable(sources, _SHORT_CACHE)[0] else str(lifetime)
+    return _window(sources)._replace(cache_seconds=_LIFETIMES.get(lifetime, 0))
+
+
+def _window(sources: Sequence[Source]) -> Configured:
+    found = Configured()
+    value, origin = _key(sources, _WINDOW)
+    if type(value) is int and _SMALLEST_WINDOW <= value <= LARGEST_WINDOW:
+        found = Configured(value, origin)
+    value, origin = _variable(sources, _WINDOW_VARIABLE)
+    if value.isdecimal():
+        tokens = int(min(max(float(value), _SMALLEST_WINDOW), LARGEST_WINDOW))
+        found = Configured(tokens, origin, is_window_fixed=True)
+    value, origin = _key(sources, _ENABLED)
+    switches = [(value is False, origin), *(_variable(sources, name) for name in _NEVER_COMPACT)]
+    for is_off, origin in switches:
+        if is_off:
+            found = Configured(LARGEST_WINDOW, origin, is_window_fixed=True)
+    value, origin = _variable(sources, "CLAUDE_CODE_DISABLE_1M_CONTEXT")
+    if value and not 0 < found.window <= _WINDOW_WITHOUT_1M:
+        found = Configured(_WINDOW_WITHOUT_1M, origin)
+    return found
+
+
+def overrides(path: str, settings: Sequence[Setting]) -> Iterator[str]:
+    sources = _loaded(os.getcwd())
+    is_project = os.path.basename(path) != "settings.json"
+    lower = ("user", "project") if is_project else ("user",)
+    for setting in settings:
+        key = setting.name
+        for source in sources:
+            differs = source.settings.get(key, setting.value) != setting.value
+            if differs and source.scope not in lower and source.name != path:
+                yield f"{source.name} sets {key} too, and wins."
+        for variable in VARIABLES.get(key, ()):
+            for place, _ in _places_that_set(sources, variable):
+                yield f"{variable} is set in {place}, and wins over {key}."
+        if key == _WINDOW and _key(sources, _ENABLED)[0] is False:
+            yield f"{_ENABLED} is false, so {key} has no effect."
+
+
+def _loaded(project: str) -> list[Source]:
+    sources = Sources(project)
+    loaded = filter(sources.is_loaded, sources.all)
+    return [source for source in loaded if project or source.scope not in ("project", "local")]
+
+
+def _key(sources: Sequence[Source], key: str) -> tuple[Any, str]:
+    """Return the value in force, and where it comes from."""
+    found = [(s.settings[key], f"{key} in {s.name}") for s in sources if key in s.settings]
+    return found[-1] if found else (None, "")
+
+
+def _variable(sources: Sequence[Source], name: str) -> tuple[str, str]:
+    found = [(value, f"{name} in {place}") for place, value in _places_that_set(sources, name)]
+    return found[-1] if found else ("", "")
+
+
+def _places_that_set(sources: Sequence[Source], name: str) -> Iterator[tuple[str, str]]:
+    places = {"your environment": os.environ, **{s.name: s.table("env") for s in sources}}
+    for place, variables in places.items():
+        value = str(variables.get(name, "")).strip().lower()
+        if value not in ("", "0", "false"):
+            yield place, value

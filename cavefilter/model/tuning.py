@@ -1,0 +1,37 @@
+"""What `tune` needs to know of an agent's settings."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Protocol
+
+from cavefilter.model.setup import Setting
+
+
+class Configured(NamedTuple):
+    """What the user has told the client. Zero stands for nothing."""
+
+    window: int = 0
+    # The key or variable that sets the window, and where: "autoCompactWindow in /a/settings.json".
+    window_origin: str = ""
+    # Whether that wins over the key that `tune` would write.
+    is_window_fixed: bool = False
+    cache_seconds: int = 0
+
+
+class Tuning(Protocol):
+    """An adapter's `tuning` module."""
+
+    DEFAULT_WINDOW: int
+    LARGEST_WINDOW: int
+    # The client compacts this many tokens short of its window.
+    WINDOW_MARGIN: int
+    # It may also compact by itself from this many tokens on, after a pause of this many seconds.
+    IDLE_COMPACTION: tuple[int, int]
+
+    def settings(self, window: int, cache_seconds: int) -> list[Setting]:
+        """Return what sets these two. One that is zero is left out."""
+
+    def configured(self, project: str) -> Configured:
+        """What holds in this project, or with "" wherever a project sets nothing of its own."""
+
+    def overrides(self, path: str, settings: Sequence[Setting]) -> Iterator[str]:
+        """Say what keeps `settings`, written to `path`, from having their effect in this folder."""
