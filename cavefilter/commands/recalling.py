@@ -276,7 +276,8 @@ def matching(
         *lines, rest = (rest + text).split("\n")
         hits: list[str] = []
         for line in lines:
-            if pattern.search(line, start):
+            # So that `$` matches at the end of a Windows line too.
+            if pattern.search(line, start) or (line[-1:] == "\r" and pattern.search(line[:-1])):
                 hits += _hits(number, line, pattern, start, len(line))
             number, start = number + 1, 0
         if len(rest) > 2 * _OVERLAP_CHARS:

@@ -50,8 +50,8 @@ class Engine(Stores):
             self._give_up(call)
         if call.context and call.limits and not call.limits.is_sure:
             self.context(call.context, call.time).note_missed()
-        if call.transcript and not call.sealed_for:
-            expiry.keep(self.root, "\n".join(new.texts or output.texts), call.transcript)
+        if call.transcript and (not call.sealed_for or os.path.exists(call.transcript)):
+            expiry.keep(self.originals, "\n".join(new.texts or output.texts), call.transcript)
         return new
 
     take = handle_result

@@ -1,4 +1,4 @@
-"""Searches what a conversation held before its compactions. A hit reads:
+"""`recall --earlier`: searches what a conversation held before its compactions. A hit reads:
 
 Dec 25 17:28 result of `cat port` [cavefilter recall --item fd257398]
   staging port 48213
@@ -34,7 +34,7 @@ def pages(items: Iterable[Item], pattern: re.Pattern[str]) -> Iterator[tuple[int
     """Each hit after the number of its page, and a None for each megabyte that was searched."""
     page, used, searched, seen = 1, 0, 0, set()
     for item in items:
-        lines = _excerpt(item.text, pattern)
+        lines = _excerpt(item.text.replace("\r\n", "\n"), pattern)
         megabytes, searched = divmod(searched + len(item.text) + _ROW_CHARS, 1 << 20)
         yield from [None] * megabytes
         if not lines or (item.tool and re.search(r"recall +--(earlier|item)", item.tool.command)):

@@ -1,8 +1,8 @@
 """Keeps the data folder within its age and size limits.
 
 An original is exempt from the age limit while a transcript that names it exists. For that, each
-transcript has a file in `owners/`, whose lines are the format's version, some ids, a tab and the
-transcript's path.
+transcript has a file in `owners/`, whose lines are the format's version, some originals' file
+names, a tab and the transcript's path.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from cavefilter.base.files import (
     write_atomically,
 )
 from cavefilter.model.markers import ids_in
-from cavefilter.store.originals import ORIGINALS, SEALED, SHOWN, is_sealed
+from cavefilter.store.originals import ORIGINALS, SEALED, SHOWN, Originals
 
 OWNERS = "owners"
 _DAY = 86_400
@@ -34,9 +34,9 @@ _SKEW_SECONDS = 60
 _INHERITED_BYTES = 8 << 20
 
 
-def keep(root: str, text: str, transcript: str) -> None:
+def keep(originals: Originals, text: str, transcript: str) -> None:
     """Keep the originals that the markers in `text` name, for as long as `transcript` exists."""
-    path = os.path.join(root, OWNERS, digest(encode(transcript)))
+    path = os.path.join(originals.root, OWNERS, digest(encode(transcript)))
     is_new = not os.path.exists(path)
     try:
         # A fork begins with its parent's markers, and may outlive it.
@@ -44,8 +44,10 @@ def keep(root: str, text: str, transcript: str) -> None:
             with open(transcript, "rb") as file:
                 file.seek(max(os.path.getsize(transcript) - _INHERITED_BYTES, 0))
                 text += file.read().decode("latin-1")
-        if (ids := [key for key in ids_in(text) if not is_sealed(key)]) or is_new:
-            append(path, encode(f"\n1 {' '.join(ids)}\t{os.path.abspath(transcript)}"))
+        # A sealed original's name does not tell its id, which is its key.
+        names = " ".join(os.path.basename(originals.path(key)) for key in ids_in(text))
+        if names or is_new:
+            append(path, encode(f"\n1 {names}\t{os.path.abspath(transcript)}"))
     except OSError:  # the age limit then applies
         pass
 
@@ -79,8 +81,8 @@ def sweep(root: str, now: float, max_days: float, max_bytes: int, newest: str = 
     for folder in ("sessions", "backoff", "uncounted"):
         _expire(root, folder, oldest)
     resumable = _resumable(root, oldest)
-    originals = _expire(root, ORIGINALS, oldest, resumable) | _expire(root, SEALED, oldest)
-    shown = _expire(root, SHOWN, oldest, resumable)
+    plain, sealed, shown = (_expire(root, f, oldest, resumable) for f in (ORIGINALS, SEALED, SHOWN))
+    originals = plain | sealed
     sizes = {path: status.st_size for path, status in originals.items()}
     for path, status in shown.items():
         original = os.path.join(root, ORIGINALS, os.path.basename(path))
@@ -111,12 +113,12 @@ def _eviction_order(
 
 
 def _resumable(root: str, oldest: float) -> set[str]:
-    """The ids of the originals that a conversation with a transcript has been shown."""
+    """The file names of the originals that a conversation with a transcript has been shown."""
     kept: set[str] = set()
     for path, status in _files(root, OWNERS).items():
         lines = [line.partition("\t") for line in decode(read_bytes(path)).split("\n")]
         if any(map(os.path.exists, {transcript for _, _, transcript in lines})):
-            kept.update(key for ids, _, _ in lines if ids[:2] == "1 " for key in ids[2:].split())
+            kept.update(*(names[2:].split() for names, _, _ in lines if names.startswith("1 ")))
         elif status.st_mtime < oldest:  # a newer one's transcript may be yet to be written
             remove(path)
     return kept

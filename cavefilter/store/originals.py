@@ -40,7 +40,7 @@ class Origin:
 
 class Originals:
     def __init__(self, root: str, max_bytes: int) -> None:
-        self._root = root
+        self.root = root
         self._max_bytes = max_bytes
 
     def save(self, data: bytes, origin: Origin, sealed_for: str = "") -> str:
@@ -65,7 +65,7 @@ class Originals:
         content = _packed(packing, hasher.hexdigest(), origin, chunks())
         if sealed_for:
             key = os.urandom(_SEALED_ID_DIGITS // 2).hex()
-            path = os.path.join(self._root, SEALED, f"{sealed_for}-{digest(encode(key))}")
+            path = os.path.join(self.root, SEALED, f"{sealed_for}-{digest(encode(key))}")
             content = _ciphered(content, key)
         else:
             key = self._id_for(hasher.hexdigest())
@@ -114,26 +114,26 @@ class Originals:
         """Keep what the model saw, for `cavefilter cuts`. A failure loses only this record."""
         try:
             content = b"1 %d\n%b" % (original_bytes, encode(shown))
-            files.write_atomically(os.path.join(self._root, SHOWN, key), content)
+            files.write_atomically(os.path.join(self.root, SHOWN, key), content)
         except OSError:
             pass
 
     def shown(self, key: str) -> tuple[int, str] | None:
         """The original's size in bytes, and the text that was shown in its place."""
-        path = os.path.join(self._root, SHOWN, os.path.basename(key))
+        path = os.path.join(self.root, SHOWN, os.path.basename(key))
         header, _, shown = files.read_bytes(path).partition(b"\n")
         version, _, size = header.partition(b" ")
         return (int(size), decode(shown)) if version == b"1" and size.isdigit() else None
 
     def delete_sealed(self, conversation: str) -> None:
-        for path in files_in(self._root, SEALED):
+        for path in files_in(self.root, SEALED):
             if os.path.basename(path).startswith(f"{conversation}-"):
                 remove(path)
 
     def newest_first(self) -> list[str]:
         made = {}
         try:
-            for entry in os.scandir(os.path.join(self._root, ORIGINALS)):
+            for entry in os.scandir(os.path.join(self.root, ORIGINALS)):
                 if "." not in entry.name:
                     made[entry.name] = entry.stat().st_mtime_ns
         except OSError:  # a sweep is going on, or there is no store
@@ -141,8 +141,8 @@ class Originals:
         return sorted(made, key=made.__getitem__, reverse=True)
 
     def path(self, key: str) -> str:
-        sealed = files_in(self._root, SEALED) if is_sealed(key) else []
-        plain = os.path.join(self._root, ORIGINALS, os.path.basename(key))
+        sealed = files_in(self.root, SEALED) if is_sealed(key) else []
+        plain = os.path.join(self.root, ORIGINALS, os.path.basename(key))
         return next((path for path in sealed if path.endswith(digest(encode(key)))), plain)
 
     def _id_for(self, full_hash: str) -> str:

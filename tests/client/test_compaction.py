@@ -153,15 +153,19 @@ def test_what_another_mod_dropped_is_found(tmp_path, home, thrifty, kept):
     }.items():
         (mod / name).parent.mkdir(parents=True, exist_ok=True)
         (mod / name).write_text(text)
+    (tmp_path / "big.py").write_text("\n".join(source(300)) + "\n")
+    read = Call("Read", {"file_path": str(tmp_path / "big.py")})
     with session(tmp_path, home=home, approve=True, args=["--plugin-dir", str(mod)]) as talk:
         for port in (48213, 48214):
-            talk.say("Work.", [bash(f"expr {port - 1} + 1"), *STEPS[:1]])
+            talk.say("Work.", [read, bash(f"expr {port - 1} + 1"), *STEPS[:1]])
             talk.say("/compact")
         search = f"{shlex.quote(str(CAVEFILTER))} recall --earlier '^4821[34]|summed'"
-        turn = talk.say("Look.", [bash(search)])
+        turn = talk.say("Look.", [bash(search), read])
     opening = json.dumps(turn.requests[0])
     assert "A mod summed it up." in opening
     assert "48214" not in opening
+    assert opening.count("recall --earlier") == 1
+    assert source(300)[200] in turn.results[1].text
     assert re.findall(r"4821[34]$|summed", turn.results[0].text, re.M) == [
         "48214",
         "summed",

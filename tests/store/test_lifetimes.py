@@ -118,6 +118,16 @@ def test_an_ephemeral_conversation_can_recall_but_leaves_nothing_readable(tmp_pa
     assert [original(key) for key in (*keys, other)] == [None, None, HITS]
 
 
+def test_an_encrypted_original_lives_as_long_as_a_transcript_that_names_it(tmp_path):
+    (transcript := tmp_path / "log.jsonl").touch()
+    key = recall_id(Caller(is_ephemeral=True, transcript=str(transcript)).run(GREP, HITS))
+    sweep(days_later=300)
+    assert (original(key), files_holding(key)) == (HITS, [])
+    transcript.unlink()
+    sweep(days_later=300)
+    assert original(key) is None
+
+
 def test_an_ephemeral_conversation_gets_the_whole_output_by_asking_again():
     caller = Caller(is_ephemeral=True)
     assert [caller.run(GREP, HITS) == HITS for _ in range(2)] == [False, True]

@@ -89,6 +89,10 @@ def test_a_hit_is_found_wherever_a_long_line_is_divided(at, size):
     assert re.fullmatch("1:…?a*néa*…?\n2:b\n", found.decode())
 
 
+def test_grep_finds_the_end_of_a_windows_line():
+    assert next(matching([b"ok\r\nfailed\r\n"], re.compile("failed$"), 1)) == b"2:failed\r\n"
+
+
 def test_a_pattern_that_backtracks_is_stopped():
     done = run("recall", stored("some words here " * 1000), "--grep", r"(\w+\s*)+Error:")
     assert done.returncode == 1
