@@ -2,9 +2,6 @@
 
 import shutil
 import sys
-import tempfile
-from itertools import chain
-from typing import IO
 
 import click
 
@@ -13,6 +10,7 @@ from cavefilter.base.files import decode, encode
 from cavefilter.engine.compaction import FILTERED_BYTES
 from cavefilter.engine.core import Engine
 from cavefilter.model.call import Call
+from cavefilter.wrapper.streams import READ_SIZE, STDOUT, Stream
 
 
 @click.command("pipe")
@@ -48,34 +46,18 @@ def pipe_command(command: str, exit_code: int | None, no_cut: bool) -> None:
 
 
 def _compact_large(engine: Engine, start: bytes, call: Call) -> None:
-    """Spool the input. If the disk fills, print what was read; the caller copies the rest."""
-    source, sink = sys.stdin.buffer, sys.stdout.buffer
+    """Holds the input in a file. If the disk fills, it is printed as it is."""
     try:
-        spool = tempfile.NamedTemporaryFile(buffering=0, prefix="cavefilter-")  # noqa: SIM115
+        stream = Stream((STDOUT,))
     except OSError:
-        sink.write(start)
+        sys.stdout.buffer.write(start)
         return
-    with spool:
-        unwritten = b""
-        for chunk in chain([start], iter(lambda: source.read(1 << 20), b"")):
-            if unwritten := _write(spool.file, chunk):
-                break
-        else:
-            result = engine.compact_file(spool.name, call)
-            engine.enter(result.rows)
-            if result.changed:
-                sink.write(encode(result.text))
-                return
-        spool.seek(0)
-        shutil.copyfileobj(spool, sink)
-        sink.write(unwritten)
-
-
-def _write(file: IO[bytes], data: bytes) -> bytes:
-    """Whatever could not be written."""
-    try:
-        while data:
-            data = data[file.write(data) :]
-    except OSError:
-        pass
-    return data
+    stream.take(start)
+    while stream.holding and (block := sys.stdin.buffer.read(READ_SIZE)):
+        stream.take(block)
+    if stream.holding:
+        result = engine.compact_file(stream.path(), call)
+        engine.enter(result.rows)
+        stream.release(encode(result.text) if result.changed else None)
+    if stream.error:
+        raise stream.error

@@ -3,8 +3,6 @@
 import asyncio
 import logging
 import os
-import select
-import signal
 import socket
 import sys
 import threading
@@ -15,7 +13,7 @@ from typing import Self
 from aiohttp import web
 
 from cavefilter.base import places
-from cavefilter.model.exchange import NO_PROXY, with_loopback
+from cavefilter.model.exchange import LOOPBACK
 from cavefilter.proxy.apis import Api
 from cavefilter.proxy.compact import Options
 from cavefilter.proxy.decisions import Unreadable
@@ -28,7 +26,6 @@ _WORKERS = 4
 # How long answers that are under way may go on once the proxy is told to stop.
 _GRACE_SECONDS = 2
 _WARNINGS_KEPT = 50
-
 _TICK_SECONDS = 0.1
 
 
@@ -42,23 +39,21 @@ class Service:
     def __init__(
         self, port: int, api: Api, upstream: Upstream, options: Options, warn: Callable[[str], None]
     ) -> None:
-        self.api = api
         self.upstream = upstream
         # How many requests it served; known once it has stopped.
         self.requests = 0
-        self._root = places.data_dir()
         self._warn = warn
         self._warned: set[str] = set()
-        self._editor = Editor(self._root, api, options, self._warn_once)
+        self._editor = Editor(places.data_dir(), api, options, self._warn_once)
         try:
             self._editor.decisions.load([b""])
-            self._socket = socket.create_server(("127.0.0.1", port))
+            self._socket = socket.create_server((LOOPBACK, port))
         except Unreadable as error:
             raise CannotStart(str(error)) from None
         except OSError as error:
             cause = os.strerror(error.errno or 0)
             raise CannotStart(f"cannot listen on port {port}: {cause}") from None
-        self.url = f"http://127.0.0.1:{self._socket.getsockname()[1]}{api.base_path}"
+        self.url = f"http://{LOOPBACK}:{self._socket.getsockname()[1]}{api.base_path}"
         self._stop: Future[None] = Future()
         self._thread = threading.Thread(target=self._run, daemon=True)
 
@@ -77,11 +72,16 @@ class Service:
 
         Returns its exit status, or minus the signal that ended it. Raises CannotRun.
         """
-        variables = reaching_loopback(variables)
         if sys.platform == "win32":
             with self:
                 return windows.replace(argv, variables)
-        return _run_on_posix(argv, variables, self)
+        # It comes first, so that our threads inherit the signal mask that it sets.
+        client = process.Child(argv, variables, {})
+        with self:
+            # A full-screen client reads Ctrl-Z itself and stops, while the shell waits for us.
+            while (status := client.poll(follows_stops=os.isatty(0))) is None:
+                client.wait(_TICK_SECONDS)
+        return status
 
     def _run(self) -> None:
         with self._socket, ThreadPoolExecutor(_WORKERS) as workers:
@@ -123,35 +123,3 @@ class _FaultLog(logging.Logger):
     def handle(self, record: logging.LogRecord) -> None:
         error = record.exc_info[1] if record.exc_info else None
         self._warn(f"a request failed in the proxy: {type(error).__name__}")
-
-
-def reaching_loopback(variables: dict[str, str]) -> dict[str, str]:
-    """Or the client might send its key, unencrypted, to a company's proxy instead of to us.
-
-    It is set even where we see no such proxy, since a client has settings of its own.
-    """
-    given = {name: variables.get(name) or variables.get(name.swapcase(), "") for name in NO_PROXY}
-    return variables | {name: with_loopback(hosts) for name, hosts in given.items()}
-
-
-def _run_on_posix(argv: list[str], variables: dict[str, str], service: Service) -> int:
-    from cavefilter.wrapper.signals import Signals  # not on Windows
-
-    # This blocks the signals, and the proxy's threads inherit that: only this thread gets them.
-    signals = Signals()
-    options = os.WNOHANG | (os.WUNTRACED if os.isatty(0) else 0)
-    with service:
-        pid = process.spawn(argv, variables, {}, signals.callers_mask)
-        signals.forward_to(pid)
-        while True:
-            if select.select([signals.wakeup], [], [], _TICK_SECONDS)[0]:
-                os.read(signals.wakeup, 4096)
-            signals.poll()
-            changed, status = os.waitpid(pid, options)
-            if changed and os.WIFSTOPPED(status):
-                # A full-screen client reads Ctrl-Z itself and stops; the shell waits for us.
-                signal.raise_signal(signal.SIGTSTP)
-                os.kill(pid, signal.SIGCONT)
-            elif changed:
-                signals.child_ended()
-                return os.waitstatus_to_exitcode(status)

@@ -1,19 +1,17 @@
-"""One wrapped command: what runs, how long its output may be held, and who will read it."""
+"""One wrapped command, on any system: how long its output is held, and what is printed for it."""
 
 from __future__ import annotations
 
 import os
+import stat
 import time
 
 from cavefilter import agents
 from cavefilter.base.files import decode, encode
+from cavefilter.config import Config
 from cavefilter.model import ticket
 from cavefilter.model.call import Call
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from cavefilter.config import Config
-    from cavefilter.wrapper.streams import Stream
+from cavefilter.wrapper.streams import Stream
 
 # At its timeout the client shows the output so far, so ours must be out well before.
 _SHARE_FOR_HOLDING = 0.7
@@ -21,61 +19,93 @@ _SHARE_WITH_COMPACTION = 0.85
 # Beside real output, less than this on stderr is a warning or two.
 _SHORT_STDERR = 1000
 _MOST_IN_MEMORY = 1 << 20
-# What the hook wraps only reads, and mostly ends within this time, so it is spared a watchdog.
-_QUICK_SECONDS = 0.05
+
+# How long a command must be silent before its last line counts as a question.
+_QUIET_SECONDS = 0.4
+_QUESTION_WORDS = (b"y/n", b"yes/no", b"press enter", b"press return", b"press any key")
+_OPEN_LINE_ENDINGS = (b"?", b":", b">", b"] ", b") ", b"$ ", b"# ", b": ", b"> ", b"? ", b"= ")
 
 
 class Job:
-    def __init__(self, argv: list[str], environment: dict[str, str], config: Config) -> None:
-        self.argv = argv
-        self.environment = environment
-        self.hold_seconds = config.number("wrapper.hold_seconds")
-        # On the monotonic clock: when compaction must give way to the raw output.
-        self.deadline = float("inf")
-        self._config = config
-        self._cwd = os.getcwd()
-        self._ticket = ticket.parse(os.environ.get(ticket.VARIABLE, ""))
-        self.unwatched_seconds = _QUICK_SECONDS if self._ticket else 0
-        if self._ticket and self._ticket.timeout_ms:
-            timeout = self._ticket.timeout_ms / 1000
-            self.hold_seconds = min(self.hold_seconds, timeout * _SHARE_FOR_HOLDING)
-            self.deadline = time.monotonic() + timeout * _SHARE_WITH_COMPACTION
+    """A subclass starts the command, and feeds its output to `streams`."""
 
-    def compact(self, streams: list[Stream], status: int) -> dict[Stream, bytes]:
+    def __init__(self, argv: list[str], config: Config) -> None:
+        self.streams: list[Stream] = []
+        self.ticket = ticket.parse(os.environ.get(ticket.VARIABLE, ""))
+        timeout = (self.ticket and self.ticket.timeout_ms / 1000) or float("inf")
+        # These times are on the monotonic clock.
+        self.started = self.last_output = time.monotonic()
+        hold_seconds = min(config.number("wrapper.hold_seconds"), timeout * _SHARE_FOR_HOLDING)
+        self.hold_until = self.started + hold_seconds
+        self.compact_until = self.started + timeout * _SHARE_WITH_COMPACTION
+        self._config = config
+        self._call = _call(argv, self.ticket)
+        mode = os.fstat(0).st_mode
+        self._can_be_answered = os.isatty(0) or stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)
+
+    def must_release(self) -> bool:
+        """Whether the output of the running command can be held no longer."""
+        now = time.monotonic()
+        if now >= self.hold_until or not all(stream.holding for stream in self.streams):
+            return True
+        return now - self.last_output >= _QUIET_SECONDS and self.awaits_answer()
+
+    def awaits_answer(self) -> bool:
+        return self._can_be_answered and any(ends_with_question(s.tail) for s in self.streams)
+
+    def compact(self, status: int) -> dict[Stream, bytes]:
         """What to print instead of the held output, for the streams where that is better."""
+        self._call.exit_code, self._call.failed = status, bool(status)
         try:
-            return self._compact(streams, self._call(status))
+            return self._compact()
         except Exception:  # our failure must not become the command's
             return {}
 
-    def _compact(self, streams: list[Stream], call: Call) -> dict[Stream, bytes]:
+    def release(self, forms: dict[Stream, bytes] | None = None) -> None:
+        for stream in self.streams:
+            stream.release(forms.get(stream) if forms else None)
+
+    def exit_status(self, status: int) -> int:
+        is_lost = any(stream.report_loss() for stream in self.streams)
+        return status or int(is_lost)
+
+    def _compact(self) -> dict[Stream, bytes]:
         from cavefilter.engine.core import Engine
 
         engine = Engine(self._config)
-        main = next((stream for stream in reversed(streams) if stream.spool.size), streams[-1])
+        main = next((each for each in reversed(self.streams) if each.size), self.streams[-1])
         forms = {}
-        for stream in streams:
-            spool = stream.spool
-            if not stream.holding or (stream is not main and spool.size < _SHORT_STDERR):
+        for stream in self.streams:
+            if not stream.holding or (stream is not main and stream.size < _SHORT_STDERR):
                 continue
-            if spool.size > _MOST_IN_MEMORY:
-                result = engine.compact_file(spool.path(), call)
+            if stream.size > _MOST_IN_MEMORY:
+                result = engine.compact_file(stream.path(), self._call)
             else:
-                result = engine.compact(decode(spool.whole()), call)
+                result = engine.compact(decode(stream.whole()), self._call)
             engine.enter(result.rows)
             if result.changed:
                 ends_line = result.text.endswith("\n") or not result.text
                 forms[stream] = encode(result.text if ends_line else result.text + "\n")
         return forms
 
-    def _call(self, status: int) -> Call:
-        call = Call("wrapper", argv=self.argv, exit_code=status, cwd=self._cwd)
-        call.provisional = True
-        if self._ticket:
-            call.agent = agents.DEFAULT  # only this agent's hook rewrites commands
-            call.limits = agents.part(call.agent, "limits").of_ticket(self._ticket)
-            call.context = self._ticket.context
-            call.may_cut = self._ticket.may_cut
-            call.again = self._ticket.again
-            call.is_ephemeral = self._ticket.is_ephemeral
-        return call
+
+def _call(argv: list[str], given: ticket.Ticket | None) -> Call:
+    call = Call("wrapper", argv=argv, cwd=os.getcwd(), provisional=True)
+    if given:
+        call.agent = agents.DEFAULT  # only this agent's hook rewrites commands
+        call.limits = agents.part(call.agent, "limits").of_ticket(given)
+        call.context = given.context
+        call.may_cut = given.may_cut
+        call.again = given.again
+        call.is_ephemeral = given.is_ephemeral
+    return call
+
+
+def ends_with_question(output: bytes) -> bool:
+    first, *coloured = output.lower().split(b"\x1b[")
+    text = first + b"".join(part.lstrip(b"0123456789;?")[1:] for part in coloured)
+    line = text.rstrip().rpartition(b"\n")[2]
+    if line.endswith(b"?") or any(words in line for words in _QUESTION_WORDS):
+        return True
+    # `pytest -v` leaves `file.py::test[1] ` open while the test runs.
+    return text.endswith(_OPEN_LINE_ENDINGS) and b"::" not in line

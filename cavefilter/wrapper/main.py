@@ -58,16 +58,13 @@ def _start_captured(argv: list[str], variables: dict[str, str]) -> Callable[[], 
         targets = streams.targets()
         if not (targets and claims(argv, settings, os.getcwd())):
             return None
-        from cavefilter.wrapper.job import Job
-
-        job = Job(argv, variables, settings)
         if _WINDOWS:
             from cavefilter.wrapper import windows
 
-            return windows.Capture(job, targets).finish
+            return windows.Capture(argv, variables, settings, targets).finish
         from cavefilter.wrapper.capture import Capture
 
-        return Capture(job, targets).finish
+        return Capture(argv, variables, settings, targets).finish
     except CannotRun:
         raise
     except Exception:  # our failure must not become the command's

@@ -1,4 +1,4 @@
-"""Starts a program as a shell would, and ends as it ended."""
+"""Starts a program as a shell would, passes signals on to it, and ends as it ended."""
 
 from __future__ import annotations
 
@@ -12,10 +12,7 @@ from cavefilter.model import ticket
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
-    from typing import TypeVar
-
-    Started = TypeVar("Started")
+    from collections.abc import Callable, Iterable, Sequence
 
 NOT_FOUND = 127
 NOT_EXECUTABLE = 126
@@ -24,12 +21,108 @@ _IGNORED_BY_PYTHON = ("SIGPIPE", "SIGXFSZ")
 # In the C locale, Python overwrites LC_CTYPE with one of these (PEP 538).
 _COERCED = ("C.UTF-8", "C.utf8", "UTF-8")
 _INITIAL_ENVIRONMENT = "/proc/self/environ"
+_FORWARDED = ("SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2", "SIGALRM")
 
 
 class CannotRun(Exception):
     def __init__(self, program: str, reason: str, status: int) -> None:
         super().__init__(f"{program}: {reason}")
         self.status = status
+
+
+class Interrupted(BaseException):
+    """A signal came after the command had ended. Not an Exception, which the engine would catch."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+
+class Child:
+    """A running program. It gets the signals that are sent to us, each one once."""
+
+    def __init__(self, argv: list[str], variables: dict[str, str], moves: dict[int, int]) -> None:
+        """Starts the program, as `spawn` does. If this raises, it has not run."""
+        # Its exit status, or minus the signal that ended it.
+        self.status: int | None = None
+        self.signals: list[int] = []
+        self._interrupting = False
+        # Readable whenever a signal has come, or the child has ended.
+        self._wakeup, writer = os.pipe()
+        os.set_blocking(writer, False)
+        _signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
+        _signal.signal(_signal.SIGCHLD, lambda number, frame: None)
+        numbers = [getattr(_signal, name) for name in _FORWARDED]
+        # What the caller ignores (nohup) stays ignored, for the child too.
+        handled = [n for n in numbers if _signal.getsignal(n) != _signal.SIG_IGN]
+        # Ctrl-C reaches the child directly, and many tools take a second one as "abort now".
+        # Only a blocked signal tells who sent it, so at a terminal these two are polled.
+        self._keyboard = [n for n in (_signal.SIGINT, _signal.SIGQUIT) if n in handled]
+        can_poll = hasattr(_signal, "sigtimedwait") and _in_foreground()
+        self._polled = self._keyboard if can_poll else []
+        # Until there is a child to pass them to, signals wait.
+        callers_mask = _signal.pthread_sigmask(_signal.SIG_BLOCK, handled)
+        try:
+            self.pid = spawn(argv, variables, moves, callers_mask)
+        except Exception:
+            _signal.pthread_sigmask(_signal.SIG_SETMASK, callers_mask)  # it would outlast an exec
+            raise
+        for number in handled:
+            _signal.signal(number, self._handle)
+        _signal.pthread_sigmask(_signal.SIG_SETMASK, self._polled)
+
+    def wait(
+        self, seconds: float, readers: Sequence[int] = (), writers: Sequence[int] = ()
+    ) -> list[int]:
+        """The descriptors that are ready. It also returns at a signal, and at the child's end."""
+        import select  # a program that replaces us never needs it
+
+        readable, writable, _ = select.select([self._wakeup, *readers], writers, [], seconds)
+        if self._wakeup in readable:
+            os.read(self._wakeup, 4096)
+            readable.remove(self._wakeup)
+        self._poll_keyboard()
+        return readable + writable
+
+    def poll(self, follows_stops: bool = False) -> int | None:
+        """The `status`. With `follows_stops`, we stop for as long as the child has stopped."""
+        pid, status = os.waitpid(self.pid, os.WNOHANG | (os.WUNTRACED if follows_stops else 0))
+        if pid and os.WIFSTOPPED(status):
+            _signal.raise_signal(_signal.SIGTSTP)
+            os.kill(pid, _signal.SIGCONT)
+        elif pid:
+            self.status = os.waitstatus_to_exitcode(status)
+            self._poll_keyboard()
+            self._polled = []
+            _signal.pthread_sigmask(_signal.SIG_SETMASK, [])
+        return self.status
+
+    def interrupt_within(self, seconds: float) -> None:
+        """Raise Interrupted at the next signal, and after `seconds` at the latest."""
+        self._interrupting = True
+        _signal.signal(_signal.SIGALRM, self._handle)  # even if the caller ignores it
+        _signal.setitimer(_signal.ITIMER_REAL, seconds)
+
+    def stop_interrupting(self) -> None:
+        self._interrupting = False
+        _signal.setitimer(_signal.ITIMER_REAL, 0)
+
+    def _poll_keyboard(self) -> None:
+        while self._polled and (info := _signal.sigtimedwait(self._polled, 0)):
+            self._note(info.si_signo, is_from_keyboard=info.si_code > 0)
+
+    def _handle(self, number: int, frame: object) -> None:
+        if self._interrupting:
+            self._interrupting = False
+            raise Interrupted(number)
+        self._note(number, is_from_keyboard=number in self._keyboard and _in_foreground())
+
+    def _note(self, number: int, is_from_keyboard: bool) -> None:
+        self.signals.append(number)
+        if self.status is None and not is_from_keyboard:
+            try:
+                os.kill(self.pid, number)
+            except OSError:  # it has ended, or belongs to root (sudo)
+                pass
 
 
 def callers_environment() -> dict[str, str]:
@@ -90,7 +183,7 @@ def die_by(number: int) -> int:
     return 128 + number  # a container's first process survives its own signals
 
 
-def _start(argv: list[str], start: Callable[[str, list[str]], Started]) -> Started:
+def _start(argv: list[str], start: Callable[[str, list[str]], int]) -> int:
     path = _find(argv[0])
     try:
         try:
@@ -126,3 +219,15 @@ def _is_binary(path: str) -> bool:
     with open(path, "rb") as file:
         line = file.readline(128)
     return b"\0" in line or line.startswith(b"\x7fELF")
+
+
+def _in_foreground() -> bool:
+    """Whether a key pressed at the terminal signals us."""
+    try:
+        terminal = os.open("/dev/tty", os.O_RDONLY | os.O_NONBLOCK)
+        try:
+            return os.tcgetpgrp(terminal) == os.getpgrp()
+        finally:
+            os.close(terminal)
+    except OSError:
+        return False

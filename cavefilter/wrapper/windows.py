@@ -12,8 +12,7 @@ import sys
 import threading
 import time
 
-from cavefilter.base.files import write_all
-from cavefilter.wrapper import streams
+from cavefilter.config import Config
 from cavefilter.wrapper.job import Job
 from cavefilter.wrapper.process import NOT_EXECUTABLE, NOT_FOUND, CannotRun
 from cavefilter.wrapper.streams import READ_SIZE, STDERR, STDOUT, Stream
@@ -30,30 +29,30 @@ def replace(argv: list[str], environment: dict[str, str]) -> int:
     return _start(argv, environment, {}).wait()
 
 
-class Capture:
-    def __init__(self, job: Job, targets: list[tuple[int, ...]]) -> None:
+class Capture(Job):
+    def __init__(
+        self,
+        argv: list[str],
+        variables: dict[str, str],
+        config: Config,
+        targets: list[tuple[int, ...]],
+    ) -> None:
         """Starts the command. If this raises, the command has not run."""
-        self._job = job
-        self._streams = [Stream(group, write_all) for group in targets]
+        super().__init__(argv, config)
+        self.streams = [Stream(group) for group in targets]
         self._chunks: queue.Queue[tuple[Stream, bytes]] = queue.Queue(maxsize=16)
-        self._may_ask = streams.can_be_answered()
         writers = {}
-        for stream in self._streams:
+        for stream in self.streams:
             reader, writer = os.pipe()
             writers.update(dict.fromkeys(stream.targets, writer))
             threading.Thread(target=self._pump, args=(reader, stream), daemon=True).start()
-        try:
-            self._child = _start(job.argv, job.environment, writers)
-        except CannotRun:
-            for stream in self._streams:
-                stream.release()  # which deletes its file
-            raise
+        self._child = _start(argv, variables, writers)
         for writer in set(writers.values()):
             os.close(writer)
 
     def finish(self) -> int:
-        started = last_output = last_alive = time.monotonic()
-        open_pipes = len(self._streams)
+        last_alive = self.started
+        open_pipes = len(self.streams)
         while open_pipes:
             try:
                 stream, data = self._chunks.get(timeout=_TICK_SECONDS)
@@ -63,23 +62,14 @@ class Capture:
             else:
                 stream.take(data)
                 open_pipes -= not data
-                last_output = time.monotonic()
-            now = time.monotonic()
+                self.last_output = time.monotonic()
             if self._child.poll() is None:
-                last_alive = now
-            if now - started >= self._job.hold_seconds or self._asks(now - last_output):
-                for stream in self._streams:
-                    stream.release()
+                last_alive = time.monotonic()
+            if self.must_release():
+                self.release()
         status = self._child.wait()
-        forms = self._job.compact(self._streams, status)
-        for stream in self._streams:
-            stream.release(forms.get(stream))
-        return streams.final_status(self._streams, status)
-
-    def _asks(self, quiet_seconds: float) -> bool:
-        if not self._may_ask or quiet_seconds < streams.QUIET_SECONDS:
-            return False
-        return any(streams.ends_with_question(stream.tail) for stream in self._streams)
+        self.release(self.compact(status))
+        return self.exit_status(status)
 
     def _pump(self, reader: int, stream: Stream) -> None:
         while not stream.error and (data := os.read(reader, READ_SIZE)):

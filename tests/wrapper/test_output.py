@@ -99,8 +99,8 @@ def test_after_the_hold_time_output_streams(make, start, limit):
 def test_holding_and_compaction_end_well_before_the_timeout(monkeypatch):
     monkeypatch.setenv("CAVEFILTER_CALL", "ctx.10000.10")
     monkeypatch.setattr(job.time, "monotonic", lambda: 100)
-    limited = job.Job(["make"], {}, config.load())
-    assert (limited.hold_seconds, limited.deadline) == pytest.approx((7, 108.5))
+    limited = job.Job(["make"], config.load())
+    assert (limited.hold_until, limited.compact_until) == pytest.approx((107, 108.5))
 
 
 def test_compaction_that_would_outlast_the_timeout_gives_way_to_raw_output(make):

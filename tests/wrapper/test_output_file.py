@@ -16,7 +16,7 @@ from tests.wrapper.waiting import DEADLINE, wait_until
 
 pytestmark = pytest.mark.linux("finds processes and files through /proc")
 
-MODULE = "import cavefilter.wrapper.output_file as f\n"
+MODULE = "import cavefilter.wrapper.outlets as f\n"
 # What macOS lacks.
 ELSEWHERE = f"{MODULE}del os.O_TMPFILE, f.fcntl.F_SETLEASE"
 BLOCKS_USED = f"{QUOTED_PYTHON} -ISc 'import os; print(os.fstat(1).st_blocks)'"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from cavefilter.wrapper.streams import ends_with_question
+from cavefilter.wrapper.job import ends_with_question
 from tests.wrapper.waiting import DEADLINE, read_until, wait_until
 
 pty = pytest.importorskip("pty", reason="Windows has no pseudo-terminals")
