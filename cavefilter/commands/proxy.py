@@ -1,6 +1,7 @@
 """`cavefilter proxy` and `cavefilter wrap`."""
 
 import os
+import shlex
 import shutil
 import signal
 import time
@@ -13,7 +14,15 @@ import click
 from cavefilter import agents
 from cavefilter.base.escaping import printable
 from cavefilter.model.call import EPHEMERAL
-from cavefilter.model.exchange import LOOPBACK, CannotWrap, Launch, Network, Wrapping
+from cavefilter.model.exchange import (
+    LOOPBACK,
+    CannotWrap,
+    Launch,
+    Network,
+    Wrapping,
+    loopback_exemption,
+)
+from cavefilter.proxy.apis import Api
 from cavefilter.proxy.apis.anthropic import Messages
 from cavefilter.proxy.apis.openai import Responses
 from cavefilter.proxy.compact import Options
@@ -76,22 +85,19 @@ def proxy_command(port: int, upstream: str | None, api: str | None, **flags: boo
       cavefilter proxy &
       ANTHROPIC_BASE_URL=http://127.0.0.1:8377 python agent.py
     """
-    wrapping: Wrapping = agents.part(agents.DEFAULT, "wrapping")
-    api = api or wrapping.API
-    launch = _launch(wrapping, [], api, has_upstream=True)
-    service = _service(port, api, upstream, launch, _options(launch, flags), _say)
-    variables = {service.api.variable: service.url}
-    if api == wrapping.API:
-        variables |= wrapping.VARIABLES
+    spoken, launch = _launch([], api, has_upstream=True)
+    service = _service(port, spoken, upstream, launch, flags, _say)
+    variables = {spoken.variable: service.url, **launch.variables}
     if launch.loss:
         _say(launch.loss)
     if launch.network.proxies:
+        variables |= loopback_exemption(os.environ)
         _say(f"clients need {LOOPBACK} in NO_PROXY, or they send their keys to your HTTP proxy.")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with service:
             click.echo(f"Listening on {service.url}, forwarding to {service.upstream.origin}")
-            click.echo("  export " + " ".join(map("=".join, variables.items())))
+            click.echo("  export " + shlex.join(map("=".join, variables.items())))
             click.echo(f"{_RESUME}.")
             while True:
                 time.sleep(1)
@@ -125,28 +131,23 @@ def wrap_command(
       cavefilter wrap -- codex
       cavefilter wrap --no-cut -- python agent.py
     """
-    agent = _agent_of(command)
-    wrapping: Wrapping = agents.part(agent or agents.DEFAULT, "wrapping")
-    if agent and api not in (None, wrapping.API):
-        raise click.UsageError(f"{agent} needs --api {wrapping.API}")
-    api = api or wrapping.API
-    launch = _launch(wrapping, command, api, upstream is not None)
+    spoken, launch = _launch(command, api, upstream is not None)
     if launch.loss and not without_managed_settings:
         raise click.ClickException(
             f"{printable(launch.loss)} Nothing was run. The hooks (`cavefilter init`) change none "
             f"of that. To run all the same, pass {_WITHOUT_MANAGED}."
         )
-    options = _options(launch, flags)
     # The terminal is the child's until it ends.
     warnings: list[str] = []
-    service = _service(0, api, upstream, launch, options, warnings.append, by_argument=bool(agent))
-    variables = {**wrapping.VARIABLES, **callers_environment()}
-    if options.ephemeral_session:
+    service = _service(0, spoken, upstream, launch, flags, warnings.append)
+    # Loopback is exempted even where we see no HTTP proxy, since a client has settings of its own.
+    variables = {**launch.variables, **callers_environment(), **loopback_exemption(os.environ)}
+    if launch.is_ephemeral:
         variables[EPHEMERAL] = "1"
     else:
         _say(f"{_RESUME}, with `cavefilter wrap`.")
-    if not agent:
-        variables[service.api.variable] = service.url
+    if launch.reads_variable:
+        variables[spoken.variable] = service.url
     try:
         status = service.run_client(launch.pointed_at(service.url), variables)
     except CannotRun as error:
@@ -162,39 +163,39 @@ def wrap_command(
     raise SystemExit(die_by(-status) if status < 0 else status)
 
 
-def _agent_of(command: tuple[str, ...]) -> str | None:
+def _launch(command: Sequence[str], name: str | None, has_upstream: bool) -> tuple[Api, Launch]:
+    """The API that the command speaks, and how to start it. The default agent stands for any."""
+    agent = _agent_of(command)
+    wrapping: Wrapping = agents.part(agent or agents.DEFAULT, "wrapping")
+    if name in (None, wrapping.API):
+        try:
+            launch = wrapping.launch(command, has_upstream)
+        except (CannotWrap, OSError) as error:
+            raise click.ClickException(printable(f"{error} Nothing was run.")) from None
+    elif agent:
+        raise click.UsageError(f"{agent} needs --api {wrapping.API}")
+    else:  # then it is not the default agent, whose settings do not apply
+        launch = Launch(lambda url: list(command), Network.of(os.environ))
+    launch.is_ephemeral |= bool(os.environ.get(EPHEMERAL))
+    return _APIS[name or wrapping.API], launch
+
+
+def _agent_of(command: Sequence[str]) -> str | None:
     """The agent that this starts, if it is one that ignores its API's variable."""
-    for agent in agents.PACKAGES if shutil.which(command[0]) else ():
+    for agent in agents.PACKAGES if command and shutil.which(command[0]) else ():
         if (wrapping := agents.part(agent, "wrapping")) and wrapping.runs(command):
             return agent
     return None
 
 
-def _launch(wrapping: Wrapping, command: Sequence[str], api: str, has_upstream: bool) -> Launch:
-    if api != wrapping.API:  # then it is not this agent, and the agent's settings do not apply
-        return Launch(lambda url: list(command), Network.of(os.environ))
-    try:
-        return wrapping.launch(command, has_upstream)
-    except (CannotWrap, OSError) as error:
-        raise click.ClickException(printable(f"{error} Nothing was run.")) from None
-
-
-def _options(launch: Launch, flags: dict[str, bool]) -> Options:
-    is_ephemeral = launch.is_ephemeral or os.environ.get(EPHEMERAL)
-    session = os.urandom(16).hex() if is_ephemeral else ""
-    return Options(flags["no_cut"], flags["sparse_line_numbers"], session)
-
-
 def _service(
     port: int,
-    name: str,
+    api: Api,
     url: str | None,
     launch: Launch,
-    options: Options,
+    flags: dict[str, bool],
     warn: Callable[[str], None],
-    by_argument: bool = False,
 ) -> "Service":
-    """`by_argument` is for an agent that ignores its API's variable."""
     try:
         from cavefilter.proxy.service import CannotStart, Service
     except ImportError as error:
@@ -202,11 +203,13 @@ def _service(
             f"the proxy needs {error.name or 'aiohttp'}, which is not installed. "
             "Install cavefilter with its proxy extra: pip install 'cavefilter[proxy]'"
         ) from None
-    api, source = _APIS[name], "--upstream"
-    if url is None and by_argument:
-        url, source = launch.upstream, "the agent's base URL"
-    elif url is None:
+    source = "--upstream"
+    if url is None and launch.reads_variable:
         url, source = os.environ.get(api.variable) or None, api.variable
+    elif url is None:
+        url, source = launch.upstream, "the agent's base URL"
+    session = os.urandom(16).hex() if launch.is_ephemeral else ""
+    options = Options(flags["no_cut"], flags["sparse_line_numbers"], session)
     try:
         upstream = choose(api, launch.network, url, port, source, launch.login_upstream)
     except ValueError as error:

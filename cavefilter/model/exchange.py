@@ -136,6 +136,12 @@ def with_loopback(no_proxy: str) -> str:
     return no_proxy if exempts_loopback(no_proxy) else ",".join([*hosts_in(no_proxy), LOOPBACK])
 
 
+def loopback_exemption(variables: Mapping[str, str]) -> dict[str, str]:
+    """NO_PROXY with us in it, or a client might send its key to a company's proxy, unencrypted."""
+    given = {name: variables.get(name) or variables.get(name.swapcase(), "") for name in NO_PROXY}
+    return {name: with_loopback(hosts) for name, hosts in given.items()}
+
+
 @dataclass
 class Launch:
     """A command that `wrap` is about to run."""
@@ -143,6 +149,10 @@ class Launch:
     # Takes the proxy's URL, and gives the arguments.
     pointed_at: Callable[[str], list[str]]
     network: Network
+    # For its environment, unless the user has set them.
+    variables: Mapping[str, str] = field(default_factory=dict)
+    # Whether it finds the proxy by its API's variable. That is then also where the upstream is.
+    reads_variable: bool = True
     # Where its requests go without us, with a key and with a login. None for the API's default.
     upstream: str | None = None
     login_upstream: str | None = None
@@ -156,8 +166,6 @@ class Wrapping(Protocol):
     """An adapter's `wrapping` module."""
 
     API: str
-    # For the command's environment.
-    VARIABLES: dict[str, str]
 
     def runs(self, argv: Sequence[str]) -> bool:
         """Whether this starts the agent, and the agent ignores its API's variable."""

@@ -37,22 +37,31 @@ class Options:
     ephemeral_session: str = ""
 
 
-@dataclass(frozen=True)
-class Proposal:
-    decision: Decision
-    # These are true only once this decision is the stored one.
-    rows: Sequence[HistoryRow]
+# A decision, and the history rows that are true once it is the stored one.
+Proposal = tuple[Decision, Sequence[HistoryRow]]
 
 
 class Compactor:
     """Proposes a decision for each of one request's results. Only the editor stores them."""
 
-    def __init__(self, engine: Engine, options: Options, conversation: Conversation) -> None:
+    def __init__(
+        self,
+        engine: Engine,
+        options: Options,
+        conversation: Conversation,
+        cut: Sequence[ResultText],
+    ) -> None:
+        """`cut` are the earlier results that hold a marker."""
         self._engine = engine
         self._options = options
         self._conversation = conversation
         self._earlier_work = EarlierWork(engine, conversation.client.context)
-        self._cut_just_before = _cut_just_before(conversation)
+        self._cut_just_before = {
+            request_key(output.tool.label, output.tool.asked)
+            for result in cut
+            if result.turn == conversation.turns - 1
+            for output in conversation.open_up(result).outputs
+        }
 
     def propose(self, result: ResultText) -> Proposal:
         return self._with_fewer_line_numbers(result) or self._compacted(result)
@@ -62,15 +71,19 @@ class Compactor:
         numbers = self._options.sparse_line_numbers and conversation.part("line_numbers")
         if not (numbers and use and use.name == numbers.TOOL and use.read_by_model):
             return None
+        # Where the mod has left every number, it had a reason.
+        if "mod" in self._earlier_work.handlers(use.id) or self._engine.config.excludes([READ]):
+            return None
         if result.failed or (sparse := numbers.sparse(result.text)) == result.text:
             return None
         call = Call("proxy", agent=conversation.client.agent, cwd=conversation.folder)
         row = HistoryRow("run", call, READ, result.text, sparse, ["line-numbers"])
-        return Proposal(Decision(json.dumps(sparse)), [row])
+        return Decision(json.dumps(sparse)), [row]
 
     def _compacted(self, result: ResultText) -> Proposal:
         envelope = self._conversation.open_up(result)
-        text, at, recall = "", 0, None
+        text, at = "", 0
+        recall = Recall([])
         rows: list[HistoryRow] = []
         for output in envelope.outputs:
             call = self._call(result, output)
@@ -81,16 +94,14 @@ class Compactor:
             if compact.changed:
                 text += result.text[at : output.start] + _spelled(compact.text, output.quoted)
                 at = output.end
-                if compact.lossy:
-                    recall = recall or Recall([], [], filters=compact.filters)
-                    recall = recall._replace(
-                        ids=[*recall.ids, *markers.ids_in(compact.text)[-1:]],
-                        span=[*recall.span, output.start, output.end],
-                    )
-        if at:
-            return Proposal(Decision(json.dumps(text + result.text[at:]), recall), rows)
-        ids = markers.ids_in(result.text)
-        return Proposal(Decision(recall=Recall(ids) if ids else None), rows)
+            if compact.changed and compact.lossy:
+                ids = [*recall.ids, *markers.ids_in(compact.text)[-1:]]
+                span = [*recall.span, output.start, output.end]
+                recall = Recall(ids, span, filters=recall.filters or compact.filters)
+        if not at:
+            recall = Recall(markers.ids_in(result.text))
+        literal = json.dumps(text + result.text[at:]) if at else None
+        return Decision(literal, recall if recall.ids else None), rows
 
     def _call(self, result: ResultText, output: Output) -> Call | None:
         """None if the output must stay exact."""
@@ -138,19 +149,20 @@ class EarlierWork:
         self._context = context
 
     def covers(self, call_id: str, call: Call, output: str) -> bool:
+        handlers = self.handlers(call_id)
+        # Only the mod can replace a failed result.
+        could_replace = "mod" in handlers or (handlers and not call.failed)
         return bool(
             markers.ids_in(output)
-            or self._was_handled_after_the_call(call_id, call)
+            or (could_replace and self._engine.config.flag("hook.replace_output"))
+            or self._requests.get(call_id, {}).get("no_compact")
             or self._resembles_a_recent_run(call, output)
         )
 
-    def _was_handled_after_the_call(self, call_id: str, call: Call) -> bool:
-        request = self._requests.get(call_id, {})
-        handlers = {handler for phase, handler in request.get("events", ()) if phase == "after"}
-        # Only the mod can replace a failed result.
-        could_replace = "mod" in handlers or (handlers and not call.failed)
-        is_handled = could_replace and self._engine.config.flag("hook.replace_output")
-        return bool(is_handled or request.get("no_compact"))
+    def handlers(self, call_id: str) -> set[str]:
+        """Our installations that have seen this call's result."""
+        events = self._requests.get(call_id, {}).get("events", ())
+        return {handler for phase, handler in events if phase == "after"}
 
     def _resembles_a_recent_run(self, call: Call, output: str) -> bool:
         """Whether such a command was just compacted, to nearer this size than it had before."""
@@ -199,13 +211,3 @@ def _spelled(text: str, quoted: bool) -> str:
         return text
     # Half of a surrogate pair must stay an escape, or the request is not valid Unicode.
     return json.dumps(text, ensure_ascii=False)[1:-1].encode("utf-8", "backslashreplace").decode()
-
-
-def _cut_just_before(conversation: Conversation) -> set[str]:
-    """The calls of the previous turn whose results were cut."""
-    return {
-        request_key(output.tool.label, output.tool.asked)
-        for result in conversation.cut
-        if result.turn == conversation.turns - 1
-        for output in conversation.open_up(result).outputs
-    }

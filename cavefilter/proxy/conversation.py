@@ -48,9 +48,6 @@ class Conversation:
         self.dialect: Dialect = self.part("envelope")
         self.turns = 0
         self.results: list[ResultText] = []
-        # From the stored decisions: the results that still need one, and those that were cut.
-        self.undecided: list[ResultText] = []
-        self.cut: list[ResultText] = []
         uses: dict[str, Use] = {}
         repeats: dict[bytes, int] = {}
         for at, message in enumerate(messages):

@@ -66,17 +66,7 @@ class Editor:
             return Edited()
         earlier = self._chains.get(self.api.continues(document.value))
         conversation = Conversation(self.api, client, document.value, document.messages, earlier)
-        keys = [result.key for result in conversation.results]
-        known = self.decisions.load(keys) if keys else {}
-        changes = self._review(conversation, known, counting)
-        rows = {}
-        for result, proposal in self._propose(conversation):
-            decision, rows[result.key] = proposal.decision, proposal.rows
-            changes[result.key] = decision._replace(sent=not counting)
-            if decision.literal is not None:
-                # Should our text reach a second proxy, that one will leave it alone.
-                changes[key_of(result.call_id, json.loads(decision.literal))] = Decision()
-        decisions = self._store(known, changes, rows) if changes else known
+        decisions = self._decide(conversation, counting) if conversation.results else {}
         for result in conversation.results:
             decision = decisions[result.key]
             if decision.literal is not None and result.message >= 0:
@@ -107,62 +97,65 @@ class Editor:
             }
             History(self._root).add({**row, **answer.counts})
 
-    def _review(
-        self, conversation: Conversation, known: dict[bytes, Decision], counting: bool
-    ) -> dict[bytes, Decision]:
-        """What to store for the results that get no proposal."""
+    def _decide(self, conversation: Conversation, counting: bool) -> dict[bytes, Decision]:
+        """A decision for each result. Those that are new or have changed are stored first."""
+        known = self.decisions.load([result.key for result in conversation.results])
         changes: dict[bytes, Decision] = {}
+        undecided, cut = [], []
         day = today()
         for result in conversation.results:
             held = known.get(result.key)
             is_new = conversation.is_new(result) and result.key not in self._unsaved
             if held is None and is_new:
-                conversation.undecided.append(result)
+                undecided.append(result)
                 changes[result.key] = Decision(sent=not counting)
             elif held is None or not (held.sent or is_new):
                 # The model has answered this text as it is, whatever a token count once held.
-                changes[result.key] = known[result.key] = Decision()
+                changes[result.key] = Decision()
             else:
-                if held.recall:
-                    conversation.cut.append(result)
+                cut += [result] if held.recall else []
                 if held.used < day or not (held.sent or counting):
                     changes[result.key] = held._replace(sent=held.sent or not counting)
-        return changes
+        rows = {}
+        for result, (decision, its_rows) in self._propose(conversation, undecided, cut):
+            changes[result.key], rows[result.key] = decision._replace(sent=not counting), its_rows
+            if decision.literal is not None:
+                # Should our text reach a second proxy, that one will leave it alone.
+                changes[key_of(result.call_id, json.loads(decision.literal))] = Decision()
+        return known | self._store(changes, rows) if changes else known
 
-    def _propose(self, conversation: Conversation) -> list[tuple[ResultText, Proposal]]:
-        if not conversation.undecided or config.disabled():
+    def _propose(
+        self, conversation: Conversation, undecided: list[ResultText], cut: list[ResultText]
+    ) -> list[tuple[ResultText, Proposal]]:
+        if not undecided or config.disabled():
             return []
         try:
-            compactor = Compactor(Engine(root=self._root), self._options, conversation)
-            return [(result, compactor.propose(result)) for result in conversation.undecided]
+            engine = Engine(config.load(conversation.folder), self._root)
+            compactor = Compactor(engine, self._options, conversation, cut)
+            return [(result, compactor.propose(result)) for result in undecided]
         except Exception as error:  # our failure must not become the request's
             self._warn(f"a result was left as it is after a fault: {type(error).__name__}")
             return []
 
     def _store(
-        self,
-        known: dict[bytes, Decision],
-        changes: dict[bytes, Decision],
-        rows: dict[bytes, Sequence[HistoryRow]],
+        self, changes: dict[bytes, Decision], rows: dict[bytes, Sequence[HistoryRow]]
     ) -> dict[bytes, Decision]:
+        """Returns the decisions that hold, which may be those of a proxy that was quicker."""
         with self._lock:
             unsaved = dict.fromkeys(self._unsaved, Decision())
             try:
                 earlier = self.decisions.save({**changes, **unsaved})
             except Unwritable as error:
                 self._warn(f"{error}. Until it can, new results are sent as they are.")
-                return self._without_store(known, changes)
+                return self._without_store(changes)
             self._unsaved.clear()
-        decided = {**known, **changes, **unsaved, **earlier}
         stores = Engine(root=self._root)
         for key in rows.keys() - earlier.keys() - unsaved.keys():
             stores.enter(rows[key])
         self._expire_daily()
-        return decided
+        return changes | unsaved | earlier
 
-    def _without_store(
-        self, known: dict[bytes, Decision], changes: dict[bytes, Decision]
-    ) -> dict[bytes, Decision]:
+    def _without_store(self, changes: dict[bytes, Decision]) -> dict[bytes, Decision]:
         """Send only what a later request, to any proxy, will arrive at from the store as it is."""
         # A simultaneous copy of this request may have stored its decisions meanwhile.
         stored = {
@@ -171,7 +164,7 @@ class Editor:
         undecided = changes.keys() - stored.keys()
         if len(self._unsaved) < _UNSAVED_KEPT:
             self._unsaved |= undecided
-        return {**known, **dict.fromkeys(undecided, Decision()), **stored}
+        return dict.fromkeys(undecided, Decision()) | stored
 
     def _expire_daily(self) -> None:
         if self._expired_on == today():

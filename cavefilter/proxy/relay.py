@@ -1,21 +1,23 @@
-"""Forwards one request, and passes the response back as it arrives."""
+"""Forwards a request, or a WebSocket that carries many, and passes answers back as they arrive."""
 
 import asyncio
+import json
 import os
 import ssl
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Executor
+from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
 import aiohttp
-from aiohttp import web
+from aiohttp import WSCloseCode, WSMsgType, web
 from multidict import CIMultiDict, CIMultiDictProxy
 from yarl import URL
 
-from cavefilter.proxy import sockets, traffic
-from cavefilter.proxy.apis import Answer
-from cavefilter.proxy.conversation import client_of
+from cavefilter.proxy import traffic
+from cavefilter.proxy.apis import Answer, as_object
+from cavefilter.proxy.conversation import Conversation, client_of
 from cavefilter.proxy.decisions import Unreadable
 from cavefilter.proxy.editor import Edited, Editor
 from cavefilter.proxy.traffic import READABLE_ENCODINGS, Meter, Refusal
@@ -32,20 +34,24 @@ _HOP_BY_HOP = (
     "Transfer-Encoding",
     "Upgrade",
 )
+# Each side's library writes its own.
+_HANDSHAKE_HEADERS = [
+    f"Sec-WebSocket-{name}" for name in ("Key", "Accept", "Version", "Extensions")
+]
 _CONNECT_SECONDS = 30
 HEADER_BYTES = 1 << 16
+
 _Reached = TypeVar("_Reached")
+_Socket = web.WebSocketResponse | aiohttp.ClientWebSocketResponse
+# The code and the reason with which a socket was closed.
+_Closing = tuple[int, bytes]
 
 
 class Relay:
     """Create it inside the event loop."""
 
     def __init__(
-        self,
-        upstream: Upstream,
-        editor: Editor,
-        workers: Executor,
-        warn: Callable[[str], None],
+        self, upstream: Upstream, editor: Editor, workers: Executor, warn: Callable[[str], None]
     ) -> None:
         self.requests = 0
         self._upstream = upstream
@@ -69,13 +75,13 @@ class Relay:
             return refusal.response(self._api)
 
     async def _forward(self, request: web.BaseRequest) -> web.StreamResponse:
-        answer, edited = await self._send(request)
+        answer, conversation = await self._send(request)
         meter = None
         if _is_post_to(request, self._api.routes) and answer.status == 200:
             is_stream = (
                 answer.content_type == "text/event-stream" or "Content-Type" not in answer.headers
             )
-            answered = partial(self._answered, edited._replace(body=None))
+            answered = partial(self._answered, conversation)
             meter = Meter(self._api, answered, is_stream, _encoding(answer.headers))
         try:
             return await _pass_back(request, answer, meter)
@@ -85,7 +91,9 @@ class Relay:
             if meter:
                 meter.finish()
 
-    async def _send(self, request: web.BaseRequest) -> tuple[aiohttp.ClientResponse, Edited]:
+    async def _send(
+        self, request: web.BaseRequest
+    ) -> tuple[aiohttp.ClientResponse, Conversation | None]:
         body, edited = await traffic.read_body(request), Edited()
         headers = _end_to_end(request.headers, "Host", "Content-Length", "Expect")
         if _is_post_to(request, (*self._api.routes, self._api.counting_route)):
@@ -99,11 +107,11 @@ class Relay:
             data=body or None,
             allow_redirects=False,
         )
-        return await self._reach(request, send), edited
+        return await self._reach(request, send), edited.conversation
 
     async def _bridge(self, request: web.BaseRequest) -> web.StreamResponse:
-        handshake = sockets.Handshake()
-        headers = _end_to_end(request.headers, "Host", *sockets.HANDSHAKE_HEADERS)
+        handshake = _Handshake()
+        headers = _end_to_end(request.headers, "Host", *_HANDSHAKE_HEADERS)
         offered = map(str.strip, headers.pop("Sec-WebSocket-Protocol", "").split(","))
         async with _session(self._upstream.tls, handshake) as session:
             connect = partial(
@@ -115,26 +123,62 @@ class Relay:
             )
             try:
                 upstream = await self._reach(request, connect)
-            except sockets.Declined as declined:
-                answer = declined.answer
-                return web.Response(
-                    status=answer.status, body=declined.body, headers=_end_to_end(answer.headers)
-                )
+            except _Declined as declined:
+                return declined.response
             client = web.WebSocketResponse(
                 protocols=list(filter(None, [upstream.protocol])),
                 compress=False,
                 max_msg_size=traffic.MOST_BYTES,
             )
             client.headers.extend(
-                _end_to_end(handshake.answer.headers, "Content-Length", *sockets.HANDSHAKE_HEADERS)
+                _end_to_end(handshake.headers, "Content-Length", *_HANDSHAKE_HEADERS)
             )
             await client.prepare(request)
-            is_edited = request.path.endswith(self._api.socket_route or ())
-            edit = partial(self._edited, request) if is_edited else None
-            is_whole = await sockets.Bridge(self._api, edit, self._answered).run(client, upstream)
-            if not is_whole and request.transport:
+            if closing := await self._exchange(request, client, upstream):
+                for side in (client, upstream):
+                    await side.close(code=closing[0], message=closing[1])
+            elif request.transport:  # a side broke off, which must not look like a proper end
                 request.transport.close()
         return client
+
+    async def _exchange(
+        self, request: web.BaseRequest, client: _Socket, upstream: _Socket
+    ) -> _Closing | None:
+        """Passes messages both ways until one side ends."""
+        # One socket can carry several conversations at once.
+        api, meters = self._api, dict[str, Meter]()
+
+        async def asked(data: bytes) -> bytes:
+            if not request.path.endswith(api.socket_route or ()):
+                return data
+            body, conversation = await self._edited(request, data)
+            if conversation and api.is_request(conversation.request):
+                answered = partial(self._answered, conversation)
+                meters[api.lane(conversation.request)] = Meter(api, answered)
+            return body or data
+
+        async def told(data: bytes) -> bytes:
+            if meters and api.telling_event.search(data):
+                with suppress(ValueError, RecursionError, KeyError):
+                    meters[api.lane(as_object(json.loads(data)))].read(data)
+            return data
+
+        pumps = [
+            asyncio.create_task(_pump(client, upstream, asked)),
+            asyncio.create_task(_pump(upstream, client, told)),
+        ]
+        try:
+            done, _ = await asyncio.wait(pumps, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for pump in pumps:
+                pump.cancel()
+            await asyncio.gather(*pumps, return_exceptions=True)
+        try:
+            return done.pop().result()
+        except Refusal as refusal:
+            with suppress(OSError):
+                await client.send_json(refusal.body(api))
+            return WSCloseCode.INTERNAL_ERROR, b""
 
     async def _reach(
         self, request: web.BaseRequest, send: Callable[..., Awaitable[_Reached]]
@@ -171,10 +215,33 @@ class Relay:
             self._warn(message)
             raise Refusal(500, message) from None
 
-    def _answered(self, edited: Edited, answer: Answer) -> None:
-        if answer.id and edited.conversation:
-            self._editor.remember(edited.conversation, answer)
-        self._workers.submit(self._editor.account, edited.conversation, answer)
+    def _answered(self, conversation: Conversation | None, answer: Answer) -> None:
+        if answer.id and conversation:
+            self._editor.remember(conversation, answer)
+        self._workers.submit(self._editor.account, conversation, answer)
+
+
+class _Declined(Exception):
+    """The upstream's answer to a handshake, which the client must get as it is."""
+
+    def __init__(self, response: web.Response) -> None:
+        self.response = response
+
+
+class _Handshake:
+    """A middleware: `ws_connect` would follow redirects, and drop the answer's headers and body."""
+
+    headers: CIMultiDictProxy[str]
+
+    async def __call__(
+        self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+    ) -> aiohttp.ClientResponse:
+        answer = await send(request)
+        self.headers = answer.headers
+        if answer.status != 101:
+            body, headers = await answer.read(), _end_to_end(answer.headers)
+            raise _Declined(web.Response(status=answer.status, body=body, headers=headers))
+        return answer
 
 
 def _session(
@@ -210,6 +277,22 @@ async def _pass_back(
         if request.transport:
             request.transport.close()
     return response
+
+
+async def _pump(
+    source: _Socket, sink: _Socket, change: Callable[[bytes], Awaitable[bytes]]
+) -> _Closing | None:
+    """How `source` closed, or None if either side broke off."""
+    while (message := await source.receive()).type in (WSMsgType.TEXT, WSMsgType.BINARY):
+        data = message.data.encode() if message.type is WSMsgType.TEXT else message.data
+        changed = await change(data)
+        try:
+            await sink.send_frame(changed, message.type)
+        except (aiohttp.ClientError, OSError):
+            return None
+    if message.type is not WSMsgType.CLOSE:
+        return None
+    return message.data or WSCloseCode.OK, (message.extra or "").encode()
 
 
 def _adjust(headers: CIMultiDict[str], edited: Edited) -> None:

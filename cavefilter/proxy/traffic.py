@@ -75,22 +75,19 @@ async def read_body(request: web.BaseRequest) -> bytes:
 
 def unpacked(body: bytes, encoding: str) -> bytes:
     """A client may compress only its larger requests, which need the same edits as the rest."""
-    if encoding == "zstd":
-        try:
-            plain = zstd.ZstdFile(io.BytesIO(body)).read(MOST_BYTES + 1)
-        except (zstd.ZstdError, EOFError):
-            return body
-        _check_size(len(plain))
-        return plain
-    if encoding not in ("gzip", "deflate"):
-        return body
-    unpacker = zlib.decompressobj(_EITHER_HEADER)
     try:
-        plain = unpacker.decompress(body, MOST_BYTES + 1)
-    except zlib.error:
+        if encoding == "zstd":
+            plain, is_whole = zstd.ZstdFile(io.BytesIO(body)).read(MOST_BYTES + 1), True
+        elif encoding in ("gzip", "deflate"):
+            unpacker = zlib.decompressobj(_EITHER_HEADER)
+            plain = unpacker.decompress(body, MOST_BYTES + 1)
+            is_whole = unpacker.eof and not unpacker.unused_data
+        else:
+            return body
+    except (zstd.ZstdError, EOFError, zlib.error):
         return body
     _check_size(len(plain))
-    return plain if unpacker.eof and not unpacker.unused_data else body
+    return plain if is_whole else body
 
 
 def _check_size(size: int) -> None:
@@ -120,18 +117,15 @@ class Meter:
         if not self._readable:
             return
         try:
-            data = (
-                self._unpacker.decompress(chunk, _MOST_RESPONSE_BYTES + 1)
-                if self._unpacker
-                else chunk
-            )
+            if self._unpacker:
+                chunk = self._unpacker.decompress(chunk, _MOST_RESPONSE_BYTES + 1)
         except zlib.error:
             self._readable = False
             return
-        self._pending += data
+        self._pending += chunk
         if len(self._pending) > _MOST_RESPONSE_BYTES:
             self._readable, self._pending = False, bytearray()
-        elif self._is_stream and b"\n" in data:
+        elif self._is_stream and b"\n" in chunk:
             *lines, self._pending = self._pending.split(b"\n")
             for line in lines:
                 if line.startswith(b"data:"):

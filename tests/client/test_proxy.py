@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from cavefilter.agents.claude_code.line_numbers import sparse
 from cavefilter.base import places
 from cavefilter.store.history import History
 from tests.proxy import company
@@ -130,14 +131,18 @@ def test_wrap_keeps_tool_search_and_a_conversation_resumes_through_it(wrap, proj
     assert resumed.results[0].text.count("lookup") == 40 * 12
 
 
-def test_beside_the_hooks_and_the_mod_each_result_is_compacted_once(wrap, project):
+@pytest.mark.parametrize(("model", "is_thinned"), [("sonnet", True), ("haiku", False)])
+def test_beside_the_mod_each_result_is_handled_once(wrap, project, model, is_thinned):
     assert product.run("init", cwd=project).returncode == 0
-    (project / "long.py").write_text("".join(f"value_{n} = {n}\n" for n in range(1, 301)))
+    lines = [f"value_{n} = {n}" if n % 7 else f"{n}\tlooks numbered" for n in range(1, 301)]
+    (project / "long.py").write_text("\n".join(lines))
     read = Call("Read", {"file_path": str(project / "long.py")})
-    run = wrap([bash("grep -rn value_1_ src"), bash(FAILING), read], "--sparse-line-numbers")
+    calls = [bash("grep -rn value_1_ src"), bash(FAILING), read]
+    run = wrap(calls, "--sparse-line-numbers", args=["--model", model])
     assert runs() == [("mod", "grep"), ("mod", "pytest"), ("mod", "Read")]
     assert_compact_failure(run.results[1])
-    assert "\nvalue_9 = 9\n10\tvalue_10 = 10\n" in run.results[2].text
+    numbered = "\n".join(f"{n}\t{line}" for n, line in enumerate(lines, 1))
+    assert run.results[2].text.startswith(sparse(numbered) if is_thinned else numbered)
 
 
 def test_nothing_is_cut_in_plan_mode(wrap):

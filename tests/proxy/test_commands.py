@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from cavefilter.proxy.service import reaching_loopback
+from cavefilter.model.exchange import loopback_exemption
 from tests.proxy.scripted import hits, proxy_process, request, results, search
 from tests.support import product
 from tests.support.conversation import recall_id
@@ -128,7 +128,7 @@ def test_wrap_stops_and_goes_on_with_a_child_that_suspends_itself():
 def test_the_childs_own_settings_hold_and_no_http_proxy_gets_between():
     given = {"ENABLE_TOOL_SEARCH": "false", "HTTP_PROXY": "http://proxy", "no_proxy": "intranet"}
     exempt = dict.fromkeys(("NO_PROXY", "no_proxy"), "intranet,127.0.0.1")
-    assert reaching_loopback(given) == {**given, **exempt}
+    assert loopback_exemption(given) == exempt
     assert product.run("wrap", "printenv", "ENABLE_TOOL_SEARCH", env=given).stdout == b"false\n"
 
 
@@ -162,6 +162,14 @@ def test_a_bad_upstream_is_named_but_not_repeated(api, url, message):
     assert done.returncode == 2
     assert message.encode() in done.stderr
     assert b"secret" not in done.stderr
+
+
+def test_the_line_to_export_keeps_a_client_from_the_http_proxy(api):
+    env = {**os.environ, "HTTPS_PROXY": "http://proxy.invalid", "NO_PROXY": "*.corp"}
+    with proxy_process(api.url, env=env) as proxy:
+        script = proxy.stdout.readline() + "echo $ANTHROPIC_BASE_URL $NO_PROXY $no_proxy"
+    shown = subprocess.check_output(["sh", "-c", script], text=True).split()
+    assert shown == [proxy.url, "*.corp,127.0.0.1", "*.corp,127.0.0.1"]
 
 
 def test_a_port_in_use_is_reported_and_sigterm_is_a_clean_stop(api):

@@ -202,6 +202,38 @@ def test_a_read_that_is_already_sparse_stays(start, rows, first):
     assert (start(sparse_line_numbers=True).body(body), rows()) == (body, [])
 
 
+def long_read():
+    text = "\n".join(f"{n}\t{line}" for n, line in enumerate(source(150), 1))
+    return request(turn(1, text, tool="Read", arguments={"file_path": "a.py"})), text
+
+
+@pytest.mark.parametrize(("handler", "is_thinned"), [("mod", False), ("user", True)])
+def test_the_numbers_that_the_mod_has_left_stay(start, handler, is_thinned):
+    with Engine().context(context_key("session")) as context:
+        noted = note_request(context, "toolu_1", Tool("Read", "Read", {"file_path": "a.py"}))
+        noted["events"].append(["after", handler])
+    body, text = long_read()
+    shown = start(sparse_line_numbers=True).results(body, **CLAUDE_CODE)
+    assert shown == [sparse(text) if is_thinned else text]
+
+
+@pytest.mark.parametrize("setting", ["enabled = false", 'exclude = ["Read"]'])
+def test_the_config_holds_for_line_numbers(start, setting):
+    product.write_config(setting)
+    body, text = long_read()
+    assert start(sparse_line_numbers=True).results(body) == [text]
+
+
+@pytest.mark.parametrize("setting", ["enabled = false", 'exclude = ["grep"]'])
+def test_the_config_is_that_of_the_conversations_project(start, tmp_path, setting):
+    for name in (".git", ".cavefilter"):
+        (tmp_path / "project" / name).mkdir(parents=True)
+    (tmp_path / "project/.cavefilter/config.toml").write_text(setting)
+    proxy, system = start(), f"Working directory: {tmp_path / 'project'}"
+    assert proxy.results(request(search(1), system=system)) == [hits()]
+    assert MARKER in proxy.results(request(search(2)))[0]
+
+
 def test_a_client_that_keeps_no_record_still_gets_stored_decisions(start):
     (stored,) = start().results(request(search(1)))
     resumed = request(search(1), search(2, "other"))

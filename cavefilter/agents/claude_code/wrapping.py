@@ -21,7 +21,7 @@ from cavefilter.model.exchange import (
 
 API = "messages"
 # Behind any other base URL, Claude Code puts every tool's schema into every request.
-VARIABLES = {"ENABLE_TOOL_SEARCH": "true"}
+_VARIABLES = {"ENABLE_TOOL_SEARCH": "true"}
 
 _PROGRAM = re.compile(r"claude(?:\.(?:exe|cmd))?", re.IGNORECASE)
 _PROJECT_SCOPES = ("project", "local")
@@ -49,6 +49,7 @@ def launch(argv: Sequence[str], has_upstream: bool) -> Launch:
     return Launch(
         lambda url: command,
         _network(variables),
+        _VARIABLES,
         loss=_loss(),
         is_ephemeral="--no-session-persistence" in flags or (is_claude and skips_history),
     )

@@ -7,9 +7,10 @@ import shutil
 import subprocess
 import threading
 import tomllib
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 from typing import Any
 
@@ -27,7 +28,7 @@ from cavefilter.model.exchange import (
 
 API = "responses"
 # Tells the hooks that scripts are compacted.
-VARIABLES = {"CAVEFILTER_PROXY": "codex"}
+_VARIABLES = {"CAVEFILTER_PROXY": "codex"}
 
 _PROGRAM = re.compile(r"codex(?:\.(?:exe|cmd|js))?", re.IGNORECASE)
 _PACKAGE = re.compile(r"@openai/codex(?:@.+)?")
@@ -54,18 +55,22 @@ def launch(argv: Sequence[str], has_upstream: bool) -> Launch:
             at = end
             _override(given, value)
     network = _network()
-    with _Server(asking) as server:
+    with _app_server(asking) as ask:
         # Only Codex knows all its layers of settings, but its server takes no profile.
-        effective = server.ask("config/read").get("config")
+        effective = ask("config/read").get("config")
         key, upstream = _base_url(
             [given, profile, None if "--ignore-user-config" in argv else effective]
         )
         found = Launch(
-            lambda url: [*argv[:at], "-c", f"{key}={url}", *argv[at:]], network, upstream
+            lambda url: [*argv[:at], "-c", f"{key}={url}", *argv[at:]],
+            network,
+            _VARIABLES,
+            reads_variable=False,
+            upstream=upstream,
+            is_ephemeral="--ephemeral" in takewhile("--".__ne__, argv[first:]),
         )
         if not (upstream or has_upstream):
-            _follow_workspace(server, found)
-    found.is_ephemeral = "--ephemeral" in takewhile("--".__ne__, argv[first:])
+            _follow_workspace(ask, found)
     return found
 
 
@@ -81,10 +86,10 @@ def _base_url(layers: Sequence[Any]) -> tuple[str, str | None]:
     return f"model_providers.{provider}.base_url", url
 
 
-def _follow_workspace(server: "_Server", found: Launch) -> None:
+def _follow_workspace(ask: Callable[[str], Json], found: Launch) -> None:
     """Behind a base URL, Codex no longer routes a ChatGPT workspace to its own region."""
     try:
-        routing = server.ask("account/read").get("workspaceRouting") or {}
+        routing = ask("account/read").get("workspaceRouting") or {}
     except CannotWrap as error:
         found.loss = f"{error} So it is not known where your workspace's requests must go."
         return
@@ -116,43 +121,36 @@ def _home() -> str:
     return os.environ.get("CODEX_HOME") or os.path.expanduser("~/.codex")
 
 
-class _Server:
-    """`codex app-server`, for as long as a few questions take."""
-
-    def __init__(self, argv: list[str]) -> None:
-        self._argv = [shutil.which(argv[0]) or argv[0], *argv[1:], "app-server"]
-
-    def __enter__(self) -> "_Server":
-        pipe = subprocess.PIPE
-        self._process = subprocess.Popen(
-            self._argv, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
-        )
-        self._timer = threading.Timer(_ANSWER_SECONDS, self._process.terminate)
-        self._timer.daemon = True
-        self._timer.start()
+@contextmanager
+def _app_server(argv: list[str]) -> Iterator[Callable[[str], Json]]:
+    """Runs `codex app-server` for as long as a few questions take, and gives a way to ask them."""
+    argv, pipe = [shutil.which(argv[0]) or argv[0], *argv[1:], "app-server"], subprocess.PIPE
+    server = subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+    timer = threading.Timer(_ANSWER_SECONDS, server.terminate)
+    timer.daemon = True
+    timer.start()
+    try:
         with suppress(CannotWrap):  # the next question fails too
-            self.ask("initialize", clientInfo={"name": "cavefilter", "version": "1"})
-        return self
+            _ask(server, "initialize", clientInfo={"name": "cavefilter", "version": "1"})
+        yield partial(_ask, server)
+    finally:
+        server.communicate()
+        timer.cancel()
+        timer.join()  # `wrap` takes signals in one thread only
 
-    def __exit__(self, *exception: object) -> None:
-        self._process.communicate()
-        self._timer.cancel()
-        # `wrap` takes signals in one thread only.
-        self._timer.join()
 
-    def ask(self, method: str, **params: object) -> Json:
-        questions, answers = self._process.stdin, self._process.stdout
-        assert questions
-        assert answers
-        cause = "run `codex app-server` to see why"
-        with suppress(OSError, ValueError):
-            question = json.dumps({"id": method, "method": method, "params": params})
-            os.write(questions.fileno(), f"{question}\n".encode())
-            answer: Json = next((a for a in map(json.loads, answers) if a.get("id") == method), {})
-            if isinstance(result := answer.get("result"), dict):
-                return result
-            cause = answer.get("error", {}).get("message", cause)
-        raise CannotWrap(f"Codex did not tell its settings ({method}): {cause}.")
+def _ask(server: subprocess.Popen[bytes], method: str, **params: object) -> Json:
+    assert server.stdin
+    cause = "run `codex app-server` to see why"
+    with suppress(OSError, ValueError):
+        question = json.dumps({"id": method, "method": method, "params": params})
+        os.write(server.stdin.fileno(), f"{question}\n".encode())
+        answers = map(json.loads, server.stdout or ())
+        answer: Json = next((each for each in answers if each.get("id") == method), {})
+        if isinstance(result := answer.get("result"), dict):
+            return result
+        cause = answer.get("error", {}).get("message", cause)
+    raise CannotWrap(f"Codex did not tell its settings ({method}): {cause}.")
 
 
 def _own_arguments_from(argv: Sequence[str]) -> int:
