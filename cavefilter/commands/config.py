@@ -39,11 +39,11 @@ def config_command(context: click.Context, as_json: bool) -> None:
     shared = _project_file()
     loaded, path = config.load(), config.config_path()
     if as_json:
-        places_used = {"config_file": path, "data_folder": places.data_dir()}
-        places_used["project_file"] = shared
         report = {
             "version": 1,
-            **places_used,
+            "config_file": path,
+            "data_folder": places.data_dir(),
+            "project_file": shared,
             "off_because": _why_off(loaded),
             "settings": loaded.values,
             "problems": loaded.problems,
@@ -169,12 +169,9 @@ def _print_toml(loaded: config.Config) -> None:
         if table != current:
             click.echo(f"\n[{table}]")
             current = table
-        changed = (
-            ""
-            if value == config.DEFAULTS[key]
-            else f"  # default: {_literal(config.DEFAULTS[key])}"
-        )
-        click.echo(f"{name} = {_literal(value)}{changed}")
+        default = config.DEFAULTS[key]
+        remark = "" if value == default else f"  # default: {_literal(default)}"
+        click.echo(f"{name} = {_literal(value)}{remark}")
 
 
 def _literal(value: object) -> str:

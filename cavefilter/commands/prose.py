@@ -6,7 +6,6 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from cavefilter.agents.claude_code import setup
 from cavefilter.assets import ROLES
 from cavefilter.base.escaping import printable
 from cavefilter.config import editing
+from cavefilter.config.defaults import TERSE_LEVELS
 from cavefilter.install import installs, own_files
 from cavefilter.model.setup import Scope
 from cavefilter.prose import terse
@@ -27,7 +27,7 @@ _MODEL_NAME = re.compile(r"\w[\w.:/@\[\]-]*(?<!:)", re.A)
 
 
 @click.command()
-@click.argument("level", required=False, type=click.Choice(terse.LEVELS, case_sensitive=False))
+@click.argument("level", required=False, type=click.Choice(TERSE_LEVELS, case_sensitive=False))
 @click.option("--show", is_flag=True, help="Print the level's rules, and change nothing.")
 def terse_command(level: str | None, show: bool) -> None:
     """Set how terse Claude's answers are by default.
@@ -49,7 +49,7 @@ def terse_command(level: str | None, show: bool) -> None:
     if level and not show:
         with _clear_errors():
             editing.set_value("terse.level", level)
-    level = level or terse.default_level(_settings())
+    level = level or _settings().text("terse.level")
     click.echo(terse.rules(level) if show else f"Terse mode: {level}")
 
 
@@ -83,41 +83,31 @@ def compress_command(
     if modes["restore"]:
         done = _for_each(paths, _restore)
     elif done := _for_each(paths, _check_is_prose):
-        shorten = _agreed_model(done, model_name, has_agreed=engine is not None)
+        ask = _agreed_model(done, model_name, has_agreed=engine is not None)
         action = _dry_run if modes["dry_run"] else _edit if modes["edit"] else _compress
-        done = _for_each(done, partial(action, shorten=shorten))
+        done = _for_each(done, partial(action, ask=ask))
     if len(done) < len(paths):
         raise SystemExit(1)
 
 
-@dataclass(frozen=True)
-class _Outcome:
-    """Printed only afterwards, so that a failure to print cannot pass for a refusal."""
-
-    summary: str
-    diff: Sequence[str] = ()
-
-
-def _for_each(paths: Sequence[Path], action: Callable[[Path], _Outcome | None]) -> list[Path]:
-    """Report what `action` does to each file. Returns those that were not refused."""
+def _for_each(paths: Sequence[Path], action: Callable[[Path], list[str]]) -> list[Path]:
+    """Print the lines that `action` gives for each file. Returns those that were not refused."""
     colour = False if os.environ.get("NO_COLOR") else bool(os.environ.get("FORCE_COLOR")) or None
     done = []
     for path in paths:
         try:
-            outcome = action(path)
+            lines = action(path)
         except (Refused, OSError) as error:
             reason = _reason(error, path) if isinstance(error, OSError) else error
-            click.echo(printable(f"{path}: refused, not changed: {reason}", keep="\n\t"), err=True)
+            click.echo(_line(path, f"refused, not changed: {reason}"), err=True)
             continue
         done.append(path)
-        if outcome:
-            for line in outcome.diff:
-                click.echo(line, color=colour)
-            _say(f"{path}: {outcome.summary}")
+        for line in lines:  # only now, so that a failure to print cannot pass for a refusal
+            click.echo(line, color=colour)
     return done
 
 
-def _agreed_model(paths: Sequence[Path], name: str | None, has_agreed: bool) -> files.Shorten:
+def _agreed_model(paths: Sequence[Path], name: str | None, has_agreed: bool) -> model.Ask:
     name = name or _settings().text("compress.model")
     with _clear_errors():
         ask, route = model.connect(name)
@@ -127,33 +117,40 @@ def _agreed_model(paths: Sequence[Path], name: str | None, has_agreed: bool) -> 
     # Whatever stands in a pipe is not a person's answer.
     if not (has_agreed or (sys.stdin and sys.stdin.isatty() and click.confirm(question, err=True))):
         raise click.ClickException("nothing was sent. To agree to it, add --engine claude.")
-    return partial(model.shorten, ask=ask)
+    return ask
 
 
-def _check_is_prose(path: Path) -> None:
+def _check_is_prose(path: Path) -> list[str]:
     files.read_prose(path)
+    return []
 
 
-def _compress(path: Path, shorten: files.Shorten) -> _Outcome:
-    return _Outcome(_saving(files.compress(path, shorten)))
+def _compress(path: Path, ask: model.Ask) -> list[str]:
+    return [_line(path, _saving(files.compress(path, ask)))]
 
 
-def _dry_run(path: Path, shorten: files.Shorten) -> _Outcome:
-    change = files.preview(path, shorten)
-    lines = _diff(printable(str(path)), change.before, change.after) if change.shortens else ()
-    return _Outcome(_saving(change, "; nothing written"), list(lines))
+def _dry_run(path: Path, ask: model.Ask) -> list[str]:
+    change = files.preview(path, ask)
+    diff = _diff(printable(str(path)), change.before, change.after) if change.shortens else ()
+    return [*diff, _line(path, _saving(change, "; nothing written"))]
 
 
-def _restore(path: Path) -> _Outcome:
+def _restore(path: Path) -> list[str]:
     later = files.restore(path)
-    return _Outcome("restored" + (f"; your later edits are saved as {later}" if later else ""))
+    return [
+        _line(path, f"restored; your later edits are saved as {later}" if later else "restored")
+    ]
 
 
-def _edit(path: Path, shorten: files.Shorten) -> _Outcome:
-    change = files.edit(path, shorten, lambda draft: click.edit(filename=str(draft)))
+def _edit(path: Path, ask: model.Ask) -> list[str]:
+    change = files.edit(path, ask, lambda draft: click.edit(filename=str(draft)))
     if change and change.shortens:
-        return _Outcome(_saving(change))
-    return _Outcome("saved; nothing to shorten" if change else "not edited")
+        return [_line(path, _saving(change))]
+    return [_line(path, "saved; nothing to shorten" if change else "not edited")]
+
+
+def _line(path: Path, text: str) -> str:
+    return printable(f"{path}: {text}", keep="\n\t")
 
 
 def _saving(change: files.Change, remark: str = "") -> str:

@@ -78,7 +78,7 @@ def load(folder: str | None = None) -> Config:
     values, in_project = parsed(file)
     if values is None:
         return Config(None, [*in_project, *problems])
-    from cavefilter.config.project import combined
+    from cavefilter.config.trust import combined
 
     values, ignored = combined(own, values, file)
     return Config(values, [*in_project, *ignored, *problems])

@@ -53,3 +53,4 @@ DEFAULTS: dict[str, Any] = {
 SWITCHES = tuple(key for key, value in DEFAULTS.items() if value is True)
 # These govern data that all projects share, so no project may set them.
 PERSONAL = ("store.max_days", "store.max_mb", "proxy.keep_days")
+TERSE_LEVELS = ("lite", "full", "ultra", "wenyan", "off")

@@ -3,8 +3,6 @@
 `[budgets]\\ndif = 1` gives "config.toml:2: unknown key 'budgets.dif'; did you mean budgets.diff?".
 """
 
-from __future__ import annotations
-
 import difflib
 import math
 import re
@@ -13,9 +11,9 @@ from typing import Any
 
 from cavefilter.base.text import FileFault
 from cavefilter.base.toml_file import TomlFile
-from cavefilter.config.defaults import DEFAULTS, SWITCHES
+from cavefilter.config.defaults import DEFAULTS, SWITCHES, TERSE_LEVELS
 
-_CHOICES = {"terse.level": ("off", "lite", "full", "ultra", "wenyan"), "version": (1,)}
+_CHOICES = {"terse.level": TERSE_LEVELS, "version": (1,)}
 _TABLE_HEADING = re.compile(r"\s*\[([^\[\]]*)\]")
 _ASSIGNMENT = re.compile(r"([^=#]*)=")
 

@@ -4,14 +4,15 @@ import os
 from dataclasses import dataclass, replace
 
 
-def _kinds(*names: str) -> frozenset[str]:
+def _words(*names: str) -> frozenset[str]:
     return frozenset(" ".join(names).split())
 
 
 @dataclass(frozen=True)
 class Language:
-    # The grammar's package and its function.
+    # The grammar's package.
     module: str
+    extensions: frozenset[str]
     # Each of these gets a line.
     declarations: frozenset[str]
     # Bodies whose declarations are listed too, and bodies that are left out.
@@ -23,16 +24,18 @@ class Language:
     transparent: frozenset[str] = frozenset()
     # The parts of a declaration of several names, such as Go's `const (...)`.
     parts: frozenset[str] = frozenset()
+    # The package's function that gives the grammar.
     function: str = "language"
 
 
 PYTHON = Language(
     "tree_sitter_python",
-    _kinds("function_definition class_definition assignment type_alias_statement"),
+    _words(".py .pyi .pyw"),
+    _words("function_definition class_definition assignment type_alias_statement"),
     members=frozenset(),
-    code=_kinds("block"),
-    wrappers=_kinds("decorated_definition expression_statement"),
-    transparent=_kinds(
+    code=_words("block"),
+    wrappers=_words("decorated_definition expression_statement"),
+    transparent=_words(
         "block if_statement elif_clause else_clause try_statement except_clause finally_clause",
         "with_statement",
     ),
@@ -40,73 +43,79 @@ PYTHON = Language(
 
 JAVASCRIPT = Language(
     "tree_sitter_javascript",
-    _kinds(
+    _words(".js .jsx .mjs .cjs"),
+    _words(
         "function_declaration generator_function_declaration class_declaration method_definition",
         "field_definition lexical_declaration variable_declaration assignment_expression pair",
         "call_expression export_statement",
     ),
-    members=_kinds("class_body object"),
-    code=_kinds("statement_block"),
-    wrappers=_kinds("export_statement expression_statement"),
-    parts=_kinds("variable_declarator"),
+    members=_words("class_body object"),
+    code=_words("statement_block"),
+    wrappers=_words("export_statement expression_statement"),
+    parts=_words("variable_declarator"),
 )
 
 TYPESCRIPT = Language(
     "tree_sitter_typescript",
+    _words(".ts .mts .cts"),
     JAVASCRIPT.declarations
-    | _kinds(
+    | _words(
         "abstract_class_declaration interface_declaration type_alias_declaration enum_declaration",
         "module internal_module ambient_declaration function_signature method_signature",
         "abstract_method_signature public_field_definition property_signature call_signature",
         "construct_signature index_signature enum_assignment property_identifier",
     ),
-    members=JAVASCRIPT.members | _kinds("interface_body object_type enum_body"),
+    members=JAVASCRIPT.members | _words("interface_body object_type enum_body"),
     code=JAVASCRIPT.code,
-    wrappers=JAVASCRIPT.wrappers | _kinds("ambient_declaration"),
+    wrappers=JAVASCRIPT.wrappers | _words("ambient_declaration"),
     parts=JAVASCRIPT.parts,
     function="language_typescript",
 )
 
 GO = Language(
     "tree_sitter_go",
-    _kinds(
+    _words(".go"),
+    _words(
         "package_clause function_declaration method_declaration type_declaration const_declaration",
         "var_declaration field_declaration method_elem type_elem",
     ),
-    members=_kinds("field_declaration_list interface_type"),
-    code=_kinds("block"),
-    wrappers=_kinds("struct_type"),
-    transparent=_kinds("var_spec_list"),
-    parts=_kinds("type_spec type_alias const_spec var_spec"),
+    members=_words("field_declaration_list interface_type"),
+    code=_words("block"),
+    wrappers=_words("struct_type"),
+    transparent=_words("var_spec_list"),
+    parts=_words("type_spec type_alias const_spec var_spec"),
 )
 
 RUST = Language(
     "tree_sitter_rust",
-    _kinds(
+    _words(".rs"),
+    _words(
         "function_item function_signature_item struct_item union_item enum_item enum_variant",
         "trait_item impl_item mod_item foreign_mod_item type_item associated_type const_item",
         "static_item macro_definition field_declaration",
     ),
-    members=_kinds("declaration_list field_declaration_list enum_variant_list"),
-    code=_kinds("block"),
+    members=_words("declaration_list field_declaration_list enum_variant_list"),
+    code=_words("block"),
 )
 
 JAVA = Language(
     "tree_sitter_java",
-    _kinds(
+    _words(".java"),
+    _words(
         "package_declaration module_declaration class_declaration interface_declaration",
         "enum_declaration record_declaration annotation_type_declaration method_declaration",
         "constructor_declaration compact_constructor_declaration field_declaration enum_constant",
         "constant_declaration annotation_type_element_declaration",
     ),
-    members=_kinds("class_body interface_body enum_body annotation_type_body"),
-    code=_kinds("block constructor_body module_body"),
-    transparent=_kinds("enum_body_declarations"),
+    members=_words("class_body interface_body enum_body annotation_type_body"),
+    code=_words("block constructor_body module_body"),
+    transparent=_words("enum_body_declarations"),
 )
 
 CSHARP = Language(
     "tree_sitter_c_sharp",
-    _kinds(
+    _words(".cs .csx"),
+    _words(
         "namespace_declaration file_scoped_namespace_declaration class_declaration",
         "struct_declaration interface_declaration record_declaration enum_declaration",
         "enum_member_declaration delegate_declaration method_declaration constructor_declaration",
@@ -114,21 +123,22 @@ CSHARP = Language(
         "property_declaration indexer_declaration event_declaration event_field_declaration",
         "field_declaration local_function_statement",
     ),
-    members=_kinds("declaration_list enum_member_declaration_list"),
-    code=_kinds("block arrow_expression_clause"),
-    wrappers=_kinds("global_statement"),
-    transparent=_kinds("preproc_if preproc_elif preproc_else"),
+    members=_words("declaration_list enum_member_declaration_list"),
+    code=_words("block arrow_expression_clause"),
+    wrappers=_words("global_statement"),
+    transparent=_words("preproc_if preproc_elif preproc_else"),
 )
 
 C = Language(
     "tree_sitter_c",
-    _kinds(
+    _words(".c .h"),
+    _words(
         "function_definition declaration type_definition struct_specifier union_specifier",
         "enum_specifier enumerator field_declaration preproc_def preproc_function_def",
     ),
-    members=_kinds("field_declaration_list enumerator_list"),
-    code=_kinds("compound_statement"),
-    transparent=_kinds(
+    members=_words("field_declaration_list enumerator_list"),
+    code=_words("compound_statement"),
+    transparent=_words(
         "preproc_if preproc_ifdef preproc_elif preproc_elifdef preproc_else",
         "linkage_specification declaration_list",
     ),
@@ -136,14 +146,15 @@ C = Language(
 
 CPP = Language(
     "tree_sitter_cpp",
+    _words(".h .cc .cpp .cxx .c++ .hh .hpp .hxx .h++ .ipp .tpp .inl"),
     C.declarations
-    | _kinds(
+    | _words(
         "class_specifier namespace_definition alias_declaration concept_definition",
         "access_specifier friend_declaration",
     ),
-    members=C.members | _kinds("declaration_list"),
-    code=C.code | _kinds("try_statement"),
-    wrappers=_kinds("template_declaration friend_declaration"),
+    members=C.members | _words("declaration_list"),
+    code=C.code | _words("try_statement"),
+    wrappers=_words("template_declaration friend_declaration"),
     transparent=C.transparent,
 )
 
@@ -151,7 +162,7 @@ LANGUAGES = {
     "python": PYTHON,
     "javascript": JAVASCRIPT,
     "typescript": TYPESCRIPT,
-    "tsx": replace(TYPESCRIPT, function="language_tsx"),
+    "tsx": replace(TYPESCRIPT, extensions=_words(".tsx"), function="language_tsx"),
     "go": GO,
     "rust": RUST,
     "java": JAVA,
@@ -160,25 +171,13 @@ LANGUAGES = {
     "cpp": CPP,
 }
 
-_EXTENSIONS = {
-    "python": ".py .pyi .pyw",
-    "javascript": ".js .jsx .mjs .cjs",
-    "typescript": ".ts .mts .cts",
-    "tsx": ".tsx",
-    "go": ".go",
-    "rust": ".rs",
-    "java": ".java",
-    "csharp": ".cs .csx",
-    "c": ".c .h",
-    "cpp": ".h .cc .cpp .cxx .c++ .hh .hpp .hxx .h++ .ipp .tpp .inl",
-}
 _INTERPRETERS = {"python": "python", "uv run": "python", "node": "javascript"}
 
 
 def candidates(path: str, text: str) -> list[str]:
     """The languages that a file may be in, by its name or its `#!` line."""
     extension = os.path.splitext(path)[1].lower()
-    names = [name for name, known in _EXTENSIONS.items() if extension in known.split()]
+    names = [name for name, language in LANGUAGES.items() if extension in language.extensions]
     if names or not text.startswith("#!"):
         return names
     first_line = text[:200].partition("\n")[0]

@@ -14,6 +14,8 @@ Pins = Iterator[tuple[str, str]]
 
 _CONFLICT = re.compile(r"^<{7} ", re.M)
 _LONGEST_LIST = 4_000  # characters
+# A reader takes up to 150 bytes for each line or value of a lock file.
+_MOST_VALUES = 800_000
 _MINIFIABLE = (".js", ".mjs", ".cjs", ".css", ".map", ".json", ".svg")
 _LONG_LINE = re.compile(r"^.{1001,}", re.M)
 _LONG_SHARE = 0.9
@@ -72,7 +74,7 @@ def generated_notice(text: str) -> str:
 def packages(path: str, text: str) -> list[str] | None:
     """Each distinct "name version". None unless this is a lock file, and one that we understand."""
     reader = _READERS.get(os.path.basename(path).lower())
-    if not reader or _CONFLICT.search(text):
+    if not reader or _CONFLICT.search(text) or sum(map(text.count, "\n,[{")) > _MOST_VALUES:
         return None
     try:
         return sorted({f"{name} {version}".strip() for name, version in reader(text)}) or None

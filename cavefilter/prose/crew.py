@@ -9,38 +9,15 @@ import re
 from cavefilter.model.agent import Event
 from cavefilter.model.tool import EDIT, SHELL, WRITE
 from cavefilter.prose.session import Session, is_twin
+from cavefilter.shell.launchers import word_set
 from cavefilter.shell.lexer import Part, lex
 
 _MAX_FILES = 2
 
-_READERS = {
-    "cat",
-    "cd",
-    "diff",
-    "echo",
-    "find",
-    "grep",
-    "head",
-    "ls",
-    "nl",
-    "pwd",
-    "rg",
-    "tail",
-    "wc",
-}
-_GIT_READERS = {
-    "blame",
-    "diff",
-    "grep",
-    "log",
-    "ls-files",
-    "ls-tree",
-    "merge-base",
-    "rev-list",
-    "rev-parse",
-    "show",
-    "status",
-}
+_READERS = word_set("cat cd diff echo find grep head ls nl pwd rg tail wc")
+_GIT_READERS = word_set(
+    "blame diff grep log ls-files ls-tree merge-base rev-list rev-parse show status"
+)
 _HARMLESS_REDIRECTS = {"2>&1", "2>/dev/null"}
 _HARMLESS_SYNTAX = {"a pipe", "a backslash outside quotes"}
 # Braces could build any word.

@@ -1,18 +1,12 @@
 """The hook events of terse mode and the crew. On the fast path: with both unused, one stat."""
 
-from __future__ import annotations
-
 import os
 
 from cavefilter.assets import ROLES
-from cavefilter.model.agent import AFTER_COMPACTION, BEFORE_TOOL, SUBAGENT_STOP
+from cavefilter.config import Config
+from cavefilter.model.agent import AFTER_COMPACTION, BEFORE_TOOL, SUBAGENT_STOP, Event, Reply
 from cavefilter.prose import terse
 from cavefilter.prose.session import Session
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from cavefilter.config import Config
-    from cavefilter.model.agent import Event, Reply
 
 # The client names an agent with a hyphen from `crew install`, and with a colon from the plugin.
 _CREW = {f"cavefilter{joint}{role}": role for role in ROLES for joint in "-:"}

@@ -7,17 +7,14 @@ whose rules are in its context) and `prompts` (how many have passed since it was
 from __future__ import annotations
 
 from cavefilter import assets
-from cavefilter.model.agent import AFTER_COMPACTION, PROMPT
-from cavefilter.prose.session import is_twin
+from cavefilter.config import Config
+from cavefilter.config.defaults import TERSE_LEVELS as LEVELS
+from cavefilter.model.agent import AFTER_COMPACTION, PROMPT, Event
+from cavefilter.prose.session import Session, is_twin
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from cavefilter.base.fastjson import Json
-    from cavefilter.config import Config
-    from cavefilter.model.agent import Event
-    from cavefilter.prose.session import Session
-
-LEVELS = ("lite", "full", "ultra", "wenyan", "off")
 
 # Most agents keep a prompt that starts with a slash for themselves.
 _COMMANDS = ("/cavefilter-terse", "/cavefilter:terse", "cavefilter-terse")
@@ -40,18 +37,13 @@ def _wording(name: str, level: str) -> str:
     return dict(line.split(": ", 1) for line in lines)[name]
 
 
-def default_level(config: Config) -> str:
-    level = config.text("terse.level").lower()
-    return level if level in LEVELS else "off"
-
-
 def note_for(event: Event, config: Config, session: Session, conversation: Session) -> str:
     """The text to inject, if any. For a subagent, `conversation` is its parent's session."""
     if event.kind == PROMPT and event.text is None:
         return ""
     prompt = event.text or ""
     request = _requested_level(prompt)
-    default = default_level(config)
+    default = config.text("terse.level")
     if request is None and default == "off" and not conversation.exists():
         return ""
     chosen = conversation.read().get("chosen")

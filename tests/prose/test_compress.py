@@ -26,8 +26,8 @@ def api(monkeypatch):
         yield server
 
 
-def shorten(masked):
-    return shorter(masked.text)
+def shorten(instructions, message):
+    return shorter(message)
 
 
 def compress(*args, **options):
@@ -237,9 +237,9 @@ def test_no_backup_means_no_write(notes, home):
 
 
 def test_a_change_made_while_the_engine_runs_wins(notes):
-    def slow(masked):
+    def slow(*question):
         notes.write_text("Newer.\n")
-        return shorten(masked)
+        return shorten(*question)
 
     with pytest.raises(Refused, match="another program"):
         files.compress(notes, slow)
@@ -262,7 +262,7 @@ def kill(event, arguments):
             os.kill(os.getpid(), signal.SIGKILL)
 
 sys.addaudithook(kill)
-files.compress(Path(sys.argv[1]), lambda masked: shorter(masked.text))
+files.compress(Path(sys.argv[1]), lambda instructions, message: shorter(message))
 """
 
 

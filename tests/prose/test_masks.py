@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cavefilter.prose.compress.masks import mask
+from cavefilter.prose.compress.validate import problems
 
 WORDS = ["the", "a", "an", "The", "please", "in order to", "really", "not", "never", "run", "and"]
 WORDS += ["tests", "you", "3", "1.", "-", "**bold**", "Note that", "it.", "(the", "end)", "→"]
@@ -22,7 +23,7 @@ documents = st.builds(
 
 noise = st.lists(
     st.sampled_from(
-        [*"`*_[]()<>|\\\"'#-~ \t\n\r⟦⟧0é", "\n\n", "```", "---", " the ", " a ", "run"]
+        [*"`*_[]()<>|\\\"'#-~ \t\n\r0é", "[#1]", "\n\n", "```", "---", " the ", " a ", "run"]
     ),
     max_size=40,
 ).map("".join)
@@ -45,5 +46,6 @@ def test_masking_loses_nothing(text, suffix):
     ],
 )
 def test_other_formats_keep_their_own_code(suffix, code):
-    prose, _, rest = mask(f"Run the linter.\n\n{code}\n", suffix).text.partition("\n")
-    assert (prose, "the" in rest.lower()) == ("Run the linter.", False)
+    text = f"Please run it.\n\n{code}\n"
+    assert problems(text, text.replace("Please run", "Run"), suffix) == []
+    assert problems(text, text.replace("the ", "").replace("The ", ""), suffix)

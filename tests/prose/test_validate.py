@@ -1,7 +1,6 @@
 import pytest
 
-from cavefilter.prose.compress.masks import mask
-from cavefilter.prose.compress.model import ModelsView
+from cavefilter.prose.compress.masks import mask, misplaced_stand_ins
 from cavefilter.prose.compress.validate import problems
 from tests.prose.sample import COMPRESSED, ORIGINAL
 
@@ -94,14 +93,12 @@ def test_rewording(before, after, is_accepted):
         ("[#1] [#2] [#2]", ["[#2] is doubled"]),
         ("[#1] [#2] [#9]", ["[#9] was invented"]),
         ("[#2] [#1]", ["[#1] is out of order"]),
-        ("[#1] [#2] ⟦2", ["⟦ was invented"]),
     ],
 )
 def test_stand_ins(after, expected):
     masked = mask("Run `a` as in [#2] here.\n\n```\nb\n```")
-    view = ModelsView(masked.text, masked)
-    assert view.text == "Run `a` as in [#1] here.\n\n[#2]"
-    assert view.problems(after) == expected
+    assert masked.text == "Run `a` as in [#1] here.\n\n[#2]"
+    assert misplaced_stand_ins(masked.text, after) == expected
 
 
 def test_the_markup_of_other_formats_stays():

@@ -1,4 +1,4 @@
-"""`cavefilter compress`: mask what must not change, shorten the rest, validate, then write."""
+"""In `compress`, `masks` hides code, `model` shortens, `validate` checks and `files` writes."""
 
 
 class Refused(Exception):

@@ -16,14 +16,11 @@ from cavefilter.base import places
 from cavefilter.base.durable import replace_file
 from cavefilter.base.files import Lock, digest
 from cavefilter.base.text import FileFault, editable
-from cavefilter.prose.compress import Refused, validate
-from cavefilter.prose.compress.masks import Masked, mask
+from cavefilter.prose.compress import Refused
+from cavefilter.prose.compress.model import Ask, shorten
 
 VERSION = 1
 _ENGINE = "claude"
-
-# Takes masked text, and returns shorter masked text.
-Shorten = Callable[[Masked], str]
 
 MAX_BYTES = 500_000
 
@@ -126,27 +123,17 @@ class Change:
         return self.after != self.before
 
 
-def shortened(content: bytes, suffix: str, shorten: Shorten) -> bytes:
-    """`content` after the model and every check. It is the same if nothing could be dropped."""
+def _shortened(content: bytes, target: Path, ask: Ask) -> bytes:
     text, encoding = decode(content)
-    if not text.strip():
-        return content
-    masked = mask(text, suffix.lower())
-    result = shorten(masked)
-    if result == masked.text:
-        return content
-    problems = validate.problems(text, masked.restore(result), masked.suffix)
-    if problems:
-        raise Refused(f"the result failed validation: {'; '.join(problems[:3])}")
-    return masked.restore(result).encode(encoding)
+    return shorten(text, target.suffix.lower(), ask).encode(encoding)
 
 
-def preview(path: Path, shorten: Shorten) -> Change:
+def preview(path: Path, ask: Ask) -> Change:
     content = read_prose(path)
-    return Change(content, shortened(content, path.resolve().suffix, shorten))
+    return Change(content, _shortened(content, path.resolve(), ask))
 
 
-def compress(path: Path, shorten: Shorten) -> Change:
+def compress(path: Path, ask: Ask) -> Change:
     read_prose(path)  # a refused file must not even get a lock
     target = path.resolve()
     backups = Backups(target)
@@ -156,7 +143,7 @@ def compress(path: Path, shorten: Shorten) -> Change:
         # A model would find something to drop every time, and wear the text away.
         if record and record.engine == _ENGINE and backups.load(record.written) == content:
             return Change(content, content)
-        result = shortened(content, target.suffix, shorten)
+        result = _shortened(content, target, ask)
         if result == content:
             return Change(content, content)
         backup = backups.save(content, "edited" if record else "original")
@@ -189,7 +176,7 @@ def restore(path: Path) -> Path | None:
         return saved
 
 
-def edit(path: Path, shorten: Shorten, open_editor: Callable[[Path], None]) -> Change | None:
+def edit(path: Path, ask: Ask, open_editor: Callable[[Path], None]) -> Change | None:
     """Let the user edit the readable text, then compress it. None if they changed nothing."""
     content = read_prose(path)
     target = path.resolve()
@@ -207,7 +194,7 @@ def edit(path: Path, shorten: Shorten, open_editor: Callable[[Path], None]) -> C
         backups.save(content, "edited")
         backup = backups.save(edited, "original")
         try:
-            result = shortened(edited, target.suffix, shorten)
+            result = _shortened(edited, target, ask)
             written = backups.save(result, "compressed")
             _replace_if_unchanged(target, content, result)
         except (Refused, OSError) as error:

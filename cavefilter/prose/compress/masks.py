@@ -1,6 +1,7 @@
-"""Parses Markdown, and swaps everything that must not change for numbered marks and back.
+"""Parses Markdown, and finds what must not change in it: code, links, paths and quotations.
 
-"Run `make` in src/app now." is masked as "Run ⟦0⟧ in ⟦1⟧ now."
+Short spans stay in the model's view, as the sentence needs them, and validation sees to it that
+they come back exact. A block is not worth sending, so a stand-in such as `[#3]` takes its place.
 """
 
 import re
@@ -27,13 +28,14 @@ _LITERAL_RULES = {
     "html_inline": rules_inline.html_inline,
 }
 
-MARK = re.compile(r"⟦(\d+)⟧")
+STAND_IN = re.compile(r"\[#\d+\]")
+_LONGEST_SHOWN = 120
 
 _WORD = re.compile(r"[^\s|，。、；：（）]+")
 _EDGES = "()*~\"'“”‘’,;:!?"
-# URLs, paths, file names, @imports, flags, variables, identifiers, escapes, and our own brackets.
+# URLs, paths, file names, @imports, flags, variables, identifiers and escapes.
 _EXACT_WORD = re.compile(
-    r"[/\\@$=⟦⟧]|\w\.[^\W\d]|^\.\w|^--?[a-z]|[^\W_]_+[^\W_]|\w\(\)|::|&\w+;"
+    r"[/\\@$=]|\w\.[^\W\d]|^\.\w|^--?[a-z]|[^\W_]_+[^\W_]|\w\(\)|::|&\w+;"
     r"|^_+[^\W_]+$|^__\w+__$|[^\W\d]:[^\W\d]"
 )
 _ABBREVIATIONS = ("e.g", "i.e")
@@ -122,16 +124,15 @@ class Document:
 
 @dataclass(frozen=True)
 class Masked:
-    """`text` has marks in place of `hidden`, and plain newlines in place of `line_ends`."""
+    """`text` has stand-ins in place of `hidden`, and plain newlines in place of `line_ends`."""
 
     text: str
-    hidden: list[str]
+    hidden: dict[str, str]
     line_ends: list[str]
-    suffix: str
 
     def reveal(self, text: str) -> str:
-        """`text`, or any part of it, with its marks swapped back. They must all be known."""
-        return MARK.sub(lambda mark: self.hidden[int(mark[1])], text)
+        """`text`, or any part of it, with its stand-ins swapped back. They must all be known."""
+        return STAND_IN.sub(lambda stand_in: self.hidden[stand_in[0]], text)
 
     def restore(self, text: str) -> str:
         """The file's new content, given the whole of the shortened `text`."""
@@ -143,15 +144,28 @@ class Masked:
 
 
 def mask(text: str, suffix: str = ".md") -> Masked:
-    hidden: list[str] = []
-    parts: list[str] = []
-    position = 0
-    for start, end in _merged(sorted(_protected(Document(text), suffix))):
-        parts += [text[position:start], f"⟦{len(hidden)}⟧"]
-        hidden.append(text[start:end])
-        position = end
-    masked = "".join([*parts, text[position:]])
-    return Masked(LINE_END.sub("\n", masked), hidden, LINE_END.findall(masked), suffix)
+    hidden: dict[str, str] = {}
+    masked, position = [], 0
+    lookalikes = (found.span() for found in STAND_IN.finditer(text))
+    for start, end in _merged(sorted([*_protected(Document(text), suffix), *lookalikes])):
+        span = text[start:end]
+        if len(span) > _LONGEST_SHOWN or LINE_END.search(span) or STAND_IN.search(span):
+            stand_in = f"[#{len(hidden) + 1}]"
+            masked += [text[position:start], stand_in]
+            hidden[stand_in], position = span, end
+    shown = "".join([*masked, text[position:]])
+    return Masked(LINE_END.sub("\n", shown), hidden, LINE_END.findall(shown))
+
+
+def misplaced_stand_ins(sent: str, reply: str) -> list[str]:
+    """How the stand-ins in `reply` differ from those that were sent."""
+    expected, found = STAND_IN.findall(sent), STAND_IN.findall(reply)
+    counts = Counter(found)
+    problems = [f"{name} is missing" for name in expected if not counts[name]]
+    problems += [f"{name} is doubled" for name in expected if counts[name] > 1]
+    problems += [f"{name} was invented" for name in counts if name not in expected]
+    moved = (f"{a} is out of order" for a, b in zip(expected, found, strict=True) if a != b)
+    return problems or list(moved)[:1]
 
 
 def _exact_words(text: str) -> Iterator[Span]:

@@ -1,17 +1,10 @@
-"""Has Claude shorten a text, a part at a time, and mend what fails validation.
-
-Short protected text, such as inline code or a path, stays in the model's view: it is needed to
-understand the sentence, and validation sees to it that it comes back exact. A block is not worth
-sending and copying out again, so a stand-in such as `[#3]` takes its place.
-"""
+"""Has Claude shorten a text, a part at a time, and mend what fails validation."""
 
 import json
 import os
-import re
 import shutil
 import subprocess
 import tempfile
-from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.util import find_spec
@@ -19,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from cavefilter import assets
 from cavefilter.prose.compress import Refused, validate
-from cavefilter.prose.compress.masks import LINE_END, MARK, Document, Masked
+from cavefilter.prose.compress.masks import LINE_END, Document, Masked, mask, misplaced_stand_ins
 
 if TYPE_CHECKING:  # the SDK is an optional extra
     import anthropic
@@ -30,11 +23,6 @@ Ask = Callable[[str, str], str]
 _MAX_REPAIRS = 2
 _MAX_LISTED = 12
 _PART_SIZE = 24_000  # characters; the reply must fit the model's output limit
-
-_LONGEST_SHOWN = 120
-_STAND_IN = re.compile(r"\[#\d+\]")
-# Several lines, or text that could be taken for a stand-in or a mark.
-_NEVER_SHOWN = re.compile(rf"[\r\n⟦⟧]|{_STAND_IN.pattern}")
 
 _MAX_TOKENS = 32_000
 _TIMEOUT_SECONDS = 600
@@ -56,8 +44,14 @@ _LINES = ("sonnet", "opus", "haiku")
 _CLIENT_ENVIRONMENT = {"CAVEFILTER_DISABLE": "1", "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1"}
 
 
-def shorten(masked: Masked, ask: Ask) -> str:
-    return "".join(_shorten_part(part, masked, ask) for part in _parts(masked.text))
+def shorten(text: str, suffix: str, ask: Ask) -> str:
+    """`text` after the model and every check, or the same if nothing could be dropped."""
+    masked = mask(text, suffix)
+    parts = (_shorten_part(part, masked, suffix, ask) for part in _parts(masked.text))
+    result = masked.restore("".join(parts))
+    if result != text and (problems := validate.problems(text, result, suffix)):
+        raise Refused(f"the result failed validation: {'; '.join(problems[:3])}")
+    return result
 
 
 def _parts(text: str) -> Iterator[str]:
@@ -75,23 +69,21 @@ def _parts(text: str) -> Iterator[str]:
     yield text[start:]
 
 
-def _shorten_part(part: str, masked: Masked, ask: Ask) -> str:
-    if not any(map(str.isalpha, MARK.sub("", part))):
+def _shorten_part(part: str, masked: Masked, suffix: str, ask: Ask) -> str:
+    if not any(map(str.isalpha, part)):
         return part
-    view = ModelsView(part, masked)
-    body = view.text.strip()
-    lead, _, trail = view.text.partition(body)
+    message = body = part.strip()
+    lead, _, trail = part.partition(body)
     instructions = assets.text("rules/compress.md")
-    message = body
     for _ in range(1 + _MAX_REPAIRS):
         attempt = _unfenced(LINE_END.sub("\n", ask(instructions, message)).strip())
-        problems = view.problems(attempt) if attempt else []
+        candidate = lead + attempt + trail
+        problems = misplaced_stand_ins(body, attempt) if attempt else []
+        problems = problems or validate.problems(
+            masked.reveal(part), masked.reveal(candidate), suffix
+        )
         if not problems:
-            candidate = view.with_marks(lead + attempt + trail)
-            original = masked.reveal(part)
-            problems = validate.problems(original, masked.reveal(candidate), masked.suffix)
-            if not problems:
-                return part if attempt == body else candidate
+            return candidate
         listed = "\n".join(f"- {problem}" for problem in problems[:_MAX_LISTED])
         message = assets.text("rules/repair.md", problems=listed, attempt=attempt, file=body)
     raise Refused(f"the model's result still failed after two repairs: {'; '.join(problems[:3])}")
@@ -103,38 +95,6 @@ def _unfenced(reply: str) -> str:
     if len(lines) > 2 and lines[0].startswith("```") and lines[-1] == "```":
         return "\n".join(lines[1:-1]).strip()
     return reply
-
-
-class ModelsView:
-    def __init__(self, part: str, masked: Masked) -> None:
-        self._marks: dict[str, str] = {}
-
-        def show(mark: re.Match[str]) -> str:
-            text = masked.reveal(mark[0])
-            if len(text) <= _LONGEST_SHOWN and not _NEVER_SHOWN.search(text):
-                return text
-            stand_in = f"[#{len(self._marks) + 1}]"
-            self._marks[stand_in] = mark[0]
-            return stand_in
-
-        self.text = MARK.sub(show, part)
-
-    def problems(self, reply: str) -> list[str]:
-        """How the stand-ins in `reply` differ from those that were sent."""
-        found = _STAND_IN.findall(reply)
-        counts = Counter(found)
-        problems = [f"{name} is missing" for name in self._marks if not counts[name]]
-        problems += [f"{name} is doubled" for name in self._marks if counts[name] > 1]
-        problems += [f"{name} was invented" for name in counts if name not in self._marks]
-        problems += [f"{bracket} was invented" for bracket in "⟦⟧" if bracket in reply]
-        if not problems and found != list(self._marks):
-            moved = next(a for a, b in zip(self._marks, found, strict=True) if a != b)
-            problems.append(f"{moved} is out of order")
-        return problems
-
-    def with_marks(self, reply: str) -> str:
-        """A reply that has no problems, as masked text."""
-        return _STAND_IN.sub(lambda stand_in: self._marks[stand_in[0]], reply)
 
 
 def connect(model: str) -> tuple[Ask, str]:
