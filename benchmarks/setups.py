@@ -17,7 +17,7 @@ from cavefilter.store.history import History
 Json = dict[str, Any]
 
 RAW, RTK, OURS = NAMES = ("raw", "rtk", "cavefilter")
-_INIT = {RTK: ["rtk", "init", "--global", "--auto-patch"], OURS: ["cavefilter", "init"]}
+INIT = {RTK: ["rtk", "init", "--global", "--auto-patch"], OURS: ["cavefilter", "init"]}
 
 
 def environment(home: Path) -> dict[str, str]:
@@ -55,8 +55,8 @@ class Setup:
         path.parent.mkdir()
         rules = [f"Bash({program}:*)" for program in allowed]
         path.write_text(json.dumps({"permissions": {"allow": rules}}))
-        if name in _INIT:
-            self.run(_INIT[name])
+        if name in INIT:
+            self.run(INIT[name])
         self.hooks: Json = json.loads(path.read_text()).get("hooks", {})
 
     def run(self, argv: Sequence[str]) -> str:

@@ -1,0 +1,1 @@
+"""The billed trial that `benchmarks/live` runs."""
