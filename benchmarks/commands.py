@@ -4,6 +4,7 @@ import fnmatch
 import statistics
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -57,7 +58,8 @@ def compare(
         )
     workshop, setups = Workshop(scratch), all_setups(scratch, _ALLOWED)
     for setup in setups:
-        Session(setup, setup.home).bash("ls -la")  # the first call creates each tool's store
+        with closing(Session(setup, setup.home)) as session:
+            session.bash("ls -la")  # the first call creates each tool's store
     comparisons = []
     skipped: dict[str, list[str]] = {}
     with service.serving() as address:
@@ -79,7 +81,8 @@ def _run(
     outcomes: dict[str, list[Outcome]] = {setup.name: [] for setup in setups}
     for number in range(rounds):
         for setup in in_turn(setups, number):
-            outcomes[setup.name].append(Session(setup, workshop.fresh(case.steps)).bash(command))
+            with closing(Session(setup, workshop.fresh(case.steps))) as session:
+                outcomes[setup.name].append(session.bash(command))
     return outcomes
 
 

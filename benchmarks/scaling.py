@@ -1,25 +1,21 @@
 """Whether cavefilter slows down as its history or a conversation grows."""
 
-import os
 import random
 import statistics
 import subprocess
 import time
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
-from unittest import mock
 
 from benchmarks.downloads import BenchmarkError
 from benchmarks.figures import in_turn, print_table, spread
 from benchmarks.session import Session
-from benchmarks.setups import OURS, Json, Setup
-from cavefilter import config
-from cavefilter.agents.claude_code import protocol
-from cavefilter.hook import events
+from benchmarks.setups import OURS, Setup
 from cavefilter.store.history import History
 
 _HISTORY_ROWS = (10_000, 100_000)
-_CALLS = (20, 2_000)
+_CALLS = (20, 5_000)
 _WORDS = ("user", "order", "cache", "token", "parse", "value", "index", "queue", "limit", "state")
 
 Probe = Callable[[], float]
@@ -35,12 +31,13 @@ class _Conversation(Session):
         super().__init__(setup, project)
         self._chance = random.Random(0)
         self._files: list[Path] = []
-        # The way up to the timed calls is played in this process, to spare thousands of starts.
-        self._in_process = True
-        with mock.patch.dict(os.environ, setup.env, clear=True):
-            for number in range(calls):
-                (self.read_new, self.read_new, self.read_again, self.search)[number % 4]()
-        self._in_process = False
+        for number in range(calls):
+            (self.read_new, self.read_new, self.read_again, self.search)[number % 4]()
+
+    def megabytes(self) -> str:
+        assert self.child
+        kilobytes = subprocess.check_output(["ps", "-o", "rss=", "-p", str(self.child.pid)])
+        return f"{int(kilobytes) / 1000:.0f} MB"
 
     def read_new(self) -> float:
         pick, number = self._chance.choice, len(self._files)
@@ -57,28 +54,25 @@ class _Conversation(Session):
         names = " ".join(path.name for path in self._files[-2:])
         return self.bash(f"grep -n {self._chance.choice(_WORDS)} {names}").seconds
 
-    def _handle(self, handler: Json, event: Json) -> Json:
-        if self._in_process:
-            parsed = protocol.parse(event)
-            answer = parsed and events.reply(parsed, config.load())
-            return answer if isinstance(answer, dict) else {}
-        return super()._handle(handler, event)
-
 
 def report(scratch: Path, rounds: int) -> None:
     project = scratch / "repository"
     subprocess.run(["git", "init", "-q", str(project)], check=True)
     homes = [_with_history(scratch, project, rows) for rows in _HISTORY_ROWS]
+    sessions = [Session(home, project) for home in homes]
     talks = [_Conversation(scratch, calls) for calls in _CALLS]
     history = "{:,} and {:,} rows of history".format(*_HISTORY_ROWS)
     calls = "from call {:,} and {:,}".format(*_CALLS)
     rows = [
-        _row(f"`git status`, {history}", [_status(home, project) for home in homes], rounds),
+        _row(f"`git status`, {history}", [_status(each) for each in sessions], rounds),
         _row(f"`gain`, {history}", [_gain(home) for home in homes], max(1, rounds // 5)),
         _row(f"Read of a new file, {calls}", [talk.read_new for talk in talks], rounds),
         _row(f"Read of a known file, {calls}", [talk.read_again for talk in talks], rounds),
         _row(f"`grep` in known files, {calls}", [talk.search for talk in talks], rounds),
+        [f"Memory of the mod's child, {calls}", *(talk.megabytes() for talk in talks), ""],
     ]
+    for session in (*sessions, *talks):
+        session.close()
     print("## Long use\n")
     print(f"Milliseconds, hooks included: median (quartiles) of {rounds} interleaved calls.\n")
     print_table(["Case", "Small", "Large", "Growth"], rows)
@@ -87,7 +81,8 @@ def report(scratch: Path, rounds: int) -> None:
 def _with_history(scratch: Path, project: Path, count: int) -> Setup:
     """A home whose history holds a real row `count` times, over 30 days and 50 command names."""
     setup = Setup(OURS, scratch, allowed=["git"])
-    Session(setup, project).bash("git status")
+    with closing(Session(setup, project)) as session:
+        session.bash("git status")
     history = History(str(setup.store))
     row = next(history.rows(), None)
     if not row:
@@ -99,8 +94,8 @@ def _with_history(scratch: Path, project: Path, count: int) -> Setup:
     return setup
 
 
-def _status(setup: Setup, project: Path) -> Probe:
-    return lambda: Session(setup, project).bash("git status").seconds
+def _status(session: Session) -> Probe:
+    return lambda: session.bash("git status").seconds
 
 
 def _gain(setup: Setup) -> Probe:

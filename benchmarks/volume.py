@@ -13,8 +13,8 @@ from benchmarks.setups import OURS, RAW, RTK, Setup, all_setups
 
 _SIZES_MB = (0.02, 0.2, 2, 20, 200)
 _COMMAND = "grep -rn lookup src"
-# The hooks never wrap grep, so its output reaches us afterwards. A terminal user types the prefix.
-_HOOKED, _TYPED = "cavefilter's hooks", "`cavefilter grep`"
+# grep is never rewritten, so its output reaches the mod. A terminal user types the prefix.
+_HOOKED, _TYPED = "cavefilter's mod", "`cavefilter grep`"
 
 
 @dataclass
@@ -69,6 +69,7 @@ def _write_hits(project: Path, size: int) -> None:
 
 def _grep(name: str, session: Session, command: str) -> float:
     outcome = session.bash(command)
+    session.close()
     if outcome.status or "src/" not in outcome.shown:
         raise BenchmarkError(f"grep failed with {name}: {outcome.shown[:300]}")
     is_untouched = outcome.shown == outcome.printed or "<persisted-output>" in outcome.shown
