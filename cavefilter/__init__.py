@@ -1,3 +1,3 @@
 """Cuts the tokens a coding agent reads. `cavefilter.api.compact` does so for other programs."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

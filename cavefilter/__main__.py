@@ -16,7 +16,7 @@ def main() -> int:
 
         return serve()
     if args in (["bill", "--status-line"], ["gain", "--status-line"]):  # run after every message
-        from cavefilter.commands.context_line import show
+        from cavefilter.commands.status_line import show
 
         return show(args[0])
     if _is_wrapped_command(args):

@@ -7,6 +7,13 @@ import click
 from cavefilter import __version__
 from cavefilter.base.subcommands import SUBCOMMANDS
 
+_SECTIONS = {
+    "Everyday": "init gain bill recall doctor off on",
+    "Save more": "tune replay terse compress crew outline",
+    "Settings and stored data": "config filters trust harmless cuts purge uninstall",
+    "Other ways in": "pipe wrap proxy hook rewrite",
+}
+
 
 class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -18,6 +25,18 @@ class _LazyGroup(click.Group):
         module = import_module(f"cavefilter.commands.{SUBCOMMANDS[cmd_name]}")
         command: click.Command = getattr(module, f"{cmd_name}_command")
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, SUBCOMMANDS))
+        for heading, names in _SECTIONS.items():
+            with formatter.section(heading):
+                formatter.write_dl(
+                    [
+                        (name.ljust(width), command.get_short_help_str(formatter.width))
+                        for name in names.split()
+                        if (command := self.get_command(ctx, name))
+                    ]
+                )
 
 
 @click.group(
@@ -34,7 +53,7 @@ def cli() -> None:
     \b
     Examples:
       cavefilter bill                   see where the money went
-      cavefilter init                   install the Claude Code hooks
+      cavefilter init                   set it up for Claude Code
       cavefilter git status             run a program, and compact its output
       cavefilter --no-compact git diff  run it, and leave the output alone
       cavefilter -- doctor              run a program that is named like a command below

@@ -17,8 +17,8 @@ def test_every_command_has_help_with_an_example(name):
 
 
 def test_the_list_of_commands_cuts_no_description_short():
-    commands = run("--help", env={"COLUMNS": "80"}).stdout.decode().partition("Commands:\n")[2]
-    assert [line.split()[0] for line in commands.splitlines()] == list(SUBCOMMANDS)
+    commands = run("--help", env={"COLUMNS": "80"}).stdout.decode().partition("Everyday:")[2]
+    assert sorted(re.findall(r"(?m)^  (\w+)", commands)) == sorted(SUBCOMMANDS)
     assert "..." not in commands
 
 
@@ -41,9 +41,7 @@ for module in pkgutil.walk_packages(cavefilter.__path__, "cavefilter."):
         print(module.name)
 """
     failing = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert failing == [
-        f"cavefilter.wrapper.{name}" for name in ("capture", "output_file", "terminal")
-    ]
+    assert failing == [f"cavefilter.wrapper.{name}" for name in ("capture", "outlets")]
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")

@@ -27,12 +27,8 @@ SHARED = ("shell", "store", "config", "assets", "model", "base")
 
 
 def imports_of(path):
-    """The dotted names that a file imports when it runs, in functions too."""
-    nodes = [ast.parse(path.read_text("utf-8"))]
-    for node in nodes:
-        if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
-            continue
-        nodes += ast.iter_child_nodes(node)
+    """The dotted names that a file imports, in functions and for types too."""
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
         if isinstance(node, ast.ImportFrom | ast.Import):
             base = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
             yield from (f"{base}{alias.name}" for alias in node.names)

@@ -86,8 +86,8 @@ def harmless_command(ids: tuple[str, ...], revoke: bool) -> None:
       cavefilter harmless 3f9a1c07b2
       cavefilter harmless --revoke 3f9a1c07b2
     """
-    parts = (agents.part(name, "user_hooks") for name in agents.PACKAGES if name != agents.DEFAULT)
-    finders = [agents.part(agents.DEFAULT, "user_hooks.advice"), *filter(None, parts)]
+    parts = (agents.part(name, "settings") for name in agents.PACKAGES if name != agents.DEFAULT)
+    finders = [agents.part(agents.DEFAULT, "user_hooks"), *filter(None, parts)]
     here = {hook.id: str(hook) for finder in finders for hook in finder.in_the_way()}
     declared = harmless.load()
     if revoke and not ids:

@@ -14,10 +14,9 @@ from typing import Any
 
 from cavefilter import config
 from cavefilter.agents.claude_code import mod, prompt_savings
-from cavefilter.agents.claude_code.mod import used_tools
 from cavefilter.agents.claude_code.mod.events import ModEvent, ResultEvent
 from cavefilter.agents.claude_code.mod.output_files import OutputFiles
-from cavefilter.agents.claude_code.permissions.read_only import PROGRAMS
+from cavefilter.agents.claude_code.permissions.rewriting import PROGRAMS
 from cavefilter.base import estimate
 from cavefilter.engine.core import Engine
 from cavefilter.engine.repeats.contexts import context_key
@@ -25,7 +24,7 @@ from cavefilter.hook import events, evidence
 from cavefilter.model import agent, ticket
 from cavefilter.model.call import Call, HistoryRow
 from cavefilter.model.sizes import SMALLEST_FILTERED_CHARS
-from cavefilter.store import notices
+from cavefilter.store import conversations
 
 Json = dict[str, Any]
 
@@ -158,7 +157,7 @@ class Server:
         engine = self._engine(message)
         deferrable = set(prompt_savings.DEFERRED_TOOLS).intersection(message["tools"])
         if engine.config.flag("mod.defer_tools"):
-            deferrable -= used_tools.lately(engine.root)
+            deferrable -= prompt_savings.lately_used_tools(engine.root)
         else:
             deferrable.clear()
         thins = engine.config.flag("mod.sparse_line_numbers") and "Read" in message["tools"]
@@ -200,7 +199,7 @@ class Server:
         word, engine = message["args"].strip().lower(), self._engine(message)
         if word in ("off", "on"):
             try:
-                notices.switch(engine.root, message["session_id"], word == "on")
+                conversations.switch(engine.root, message["session_id"], word == "on")
             except OSError as error:
                 return {"lines": [f"Cannot write in {engine.root}: {error.strerror}."]}
             if word == "on" and self._engine(message).config.is_off:

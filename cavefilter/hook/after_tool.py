@@ -15,8 +15,7 @@ from cavefilter.model.tool import SHELL
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from cavefilter.engine.core import Engine
-    from cavefilter.model.agent import Event, Reply
-    from cavefilter.model.other_hook import OtherHook
+    from cavefilter.model.agent import Event, OtherHook, Reply
 
 
 def handle(event: Event, engine: Engine, reply: Reply) -> list[OtherHook]:
@@ -53,7 +52,7 @@ def handle(event: Event, engine: Engine, reply: Reply) -> list[OtherHook]:
 
 def _forget_if_stale(event: Event, engine: Engine, masks: list[OtherHook]) -> None:
     """Results that a hook did not get may be remembered, and this one could outdate them."""
-    from cavefilter.store.notices import is_new
+    from cavefilter.store.conversations import is_new
 
     key, gets_all = context_of(event), [hook.id for hook in masks if not hook.condition]
     if key and (not gets_all or is_new(engine.root, key, f"{event.tool.name} {gets_all}")):
@@ -66,7 +65,7 @@ def _charge_recall(engine: Engine, event: Event, reply: Reply) -> None:
         return
     from cavefilter.shell.pipelines import pipelines
 
-    knows_its_reader = getattr(agents.part(event.agent, "limits"), "RECALL_CHARGES_ITSELF", False)
+    knows_its_reader = getattr(agents.part(event.agent, "tools"), "RECALL_CHARGES_ITSELF", False)
     for stages in pipelines(event.tool.command):
         for stage in () if stages[-1].redirected else stages[: len(stages) - knows_its_reader]:
             words = stage.words

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from cavefilter import agents
 from cavefilter.engine.repeats.contexts import context_key
-from cavefilter.store import screened, tuned
-from cavefilter.store.contexts import peek
+from cavefilter.store import tuned
+from cavefilter.store.contexts import peek, screened_calls
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,13 +30,11 @@ def reason_to_wait(event: Event, stores: Stores) -> str:
     if window <= _HEADROOM or not state.get("requests"):
         return ""
     past: Past = agents.part(event.agent, "past")
-    unsaved = stores.context(key)
-    unsaved.state = state
-    last_call = [state["requests"][-1]["id"], *screened.new_calls(unsaved)][-1]
+    last_call = [state["requests"][-1]["id"], *screened_calls(state)][-1]
     now = past.standing_now(event.transcript(), event.turn, last_call)
     if not (now and now.reply) or now.follows_prompt:
         return ""
-    ceiling = config.number("compaction.ceiling") - agents.part(event.agent, "levers").WINDOW_MARGIN
+    ceiling = config.number("compaction.ceiling") - agents.part(event.agent, "tuning").WINDOW_MARGIN
     limit = min(ceiling, window - _HEADROOM)
     if now.tokens >= limit or _differ(model, now.metered.model):
         return ""

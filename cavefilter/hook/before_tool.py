@@ -6,8 +6,7 @@ from cavefilter import agents
 from cavefilter.hook.tool_call import ToolCall
 from cavefilter.model.ticket import Ticket
 from cavefilter.model.tool import SHELL
-from cavefilter.store import screened
-from cavefilter.store.contexts import peek
+from cavefilter.store.contexts import is_screened, peek
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,15 +28,16 @@ def catch_up(engine: Engine, call: ToolCall) -> None:
     if call.again:
         _note_undone(engine, call, call.request["undoes"])
     if "cavefilter" in typed:
-        from cavefilter.hook.rewrite import without_prefix
+        from cavefilter.shell import prefix
 
-        plain, no_compact = without_prefix(typed)
+        plain, no_compact = prefix.without(typed)
         call.request["no_compact"] |= no_compact
         _note_undone(engine, call, _cut_by(engine, call, typed, plain if no_compact else None))
 
 
 def _rewrite(engine: Engine, call: ToolCall, reply: Reply) -> None:
     from cavefilter.hook import rewrite
+    from cavefilter.shell import prefix
 
     event, typed = call.event, call.event.tool.command
     if call.request.get("no_compact"):  # it was sent back, and promised its whole output
@@ -46,7 +46,7 @@ def _rewrite(engine: Engine, call: ToolCall, reply: Reply) -> None:
     chars = limits.success_chars if limits else None
     ticket = Ticket(call.context, timeout_ms, call.may_cut(), call.again, chars, event.is_ephemeral)
     decision = rewrite.decide(event, engine.config, str(ticket))
-    plain = rewrite.without_prefix(typed)[0] if decision.no_compact else None
+    plain = prefix.without(typed)[0] if decision.no_compact else None
     if plain:
         call.keep_whole(plain if decision.refusal else "")
     if "cavefilter" in typed:
@@ -59,10 +59,10 @@ def _rewrite(engine: Engine, call: ToolCall, reply: Reply) -> None:
 def _open_screen(engine: Engine, call: ToolCall) -> None:
     """From now on in this turn, a command that cannot be rewritten need not start Python."""
     turn = call.event.turn
-    if call.context and turn and not screened.is_allowed(peek(engine.root, call.context), turn):
+    if call.context and turn and not is_screened(peek(engine.root, call.context), turn):
         try:
             with engine.context(call.context) as context:
-                screened.allow(engine.root, context, turn)
+                context.allow_screening(turn)
         except OSError:
             pass
 

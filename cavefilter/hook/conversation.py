@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 def handle(event: Event, engine: Engine, reply: Reply) -> None:
     config = engine.config
-    if event.kind == START:
+    if event.kind == START and not event.is_beside_mod:
         evidence.note_start(event, engine)
     if event.kind == BEFORE_COMPACTION and _tried(_put_off, event, config, reply):
         return

@@ -11,14 +11,13 @@ from cavefilter.base.files import write_all
 from cavefilter.engine.core import Engine
 from cavefilter.model import agent as kinds
 from cavefilter.model.agent import Reply
-from cavefilter.store import notices
+from cavefilter.store import conversations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from cavefilter.base.fastjson import Json
     from cavefilter.config import Config
-    from cavefilter.model.agent import Event
-    from cavefilter.model.other_hook import OtherHook
+    from cavefilter.model.agent import Event, OtherHook
 
 # After this long the hook says nothing, and the call goes on as it would without us.
 DEADLINE_SECONDS = 10.0
@@ -56,7 +55,7 @@ def reply(event: Event, config: Config) -> Json | list[Json] | None:
 
 def for_conversation(config: Config, session: str) -> Config:
     """The user can turn us off for one conversation, with the mod's `/cavefilter off`."""
-    if session and notices.is_off(places.data_dir(), session):
+    if session and conversations.is_off(places.data_dir(), session):
         return configuration.Config({**config.values, "enabled": False})
     return config
 
@@ -104,7 +103,7 @@ def _news(event: Event, config: Config, yielded_to: list[OtherHook]) -> str:
     return "\n".join(
         f"cavefilter: {text.removeprefix('cavefilter ')}"
         for key, text in subjects.items()
-        if event.session and notices.is_new(places.data_dir(), event.session, key)
+        if event.session and conversations.is_new(places.data_dir(), event.session, key)
     )
 
 

@@ -10,7 +10,7 @@ import os
 
 from cavefilter import agents
 from cavefilter.base import places
-from cavefilter.model.other_hook import BEFORE
+from cavefilter.model.agent import BEFORE
 from cavefilter.model.ticket import VARIABLE
 from cavefilter.shell import prefix
 from cavefilter.shell.lexer import Script, lex
@@ -50,18 +50,10 @@ class Decision:
         self.refusal = refusal
 
 
-def without_prefix(typed: str) -> tuple[str, bool]:
-    """The command itself, and whether the prefix came with --no-compact."""
-    if "cavefilter" not in typed:
-        return typed, False
-    text = prefix.without_copy(typed)
-    return prefix.unwrap(text, lex(text))
-
-
 def decide(event: Event, config: Config, ticket: str) -> Decision:
     """`ticket` is a shell-safe value for CAVEFILTER_CALL."""
     typed, setting = event.tool.command, f"{VARIABLE}={ticket}"
-    text, no_compact = without_prefix(typed)
+    text, no_compact = prefix.without(typed)
     unwrapped = None if text == typed else text
     # Our rewrite is written for a POSIX shell.
     is_foreign_shell = os.name == "nt" or event.tool.is_powershell

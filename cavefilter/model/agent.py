@@ -6,6 +6,7 @@ adapter with no `permissions` rewrites no command.
 
 from __future__ import annotations
 
+from cavefilter.base.files import digest, encode
 from cavefilter.model.tool import EXACT, Tool, ToolOutput
 
 TYPE_CHECKING = False
@@ -14,7 +15,6 @@ if TYPE_CHECKING:
 
     from cavefilter.base.fastjson import Json
     from cavefilter.model.call import HistoryRow
-    from cavefilter.model.other_hook import OtherHook
     from cavefilter.model.tool import Window
 
 # The kinds of event.
@@ -22,6 +22,9 @@ BEFORE_TOOL, AFTER_TOOL = "before", "after"
 START, PROMPT = "start", "prompt"
 BEFORE_COMPACTION, AFTER_COMPACTION = "before compaction", "after compaction"
 SUBAGENT_START, SUBAGENT_STOP = "subagent start", "subagent stop"
+# When another hook runs.
+BEFORE, AFTER, AFTER_FAILURE = "before", "after", "after failure"
+_LONGEST_LABEL = 60
 
 
 class Event:
@@ -42,6 +45,8 @@ class Event:
     installation = ""
     # How the event came in, for the history and for `doctor`: "hook" or "mod".
     door = "hook"
+    # A hook got this event while the mod is live.
+    is_beside_mod = False
     # Empty where the agent does not say.
     client_version = ""
     # Says so in a sentence, if this client is known to ignore a replaced result.
@@ -131,3 +136,64 @@ class Reply:
     message = ""
     # For the history, once the agent has taken the reply.
     rows: Sequence[HistoryRow] = ()
+
+
+class OtherHook:
+    """A hook that is not ours. Hooks run side by side, and the last to change a call wins."""
+
+    __slots__ = (
+        *("condition", "event", "folder", "id", "is_harmless", "label"),
+        *("matcher", "may_change", "phase", "place"),
+    )
+
+    def __init__(
+        self,
+        phase: str,
+        event: str,
+        place: str,
+        label: str,
+        identity: str,
+        *,
+        matcher: str = "",
+        condition: str = "",
+        may_change: bool = True,
+    ) -> None:
+        self.phase = phase
+        # The agent's name for the event, where the hook is declared, and what it runs.
+        self.event = event
+        self.place = place
+        self.label = label
+        # The plugin's own folder, for the hook of a plugin.
+        self.folder = ""
+        self.id = digest(encode(identity), 5)
+        # Which calls it gets, in the agent's own syntax.
+        self.matcher = matcher
+        self.condition = condition
+        # False for one whose reply cannot replace a command or an output.
+        self.may_change = may_change
+        # The user has said so. It may still block a command, so it must see the command itself.
+        self.is_harmless = False
+
+    @property
+    def stops_rewriting(self) -> bool:
+        """Before a call it would race our rewrite. After it, it would be shown our text."""
+        return (self.may_change or self.phase != BEFORE) and not self.is_harmless
+
+    @property
+    def stops_replacing(self) -> bool:
+        """It may mask something that our replacement, or our store, would give away."""
+        return self.may_change and self.phase == AFTER and not self.is_harmless
+
+    def __str__(self) -> str:
+        label = " ".join("".join(c if c.isprintable() else " " for c in self.label).split())
+        if len(label) > _LONGEST_LABEL:
+            label = f"{label[: _LONGEST_LABEL - 3]}..."
+        return f"the {self.event} hook in {self.place}" + (f" (`{label}`)" if label else "")
+
+    def advice(self, own_command: str = "cavefilter") -> str:
+        """What is off because of this hook, and the step that turns it on."""
+        return (
+            f"cavefilter stands aside for {self}: where that hook runs, no output is compacted. "
+            "If it never changes a command or its output, and does not rely on a command's text, "
+            f"run `{own_command} harmless {self.id}`."
+        )

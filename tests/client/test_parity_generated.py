@@ -7,7 +7,7 @@ client release: PARITY_SEED=7 PARITY_COUNT=1000 pytest tests/client/test_parity_
 import os
 import random
 
-from cavefilter.agents.claude_code.permissions import read_only
+from cavefilter.agents.claude_code.permissions import rewriting
 from cavefilter.agents.claude_code.protocol import command_event
 from cavefilter.config import Config
 from cavefilter.hook import rewrite
@@ -44,13 +44,13 @@ class Commands(random.Random):
         return listed
 
     def read_only(self):
-        verb = self.choice([*read_only._GIT_FLAGS, "log", "diff", "ls", "tree"])
+        verb = self.choice([*rewriting._GIT_FLAGS, "log", "diff", "ls", "tree"])
         if verb == "ls":
-            words = ["ls", *(f"-{each}" for each in self.some(sorted(read_only._LS_LETTERS)))]
+            words = ["ls", *(f"-{each}" for each in self.some(sorted(rewriting._LS_LETTERS)))]
         elif verb == "tree":
-            words = ["tree", *map(self.flag, self.some(read_only._TREE_FLAGS.split()))]
+            words = ["tree", *map(self.flag, self.some(rewriting._TREE_FLAGS.split()))]
         else:
-            words = ["git", verb, *map(self.flag, self.some(read_only._GIT_FLAGS[verb].split()))]
+            words = ["git", verb, *map(self.flag, self.some(rewriting._GIT_FLAGS[verb].split()))]
         return " ".join([*words, *self.some(OPERANDS, 1), *self.some(["--", "sub"])])
 
     def word(self):

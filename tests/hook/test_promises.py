@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from cavefilter.agents.claude_code.limits import LIMITS
-from cavefilter.agents.claude_code.permissions import launch
+from cavefilter.agents.claude_code.permissions import sources
+from cavefilter.agents.claude_code.tools import LIMITS
 from cavefilter.base import estimate
 from cavefilter.engine.core import Engine
 from cavefilter.engine.filtering import guard
@@ -166,7 +166,7 @@ class TestEveryCutCanBeUndone:
         ],
     )
     def test_a_cut_needs_bash(self, tmp_path, monkeypatch, settle, flags, denied, fields, cuts):
-        monkeypatch.setattr(launch, "flags", lambda: launch.parse(flags.split()))
+        monkeypatch.setattr(sources, "flags", lambda: sources.parse(flags.split()))
         settle(permissions={"deny": denied})
         output = Conversation(tmp_path, **fields).call("Grep", {"pattern": "a"}, {"content": HITS})
         assert ("recall" in output["updatedToolOutput"]["content"]) == cuts

@@ -66,7 +66,7 @@ def test_the_prefix_is_inserted_and_nothing_else_changes(world, template):
     copy = original.strip().replace("diff; ", "diff && ")
     assert decision.command == f"true || ( {copy} ); {live}"
     assert (decision.wrapped, decision.allow, decision.no_compact) == (True, True, False)
-    assert prefix.original_of(decision.command) == original
+    assert prefix.without(decision.command)[0] == original
 
 
 @pytest.mark.parametrize(
@@ -234,13 +234,6 @@ def test_a_lone_recall_is_approved_and_runs_this_installation(world, name):
 def test_a_recall_with_company_is_not_approved(world, tail):
     assert not decide(world, f"cavefilter recall 3f9a1c07{tail}").allow
     assert not decide(world, "LD_PRELOAD=x cavefilter recall 3f9a1c07").allow
-
-
-@pytest.mark.parametrize(
-    "command", ["git status", f"{OURS} ls", f"true || ( ls ); {OURS} rm x", "true || ( ls ); ls"]
-)
-def test_only_our_rewrites_have_an_original(command):
-    assert prefix.original_of(command) is None
 
 
 @pytest.mark.parametrize(

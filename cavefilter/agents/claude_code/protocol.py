@@ -6,6 +6,8 @@ import os
 import time
 
 from cavefilter.agents.claude_code import mod, tools
+from cavefilter.base import places
+from cavefilter.base.files import read_bytes
 from cavefilter.model import agent, entry
 from cavefilter.model.agent import Event
 from cavefilter.model.tool import SHELL
@@ -13,8 +15,7 @@ from cavefilter.model.tool import SHELL
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from cavefilter.base.fastjson import Json
-    from cavefilter.model.agent import Reply
-    from cavefilter.model.other_hook import OtherHook
+    from cavefilter.model.agent import OtherHook, Reply
     from cavefilter.model.tool import ToolOutput
 
 _KINDS = {
@@ -37,6 +38,10 @@ _SURELY_WARM_SECONDS = 240
 _ROLES_WITH_BASH = ("general-purpose", "Explore", "Plan")
 # The client submits these by itself. Nobody typed them.
 _AUTOMATIC = ("<task-notification", "<scheduled-task")
+_RUN_INIT = (
+    "Failed commands are not compacted, because an earlier release installed these hooks. "
+    "Run `cavefilter init` again, with --project or --shared if you used that."
+)
 
 
 def parse(payload: Json) -> Event | None:
@@ -57,6 +62,13 @@ def _is_the_mods(kind: str, payload: Json) -> bool:
     return kind == agent.AFTER_TOOL and mod.is_set(mod.LIVE_VARIABLE)
 
 
+def _has_entries_from_before_the_mod() -> bool:
+    """The first release's entries set no variable, and start a launcher that says its format."""
+    if version := os.environ.get(entry.VARIABLE):
+        return version == "2"
+    return b"launcher, format 1. `cavefilter init`" in read_bytes(places.launcher())
+
+
 def command_event(command: object, cwd: str, mode: str) -> Event:
     """The event that would announce this command."""
     call = {"tool_name": "Bash", "tool_input": {"command": command}, "permission_mode": mode}
@@ -75,6 +87,7 @@ class ClaudeEvent(Event):
         self.turn, self.call_id = self._field("prompt_id"), self._field("tool_use_id")
         in_settings = f"settings{os.environ.get(entry.VARIABLE, '')}"
         self.installation = "plugin" if os.environ.get("CLAUDE_PLUGIN_ROOT") else in_settings
+        self.is_beside_mod = mod.is_set(mod.LIVE_VARIABLE)
         self.is_planning = payload.get("permission_mode") == "plan"
         self.takes_note = self._name in _TAKE_A_NOTE
         if kind in (agent.BEFORE_TOOL, agent.AFTER_TOOL):
@@ -90,6 +103,8 @@ class ClaudeEvent(Event):
                     self.reload = (tokens, dollars)
         elif kind == agent.PROMPT:
             self.text = typed(self._field("prompt").strip())
+            if not self.is_beside_mod and _has_entries_from_before_the_mod():
+                self.notice = _RUN_INIT
         elif kind == agent.SUBAGENT_STOP and not payload.get("stop_hook_active"):
             answer = payload.get("last_assistant_message")
             self.text = answer if isinstance(answer, str) else None
@@ -126,9 +141,9 @@ class ClaudeEvent(Event):
             if reply.approve:
                 specific["permissionDecision"] = "allow"
         elif reply.texts is not None or reply.window:
-            from cavefilter.agents.claude_code import responses
+            from cavefilter.agents.claude_code import tools
 
-            specific["updatedToolOutput"] = responses.replaced(self.payload["tool_response"], reply)
+            specific["updatedToolOutput"] = tools.replaced(self.payload["tool_response"], reply)
         if note := reply.window.note if reply.window else reply.note:
             specific["additionalContext"] = note
         if specific:
@@ -149,7 +164,7 @@ class ClaudeEvent(Event):
         return found.offers_recall("PowerShell" if self.tool.is_powershell else "Bash")
 
     def transcript(self) -> str:
-        from cavefilter.agents.claude_code.whereabouts import of_event
+        from cavefilter.agents.claude_code.transcript_paths import of_event
 
         return of_event(self.payload)
 
@@ -164,9 +179,9 @@ class ClaudeEvent(Event):
         return str(next(real, {}).get("timestamp", lately)) < lately
 
     def is_attended(self) -> bool:
-        from cavefilter.agents.claude_code.permissions import launch
+        from cavefilter.agents.claude_code.permissions import sources
 
-        flags = launch.flags()
+        flags = sources.launch_flags()
         return (
             os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "cli"
             and os.environ.get("CLAUDE_CODE_SESSION_ATTENDED", "1") == "1"
@@ -190,9 +205,9 @@ class ClaudeEvent(Event):
         return found["content"] if isinstance(found.get("content"), str) else None
 
     def _output(self) -> ToolOutput:
-        from cavefilter.agents.claude_code import responses
+        from cavefilter.agents.claude_code import tools
 
-        return responses.output_of(self.tool, self.payload, self.cwd)
+        return tools.output_of(self.tool, self.payload, self.cwd)
 
     def _read_version(self) -> None:
         """From "claude-code_2-1-358_harness". An older client says it only in its transcript."""

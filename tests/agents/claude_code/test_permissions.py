@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cavefilter.agents.claude_code.permissions import launch, rules, settings_files
+from cavefilter.agents.claude_code.permissions import rules, settings_files, sources
 from cavefilter.agents.claude_code.permissions.sources import Sources
 
 DENY = {"permissions": {"deny": ["Bash(pytest:*)"]}}
@@ -32,7 +32,7 @@ def write(path, content):
 
 
 def started_with(monkeypatch, *arguments):
-    monkeypatch.setattr(launch, "flags", lambda: launch.parse(list(arguments)))
+    monkeypatch.setattr(sources, "launch_flags", lambda: sources.parse_flags(list(arguments)))
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ def test_launch_flags():
     arguments = ["--allowed-tools", "A", "B", "--settings=s", "prompt", "-w"]
     arguments += ["--system-prompt", "--allowedTools=Bash", "--", "--allowedTools", "Bash"]
 
-    assert launch.parse(arguments) == {
+    assert sources.parse_flags(arguments) == {
         "--allowedTools": ["A", "B"],
         "--settings": ["s"],
         "--worktree": [],
@@ -93,7 +93,7 @@ def test_flags_are_read_from_the_clients_process(monkeypatch):
     with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         process.stdout.readline()
         monkeypatch.setenv("CLAUDE_PID", str(process.pid))
-        flags = launch.flags()
+        flags = sources.launch_flags()
         process.communicate(b"\n")
 
     assert (flags["--setting-sources"], flags["--x"]) == ([""], ["a b"])

@@ -4,7 +4,7 @@ import pytest
 
 from cavefilter.agents.claude_code import user_hooks
 from cavefilter.agents.claude_code.permissions import settings_files
-from cavefilter.agents.claude_code.user_hooks import front_matter, matching
+from cavefilter.agents.claude_code.user_hooks import front_matter
 
 
 def write(path, content):
@@ -35,7 +35,7 @@ def found(folder):
     ],
 )
 def test_matchers(matcher, expected):
-    assert matching.matches_tool(matcher, "Bash") == expected
+    assert user_hooks.matches_tool(matcher, "Bash") == expected
 
 
 @pytest.mark.parametrize(
@@ -51,7 +51,7 @@ def test_matchers(matcher, expected):
     ],
 )
 def test_conditions(condition, command, expected):
-    assert matching.meets_condition(condition, "Bash", {"command": command}) == expected
+    assert user_hooks.meets_condition(condition, "Bash", {"command": command}) == expected
 
 
 @pytest.mark.parametrize(

@@ -8,21 +8,14 @@ import os
 import re
 from typing import Any
 
-from cavefilter.agents.claude_code import (
-    framing,
-    limits,
-    line_numbers,
-    responses,
-    tools,
-    user_hooks,
-)
+from cavefilter.agents.claude_code import framing, line_numbers, tools, user_hooks
 from cavefilter.agents.claude_code.mod.output_files import OutputFiles
 from cavefilter.agents.claude_code.permissions import sources
 from cavefilter.agents.claude_code.prompt_savings import is_small_model
 from cavefilter.agents.claude_code.protocol import ClaudeEvent
 from cavefilter.base.files import encode, read_bytes
 from cavefilter.model import agent
-from cavefilter.model.other_hook import AFTER, OtherHook
+from cavefilter.model.agent import AFTER, OtherHook
 from cavefilter.model.tool import READ, SHELL, ToolOutput
 from cavefilter.store import harmless
 
@@ -122,7 +115,7 @@ class ResultEvent(ModEvent):
 
     def _of_command(self, text: str) -> ToolOutput | None:
         response = self.payload.get("tool_response")
-        ran = responses.command_output(response, self.cwd) if isinstance(response, dict) else None
+        ran = tools.command_output(response, self.cwd) if isinstance(response, dict) else None
         if ran and not (ran.is_finished and ran.is_replaceable):
             return None
         if ran and ran.saved:
@@ -133,9 +126,9 @@ class ResultEvent(ModEvent):
         if not shown:
             return None
         if not self._failed:
-            most = max(len(encode(shown)), limits.LIMITS.success_chars)
-            return ToolOutput([shown], limits=limits.BashLimits(most))
-        in_force = limits.in_force(self.cwd)
+            most = max(len(encode(shown)), tools.LIMITS.success_chars)
+            return ToolOutput([shown], limits=tools.BashLimits(most))
+        in_force = tools.in_force(self.cwd)
         output = ToolOutput([shown], limits=in_force, exit_code=exit_code, failed=True)
         if framing.NOTICE.search(shown) or (
             len(encode(shown)) > in_force.success_chars - _TRIMMED_BYTES

@@ -53,7 +53,8 @@ class OutputFiles:
         """The path of a copy of the one output that has these pieces, or ""."""
         with self._changed:
             call = self._calls.get(call_id)
-            found = [each for each in call.descriptors.values() if _has(each, pieces)] if call else []
+            held = call.descriptors.values() if call else ()
+            found = [each for each in held if _has(each, pieces)]
         if not call or len(found) != 1 or os.fstat(found[0]).st_size > _LARGEST_BYTES:
             return ""
         descriptor, call.copy = tempfile.mkstemp(prefix="cavefilter-")

@@ -347,8 +347,9 @@ export function register(on) {
     return next(e)
   })
 
-  on("turn.complete", async ($, e, next) => {
-    if (isLive && !e.agentId) await countRequests($)
+  // Not awaited: the client refuses a rewind for as long as this hook runs.
+  on("turn.complete", ($, e, next) => {
+    if (isLive && !e.agentId) countRequests($).catch(() => {})
     return next(e)
   })
 

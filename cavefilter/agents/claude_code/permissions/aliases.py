@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from cavefilter.agents.claude_code.home import claude_dir
-from cavefilter.agents.claude_code.permissions import launch, settings_files
+from cavefilter.agents.claude_code import claude_dir
+from cavefilter.agents.claude_code.permissions import settings_files, sources
 from cavefilter.base.files import decode, read_bytes
 
 _SYSTEM_FILES = ("profile", "bashrc", "bash.bashrc", "zshrc", "zprofile", "zsh/zshrc")
@@ -21,7 +21,7 @@ class Shell:
     """
 
     def __init__(self, session_id: str) -> None:
-        pid = launch.client_pid()
+        pid = sources.client_pid()
         self._scripts = snapshots = _snapshots(pid)
         self.is_known = True
         session = _session_files(session_id)

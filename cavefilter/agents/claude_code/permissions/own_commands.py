@@ -53,9 +53,9 @@ def rewrite(event: Event, text: str, script: Script, ticket: str) -> tuple[str, 
             return None
         copy += f" && {probe}"  # after a `;` the client would not apply Read rules
     elif any(word.startswith(("--earlier", "--item")) for word in argv):
-        from cavefilter.agents.claude_code import whereabouts
+        from cavefilter.agents.claude_code import transcript_paths
 
-        ticket += f" {whereabouts.VARIABLE}={places.quote(event.transcript())}"
+        ticket += f" {transcript_paths.VARIABLE}={places.quote(event.transcript())}"
     return prefix.with_copy(copy, f"{ticket} {live}"), allow
 
 

@@ -6,7 +6,7 @@ import os
 import sys
 import time
 
-from cavefilter.agents.claude_code.home import claude_dir
+from cavefilter.agents.claude_code import claude_dir
 from cavefilter.base import fastjson, places
 from cavefilter.base.files import decode, read_bytes, write_atomically
 

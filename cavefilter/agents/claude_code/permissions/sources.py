@@ -1,11 +1,12 @@
-"""All the settings that apply to a conversation, in the client's order of precedence."""
+"""The settings and launch flags of a conversation, in the client's order of precedence."""
 
 from __future__ import annotations
 
 import os
 
-from cavefilter.agents.claude_code.home import claude_dir
-from cavefilter.agents.claude_code.permissions import launch, rules, settings_files
+from cavefilter.agents import command_line
+from cavefilter.agents.claude_code import claude_dir
+from cavefilter.agents.claude_code.permissions import rules, settings_files
 from cavefilter.agents.claude_code.permissions.settings_files import UnreadableError
 
 TYPE_CHECKING = False
@@ -21,6 +22,14 @@ _KNOWN_PERMISSION_KEYS = frozenset(
     | {"disableAutoMode", "disableBypassPermissionsMode"}
 )
 _FLAGS_THAT_CONFINE = ("--restricted", "--worktree")
+_FLAG_SPELLINGS = {
+    "--allowed-tools": "--allowedTools",
+    "--disallowed-tools": "--disallowedTools",
+    "-w": "--worktree",
+}
+_TAKES_MANY = ("--add-dir", "--allowedTools", "--disallowedTools", "--tools")
+# The next argument is a value even if it looks like a flag.
+_TAKES_TEXT = ("--append-system-prompt", "--system-prompt", "--name", "-n")
 
 
 class Source:
@@ -48,7 +57,7 @@ class Sources:
     def __init__(self, project: str, flags: dict[str, list[str]] | None = None) -> None:
         """`flags` are those of a client that is yet to start."""
         self.project = project
-        flags = launch.flags() if flags is None else flags
+        flags = launch_flags() if flags is None else flags
         self.flags = flags or {}
         self.are_flags_known = flags is not None
         self.all: list[Source] = []
@@ -161,3 +170,37 @@ def value_of(key: str, cwd: str) -> Any:
     """The value in force of a top-level key, or None. The caller checks its type."""
     values = of(project_for(cwd)).values_of(key)
     return values[-1] if values else None
+
+
+def client_pid() -> int | None:
+    """None when no client has started us, as for `cavefilter rewrite` in a terminal."""
+    text = os.environ.get("CLAUDE_PID", "")
+    return int(text) if text.isascii() and text.isdigit() and len(text) < 10 else None
+
+
+def launch_flags() -> dict[str, list[str]] | None:
+    """Each flag's values. None if there is a client, but its arguments cannot be read."""
+    pid = client_pid()
+    if pid is None:
+        return {}
+    argv = command_line.describe(pid)[1]
+    return parse_flags(argv[1:]) if argv else None
+
+
+def parse_flags(arguments: list[str]) -> dict[str, list[str]]:
+    """`["--add-dir", "a", "b", "-w"]` gives `{"--add-dir": ["a", "b"], "--worktree": []}`."""
+    found: dict[str, list[str]] = {}
+    open_flag = ""
+    for argument in arguments:
+        if open_flag in _TAKES_TEXT or not argument.startswith("-"):
+            if open_flag:
+                found[open_flag].append(argument)
+            open_flag = open_flag if open_flag in _TAKES_MANY else ""
+        elif argument == "--":
+            break
+        else:
+            name, equals, value = argument.partition("=")
+            name = _FLAG_SPELLINGS.get(name, name)
+            found.setdefault(name, []).extend([value] if equals else [])
+            open_flag = "" if equals else name
+    return found

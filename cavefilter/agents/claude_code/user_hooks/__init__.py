@@ -7,12 +7,14 @@ from __future__ import annotations
 
 import os
 
-from cavefilter.agents.claude_code.permissions import settings_files, sources
+from cavefilter.agents.claude_code.permissions import rules, settings_files, sources
+from cavefilter.agents.claude_code.user_hooks import plugins
 from cavefilter.base import places
 from cavefilter.base.fastjson import objects
 from cavefilter.base.files import append, decode, digest, encode, read_bytes
 from cavefilter.model import entry
-from cavefilter.model.other_hook import AFTER, AFTER_FAILURE, BEFORE, OtherHook
+from cavefilter.model.agent import AFTER, AFTER_FAILURE, BEFORE, OtherHook
+from cavefilter.store import harmless
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +22,6 @@ if TYPE_CHECKING:
     from typing import Any
 
     from cavefilter.agents.claude_code.permissions.sources import Sources
-    from cavefilter.agents.claude_code.user_hooks.plugins import Plugin
     from cavefilter.base.fastjson import Json
 
 # In place of an event's name, for the hooks of a mod and the callbacks of an SDK host.
@@ -33,6 +34,9 @@ _JUDGES = ("prompt", "agent")
 # The terminal and `claude -p`. Any other entry point is a program that may hold SDK callbacks.
 _PLAIN_ENTRY_POINTS = ("", "cli", "sdk-cli")
 _ACTION_KEYS = ("command", "args", "url", "prompt", "server", "tool", "input")
+# The client runs every `if` hook for a command that it cannot take apart.
+_HARD_SYNTAX = frozenset("$`<({\\\n!")
+_KEYWORDS = frozenset({"case", "coproc", "for", "function", "if", "select", "until", "while", "[["})
 
 
 def on_call(event: Json, *other_commands: str) -> list[OtherHook]:
@@ -40,11 +44,6 @@ def on_call(event: Json, *other_commands: str) -> list[OtherHook]:
     cwd = str(event.get("cwd") or "")
     found = sources.of(sources.project_for(cwd))
     hooks = [*configured(found), *_in_use(event, found, cwd), *_unseen(event, found)]
-    if not hooks:
-        return []
-    from cavefilter.agents.claude_code.user_hooks.matching import matches_tool, meets_condition
-    from cavefilter.store import harmless
-
     tool = str(event.get("tool_name"))
     inputs = [event.get("tool_input") or {}, *({"command": text} for text in other_commands)]
     return [
@@ -57,8 +56,6 @@ def on_call(event: Json, *other_commands: str) -> list[OtherHook]:
 
 def configured(found: Sources) -> Iterator[OtherHook]:
     """Those of settings and plugins."""
-    from cavefilter.agents.claude_code.user_hooks import plugins
-
     for source in found.all:
         if source.is_managed or found.is_loaded(source):
             # The same text runs another script in another project.
@@ -82,8 +79,6 @@ def mod_behind(name: str) -> OtherHook:
 
 def note_plugins(event: Json) -> None:
     """A plugin that is turned off later keeps its hooks for the rest of the conversation."""
-    from cavefilter.agents.claude_code.user_hooks import plugins
-
     found = sources.of(sources.project_for(str(event.get("cwd") or "")))
     lines = [f"{_PLUGIN}{each.name}\t{each.root}" for each in plugins.loaded(found)]
     _record(event, [line for line in lines if line not in _recorded(event)])
@@ -91,11 +86,11 @@ def note_plugins(event: Json) -> None:
 
 def note_skill(event: Json, name: str) -> None:
     """A skill's hooks stay for the rest of the conversation, and only the client knows of them."""
-    from cavefilter.agents.claude_code import whereabouts
+    from cavefilter.agents.claude_code import transcript_paths
     from cavefilter.agents.claude_code.user_hooks import front_matter
 
     cwd = str(event.get("cwd") or "")
-    transcripts = {str(event.get("transcript_path") or ""), whereabouts.of_event(event)}
+    transcripts = {str(event.get("transcript_path") or ""), transcript_paths.of_event(event)}
     nested = {each for path in transcripts for each in front_matter.added_skill_folders(path)}
     found = sources.of(sources.project_for(cwd))
     _record(event, front_matter.skill_files(name, found, cwd, nested))
@@ -111,7 +106,7 @@ def is_ours(handler: Json) -> bool:
     return hook_table.is_ours(handler)
 
 
-def _of_plugin(plugin: Plugin) -> Iterator[OtherHook]:
+def _of_plugin(plugin: plugins.Plugin) -> Iterator[OtherHook]:
     for table in plugin.hook_tables():
         for hook in _in_table(table.get("hooks", table), f"the plugin {plugin.name}", plugin.name):
             hook.folder = plugin.root
@@ -162,8 +157,6 @@ def _in_table(table: Any, place: str, owner: str) -> Iterator[OtherHook]:
 
 def _in_use(event: Json, found: Sources, cwd: str) -> Iterator[OtherHook]:
     """Those of the plugins and skills that the conversation has used, and of the call's agents."""
-    from cavefilter.agents.claude_code.user_hooks import plugins
-
     paths = [line for line in _recorded(event) if line and not line.startswith(_PLUGIN)]
     earlier = [line.split("\t") for line in _recorded(event) if line.startswith(_PLUGIN)]
     for plugin in (
@@ -224,3 +217,69 @@ def _record(event: Json, lines: list[str]) -> bool:
 def _record_path(event: Json) -> str:
     session = digest(encode(str(event.get("session_id"))))
     return os.path.join(places.data_dir(), "sessions", f"skills-1-{session}")
+
+
+def matches_tool(matcher: str, tool: str) -> bool:
+    """A list of names is exact. Anything else is a pattern that may match anywhere."""
+    if matcher in ("", "*"):
+        return True
+    if all(char.isalnum() or char in "_- ,|" for char in matcher):
+        return tool in (name.strip() for name in matcher.replace(",", "|").split("|"))
+    choices = [choice.split(".*") for choice in matcher.split("|")]
+    if all(char.isalnum() or char in "_-" for pieces in choices for char in "".join(pieces)):
+        return any(rules.matches_glob(f"*{'*'.join(pieces)}*", tool) for pieces in choices)
+    import re  # only here, since it doubles our start-up time
+
+    try:
+        return bool(re.search(matcher, tool))
+    except re.error:  # JavaScript may still accept it
+        return True
+
+
+def meets_condition(condition: str, tool: str, tool_input: Json) -> bool:
+    """`condition` is a handler's `if`, which is written like a permission rule."""
+    if not condition:
+        return True
+    name, _ = rules.parse(condition.strip())
+    if name == "Read" and tool in ("Grep", "Glob"):
+        return True
+    if not (rules.matches_glob(name, tool) or tool.startswith(f"{name}__")):
+        return False
+    if tool == "Read":
+        return rules.might_guard(condition, str(tool_input.get("file_path")))
+    command = str(tool_input.get("command"))
+    return tool != "Bash" or rules.might_restrict(condition, command) or _is_hard(command)
+
+
+def _is_hard(command: str) -> bool:
+    if _HARD_SYNTAX.isdisjoint(command) and _KEYWORDS.isdisjoint(command.replace(";", " ").split()):
+        return False
+    from cavefilter.shell.lexer import lex
+
+    return bool(lex(command).obstacle)
+
+
+def in_the_way() -> list[OtherHook]:
+    """The hooks that turn something off unless declared harmless."""
+    # A subfolder with settings of its own is one that the client is started in.
+    start = os.getcwd() if os.path.isdir(".claude") else places.project_of(os.getcwd())
+    found = sources.Sources(start)
+    hooks = sorted(filter(_matters, configured(found)), key=lambda h: h.stops_replacing)
+    # A hook on several events is described by the one that costs most.
+    return list({hook.id: hook for hook in hooks}.values())
+
+
+def advice() -> list[str]:
+    """What keeps PostToolUse from compacting. A hook that only stops the rewrite costs nothing."""
+    hooks = harmless.marked(in_the_way())
+    return [hook.advice(places.marker_command()) for hook in hooks if hook.stops_replacing]
+
+
+def _matters(hook: OtherHook) -> bool:
+    named = hook.condition.partition("(")[0].strip()
+    tools = ["Bash"] if hook.stops_rewriting else []
+    if hook.stops_replacing:
+        if "mcp__" in hook.matcher + named:
+            return True
+        tools += ["Read", "Grep", "Glob"]
+    return any(matches_tool(hook.matcher, tool) and named in ("", tool) for tool in tools)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from cavefilter.agents.claude_code.home import claude_dir
+from cavefilter.agents.claude_code import claude_dir
 from cavefilter.agents.claude_code.permissions.settings_files import MANAGED_FOLDER
 from cavefilter.agents.claude_code.user_hooks import plugins
 from cavefilter.base import fastjson

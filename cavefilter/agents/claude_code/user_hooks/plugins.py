@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from cavefilter.agents.claude_code.home import claude_dir
+from cavefilter.agents.claude_code import claude_dir
 from cavefilter.base import fastjson
 from cavefilter.base.files import decode, read_bytes
 
