@@ -9,6 +9,9 @@ from heapq import nlargest
 from cavefilter.filters.budget import in_turns
 from cavefilter.filters.similar import split_by
 
+# A path, and what is said about it.
+Entry = tuple[str, str]
+
 # So many records that are left out can still be named by an id each.
 MOST_NAMED = 400
 _MOST_OUTLIERS = 5
@@ -44,17 +47,19 @@ def outliers_of(numbers: Sequence[float]) -> list[int]:
     return nlargest(_MOST_OUTLIERS, far, lambda at: max(low - numbers[at], numbers[at] - high))
 
 
-def unusual_entries(entries: Sequence[tuple[str, str]]) -> list[int]:
+def unusual_entries(entries: Sequence[Entry]) -> list[int]:
     """Of many paths, each with a note: the largest, the far smaller, and those of a rare kind."""
     amounts = {at: _amount(m) for at, (_, note) in enumerate(entries) if (m := _AMOUNT.match(note))}
     keys, sizes = list(amounts), list(amounts.values())
     far = [keys[at] for at in outliers_of(sizes)]
     usual = sorted(sizes)[len(sizes) // 2] if sizes else 0
     large = [at for at in nlargest(_MOST_LARGE, keys, amounts.__getitem__) if amounts[at] > usual]
-    kinds = split_by(range(len(entries)), lambda at: _kind(*entries[at]))
-    rare = [kind for kind in kinds if len(kind) <= _MOST_OF_A_RARE_KIND]
-    # Where many kinds are rare, none stands out.
-    odd = in_turns(rare) if sum(map(len, rare)) <= _MOST_RARE else []
+    odd: list[int] = []
+    for kind_of in (_extension, _words_of_note, _note_without_amount):
+        kinds = split_by(range(len(entries)), list(map(kind_of, entries)).__getitem__)
+        rare = [kind for kind in kinds if len(kind) <= _MOST_OF_A_RARE_KIND]
+        # Where many kinds are rare, none stands out.
+        odd += in_turns(rare) if sum(map(len, rare)) <= _MOST_RARE else []
     return list(dict.fromkeys([*large, *far, *odd]))[: len(entries) // 4]
 
 
@@ -63,11 +68,19 @@ def _amount(found: re.Match[str]) -> float:
     return float(found[1].replace(",", ".")) * unit + int(found[3] or 0)
 
 
-def _kind(path: str, note: str) -> tuple[str, str]:
-    """The extension, and the words of the note: a mode, an owner, a month, `(deleted)`."""
-    _, dot, extension = path.rpartition("/")[2].rpartition(".")
-    words = re.sub(r"[\d.,:]+[KMGTP]?B?|[ +-]", "", note) if note else ""
-    return extension if dot and extension.isalpha() else "/" * path.endswith("/"), words
+def _extension(entry: Entry) -> str:
+    _, dot, extension = entry[0].rpartition("/")[2].rpartition(".")
+    return extension if dot and extension.isalpha() else "/" * entry[0].endswith("/")
+
+
+def _words_of_note(entry: Entry) -> str:
+    """Such as a mode, an owner, a month or `(deleted)`."""
+    return "".join(filter(str.isalpha, _note_without_amount(entry)))
+
+
+def _note_without_amount(entry: Entry) -> str:
+    """Such as a date."""
+    return entry[1] and _AMOUNT.sub("", entry[1], count=1)
 
 
 def spread(candidates: Sequence[int], wanted: int) -> list[int]:

@@ -115,6 +115,16 @@ def test_a_long_listing_keeps_a_file_of_a_rare_kind():
     assert shown("paths", paths, "find assets")[-2] == f"Largest or unusual: {paths[1234]}"
 
 
+@pytest.mark.parametrize(
+    ("usual", "odd"),
+    [("Mar  3 09:14", "Mar  9 17:02"), ("-rw-r--r--", "-rwxrwxrwx"), ("dev", "root")],
+)
+def test_a_long_listing_keeps_the_file_whose_date_mode_or_owner_differs(usual, odd):
+    lines = [f"-rw-r--r-- 1 dev staff 310 Mar  3 09:14 f{n}.py" for n in range(3000)]
+    lines[1500] = lines[1500].replace(usual, odd)
+    assert shown("ls", lines, "ls -l")[-2].startswith("Largest or unusual: f1500.py ")
+
+
 def test_a_rare_warning_among_many_keeps_its_place():
     lines = [f"/a/F{n}.cs(1,1): warning CS{1000 + n % 12}: Common" for n in range(2000)]
     lines[999] = "/a/Odd.cs(4,2): warning CS9999: Rare"
