@@ -1,7 +1,5 @@
 """`cavefilter filters` and `cavefilter trust`."""
 
-from __future__ import annotations
-
 import difflib
 import os
 from collections.abc import Iterator
@@ -16,9 +14,8 @@ from cavefilter.config import parsed, trust
 from cavefilter.config import project as project_config
 from cavefilter.engine.filtering import guard
 from cavefilter.engine.filtering.cleaning import clean_lines
-from cavefilter.engine.user import rules, user_filters
-from cavefilter.engine.user.rules import UserFilter
-from cavefilter.engine.user.user_filters import FilterFile
+from cavefilter.engine.user import user_filters
+from cavefilter.engine.user.user_filters import SECONDS, FilterFile, UserFilter
 from cavefilter.filters.base import Output, counted
 from cavefilter.filters.table import TABLE
 from cavefilter.shell import hints
@@ -191,7 +188,7 @@ def _fault_of(own: UserFilter, example: dict[str, Any]) -> str:
     try:
         spans = own.compact_in_time(Output(given, commands)) if applies else []
     except TimeoutError:
-        return f"a pattern ran for over {rules.SECONDS:g} s; look for repeats within repeats"
+        return f"a pattern ran for over {SECONDS:g} s; look for repeats within repeats"
     got = spans[0].lines if spans else given
     if (lost := guard.lost_line(given, got)) is not None:
         return f"this result would not be used, because it loses a failure: {lost}"

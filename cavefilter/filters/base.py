@@ -9,14 +9,17 @@ These are plain classes because importing `dataclasses` or `typing` costs more t
 
 from __future__ import annotations
 
+from itertools import groupby
+
 from cavefilter.filters.budget import size_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+    from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
     from typing import TypeVar
 
     _Item = TypeVar("_Item")
+    _Key = TypeVar("_Key")
 
 Argv = tuple[str, ...]
 
@@ -26,9 +29,21 @@ NO_BUDGET = 10**12
 # No filter makes an output so many times smaller without cutting.
 _FAR_OVER_BUDGET = 20
 
+_VIEWERS = ("cat", "head", "tail", "sed", "awk", "jq", "nl", "tac", "bat", "less", "more")
+SEARCHERS = ("grep", "egrep", "fgrep", "zgrep", "ggrep", "ugrep", "rg", "ag", "ack")
+_NUMBERING = r"-(?=[a-zA-Z]*n)[a-zA-Z]++\d*|--line-number|--column|--vimgrep"
+# What these select depends on the state of the work tree, or of the shell.
+_BY_CHANGE = (
+    r"--(?:changed|onlyChanged|only-changed|testmon|picked|affected|staged|new\b|name-only)"
+    r"|ls-files$|.*\$[({A-Za-z]"
+)
+
 
 class Output:
-    """A run of lines that no earlier filter claimed. It may start or end in mid-record."""
+    """A run of lines that no earlier filter claimed, and what the command line says about them.
+
+    It may start or end in mid-record.
+    """
 
     __slots__ = ("budget", "commands", "exit_code", "lines", "may_cut", "rerun", "room")
 
@@ -65,13 +80,6 @@ class Output:
             lines, self.commands, self.exit_code, self.may_cut, budget, self.rerun, self.room
         )
 
-    def ran(self, *words: str) -> list[Argv]:
-        """The commands that start with `words`."""
-        return [argv for argv in self.commands if argv[: len(words)] == words]
-
-    def ran_any(self, *programs: str) -> bool:
-        return any(argv and argv[0] in programs for argv in self.commands)
-
     @property
     def max_size(self) -> float:
         """The budget in characters."""
@@ -79,6 +87,64 @@ class Output:
 
     def fits(self, lines: Sequence[str]) -> bool:
         return sum(map(len, lines)) + len(lines) <= self.max_size
+
+    def ran(self, *words: str) -> list[Argv]:
+        """The commands that start with `words`."""
+        return [argv for argv in self.commands if argv[: len(words)] == words]
+
+    def ran_any(self, *programs: str) -> bool:
+        return any(argv and argv[0] in programs for argv in self.commands)
+
+    def words(self, *programs: str) -> list[str]:
+        """Every word of these programs' commands, or of all commands."""
+        chosen = (argv for argv in self.commands if argv and (not programs or argv[0] in programs))
+        return [word for argv in chosen for word in argv]
+
+    def shows_text(self) -> bool:
+        """Whether some lines may be a file's own, which can look like anything and stay exact."""
+        for name, *words in filter(None, self.commands):
+            operands = [word for word in words if word[:1] not in "-+" and not word.isdigit()]
+            edits = name == "sed" and any(word.startswith("-i") for word in words)
+            if name in _VIEWERS and not edits and len(operands) > (name in ("sed", "awk", "jq")):
+                return True
+            if [name, *words[:1]] == ["git", "show"] and any(":" in word for word in operands):
+                return True
+        return False
+
+    def names_file(self, *extensions: str) -> bool:
+        """Whether a command mentions such a file, on its own or inside a script."""
+        words = [word for word in self.words() if "://" not in word]
+        rests = (rest for word in words for each in extensions for rest in word.split(each)[1:])
+        return any(not rest[:1].isalnum() and rest[:1] != "(" for rest in rests)
+
+    def may_span_folders(self) -> bool:
+        """Whether one relative path may mean several files, as in a loop over packages."""
+        moves = {*self.ran("cd"), *self.ran("pushd")}
+        return len(moves) > 1 or any("$" in word for argv in moves for word in argv)
+
+    def selection_may_vary(self) -> bool:
+        """Whether the same command line may check other files or tests the next time."""
+        import re
+
+        commands = (argv for argv in self.commands if argv[:1] != ("echo",))
+        return any(re.match(_BY_CHANGE, word) for argv in commands for word in argv)
+
+    def may_be_search_hits(self, *tools: str) -> bool:
+        """Whether `file:12: text` more likely came from a search than from one of `tools`."""
+        import re
+
+        words = (word for argv in self._searches() for word in argv[1:])
+        return any(re.fullmatch(_NUMBERING, word) for word in words) and not self.ran_any(*tools)
+
+    def sought_words(self) -> list[str]:
+        """The words that a grep picked lines by, in lower case. Such a line is not noise."""
+        import re
+
+        words = (word for argv in self._searches() if "-v" not in argv for word in argv[1:])
+        return re.findall(r"\w{3,}", " ".join(word for word in words if word[:1] != "-").lower())
+
+    def _searches(self) -> list[Argv]:
+        return [argv for start in (*SEARCHERS, "git grep") for argv in self.ran(*start.split())]
 
 
 class Finding:
@@ -155,6 +221,11 @@ class Span:
         # It shows a test that the command names, and so is never folded.
         self.pinned = False
 
+    def note_cut(self, what: str, rerun: str | None = None) -> None:
+        """End the span's lines with the marker for something that is left out of them."""
+        self.lines.append(left_out(what, rerun))
+        self.cut = True
+
     def copy(self, offset: int = 0, lines: list[str] | None = None) -> Span:
         """The same span, `offset` lines further down or with other lines."""
         span = Span(self.start + offset, self.end + offset, self.lines if lines is None else lines)
@@ -223,19 +294,18 @@ class Filter:
         return spans if is_worth_cutting(saving, own) or left > (output.room or left) else whole
 
     def _run(self, output: Output) -> list[Span]:
-        """Only now is the filter's code imported, so that a call pays for no other filter."""
         if self.parser:
-            module, _, function = self.parser.partition(":")
-            parser = __import__(f"cavefilter.filters.{module}", fromlist=["__name__"])
-            spans: list[Span] = getattr(parser, function or "compact")(output)
-            return spans
-        if self.diagnostic:
-            from cavefilter.filters.diagnostics.report import report_by_patterns
+            return _load(self.parser)(output)
+        module = "diagnostics.report" if self.diagnostic else "patterns"
+        return _load(f"{module}:by_row")(output, self)
 
-            return report_by_patterns(output, self.diagnostic, self.detail, self.verdict)
-        from cavefilter.filters.patterns import shorten
 
-        return shorten(output, self.drop, self.progress, self.merge, self.cut, self.programs)
+def _load(parser: str) -> Callable[..., list[Span]]:
+    """Only now is a filter's code imported, so that a call pays for no other filter."""
+    module, _, name = parser.partition(":")
+    code = __import__(f"cavefilter.filters.{module}", fromlist=["__name__"])
+    function: Callable[..., list[Span]] = getattr(code, name or "compact")
+    return function
 
 
 def _saving(spans: list[Span], output: Output) -> int:
@@ -254,6 +324,26 @@ def left_out(what: str, rerun: str | None = None) -> str:
 
 def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number} {noun if number == 1 else plural or noun + 's'}"
+
+
+def mentions(line: str, words: Iterable[str]) -> bool:
+    return any(word in line.lower() for word in words)
+
+
+def grouped(pairs: Iterable[tuple[_Key, _Item]]) -> dict[_Key, list[_Item]]:
+    """Each key with its items, in the order in which they came."""
+    groups: dict[_Key, list[_Item]] = {}
+    for key, item in pairs:
+        groups.setdefault(key, []).append(item)
+    return groups
+
+
+def runs(kinds: Iterable[_Key]) -> Iterator[tuple[_Key, int, int]]:
+    """The kind, start and end of each run of lines that are of one kind."""
+    end = 0
+    for kind, run in groupby(kinds):
+        start, end = end, end + len(list(run))
+        yield kind, start, end
 
 
 def recognised(items: Iterable[_Item | None]) -> Iterator[tuple[int, int, list[_Item]]]:

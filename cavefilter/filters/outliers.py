@@ -1,7 +1,5 @@
 """Picks the few of many values that are worth showing: the unusual ones, and an even sample."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 from heapq import nlargest

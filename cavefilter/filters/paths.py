@@ -8,12 +8,12 @@ A line is a folder and what is in it. An indented line lies inside the folder ab
 
 from __future__ import annotations
 
-from cavefilter.filters.base import Output, Span, counted, left_out
+from cavefilter.filters.base import NO_BUDGET, Output, Span, counted, grouped, left_out
 from cavefilter.filters.budget import most_that_fit, size_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
 
 # A path, and what is said about it: a size, a count, or nothing.
 Entry = tuple[str, str]
@@ -32,6 +32,12 @@ _MORE = "…"
 _THINNING = ((99, 300), (99, 100), (99, 30), (99, 10), (4, 10), (3, 10), (2, 10), (1, 30), (1, 5))
 # So few names cost no more than their marker.
 _NOT_WORTH_A_MARKER = 2
+# Characters of whole paths that a filter may build from a listing that names each folder once.
+MOST_PATH_CHARS = 20_000_000
+_SMALLEST_SHARE = 60
+# Fewer entries than this are counted at a glance.
+_COUNT_FROM = 20
+_ORDER_LETTERS = {"ls": "tSrXvUcuf", "tree": "tcrvU", "sort": "nrkhgVtM"}
 
 
 def folder_of(path: str) -> str:
@@ -99,10 +105,12 @@ def labelled(label: str, paths: Sequence[str]) -> list[str]:
     return _under_label(label, tree([(path, "") for path in paths]))
 
 
-def labelled_within_budget(label: str, paths: Sequence[str], output: Output, span: Span) -> None:
-    """Add `label` and its paths to the span, as an overview if they are too many."""
+def labelled_within_budget(
+    label: str, paths: Sequence[str], output: Output, span: Span, whole: bool = False
+) -> None:
+    """Add `label` and its paths to the span. Unless `whole`, too many become an overview."""
     lines = labelled(label, paths)
-    if output.may_cut and len(paths) > 1 and not output.fits(lines):
+    if output.may_cut and not whole and len(paths) > 1 and not output.fits(lines):
         lines = _under_label(label, overview([(path, "") for path in paths], output.max_size))
         span.cut = True
     span.lines += lines
@@ -175,9 +183,7 @@ def overview(entries: Sequence[Entry], max_size: float, keep_order: bool = False
 def _shortened(entries: Sequence[Entry], max_size: float, keep_order: bool) -> list[str]:
     if not keep_order:
         root = common_folder([path for path, _ in entries])
-        folders: dict[str, list[Entry]] = {}
-        for entry in entries:
-            folders.setdefault(folder_of(entry[0]), []).append(entry)
+        folders = grouped((folder_of(entry[0]), entry) for entry in entries)
         for depth, names in _THINNING:
             thinned = _thinned(folders, root, depth, names)
             if len(thinned) <= max_size and size_of(lines := tree(thinned)) <= max_size:
@@ -207,17 +213,11 @@ def _thinned(folders: dict[str, list[Entry]], root: str, depth: int, names: int)
 
 def _top_level(entries: Sequence[Entry], root: str) -> list[tuple[Entry, int]]:
     """What lies right in `root`, folders first, each with the number of entries it stands for."""
-    sizes: dict[str, int] = {}
-    files = []
-    for entry in entries:
-        name, slash, _ = folder_of(entry[0])[len(root) :].partition("/")
-        if slash:
-            sizes[name] = sizes.get(name, 0) + 1
-        else:
-            files.append((entry, 1))
-    return [
-        ((f"{root}{name}/{_MORE}", _marker(size)), size) for name, size in sizes.items()
-    ] + files
+    parts = ((folder_of(entry[0])[len(root) :].partition("/"), entry) for entry in entries)
+    folders = grouped((name + slash, entry) for (name, slash, _), entry in parts)
+    files = [(entry, 1) for entry in folders.pop("", [])]
+    sizes = ((root + name + _MORE, len(held)) for name, held in folders.items())
+    return [((name, _marker(size)), size) for name, size in sizes] + files
 
 
 def _first(weighed: list[tuple[Entry, int]], max_size: float) -> list[str]:
@@ -240,3 +240,57 @@ def _ends(entries: Sequence[Entry], max_size: float) -> list[str]:
         ]
 
     return shown(most_that_fit(len(entries) - 1, shown, max_size))
+
+
+def sharing_budget(compact: Callable[[Output], list[Span]], output: Output) -> list[Span]:
+    """Run a filter so that the budget holds for all its spans together, not for each."""
+
+    def run(start: int, end: int, budget: int) -> list[Span]:
+        return [span.copy(start) for span in compact(output.part(output.lines[start:end], budget))]
+
+    whole = compact(output)
+    if len(whole) < 2 or not output.may_cut:
+        return whole
+    if any(span.cut for span in whole):
+        whole = run(0, len(output.lines), NO_BUDGET)
+    if output.fits([line for span in whole for line in span.lines]):
+        return whole
+    sizes = [sum(map(len, span.lines)) + 1 for span in whole]
+    total = sum(sizes)
+    shared = []
+    for span, size in zip(whole, sizes, strict=True):
+        share = max(output.budget * size // total, min(output.budget, _SMALLEST_SHARE))
+        shared += run(span.start, span.end, share) or [span]
+    return shared
+
+
+def with_count(output: Output, spans: list[Span], number: int) -> list[Span]:
+    """Adds the number of entries, if one span is all that one command listed."""
+    is_whole = [(span.start, span.end) for span in spans] == [(0, len(output.lines))]
+    if is_whole and len(output.commands) == 1 and number >= _COUNT_FROM:
+        spans[0].lines.append(f"({number} entries)")
+    return spans
+
+
+def order_was_asked(output: Output) -> bool:
+    flags = (
+        (word, name) for name in _ORDER_LETTERS for word in output.words(name) if word[:1] == "-"
+    )
+    return (
+        output.ran_any("tac")
+        or any(word.startswith(("--sort", "--reverse")) for word in output.words())
+        or any(word[:2] != "--" and set(word) & set(_ORDER_LETTERS[name]) for word, name in flags)
+    )
+
+
+def listed(
+    output: Output, start: int, end: int, entries: Sequence[Entry], keep_order: bool
+) -> Span:
+    """The entries as a tree, or as an overview if that is over the budget."""
+    may_cut = output.may_cut and len(entries) > 1
+    # Each entry takes two characters at least, so a huge tree need not be built to be refused.
+    if not may_cut or 2 * len(entries) <= output.max_size:
+        lines = tree(entries, keep_order)
+        if not may_cut or output.fits(lines):
+            return Span(start, end, lines)
+    return Span(start, end, overview(entries, output.max_size, order_was_asked(output)), cut=True)

@@ -19,27 +19,34 @@ In a text, {} stands for the number of lines. With `progress=(r"Reading package 
     Setting up curl (8.5) ...
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 
-from cavefilter.filters.base import Output, Span, left_out, recognised
-from cavefilter.filters.command_line import is_verbose, mentions, sought_words
+from cavefilter.filters.base import Filter, Output, Span, grouped, left_out, mentions, recognised
 
 _LONGEST_LINE = 2000
 _FEWEST_MERGED = 3
+_VERBOSE = ("-v", "-vv", "-vvv", "--verbose", "--debug")
 # A line that starts like this says more about the line above it.
 _CONTINUATIONS = ("- ", "│")
 
 
 class _Rule:
-    __slots__ = ("key", "pattern", "summary")
-
     def __init__(self, key: str, pattern: str, summary: str = "") -> None:
         self.key = key
         self.pattern = re.compile(pattern)
         self.summary = left_out(summary) if key == "cut" else summary
+
+
+def by_row(output: Output, row: Filter) -> list[Span]:
+    if is_verbose(output, *(program.split()[0] for program in row.programs)):
+        return []
+    return shorten(output, row.drop, row.progress, row.merge, row.cut)
+
+
+def is_verbose(output: Output, *programs: str) -> bool:
+    """Whoever asks a program to be verbose wants its progress."""
+    return bool(programs) and any(word in _VERBOSE for word in output.words(*programs))
 
 
 def shorten(
@@ -48,12 +55,8 @@ def shorten(
     progress: Sequence[str] = (),
     merge: Mapping[str, str] | None = None,
     cut: Mapping[str, str] | None = None,
-    programs: Sequence[str] = (),
 ) -> list[Span]:
     """One span for each unbroken run of matching lines."""
-    # Whoever asks a program to be verbose wants its progress.
-    if is_verbose(output, *{program.split()[0] for program in programs}):
-        return []
     rules = [_Rule("drop", pattern) for pattern in drop]
     rules += [_Rule("progress", pattern) for pattern in progress]
     rules += [_Rule("merge", pattern, text) for pattern, text in (merge or {}).items()]
@@ -70,7 +73,7 @@ def shorten(
 
 def _matches(output: Output, rules: list[_Rule]) -> list[tuple[_Rule, re.Match[str]] | None]:
     """For each line, the first rule that matches it, unless the line has to stay."""
-    lines, sought = output.lines, sought_words(output)
+    lines, sought = output.lines, output.sought_words()
     matches = [
         _first_match(line.rstrip("\r"), rules)
         if len(line) <= _LONGEST_LINE and not mentions(line, sought)
@@ -97,10 +100,7 @@ def _first_match(line: str, rules: list[_Rule]) -> tuple[_Rule, re.Match[str]] |
 
 def _span(output: Output, start: int, run: list[tuple[_Rule, re.Match[str]]]) -> Span:
     span = Span(start, start + len(run), [])
-    by_rule: dict[_Rule, list[re.Match[str]]] = {}
-    for rule, found in run:
-        by_rule.setdefault(rule, []).append(found)
-    for rule, same in by_rule.items():
+    for rule, same in grouped(run).items():
         kept = [found[1] for found in same if found.lastindex]
         if not rule.summary:
             span.lines += kept
@@ -117,7 +117,6 @@ def _span(output: Output, start: int, run: list[tuple[_Rule, re.Match[str]]]) ->
 
 
 def _fails_next(lines: list[str], at: int) -> bool:
-
     from cavefilter.filters.failures import mentions_failure
 
     return any(map(mentions_failure, lines[at : at + 3]))
@@ -132,7 +131,8 @@ def combined(*claims: list[Span]) -> list[Span]:
     return spans
 
 
-def runs_of(lines: list[str], pattern: re.Pattern[str]) -> list[tuple[int, list[re.Match[str]]]]:
+def runs_of(lines: list[str], pattern: str) -> list[tuple[int, list[re.Match[str]]]]:
     """Each unbroken run of matching lines: where it starts, and the matches."""
-    found = (pattern.fullmatch(line) if len(line) <= _LONGEST_LINE else None for line in lines)
+    match = re.compile(pattern).fullmatch
+    found = (match(line) if len(line) <= _LONGEST_LINE else None for line in lines)
     return [(start, run) for start, _, run in recognised(found)]

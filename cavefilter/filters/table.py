@@ -3,7 +3,7 @@
 CONTRIBUTING.md says how to add one. Nothing here is compiled or imported until it is needed.
 """
 
-from cavefilter.filters.base import Filter
+from cavefilter.filters.base import Filter, Output
 from cavefilter.filters.testing.table import TEST_RUNNERS
 
 # fmt: off
@@ -22,7 +22,7 @@ TABLE = (
     # First: it takes the prefixes off, and hands each step to the others.
     Filter(
         "gh-run-log", "GitHub Actions logs: each job and step named once, and its output filtered",
-        parser="content.github_runs", budget="log",
+        parser="content.github_actions:run_log", budget="log",
         programs=("gh run view",),
         needles=("Z ##[", "\tUNKNOWN STEP\t"),
     ),
@@ -35,7 +35,7 @@ TABLE = (
     ),
     Filter(
         "diff-folders", "diff -rq: the two folders named once",
-        parser="vcs.folders_differ",
+        parser="vcs.stat:folders",
         programs=("diff",),
     ),
     Filter(
@@ -51,12 +51,12 @@ TABLE = (
     # Before git-log, to which its lines would look like `--oneline`.
     Filter(
         "git-blame", "git blame: each commit described once",
-        parser="vcs.blame",
+        parser="vcs.history:blame",
         programs=("git blame",),
     ),
     Filter(
         "git-log", "git log and git show: one header line a commit",
-        parser="vcs.log", budget="log",
+        parser="vcs.history:log", budget="log",
         programs=("git log", "git show"),
         needles=("\nAuthor: ",),
     ),
@@ -68,7 +68,7 @@ TABLE = (
     ),
     Filter(
         "git-branch", "git branch and git worktree list: names side by side",
-        parser="vcs.branch", budget="listing",
+        parser="files.path_list:branches", budget="listing",
         programs=("git branch", "git worktree list"),
     ),
     Filter(
@@ -120,13 +120,13 @@ TABLE = (
     ),
     Filter(
         "tsc", "TypeScript, plain and --pretty",
-        parser="diagnostics.tsc",
+        parser="diagnostics.typescript:tsc",
         programs=("tsc", "vue-tsc", "tsgo"),
         needles=("error TS",),
     ),
     Filter(
         "deno", "deno check and deno lint",
-        parser="diagnostics.deno",
+        parser="diagnostics.typescript:deno",
         programs=("deno check", "deno lint"),
         needles=(" [ERROR]: ", "docs: https://docs.deno.com/lint/"),
     ),
@@ -182,13 +182,13 @@ TABLE = (
     ),
     Filter(
         "eslint", "ESLint and next lint",
-        parser="diagnostics.eslint",
+        parser="diagnostics.javascript:eslint",
         programs=("eslint", "next lint"),
         needles=("  error  ", "  warning  ", "  Error: ", "  Warning: "),
     ),
     Filter(
         "biome", "Biome",
-        parser="diagnostics.biome",
+        parser="diagnostics.javascript:biome",
         programs=("biome check", "biome lint", "biome ci", "biome format"),
         needles=(" ━━━━━", ". No fixes applied."),
     ),
@@ -217,7 +217,7 @@ TABLE = (
     Filter(
         "bundlers",
         "vite build and next build: errors and their locations, and the largest of many assets",
-        parser="diagnostics.bundlers",
+        parser="diagnostics.javascript:bundlers",
         programs=("vite build", "next build"),
         needles=(
             " kB │ gzip: ", "\ntransforming...", "▲ Next.js", " Generating static pages ",
@@ -243,7 +243,7 @@ TABLE = (
     Filter(
         "dependency-tree",
         "npm ls and other trees of dependencies: indented, with leaves side by side",
-        parser="operations.dependency_tree",
+        parser="files.trees:dependencies",
         programs=(
             "npm ls", "npm list", "pnpm ls", "pnpm list", "yarn list", "cargo tree", "uv tree",
             "uv pip tree", "pipdeptree",
@@ -251,7 +251,7 @@ TABLE = (
     ),
     Filter(
         "docker-build", "docker build: each step once, and the whole output of one that failed",
-        parser="operations.docker:build", budget="log",
+        parser="operations.containers:docker_build", budget="log",
         programs=("docker build", "docker buildx build", "docker compose build"),
         needles=("\n#1 DONE ", "s\n\n#", " CACHED\n"),
     ),
@@ -389,7 +389,7 @@ TABLE = (
     ),
     Filter(
         "docker", "docker pull, push and compose: each layer's and container's final state",
-        parser="operations.docker",
+        parser="operations.containers:docker",
         programs=("docker pull", "docker push", "docker compose pull", "docker compose down"),
         needles=(" Pull complete", ": Pushed", "\n ---> ", "\n Container "),
     ),
@@ -409,7 +409,7 @@ TABLE = (
     Filter(
         "kubectl",
         "kubectl apply by outcome, rollouts without the waiting, YAML without bookkeeping",
-        parser="operations.kubectl",
+        parser="operations.containers:kubectl",
         programs=("kubectl apply", "kubectl get", "kubectl describe"),
         needles=(" unchanged\n", " configured\n", " created\n", "rollout to finish: "),
     ),
@@ -436,7 +436,7 @@ TABLE = (
     ),
     Filter(
         "tree", "tree: a line for each folder",
-        parser="files.tree", budget="listing",
+        parser="files.trees:folders", budget="listing",
         programs=("tree",),
         needles=(" directories, ", " directory, "),
     ),
@@ -453,7 +453,7 @@ TABLE = (
     # Any command's output
     Filter(
         "gh-checks", "Passing checks share a line; every other check keeps its link",
-        parser="content.github_checks",
+        parser="content.github_actions:checks",
         programs=("gh pr checks",),
         needles=("\tpass\t",),
     ),
@@ -513,3 +513,24 @@ TABLE = (
         needles=("\n",),
     ),
 )
+# fmt: on
+
+
+def filtered(output: Output) -> tuple[list[str], bool]:
+    """Filter lines that came wrapped, as in a CI log. Also says whether anything was cut."""
+    # Runs of lines, and whether a filter has claimed each.
+    pieces = [(output.lines, False)]
+    text = "\n" + "\n".join(output.lines)
+    cut = False
+    for row in TABLE:
+        if row.name.startswith("gh-") or not any(n in text for n in row.needles):
+            continue
+        offered, pieces = pieces, []
+        for lines, claimed in offered:
+            part = Output(lines, (), None, output.may_cut, output.budget)
+            done = 0
+            for span in row.compact(part) if lines and not claimed else ():
+                pieces += [(lines[done : span.start], False), (span.lines, True)]
+                done, cut = span.end, cut or span.cut
+            pieces.append((lines[done:], claimed))
+    return [line for lines, _ in pieces for line in lines], cut

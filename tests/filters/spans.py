@@ -9,10 +9,10 @@ FILTERS = {row.name: row for row in TABLE}
 
 
 def run(module, text, *commands, **options):
-    """The lines that `module` leaves of `text`, and whether it cut anything."""
+    """The lines that a module or a named filter leaves of `text`, and whether it cut anything."""
     lines = text.split("\n") if isinstance(text, str) else list(text)
     argvs = [tuple(shlex.split(command)) for command in commands]
-    spans = module.compact(Output(list(lines), argvs, **options))
+    spans = FILTERS.get(module, module).compact(Output(list(lines), argvs, **options))
     shown, done = [], 0
     for span in spans:
         assert done <= span.start <= span.end <= len(lines)

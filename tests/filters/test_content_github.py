@@ -4,7 +4,7 @@ import json
 import pytest
 
 from cavefilter.filters.base import Output
-from cavefilter.filters.content import github_checks, github_runs
+from cavefilter.filters.content import github_actions
 from cavefilter.filters.content.github_markdown import Cleaner
 from tests.filters.spans import FILTERS
 
@@ -137,14 +137,14 @@ def test_watching_checks_shows_the_last_state_of_each():
     for state in ("pending", "pending", "fail"):
         lines += ["Refreshing checks status every 10 seconds. Press Ctrl+C to quit.", ""]
         lines += [f"lint\t{state}\t0\t{link}\t"]
-    (span,) = github_checks.compact(Output(lines))
+    (span,) = github_actions.checks(Output(lines))
     assert span.lines == [f"lint\tfail\t0\t{link}", "[2 earlier states left out]"]
 
 
 def test_run_logs_keep_a_failure_of_the_set_up():
     steps = ["##[group]Fetching the repository", "remote: Counting", "fatal: no such ref"]
     lines = [f"build\tCheckout\t2026-03-02T10:00:0{n}.1234567Z {s}" for n, s in enumerate(steps)]
-    (span,) = github_runs.compact(Output(lines))
+    (span,) = github_actions.run_log(Output(lines))
     assert span.lines == [
         "== build / Checkout, 2026-03-02 10:00:00 to 10:00:02 UTC",
         "fatal: no such ref",

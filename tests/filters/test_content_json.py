@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from cavefilter import api
 from cavefilter.filters.base import Output
-from cavefilter.filters.content import json_render
+from cavefilter.filters.content import json_tree
 from cavefilter.filters.content.json_tree import Parser
 from tests.filters.spans import FILTERS
 
@@ -37,7 +37,7 @@ def tree(value, **options):
 
 @given(values, st.sampled_from([None, 2, "\t"]))
 def test_minifying_keeps_the_value(value, indent):
-    assert json.loads(json_render.inline(tree([value], indent=indent))) == [value]
+    assert json.loads(json_tree.inline(tree([value], indent=indent))) == [value]
 
 
 @given(
@@ -51,7 +51,7 @@ def test_minifying_keeps_the_value(value, indent):
     )
 )
 def test_rows_can_be_read_back(objects):
-    rows = json_render.table(tree(objects), "x" * 10_000)
+    rows = json_tree.table(tree(objects), "x" * 10_000)
     if not rows:
         assert len({each["identifier"] for each in objects}) == 1
         return
@@ -208,11 +208,11 @@ def test_a_json_file_viewed_beside_a_fetch_stays_exact():
 
 def test_rows_with_very_many_columns_that_never_change():
     rows = [{**dict.fromkeys((f"k{n}" for n in range(20_000)), 1), "z": z} for z in range(3)]
-    lines = json_render.render(Parser(json.dumps(rows), 0).document()).split("\n")
+    lines = json_tree.render(Parser(json.dumps(rows), 0).document()).split("\n")
     assert lines[0].startswith("[3 objects as rows of z; all with k0:1,k1:1,")
     assert lines[1:] == ["0", "1", "2", "]"]
 
 
 def test_a_very_long_key_is_not_repeated_for_each_key_below_it():
     row = Parser(json.dumps({"k" * 300: {"a": 1, "b": 2}}), 0).document()
-    assert json_render.fields(row) == {("k" * 300, 0): '{"a":1,"b":2}'}
+    assert json_tree.fields(row) == {("k" * 300, 0): '{"a":1,"b":2}'}

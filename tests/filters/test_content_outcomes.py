@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cavefilter.filters.content import html, json_render, snapshots, tables
+from cavefilter.filters.content import html, json_tree, snapshots, tables
 from cavefilter.filters.content.json_tree import Packer, Parser
 from tests.filters.spans import FILTERS, run
 from tests.filters.test_content_json import values
@@ -178,7 +178,7 @@ def test_a_packed_document_says_the_same_as_its_tree(value, indent, cut):
     text = json.dumps({"a b": value, 'q"': value}, indent=indent)
     for part in (text, text[:cut]):
         tree, packed = (Parser(part, 0, packer).document() for packer in (None, PACKER))
-        assert json_render.inline(packed) == json_render.inline(tree)
+        assert json_tree.inline(packed) == json_tree.inline(tree)
 
 
 def test_a_very_large_array_is_still_surveyed_whole():

@@ -7,12 +7,12 @@ import pytest
 
 from cavefilter.api import compact
 from cavefilter.filters.content.html import as_text
-from tests.filters.spans import FILTERS, run
+from tests.filters.spans import run
 from tests.filters.test_diff import edited, git_diff, numbered, text
 
 
 def shown(name, lines, *commands, **options):
-    return run(FILTERS[name], lines, *commands, **options)[0]
+    return run(name, lines, *commands, **options)[0]
 
 
 def test_every_hunk_keeps_its_heading_and_the_nearest_text(tmp_path):
@@ -42,6 +42,13 @@ def test_a_declaration_in_the_context_stays(tmp_path, declaration, distance):
     assert "context line" in result[-2]
 
 
+def test_the_rest_of_a_split_hunk_is_headed_by_the_method_that_it_is_in(tmp_path):
+    old = ["class Cart:", *numbered(9), "    def pay(self):", *numbered(9, "a_much_longer_name")]
+    raw = git_diff(tmp_path, {"f": text(old)}, {"f": text(edited(old, 11, 18))})
+    headings = [line for line in shown("diff", raw, "git diff") if line.startswith("@@")]
+    assert headings == ["@@ +11 @@ class Cart:", "@@ +18 @@ def pay(self):"]
+
+
 def test_all_headers_have_counts_or_none(tmp_path):
     old = {name: text(numbered(9, name)) for name in "fgh"}
     raw = git_diff(tmp_path, old, {name: text(edited(numbered(9, name), 4)) for name in old})
@@ -56,8 +63,8 @@ def test_all_headers_have_counts_or_none(tmp_path):
 @pytest.mark.parametrize(("count", "is_cut"), [(190, False), (230, False), (300, True)])
 def test_hits_are_cut_only_where_that_saves_a_third(count, is_cut):
     hits = [f"{100 + n}:    def method_number_{100 + n}(self, value):" for n in range(count)]
-    assert run(FILTERS["grep"], hits, "grep -n def fields.py")[1] == is_cut
-    assert run(FILTERS["grep"], hits, "grep -n def fields.py", room=7000)[1]
+    assert run("grep", hits, "grep -n def fields.py")[1] == is_cut
+    assert run("grep", hits, "grep -n def fields.py", room=7000)[1]
 
 
 @pytest.mark.parametrize("prefix", ["", "ci.log:"])
@@ -69,7 +76,31 @@ def test_a_search_of_a_log_keeps_failures_and_rare_lines_before_repeats(prefix):
     kept = [line for line in result if re.match(r"\d+:", line)]
     assert {hits[at].removeprefix(prefix) for at in (500, 700, -1)} <= set(kept)
     assert kept == sorted(kept, key=lambda line: int(line.partition(":")[0]))
-    assert result[-1] == f"[{len(hits) - len(kept)} more hits left out]"
+    assert result[-1] == f"[{len(hits) - len(kept)} more hits left out, some between these]"
+
+
+@pytest.mark.parametrize("files", [1, 30])
+def test_a_search_of_logs_keeps_every_failed_test_however_small_the_budget(files):
+    hits = [f"{n * files // 900}.log:{n}:2026-03-02T09:00:00Z  token: ***" for n in range(900)]
+    for n in range(7, 900, 15):
+        hits[n] = hits[n].replace(" token: ***", f"FAILED tests/a.py::test_{n} - no token")
+    result, is_cut = run("grep", hits, "grep -Hn token *.log", budget=100)
+    assert is_cut
+    assert sum("FAILED" in line for line in result) == 60
+
+
+def test_a_search_of_a_log_shows_each_cause_before_any_twice():
+    names = [f"{random.Random(n).getrandbits(40):x}".replace("0", "z") + "z" for n in range(300)]
+    hits = [f"{n}:ERROR no route to /hosts/{name}" for n, name in enumerate(names)]
+    hits[200] = "200:ERROR the certificate has expired"
+    assert hits[200] in shown("grep", hits, "grep -n ERROR app.log", budget=100)
+
+
+def test_the_hits_of_a_source_file_are_cut_from_the_end():
+    hits = [f"{n}:def {random.Random(n).getrandbits(40):o}():" for n in range(900)]
+    hits = [hit[:4] + hit[4:].translate(str.maketrans("01234567", "ghijklmn")) for hit in hits]
+    *kept, marker = shown("grep", hits, "grep -n def fields.py", budget=300)
+    assert (kept, marker) == (hits[: len(kept)], f"[{900 - len(kept)} more hits left out]")
 
 
 def test_of_too_many_logs_the_one_with_a_failure_is_shown():
@@ -95,6 +126,7 @@ def test_a_hit_that_is_kept_out_of_turn_keeps_its_context():
         ("du -sk c/*", "{size}\tc/{name}", "8", "912000"),
         ("du -sh *", "{size}\t{name} old", "8.0K", "1.2G"),
         ("wc -l src/*", "{size:>7} src/{name}.py", "31", "48000"),
+        ("find src -exec du {} +", "{size}\tsrc/{name}.py", "8", "912000"),
         ("wc *", "{size:>7}     120    4000 {name}.py", "31", "48000"),
         ("ls -l", "-rw-r--r-- 1 dev staff {size} Mar  3 09:14 {name}.py", "310", "912000000"),
         ("git diff --numstat", "2\t{size}\tsrc/{name}.py", "1", "9000"),
@@ -185,6 +217,15 @@ def test_two_go_modules_keep_their_names():
         ("<tr><td><p>a</p><p>b<br>c</p><td><div>d|e</div><td>f", [r"a<br>b<br>c | d\|e | f"]),
         ("<tr><td><td>b<tr><td><ol start=2><li>x<li>y</ol><td>d", ["| b", "2. x<br>3. y | d"]),
         ("<tr><td>a<td><table><tr><td>x<td>y</table><td>c", ["a |", "x | y", "| | c"]),
+        (
+            "<tr><td rowspan=2><h3>Team</h3><td>Month<tr><td>Year",
+            ["### Team | Month", "### Team | Year"],
+        ),
+        ("<tr><td><b>a<td><i>b<tr><td>c</div><td>d", ["a | b", "c | d"]),
+        ("<tr><td colspan=2>Plans<tr><td>a<td>b", ["Plans", "a | b"]),
+        ("<tr><td>SSO<td><svg><title>No</title></svg>", ["SSO | [image: No]"]),
+        ("<div role=row><span role=cell>1</span><span role=cell>2</span></div>", ["1 | 2"]),
+        ("<tr><td>10<sub>2</sub><td>10<sup>2</sup>", ["10_2 | 10^2"]),
         ("<tr><td colspan=99999>a", ["a (spans 99999 columns, 1 rows)"]),
     ],
 )
@@ -196,6 +237,10 @@ def test_cells_keep_their_columns(rows, expected):
     ("page", "expected"),
     [
         ("<ol start=4><li>a<li>b</ol>", ["4. a", "5. b"]),
+        ("<ol type=i start=4><li>a<li type=I>b</ol>", ["iv. a", "V. b"]),
+        ("<ol><li><ul><li>x</ul><li></li><li>c</ol>", ["1.", "  - x", "3. c"]),
+        ("<ol><li>a<menu><li>x</menu><li>b</ol>", ["1. a", "  - x", "2. b"]),
+        ("<ol><li hidden>a<li>b</ol>", ["- <li hidden>a</li>", "1. b"]),
         ("<ol reversed><li>a<li>b</ol>", ["2. a", "1. b"]),
         ("<ol type=A><li>a<li value=4>b<li><p>c</ol>", ["A. a", "D. b", "E. c"]),
         ("<ol><li>a<ul><li>x</ul><li>b</ol>", ["1. a", "  - x", "2. b"]),
@@ -226,3 +271,14 @@ def test_a_failed_ci_log_keeps_the_failed_step_and_names_the_others():
     result = shown("gh-run-log", [f"2026-03-02T09:00:00.0000000Z {line}" for line in lines])
     assert result[1:4] == ["Run install", "[9 lines of this step left out]", "Run probe"]
     assert {"probe says e", "lint says e"} <= set(result)
+
+
+@pytest.mark.parametrize("tag", ["<font>", "<table><tr><td>", "<ul><li>", "<div hidden>"])
+def test_tags_that_are_never_closed_lose_no_text(tag):
+    assert "".join(as_text(f"{tag}x" * 3000)).count("x") == 3000
+
+
+def test_code_in_a_page_keeps_its_white_space():
+    assert as_text("<li><pre>a:\n\tb  <i>c</i>\n\n |</pre>") == [
+        *("-", "```", "a:", "\tb  c", "", " |", "```")
+    ]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from cavefilter.api import compact
 from cavefilter.filters.table import TABLE
-from cavefilter.filters.vcs import blame, branch, chatter, log, stat, status
+from cavefilter.filters.vcs import chatter, stat, status
 from tests.filters.spans import FILTERS, run
 
 lint_staged = FILTERS["lint-staged"]
@@ -99,7 +99,7 @@ def commits(count, author="dev <dev@example.com>"):
 
 
 def test_an_endless_log_is_cut_with_a_true_count():
-    shown, cut = run(log, commits(100), "git log", budget=500)
+    shown, cut = run("git-log", commits(100), "git log", budget=500)
     kept = sum(line.startswith("commit ") for line in shown)
     assert cut
     assert shown[1:3] == [" Subject 0", " [2 lines left out]"]
@@ -111,12 +111,12 @@ def test_an_endless_log_is_cut_with_a_true_count():
 
 @pytest.mark.parametrize("limit", ["-60", "-n 60", "main..HEAD"])
 def test_commits_that_were_asked_for_stay(limit):
-    shown, _ = run(log, commits(60), f"git log {limit}", budget=500)
+    shown, _ = run("git-log", commits(60), f"git log {limit}", budget=500)
     assert shown.count(" two") == 60
 
 
 def test_an_address_is_repeated_when_it_differs():
-    shown, _ = run(log, commits(2) + commits(1, "dev <other@example.com>"), may_cut=False)
+    shown, _ = run("git-log", commits(2) + commits(1, "dev <other@example.com>"), may_cut=False)
     titles = [line for line in shown if line.startswith("commit ")]
     assert ["<dev@" in titles[0], "<" in titles[1], "<other@" in titles[2]] == [True, False, True]
 
@@ -133,7 +133,7 @@ def test_lint_staged_keeps_the_backup_and_the_task_that_never_ended():
 
 def test_worktrees_keep_their_commit_and_branch():
     raw = [f"/home/dev/worktrees/{name}    1a2b3c4 [fix-{name}]" for name in "abc"]
-    assert run(branch, raw, "git worktree list")[0] == [
+    assert run("git-branch", raw, "git worktree list")[0] == [
         "/home/dev/worktrees/: a 1a2b3c4 [fix-a], b 1a2b3c4 [fix-b], c 1a2b3c4 [fix-c]"
     ]
 
@@ -184,7 +184,7 @@ def test_a_shortened_name_that_two_files_share_is_not_guessed():
 
 
 def test_a_reversed_log_loses_its_oldest_commits():
-    shown, _ = run(log, commits(100), "git log --reverse", budget=500)
+    shown, _ = run("git-log", commits(100), "git log --reverse", budget=500)
     kept = sum(line.startswith("commit ") for line in shown)
     assert shown[0] == f"[{100 - kept} more commits left out]"
     assert " Subject 99" in shown
@@ -195,7 +195,7 @@ def test_the_fuller_format_keeps_both_people_and_dates():
         *("commit " + "a" * 40, "Author:     Ada <a@x>", "AuthorDate: Sun Mar 3 2024"),
         *("Commit:     Bo <b@x>", "CommitDate: Mon Mar 4 2024", "", "    Subject"),
     ]
-    assert run(log, raw, "git log")[0] == [
+    assert run("git-log", raw, "git log")[0] == [
         "commit aaaaaaaaaaaa Ada <a@x>, Mar 3 2024; committed by Bo <b@x>, Mar 4 2024",
         " Subject",
     ]
@@ -204,7 +204,7 @@ def test_the_fuller_format_keeps_both_people_and_dates():
 def test_trailers_keep_their_order():
     trailers = [f"Acked-by: {number}" for number in range(5)]
     raw = commits(1)[:-1] + [f"    {trailer}" for trailer in trailers]
-    assert run(log, raw, "git show")[0][-5:] == [f" {trailer}" for trailer in trailers]
+    assert run("git-log", raw, "git show")[0][-5:] == [f" {trailer}" for trailer in trailers]
 
 
 @pytest.mark.parametrize(
@@ -219,14 +219,14 @@ def test_trailers_keep_their_order():
 def test_blame_describes_a_commit_once_in_any_format(printed, about):
     raw = [f"1a2b3c4d {printed}{number})   f(a, 1) " for number in (7, 8)]
     shown = [f"1a2b3c4d{about}", "7)   f(a, 1) ", "8)   f(a, 1) "]
-    assert run(blame, raw, "git blame", may_cut=False)[0] == shown
+    assert run("git-blame", raw, "git blame", may_cut=False)[0] == shown
 
 
 def test_blame_cuts_times_of_day_unless_they_were_asked_for():
     raw = ["1a2b3c4d (Ada 2024-03-03 09:14:00 +0100 1) x"]
     cut = ["1a2b3c4d Ada 2024-03-03", "1) x", "[times of day of 1 commit left out]"]
-    assert run(blame, raw, "git blame") == (cut, True)
-    assert "09:14:00" in run(blame, raw, "git blame --date=iso")[0][0]
+    assert run("git-blame", raw, "git blame") == (cut, True)
+    assert "09:14:00" in run("git-blame", raw, "git blame --date=iso")[0][0]
 
 
 def test_blame_beside_a_log_is_not_cut_as_commits():
@@ -246,4 +246,4 @@ def test_refs_and_a_dropped_stash_lose_only_padding_and_spare_digits():
 def test_advice_on_a_guessed_identity_keeps_its_first_sentence():
     fact = "Your name and email address were configured automatically"
     raw = [f"{fact} based", "on your username.", "", "    git commit --amend --reset-author", "x"]
-    assert run(chatter, raw)[0] == [fact, "x"]
+    assert run(chatter, raw)[0] == [f"{fact} based on your username.", "x"]

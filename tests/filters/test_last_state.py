@@ -1,8 +1,6 @@
 """Filters that regroup lines leave a thing that comes twice in its last state."""
 
-from cavefilter.filters.content import github_checks
 from cavefilter.filters.files import ls
-from cavefilter.filters.operations import docker, kubectl
 from cavefilter.filters.table import TABLE
 from tests.filters.spans import run
 
@@ -14,15 +12,15 @@ def checks(state, attempt):
 
 def test_a_check_that_passed_and_then_failed():
     polls = checks("pass", 1) + checks("fail", 2)
-    assert run(github_checks, polls)[0] == polls
+    assert run("gh-checks", polls)[0] == polls
     refresh = ["Refreshing checks status every 10 seconds. Press Ctrl+C to quit.", ""]
-    shown, _ = run(github_checks, checks("pass", 1) + refresh + checks("fail", 2))
+    shown, _ = run("gh-checks", checks("pass", 1) + refresh + checks("fail", 2))
     assert shown == [*map(str.rstrip, checks("fail", 2)), "[3 earlier states left out]"]
 
 
 def test_resources_that_were_applied_twice():
     lines = [f"service/{n} {state}" for state in ("unchanged", "pruned") for n in "abc"]
-    assert run(kubectl, [*lines, lines[0]])[0] == [*lines, lines[0]]
+    assert run("kubectl", [*lines, lines[0]])[0] == [*lines, lines[0]]
 
 
 def test_each_rollout_keeps_how_far_it_came():
@@ -31,12 +29,12 @@ def test_each_rollout_keeps_how_far_it_came():
         for n in range(3)
         for name in ("api", "web")
     ]
-    assert run(kubectl, [*waits, "error: timed out"])[0] == [*waits[-2:], "error: timed out"]
+    assert run("kubectl", [*waits, "error: timed out"])[0] == [*waits[-2:], "error: timed out"]
 
 
 def test_a_restart_and_the_step_that_failed_show():
     states = ("Stopping", "Stopped", "Starting", "Started", "Waiting", "Error")
-    shown, _ = run(docker, [f" Container db  {state}" for state in states])
+    shown, _ = run("docker", [f" Container db  {state}" for state in states])
     assert shown == [" Container db Stopped, Started, Waiting, Error"]
 
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cavefilter.filters import paths
-from cavefilter.filters.files import ls, path_list, tree
+from cavefilter.filters.files import ls, path_list
 from tests.filters.spans import FILTERS, paths_in, run
 
 ls_recursive = FILTERS["ls-recursive"]
@@ -216,7 +216,7 @@ def test_a_huge_folder_name_is_not_repeated_for_each_entry():
     raw = ["a" * 100_000 + ":", *names]
     assert run(ls_recursive, raw, "ls -R")[0] == raw
     drawn = ["|-- " + "a" * 100_000, *(f"|   |-- {name}" for name in names)]
-    assert run(tree, drawn, "tree")[0][1:] == [f"   {name}" for name in names]
+    assert run("tree", drawn, "tree")[0][1:] == [f"   {name}" for name in names]
 
 
 def test_an_empty_folder_still_shows_something():
@@ -235,12 +235,12 @@ def test_a_long_listing_over_the_budget_names_its_folders_and_counts_the_rest():
 
 def test_a_fragment_of_a_tree_keeps_its_depths():
     raw = ["│   │   └── a.py", "│   └── b.py", "└── c.py"]
-    assert run(tree, raw, "tree", "tail -3")[0] == ["     a.py", "   b.py", " c.py"]
+    assert run("tree", raw, "tree", "tail -3")[0] == ["     a.py", "   b.py", " c.py"]
 
 
 def test_a_dependency_tree_is_not_a_folder_tree():
     raw = ["app v1", "├── serde v1", "│   └── derive v1"]
-    assert run(tree, raw, "cargo tree")[0] == raw
+    assert run("tree", raw, "cargo tree")[0] == raw
 
 
 @pytest.mark.parametrize("first", [["app:"], []], ids=["gnu", "bsd"])

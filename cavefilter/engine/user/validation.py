@@ -1,7 +1,5 @@
 """Parses and checks a file of users' filters. A faulty filter is reported and left out."""
 
-from __future__ import annotations
-
 import difflib
 import re
 import tomllib

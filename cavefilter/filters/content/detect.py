@@ -3,10 +3,7 @@
 The needles of these filters match many outputs, most of which must not pay for importing `re`.
 """
 
-from __future__ import annotations
-
 from cavefilter.filters.base import Argv, Output, Span, left_out
-from cavefilter.filters.command_line import names_file, shows_text
 from cavefilter.filters.content.text import SMALLEST_JSON
 
 _FORMATTERS = ("jq", "yq", "gojq", "json.tool", "json_pp")
@@ -39,7 +36,7 @@ def json(output: Output) -> list[Span]:
     if sum(map(len, lines)) < SMALLEST_JSON or not any(map(_may_be_json, lines)):
         return []
     generated = _is_generated(output)
-    if names_file(output, ".json", ".ipynb") and not generated:
+    if output.names_file(".json", ".ipynb") and not generated:
         return []
     from cavefilter.filters.content import json_documents
 
@@ -48,11 +45,10 @@ def json(output: Output) -> list[Span]:
 
 def _is_generated(output: Output) -> bool:
     """Whether a command lays out JSON itself, so that no edit can be anchored on its lines."""
-    words = (word for argv in output.commands for word in argv)
-    in_script = any("json.dumps" in word or "JSON.stringify" in word for word in words)
+    in_script = any("json.dumps" in word or "JSON.stringify" in word for word in output.words())
     if in_script or output.ran_any(*_FORMATTERS):
         return True
-    return output.ran_any(*_PRODUCERS) and not (names_file(output, ".json") and shows_text(output))
+    return output.ran_any(*_PRODUCERS) and not (output.names_file(".json") and output.shows_text())
 
 
 def _may_be_json(line: str) -> bool:
@@ -106,7 +102,7 @@ def github_text(output: Output) -> list[Span]:
     """Pull requests, issues and comments, as `gh` prints them for a pipe or through `--jq`."""
     lines = output.lines
     calls = output.ran("gh")
-    if any(map(_prints_files, calls)) or output.ran("base64") or shows_text(output):
+    if any(map(_prints_files, calls)) or output.ran("base64") or output.shows_text():
         return []
     if not any(map(_prints_comments, calls)) and not (
         not output.commands and any(line.startswith(_SIGNS) for line in lines)

@@ -3,18 +3,16 @@
 "user": {"login": "ada", "id": 7, "gravatar_id": ""}   ->   "user": {"login": "ada"}
 """
 
-from __future__ import annotations
-
 import re
 from binascii import a2b_base64
 
 from cavefilter.filters.base import Output, counted, left_out
 from cavefilter.filters.content.github_markdown import Cleaner
-from cavefilter.filters.content.json_render import inline
 from cavefilter.filters.content.json_tree import (
     Items,
     Members,
     Node,
+    inline,
     is_closed,
     like,
     literal_of,
@@ -64,7 +62,7 @@ class Pruner:
     def __init__(self, output: Output, from_github: bool) -> None:
         self._may_cut = output.may_cut
         self._from_github = from_github or bool(output.ran("gh"))
-        arguments = [word for argv in output.commands for word in argv]
+        arguments = output.words()
         self._sent = {word.partition("body=")[2].strip() for word in arguments}
         selections = (word for word in arguments if "body=" not in word and "repos/" not in word)
         self._asked = set(re.findall(r"\w+", " ".join(selections)))

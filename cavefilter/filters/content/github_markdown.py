@@ -5,8 +5,6 @@
 Code, fenced or in backticks, is never changed.
 """
 
-from __future__ import annotations
-
 import re
 
 from cavefilter.filters.base import counted, left_out

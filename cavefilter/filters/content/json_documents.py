@@ -9,8 +9,6 @@ White space goes, and similar objects become rows:
                                           ]
 """
 
-from __future__ import annotations
-
 import re
 from array import array
 from bisect import bisect_right
@@ -18,18 +16,8 @@ from collections.abc import Iterator
 from itertools import accumulate, pairwise
 
 from cavefilter.filters.base import Output, Span
-from cavefilter.filters.content import json_render
-from cavefilter.filters.content.json_tree import (
-    DEEPEST,
-    SCALAR,
-    STRING,
-    Items,
-    Members,
-    Node,
-    Packer,
-    Parser,
-    is_closed,
-)
+from cavefilter.filters.content import json_tree
+from cavefilter.filters.content.json_tree import SCALAR, STRING, Items, Members, Node, is_closed
 from cavefilter.filters.content.text import (
     SMALLEST_JSON,
     Surroundings,
@@ -85,7 +73,7 @@ def _runs(output: Output, line: int) -> Iterator[_Run]:
     run = _Run(line)
     packer = None
     if sum(map(text.count, ",[{")) > _MOST_IN_A_TREE:
-        packer = Packer()
+        packer = json_tree.Packer()
     while line < len(lines):
         if packer and len(packed := packer.documents(lines, line)) > 1:
             run.documents += packed
@@ -95,7 +83,7 @@ def _runs(output: Output, line: int) -> Iterator[_Run]:
         found: list[Members | Items] = []
         # `gh api --paginate` prints its pages with nothing between them.
         while text.startswith(("{", "["), at) and all(each.closed for each in found[-1:]):
-            parser = Parser(text, at, packer)
+            parser = json_tree.Parser(text, at, packer)
             found.append(parser.document())
             at = parser.end
         last = max(bisect_right(starts, at) - 1, line)
@@ -117,7 +105,7 @@ def _is_json(document: Members | Items, text: str, end: int, output: Output) -> 
     if document.closed:
         # `[1] 4242` is a shell's job, and `{"a": 1};` is code.
         return text[end : end + 1] in ("", "\n") or (
-            text[end] not in ",;)" and len(json_render.inline(document)) >= SMALLEST_JSON
+            text[end] not in ",;)" and len(json_tree.inline(document)) >= SMALLEST_JSON
         )
     blank = _BLANK.match(text, line_ends.end() if line_ends else end)
     if not document or not blank or text.startswith(("[", "{", ":"), blank.end()):
@@ -138,7 +126,7 @@ def _span(run: _Run, original: list[str], output: Output) -> Span:
         pruner = Pruner(output, from_github="api.github.com" in whole)
         documents = [pruner.pruned(document) for document in documents]
         notes, cut = pruner.notes(), pruner.cut
-    text = json_render.render_stream(documents)
+    text = json_tree.render_stream(documents)
     if may_cut_base64(output):
         text, found = without_base64(text)
         cut |= found
@@ -149,12 +137,12 @@ def _span(run: _Run, original: list[str], output: Output) -> Span:
         sampler = Sampler(room, only_repetitive=len(text) <= 2 * room)
         thinned = sampler.thinned(Items(documents))
         if sampler.summaries and isinstance(thinned, Items):
-            text, cut = json_render.render_stream(thinned), True
+            text, cut = json_tree.render_stream(thinned), True
             text = without_base64(text)[0] if may_cut_base64(output) else text
             notes += sampler.summaries
     joint = "\n" if run.rest and is_closed(run.documents[-1]) else ""
-    lines = (text + joint + json_render.unescaped(run.rest)).split("\n")
-    if json_render.BLOCK not in text and len(lines) > 3:
+    lines = (text + joint + json_tree.unescaped(run.rest)).split("\n")
+    if json_tree.BLOCK not in text and len(lines) > 3:
         lines = abbreviated(lines, phrases=False)
     return Span(run.start, run.end, lines + notes, cut)
 
@@ -181,7 +169,7 @@ def _too_deep(output: Output) -> list[Span]:
     """A document that the parser gave up on is still minified, line by line."""
     lines = output.lines
     is_pretty = lines[0] in ("{", "[") and all(map(_PRETTY_LINE.fullmatch, lines))
-    if is_pretty and len(lines) > DEEPEST and not _has_trailing_comma(lines):
+    if is_pretty and len(lines) > json_tree.DEEPEST and not _has_trailing_comma(lines):
         return [Span(0, len(lines), _joined(lines))]
     return []
 
@@ -192,4 +180,4 @@ def _joined(lines: list[str]) -> list[str]:
     for found in filter(None, map(_PRETTY_LINE.fullmatch, lines)):
         ends_record = found[2] == "}," or found[0] in ("}", "]")
         parts.append((f"{found[1]}:" if found[1] else "") + found[2] + "\n" * ends_record)
-    return json_render.unescaped("".join(parts)).rstrip("\n").split("\n")
+    return json_tree.unescaped("".join(parts)).rstrip("\n").split("\n")

@@ -10,15 +10,12 @@ Rare events, failures and oddities stay, in order:
     09:00:05 ERROR no queue
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
 from cavefilter.filters import similar
 from cavefilter.filters.base import Output, Span, left_out
-from cavefilter.filters.command_line import names_file
 from cavefilter.filters.content.text import abbreviated, protected
 from cavefilter.filters.failures import has_bad_exit, has_bad_status, mentions_failure
 from cavefilter.filters.outliers import MOST_NAMED, outliers, spread
@@ -119,7 +116,7 @@ def _finished(run: list[Record], lines: list[str], fewest: int) -> Iterator[list
 
 def _is_expected(output: Output) -> bool:
     asks_for_logs = any("logs" in argv[1:4] for argv in output.commands)
-    return asks_for_logs or output.ran_any("journalctl", "dmesg") or names_file(output, ".log")
+    return asks_for_logs or output.ran_any("journalctl", "dmesg") or output.names_file(".log")
 
 
 def _record(at: int, line: str, expected: bool) -> Record | None:

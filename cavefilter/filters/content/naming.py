@@ -1,9 +1,8 @@
 """Chooses the repeated strings that are worth a name, such as `$assets` for a long path."""
 
-from __future__ import annotations
-
 import itertools
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from cavefilter.filters.failures import mentions_failure
@@ -28,10 +27,8 @@ def name_strings(lines: list[str], whole: str, phrases: bool) -> tuple[list[str]
     size = sum(map(_cost, lines[::step]))
     saved = 0
     while len(legend) < _MOST_NAMES:
-        counts: dict[str, int] = {}
         studied = lines[::step]
-        for string in (*_paths(studied), *(_phrases(studied) if phrases else ())):
-            counts[string] = counts.get(string, 0) + 1
+        counts = Counter((*_paths(studied), *(_phrases(studied) if phrases else ())))
         gains = {string: _gain(string, count) for string, count in counts.items() if count >= 3}
         best = max(gains, key=gains.__getitem__, default="")
         if not best or gains[best] < max(_LEAST_GAIN, size // 50):
@@ -71,10 +68,7 @@ def _paths(lines: Sequence[str]) -> Iterator[str]:
 def _phrases(lines: Sequence[str]) -> Iterator[str]:
     """The longest runs of words that often follow each other. A failure is always spelled out."""
     rows = [line.split(" ") for line in lines if not mentions_failure(line)]
-    pairs: dict[tuple[str, str], int] = {}
-    for words in rows:
-        for pair in itertools.pairwise(words):
-            pairs[pair] = pairs.get(pair, 0) + 1
+    pairs = Counter(pair for words in rows for pair in itertools.pairwise(words))
     for words in rows:
         start = 0
         for at, word in enumerate(words):

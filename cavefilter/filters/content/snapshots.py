@@ -7,11 +7,9 @@
       - img [ref=e5]
 """
 
-from __future__ import annotations
-
 import re
 
-from cavefilter.filters.base import Output, Span, left_out
+from cavefilter.filters.base import Output, Span
 
 _NODE = re.compile(r"( *+)- (.+)")
 _UNNAMED = re.compile(r"(generic|img|rowgroup) \[ref=\w++\](:?)")
@@ -38,10 +36,9 @@ def compact(output: Output) -> list[Span]:
         if is_whole and sum(" [ref=" in line for line in lines[start:end]) >= 5:
             writer = _Writer(output.may_cut)
             writer.write(root, -1, "")
-            marker = [left_out(f"{writer.dropped} unnamed wrappers and icons")] * bool(
-                writer.dropped
-            )
-            spans.append(Span(start, end, writer.lines + marker, cut=bool(writer.dropped)))
+            spans.append(Span(start, end, writer.lines))
+            if writer.dropped:
+                spans[-1].note_cut(f"{writer.dropped} unnamed wrappers and icons")
         start = max(end, start + 1)
     return spans
 

@@ -5,10 +5,7 @@ api       1/1       4d       api 1/1 4d
 worker    0/1       9m       worker 0/1 9m
 """
 
-from __future__ import annotations
-
 from cavefilter.filters.base import Output, Span
-from cavefilter.filters.command_line import names_file
 from cavefilter.filters.content.text import Surroundings, abbreviated, is_source
 
 _RULE = " -=+|:─━═┌┬┐├┼┤└┴┘╭╮╰╯┏┳┓┡╇┩┣╋┫┗┻┛╞╪╡╒╤╕╘╧╛╔╦╗╠╬╣╚╩╝"
@@ -20,7 +17,7 @@ _MOST_COLUMNS = 60
 
 def compact(output: Output) -> list[Span]:
     lines = output.lines
-    if len(lines) < _FEWEST_ROWS or names_file(output, ".md", ".rst", ".feature"):
+    if len(lines) < _FEWEST_ROWS or output.names_file(".md", ".rst", ".feature"):
         return []
     if output.ran_any("od", "hexdump", "xxd", "cal"):
         return []

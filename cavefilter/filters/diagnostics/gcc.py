@@ -6,115 +6,90 @@ a.c:3:5: error: 'x' undeclared              3 |     x = 1;
       |     ^
 """
 
-from __future__ import annotations
-
-import re
-
 from cavefilter.filters.base import Output, Span
-from cavefilter.filters.command_line import may_be_search_hits, may_span_folders
-from cavefilter.filters.diagnostics.model import (
+from cavefilter.filters.diagnostics import (
     CONTEXT,
     NOISE,
+    PATH,
     REMARK,
     SOURCE,
     UNKNOWN,
     Aside,
+    Cursor,
     Diagnostic,
     Excerpt,
-    Reading,
+    Item,
     as_context,
-    frame,
     in_frame,
-    underlined,
 )
 from cavefilter.filters.diagnostics.report import report
 
-_PATH = r"((?:[A-Za-z]:)?[\w/\\.~][^:]*+)"
-_DIAGNOSTIC = re.compile(
-    _PATH + r":(\d++:\d++): ((?:fatal )?(error|warning|note)(?:\[\w++\])?: ++\S.*)"
-)
-_SCOPE = re.compile(
-    _PATH + r": (?:In (?:(?:static )?(?:member |lambda )?function|(?:con|de)structor)\b.*"
+_DIAGNOSTIC = rf"({PATH}+):(\d++:\d++): ((?:fatal )?(error|warning)(?:\[\w++\])?: ++\S.*)"
+_NOTE = rf"({PATH}+):\d++:\d++: note(?:\[\w++\])?: ++(\S.*)"
+_SCOPE = (
+    rf"{PATH}+: (?:In (?:(?:static )?(?:member |lambda )?function|(?:con|de)structor)\b.*"
     r"|At top level|At global scope):"
 )
-_INCLUDE = re.compile(r"(?:In file included| {16}) from .*:\d+[:,]")
-_TEMPLATE = re.compile(
-    _PATH + r"(?:: In (?:instantiation|substitution) of |:\d++:\d++: {3}(?:recursively )?required )"
+_INCLUDE = r"(?:In file included| {16}) from .*:\d+[:,]"
+_TEMPLATE = (
+    rf"{PATH}+(?:: In (?:instantiation|substitution) of "
+    r"|:\d++:\d++: {3}(?:recursively )?required ).*"
 )
-_GENERATED = re.compile(r"\d+ (?:warning|error)s?(?: and \d+ errors?)? generated\.")
 _SYSTEM = ("/usr/include/", "/usr/lib/", "/Library/Developer/", "/Applications/Xcode")
 # Each file that includes one repeats its diagnostics.
 _HEADERS = (".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".tcc")
 _TOOLS = ("gcc", "g++", "cc", "c++", "clang", "clang++", "make", "cmake", "ninja", "cargo")
-_STOCK_NOTE = "note: each undeclared identifier is reported only once"
 
 
 def compact(output: Output) -> list[Span]:
-    if may_be_search_hits(output, _TOOLS):
+    if output.may_be_search_hits(*_TOOLS):
         return []
-    in_one_folder = not may_span_folders(output)
-
-    def read(lines: list[str], index: int) -> Reading:
-        reading = _read(lines, index)
-        if reading and isinstance(item := reading[0], Diagnostic):
-            item.is_known_file = in_one_folder and item.path.endswith(_HEADERS)
-        return reading
-
-    return report(output, read, replays_warnings=False)
+    in_one_folder = not output.may_span_folders()
+    return report(output, lambda lines: _parse(lines, in_one_folder), replays_warnings=False)
 
 
-def _read(lines: list[str], index: int) -> Reading:
-    if _GENERATED.fullmatch(lines[index]):
-        return Aside(lines[index]), index + 1
-    lead_in, start = _lead_in(lines, index)
-    found = _DIAGNOSTIC.fullmatch(lines[start]) if start < len(lines) else None
-    if not found or found[4] == "note":
-        if start == index:
+def _parse(lines: Cursor, in_one_folder: bool) -> Item:
+    if found := lines.take(r"\d+ (?:warning|error)s?(?: and \d+ errors?)? generated\."):
+        return Aside(found[0])
+    start = lines.at
+    lead_in = _take_lead_in(lines)
+    if not (found := lines.take(_DIAGNOSTIC)):
+        if lines.at == start:
             return None
-        return NOISE if found and not lead_in else UNKNOWN, start
-    diagnostic = Diagnostic(found[1], found[2], found[3], found[4] == "error")
-    diagnostic.like_a_hit = True
-    source, end = _source(lines, start + 1, found[1])
-    diagnostic.excerpt = [*source, *lead_in]
+        return NOISE if not lead_in and lines.sees(_NOTE) else UNKNOWN
+    item = Diagnostic(found[1], found[2], found[3], found[4] == "error")
+    item.like_a_hit = True
+    item.is_known_file = in_one_folder and item.path.endswith(_HEADERS)
+    item.excerpt = [*_take_source(lines, item.path), *lead_in]
     while True:
-        lead_in, start = _lead_in(lines, end)
-        note = _DIAGNOSTIC.fullmatch(lines[start]) if start < len(lines) else None
-        if not note or note[4] != "note":
-            return diagnostic, end
-        source, end = _source(lines, start + 1, note[1])
-        tier = SOURCE if note[1].startswith(_SYSTEM) else REMARK
-        if not note[3].startswith(_STOCK_NOTE):
-            diagnostic.excerpt += [*lead_in, (tier, lines[start]), *source]
+        end = lines.at
+        lead_in = _take_lead_in(lines)
+        if not (note := lines.take(_NOTE)):
+            lines.at = end
+            return item
+        source = _take_source(lines, note[1])
+        if not note[2].startswith("each undeclared identifier is reported only once"):
+            tier = SOURCE if note[1].startswith(_SYSTEM) else REMARK
+            item.excerpt += [*lead_in, (tier, note[0]), *source]
 
 
-def _lead_in(lines: list[str], index: int) -> tuple[Excerpt, int]:
+def _take_lead_in(lines: Cursor) -> Excerpt:
     """How the compiler got there. The user's own step in a template chain is the one to fix."""
-    excerpt = []
-    while index < len(lines):
-        line = lines[index]
-        if _INCLUDE.fullmatch(line):
-            excerpt.append((CONTEXT, line))
-        elif _TEMPLATE.match(line):
-            excerpt.append((CONTEXT if line.startswith(_SYSTEM) else REMARK, line))
-        elif excerpt and in_frame(line):
-            excerpt.append((CONTEXT, line))
-        elif not _SCOPE.fullmatch(line):
-            break
-        index += 1
-    return excerpt, index
+    excerpt: Excerpt = []
+    while True:
+        if found := lines.take(_TEMPLATE):
+            excerpt.append((CONTEXT if found[0].startswith(_SYSTEM) else REMARK, found[0]))
+        elif lines.sees(_INCLUDE) or (excerpt and in_frame(lines.peek())):
+            excerpt.append((CONTEXT, lines.take_lines(1)[0]))
+        elif not lines.take(_SCOPE):
+            return excerpt
 
 
-def _source(lines: list[str], index: int, path: str) -> tuple[Excerpt, int]:
-    excerpt, end = frame(lines, index)
-    if end == index:
-        excerpt, end = underlined(lines, index, has_column=True)
+def _take_source(lines: Cursor, path: str) -> Excerpt:
+    excerpt = lines.take_frame()
+    if not excerpt and (excerpt := lines.take_underlined(has_column=True)):
         # Older clang puts the text to insert below the caret, which then has to stay.
-        if excerpt and end < len(lines) and _is_fix(lines[end], lines[end - 1]):
-            excerpt += [(SOURCE, lines[end - 1]), (SOURCE, lines[end])]
-            end += 1
-    return (as_context(excerpt) if path.startswith(_SYSTEM) else excerpt), end
-
-
-def _is_fix(line: str, underline: str) -> bool:
-    indent = len(line) - len(line.lstrip())
-    return bool(line.strip()) and indent > 0 and underline[indent : indent + 1] in ("^", "~")
+        underline, indent = lines.peek(-1), lines.sees(r"(\s++)\S.*")
+        if indent and underline[indent.end(1) :].startswith(("^", "~")):
+            excerpt += [(SOURCE, line) for line in (underline, *lines.take_lines(1))]
+    return as_context(excerpt) if path.startswith(_SYSTEM) else excerpt

@@ -4,50 +4,37 @@ A.java:3: error: ';' expected  ->  error: ';' expected
 A.java:9: error: ';' expected        A.java:3, 9
 """
 
-from __future__ import annotations
-
-import re
+from itertools import pairwise
 
 from cavefilter.filters.base import Output, Span
-from cavefilter.filters.command_line import may_be_search_hits
-from cavefilter.filters.diagnostics.model import Diagnostic, Reading, Verdict, indented, underlined
+from cavefilter.filters.diagnostics import PATH, Cursor, Diagnostic, Item, Verdict
 from cavefilter.filters.diagnostics.report import report
-
-_PLAIN = re.compile(r"((?:[A-Za-z]:)?[\w/\\.~][^:]*\.java):(\d++): ((error|warning): .*)")
-_MAVEN = re.compile(r"\[(ERROR|WARNING)\] (\S.*?\.java):\[(\d++)(?:,(\d++))?\] (.*)")
-_MAVEN_DETAIL = re.compile(r"(?:\[(?:ERROR|WARNING)\] )?( {2,}+\S.*)")
-_COUNT = re.compile(r"\d+ (?:error|warning)s?")
 
 
 def compact(output: Output) -> list[Span]:
-    if may_be_search_hits(output, ("javac", "mvn", "mvnw", "gradle", "gradlew")):
+    if output.may_be_search_hits("javac", "mvn", "mvnw", "gradle", "gradlew"):
         return []
-    spans = report(output, _read, replays_warnings=False)
+    spans = report(output, _parse, replays_warnings=False)
     # Maven lists the errors again below its own report of the failure.
-    for at, span in enumerate(spans):
-        repeated = at > 0 and span.lines == spans[at - 1].lines
-        if repeated and "Compilation failure" in output.lines[span.start - 1]:
+    for before, span in pairwise(spans):
+        if span.lines == before.lines and "Compilation failure" in output.lines[span.start - 1]:
             span.lines, span.findings = [], ()
     return spans
 
 
-def _read(lines: list[str], index: int) -> Reading:
-    line = lines[index]
-    if found := _PLAIN.fullmatch(line):
-        diagnostic = Diagnostic(found[1], found[2], found[3], found[4] == "error")
-        diagnostic.excerpt, start = underlined(lines, index + 1, has_column=False)
-        end = indented(lines, start, "  ") if diagnostic.excerpt else start
-        diagnostic.detail = lines[start:end]
-        return diagnostic, end
-    if found := _MAVEN.fullmatch(line):
-        position = ":".join(filter(None, found.group(3, 4)))
-        diagnostic = Diagnostic(found[2], position, f"[{found[1]}] {found[5]}", found[1] == "ERROR")
-        end = index + 1
-        while end < len(lines) and (detail := _MAVEN_DETAIL.fullmatch(lines[end])):
-            diagnostic.detail.append(detail[1])
-            end += 1
-        return diagnostic, end
-    if _COUNT.fullmatch(line):
-        # javac stops after the first phase that fails, so its count vouches for nothing.
-        return Verdict([line]), index + 1
-    return None
+def _parse(lines: Cursor) -> Item:
+    if found := lines.take(rf"({PATH}\.java):(\d++): ((error|warning): .*)"):
+        item = Diagnostic(found[1], found[2], found[3], found[4] == "error")
+        item.excerpt = lines.take_underlined(has_column=False)
+        item.detail = lines.take_indented("  ") if item.excerpt else []
+        return item
+    if found := lines.take(r"\[(ERROR|WARNING)\] (\S.*?\.java):\[(\d++(?:,\d++)?)\] (.*)"):
+        level, path, position, message = found.groups()
+        item = Diagnostic(
+            path, position.replace(",", ":"), f"[{level}] {message}", level == "ERROR"
+        )
+        detail = lines.take_all(r"(?:\[(?:ERROR|WARNING)\] )?( {2,}+\S.*)")
+        item.detail = [more[1] for more in detail]
+        return item
+    # javac stops after the first phase that fails, so its count vouches for nothing.
+    return Verdict(found[0]) if (found := lines.take(r"\d+ (?:error|warning)s?")) else None

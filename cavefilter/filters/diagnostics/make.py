@@ -7,13 +7,11 @@ Echoed compiler commands that differ only in a file's name share a line:
     cc -O2 -c -o c.o c.c
 """
 
-from __future__ import annotations
-
 import re
 from itertools import groupby
 
-from cavefilter.filters.base import Output, Span
-from cavefilter.filters.patterns import shorten
+from cavefilter.filters.base import Output, Span, runs
+from cavefilter.filters.patterns import is_verbose, shorten
 
 _DIRECTORY = re.compile(r"g?make(?:\[\d+\])?: (?:Entering|Leaving) directory .*")
 _STEP = r"\[(?: *\d+%|\d+/\d+)\] "
@@ -44,9 +42,9 @@ _FEWEST_COMMANDS = 3
 
 
 def compact(output: Output) -> list[Span]:
-    spans = shorten(
-        output, progress=_PROGRESS, merge=_COUNTED, cut=_SUCCESSES, programs=("cmake", "ninja")
-    )
+    if is_verbose(output, "cmake", "ninja"):
+        return []
+    spans = shorten(output, progress=_PROGRESS, merge=_COUNTED, cut=_SUCCESSES)
     for span in spans:
         span.lines += _lasting_moves(output.lines[span.start : span.end])
     return spans
@@ -65,14 +63,12 @@ def _lasting_moves(lines: list[str]) -> list[str]:
 
 
 def compile_commands(output: Output) -> list[Span]:
-    spans = []
-    start = 0
-    for template, alike in groupby(map(_split, output.lines), lambda parts: parts[0]):
-        names = [name for _, name in alike]
-        if template and len(names) >= _FEWEST_COMMANDS:
-            heading = f"[{len(names)} commands, with {_SLOT} as the stem of: {' '.join(names)}]"
-            spans.append(Span(start, start + len(names), [heading, template]))
-        start += len(names)
+    spans, commands = [], list(map(_split, output.lines))
+    for template, start, end in runs(template for template, _ in commands):
+        if template and end - start >= _FEWEST_COMMANDS:
+            names = " ".join(name for _, name in commands[start:end])
+            heading = f"[{end - start} commands, with {_SLOT} as the stem of: {names}]"
+            spans.append(Span(start, end, [heading, template]))
     return spans
 
 

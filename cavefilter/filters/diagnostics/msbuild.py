@@ -9,13 +9,10 @@
 A verbose build also prints the compiler's command line, with hundreds of references on one line.
 """
 
-from __future__ import annotations
-
 import re
 
-from cavefilter.filters.base import Output, Span, counted, left_out
-from cavefilter.filters.command_line import mentions, sought_words
-from cavefilter.filters.diagnostics.model import NOISE, Aside, Diagnostic, Reading, Step, Verdict
+from cavefilter.filters.base import Output, Span, counted, left_out, mentions
+from cavefilter.filters.diagnostics import NOISE, Aside, Cursor, Diagnostic, Item, Step, Verdict
 from cavefilter.filters.diagnostics.report import LONGEST_LINE, report
 
 _DIAGNOSTIC = re.compile(
@@ -26,44 +23,42 @@ _DIAGNOSTIC = re.compile(
 _PROJECT = re.compile(
     r"(?=.*\]$)(.*[\\/])([^\\/]+\.(?:\w*proj|slnx?))(?:::(?:TargetFramework=)?(.+))?\]"
 )
-_COUNT = re.compile(r" {4}(?! )\D{0,20}(\d+)\D{0,20}")
-_ELAPSED = re.compile(r"[^\d\s][^\d]{1,30}\d\d:\d\d:\d\d[.,]\d\d")
-_BUILT = re.compile(r" {2,9}[\w.-]+ -> (?:/|[A-Za-z]:\\).*\.(?:dll|exe)")
-_BANNER = re.compile(r"MSBuild version \d\S* for \.NET.*")
+_COUNT = r" {4}(?! )\D{0,20}(\d{1,9})\D{0,20}"
+_ELAPSED = r"[^\d\s][^\d]{1,30}\d\d:\d\d:\d\d[.,]\d\d"
+_BUILT = r" {2,9}[\w.-]+ -> (?:/|[A-Za-z]:\\).*\.(?:dll|exe)"
+_BANNER = r"MSBuild version \d\S* for \.NET"
 
 # What `dotnet restore` says when all is well, in each language of the SDK.
-_RESTORE_MESSAGES = frozenset(
-    [
-        "Determining projects to restore...",
-        "All projects are up-to-date for restore.",
-        "Wiederherzustellende Projekte werden ermittelt...",
-        "Alle Projekte sind für die Wiederherstellung auf dem neuesten Stand.",
-        "Determinando los proyectos que se van a restaurar...",
-        "Todos los proyectos están actualizados para la restauración.",
-        "Identification des projets à restaurer...",
-        "Tous les projets sont à jour pour la restauration.",
-        "Individuazione dei progetti da ripristinare...",
-        "Tutti i progetti sono aggiornati per il ripristino.",
-        "復元対象のプロジェクトを決定しています...",
-        "復元対象のすべてのプロジェクトは最新です。",
-        "복원할 프로젝트를 확인하는 중...",
-        "복원할 모든 프로젝트가 최신 상태입니다.",
-        "Trwa określanie projektów do przywrócenia...",
-        "Wszystkie projekty są aktualne na potrzeby przywrócenia.",
-        "Determinando os projetos a serem restaurados...",
-        "Todos os projetos estão atualizados para restauração.",
-        "Определение проектов для восстановления...",
-        "Все проекты обновлены для восстановления.",
-        "Geri yüklenecek projeler belirleniyor...",
-        "Geri yükleme için tüm projeler güncel.",
-        "Zjišťují se projekty, které se mají obnovit...",
-        "Všechny projekty jsou v aktuálním stavu pro obnovení.",
-        "正在确定要还原的项目…",
-        "所有项目均是最新的，无法还原。",
-        "正在判斷要還原的專案...",
-        "所有專案都在最新狀態，可進行還原。",
-    ]
-)
+_RESTORE_MESSAGES = {
+    "Determining projects to restore...",
+    "All projects are up-to-date for restore.",
+    "Wiederherzustellende Projekte werden ermittelt...",
+    "Alle Projekte sind für die Wiederherstellung auf dem neuesten Stand.",
+    "Determinando los proyectos que se van a restaurar...",
+    "Todos los proyectos están actualizados para la restauración.",
+    "Identification des projets à restaurer...",
+    "Tous les projets sont à jour pour la restauration.",
+    "Individuazione dei progetti da ripristinare...",
+    "Tutti i progetti sono aggiornati per il ripristino.",
+    "復元対象のプロジェクトを決定しています...",
+    "復元対象のすべてのプロジェクトは最新です。",
+    "복원할 프로젝트를 확인하는 중...",
+    "복원할 모든 프로젝트가 최신 상태입니다.",
+    "Trwa określanie projektów do przywrócenia...",
+    "Wszystkie projekty są aktualne na potrzeby przywrócenia.",
+    "Determinando os projetos a serem restaurados...",
+    "Todos os projetos estão atualizados para restauração.",
+    "Определение проектов для восстановления...",
+    "Все проекты обновлены для восстановления.",
+    "Geri yüklenecek projeler belirleniyor...",
+    "Geri yükleme için tüm projeler güncel.",
+    "Zjišťují se projekty, které se mají obnovit...",
+    "Všechny projekty jsou v aktuálním stavu pro obnovení.",
+    "正在确定要还原的项目…",
+    "所有项目均是最新的，无法还原。",
+    "正在判斷要還原的專案...",
+    "所有專案都在最新狀態，可進行還原。",
+}
 # How the line for one project starts. Its failure has the same shape, so the words matter.
 _RESTORED = (
     "Restored {} (in",
@@ -89,27 +84,21 @@ _FEWEST_ARGUMENTS = 12
 
 def compact(output: Output) -> list[Span]:
     builds = len(output.ran("dotnet")) + len(output.ran("msbuild"))
-    listed_later = _listed_again(output.lines) if builds <= 1 else set()
+    listed_later = _listed_again(Cursor(output.lines)) if builds <= 1 else set()
     owners = _owners(output.lines)
 
-    def read(lines: list[str], index: int) -> Reading:
-        if index in listed_later:
-            return NOISE, index + 1
-        diagnostic = _diagnostic(lines[index], owners)
-        return (diagnostic, index + 1) if diagnostic else _read(lines, index)
+    def parse(lines: Cursor) -> Item:
+        if verdict := _take_counts(lines):
+            return verdict
+        is_repeat, is_outcome = lines.at in listed_later, _is_outcome(lines)
+        [line] = lines.take_lines(1)
+        if is_repeat or _is_restore_chatter(line) or re.match(_BANNER, line):
+            return NOISE
+        if re.fullmatch(_BUILT, line):
+            return Step(line, left_out("output paths of {} built projects"), cut=True)
+        return _diagnostic(line, owners) or (Aside(line) if is_outcome else None)
 
-    return report(output, read, replays_warnings=False)
-
-
-def _read(lines: list[str], index: int) -> Reading:
-    line = lines[index]
-    if _is_restore_chatter(line) or _BANNER.fullmatch(line):
-        return NOISE, index + 1
-    if _BUILT.fullmatch(line):
-        return Step(line, left_out("output paths of {} built projects"), cut=True), index + 1
-    if _is_outcome(lines, index):
-        return Aside(line), index + 1
-    return _counts(lines, index)
+    return report(output, parse, replays_warnings=False)
 
 
 def _match(line: str) -> re.Match[str] | None:
@@ -154,50 +143,48 @@ def _diagnostic(line: str, owners: dict[str, set[str]]) -> Diagnostic | None:
     return item
 
 
-def _is_outcome(lines: list[str], index: int) -> bool:
+def _is_outcome(lines: Cursor) -> bool:
     """`Build succeeded.`, known by its place: after a blank line, at the head of the summary."""
-    line = lines[index]
+    line = lines.peek()
     if line in ("Build succeeded.", "Build FAILED."):
         return True
-    if not index or lines[index - 1] or line[:1].isspace() or len(line) > 50:
+    if not lines.at or lines.peek(-1) or not lines.sees(r"\S.{0,48}[.。]"):
         return False
-    following = next((text for text in lines[index + 1 : index + 3] if text), "")
-    return line.endswith((".", "。")) and bool(_match(following) or _counts(lines, index + 1))
+    return bool(_match(lines.peek(1) or lines.peek(2)) or _length_of_counts(lines, 1))
 
 
-def _counts(lines: list[str], index: int) -> Reading:
-    pair = lines[index : index + 2]
-    counts = [int(found[1][:9]) for line in pair if (found := _COUNT.fullmatch(line))]
-    if len(counts) < 2:
-        return None
-    tail = lines[index + 2 : index + 4]
-    timed = len(tail) == 2 and not tail[0] and _ELAPSED.fullmatch(tail[1]) is not None
-    if not timed and not all(line.endswith("(s)") for line in pair):
+def _length_of_counts(lines: Cursor, ahead: int = 0) -> int:
+    """How many lines the counts of warnings and errors take, with the time below them."""
+    if not (lines.sees(_COUNT, ahead) and lines.sees(_COUNT, ahead + 1)):
+        return 0
+    if not lines.peek(ahead + 2) and lines.sees(_ELAPSED, ahead + 3):
+        return 4
+    return 2 * all(lines.peek(ahead + row).endswith("(s)") for row in (0, 1))
+
+
+def _take_counts(lines: Cursor) -> Verdict | None:
+    if not (pair := lines.take_lines(_length_of_counts(lines))[:2]):
         return None
     # A failed build skips the projects that depend on the broken one.
-    verdict = Verdict([", ".join(map(str.strip, pair))], errors=None if counts[1] else 0)
-    return verdict, index + (4 if timed else 2)
+    has_errors = re.search("[1-9]", pair[1])
+    return Verdict(", ".join(map(str.strip, pair)), errors=None if has_errors else 0)
 
 
-def _listed_again(lines: list[str]) -> set[int]:
+def _listed_again(lines: Cursor) -> set[int]:
     """The diagnostics that the summary of the same build repeats, with other lines in between."""
     repeats: set[int] = set()
     summary: set[str] = set()
     in_summary = False
-    for index in reversed(range(len(lines))):
-        line = lines[index]
-        if line.startswith("    ") and _counts(lines, index):
+    for at in reversed(range(len(lines.lines))):
+        lines.at, text = at, lines.lines[at].strip()
+        if _length_of_counts(lines):
             summary, in_summary = set(), True
-        elif not line.strip():
-            continue
-        elif in_summary and _match(line):
-            summary.add(line.strip())
-        elif in_summary:
-            in_summary = False
-            if not _is_outcome(lines, index):
-                summary = set()
-        elif line.strip() in summary:
-            repeats.add(index)
+        elif in_summary and _match(lines.peek()):
+            summary.add(text)
+        elif in_summary and text:
+            summary, in_summary = summary if _is_outcome(lines) else set(), False
+        elif text in summary:
+            repeats.add(at)
     return repeats
 
 
@@ -212,15 +199,12 @@ def _is_restore_chatter(line: str) -> bool:
 
 
 def compiler_arguments(output: Output) -> list[Span]:
-    if not output.may_cut:
-        return []
-    spans = []
-    for index, line in enumerate(output.lines):
-        if " /noconfig " in line and " /reference:" in line and ": error " not in line:
-            shorter = _shortened(line, sought_words(output))
-            if shorter:
-                spans.append(Span(index, index + 1, shorter, cut=True))
-    return spans
+    return [
+        Span(index, index + 1, shorter, cut=True)
+        for index, line in enumerate(output.lines if output.may_cut else ())
+        if " /noconfig " in line and " /reference:" in line and ": error " not in line
+        if (shorter := _shortened(line, output.sought_words()))
+    ]
 
 
 def _shortened(line: str, sought: list[str]) -> list[str]:

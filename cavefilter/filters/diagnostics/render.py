@@ -9,21 +9,13 @@ warning CS0169: The field … is never used
   Core/Cart.cs:4:20 'Cart._name', 5:17 'Cart._count'
 """
 
-from __future__ import annotations
-
 import re
+from collections import Counter
+from itertools import groupby
 
-from cavefilter.filters.base import Finding, Output, counted, left_out
+from cavefilter.filters.base import Finding, Output, counted, grouped, left_out
 from cavefilter.filters.budget import first_lines, size_of
-from cavefilter.filters.command_line import may_span_folders
-from cavefilter.filters.diagnostics.model import (
-    CONTEXT,
-    REMARK,
-    SOURCE,
-    Diagnostic,
-    Excerpt,
-    in_frame,
-)
+from cavefilter.filters.diagnostics import CONTEXT, REMARK, SOURCE, Diagnostic, Excerpt, in_frame
 
 BLANK = "…"
 _QUOTED = re.compile(r"""((?<!\w)(?:'[^']{1,200}'|"[^"]{1,200}"|`[^`]{1,200}`|‘[^‘’]{1,200}’))""")
@@ -51,10 +43,8 @@ class Group:
     that varies, and each place gives its own. An error's message is always kept in one piece.
     """
 
-    __slots__ = ("detail", "fails", "members", "message", "name", "values")
-
     def __init__(self, members: list[Diagnostic]) -> None:
-        self.name = _name(members[0])
+        self.name = " ".join([BLANK.join(_wording(members[0])), *map(str.strip, members[0].detail)])
         self.members = members
         self.fails = members[0].fails
         self.detail = members[0].detail
@@ -83,33 +73,28 @@ def without_repeats(diagnostics: list[Diagnostic]) -> list[Diagnostic]:
     """
     unique: dict[tuple[object, ...], Diagnostic] = {}
     for at, one in enumerate(diagnostics):
-        is_known_file = one.is_known_file or _ABSOLUTE.match(one.path)
         remarks = (text for tier, text in one.excerpt if not tier)
         key = (one.path, one.position, one.message, one.tag, *one.detail, *remarks)
-        unique.setdefault(key if is_known_file else (at,), one)
+        unique.setdefault(key if _is_one_file(one) else (at,), one)
     return list(unique.values())
+
+
+def _is_one_file(one: Diagnostic) -> bool:
+    return one.is_known_file or bool(_ABSOLUTE.match(one.path))
 
 
 def _wording(one: Diagnostic) -> tuple[str, ...]:
     return (one.message,) if one.fails else tuple(_QUOTED.split(one.message)[::2])
 
 
-def _name(one: Diagnostic) -> str:
-    return " ".join([BLANK.join(_wording(one)), *map(str.strip, one.detail)])
-
-
-def grouped(diagnostics: list[Diagnostic]) -> list[Group]:
+def _groups(diagnostics: list[Diagnostic]) -> list[Group]:
     """Errors first, and otherwise in the tool's order: the first error often causes the rest."""
-    members: dict[tuple[object, ...], list[Diagnostic]] = {}
-    for one in diagnostics:
-        members.setdefault((one.fails, _wording(one), *one.detail), []).append(one)
+    members = grouped(((one.fails, _wording(one), *one.detail), one) for one in diagnostics)
     return sorted(map(Group, members.values()), key=lambda group: not group.fails)
 
 
 class Page:
     """One way of printing the groups, with excerpts down to the given tiers."""
-
-    __slots__ = ("complete", "cut", "findings", "folder", "hidden", "lines", "tiers")
 
     def __init__(self, groups: list[Group], error_tier: int, warning_tier: int) -> None:
         self.lines: list[str] = []
@@ -119,7 +104,7 @@ class Page:
         self.hidden = 0
         self.tiers = (warning_tier, error_tier)
         runs = _runs(groups)
-        self.folder = shared_folder(
+        self.folder = _shared_folder(
             [path for run in runs for path in {m.path: 0 for g in run for m in g.members}]
         )
         if self.folder:
@@ -214,17 +199,12 @@ def _take_shared_advice(excerpts: list[Excerpt]) -> Excerpt:
 
 def _runs(groups: list[Group]) -> list[list[Group]]:
     """Neighbouring messages that each occur once, in one file, go under that file's name."""
-    runs: list[list[Group]] = []
-    previous = None
-    for group in groups:
-        first = group.members[0]
-        path = first.path if len(group.members) == 1 and first.position else None
-        if path is not None and path == previous:
-            runs[-1].append(group)
-        else:
-            runs.append([group])
-        previous = path
-    return runs
+
+    def file_of(group: Group) -> str | Group:
+        one, *others = group.members
+        return group if others or not one.position else one.path
+
+    return [list(run) for _, run in groupby(groups, file_of)]
 
 
 def _overview(warnings: list[Group], max_size: float) -> list[str]:
@@ -240,13 +220,10 @@ def _overview(warnings: list[Group], max_size: float) -> list[str]:
     paths = [one.path for group in warnings for one in group.members]
     if len(set(paths)) > _PLACES_IN_OVERVIEW:
         paths = [path[: max(path.rfind("/"), path.rfind("\\")) + 1] or "./" for path in paths]
-    counts: dict[str, int] = {}
-    for path in paths:
-        counts[path] = counts.get(path, 0) + 1
-    busiest = sorted(counts, key=lambda path: -counts[path])[:_PLACES_IN_OVERVIEW]
-    folder = shared_folder(busiest)
-    places = [f"{path.removeprefix(folder) or './'} {counts[path]}" for path in busiest]
-    if elsewhere := len(paths) - sum(counts[path] for path in busiest):
+    busiest = dict(Counter(paths).most_common(_PLACES_IN_OVERVIEW))
+    folder = _shared_folder(list(busiest))
+    places = [f"{path.removeprefix(folder) or './'} {count}" for path, count in busiest.items()]
+    if elsewhere := len(paths) - sum(busiest.values()):
         places.append(f"elsewhere {elsewhere}")
     lines.append(f"Warnings {f'under {folder}' if folder else 'by place'}: {', '.join(places)}")
     return [*lines, left_out(f"details of {counted(len(paths), 'warning')}")]
@@ -260,17 +237,16 @@ def _counted(group: Group) -> str:
 
 def render(diagnostics: list[Diagnostic], output: Output) -> Page:
     """The fullest page that fits. Every error keeps its message and all its places regardless."""
-    groups = grouped(diagnostics)
+    groups = _groups(diagnostics)
     # Where a path may mean several files, only the order tells whose a diagnostic is.
-    relative = [one for one in diagnostics if not (one.is_known_file or _ABSOLUTE.match(one.path))]
+    relative = [one for one in diagnostics if not _is_one_file(one)]
     places = {(one.path, one.position, one.message, *one.detail) for one in relative}
-    in_order = len(places) < len(relative) or (relative and may_span_folders(output))
-    shown = [Group([one]) for one in diagnostics] if in_order else groups
+    in_order = len(places) < len(relative) or (relative and output.may_span_folders())
+    singles = [Group([one]) for one in diagnostics] if in_order or not output.may_cut else []
+    shown = singles if in_order else groups
     page = Page(shown, CONTEXT, CONTEXT)
     if not output.may_cut:
-        if page.cut:
-            return Page([Group([one]) for one in diagnostics], CONTEXT, CONTEXT)
-        return page
+        return Page(singles, CONTEXT, CONTEXT) if page.cut else page
     room = output.max_size
     for limit, error_tier in ((room * _CONTEXT_SHARE, SOURCE), (room, REMARK)):
         if size_of(page.lines) > limit and any(one.excerpt for one in diagnostics):
@@ -291,16 +267,12 @@ def _if_worth_it(shorter: Page, page: Page) -> Page:
     return shorter if size_of(page.lines) - size_of(shorter.lines) >= _WORTH_A_CUT else page
 
 
-def shared_folder(paths: list[str]) -> str:
+def _shared_folder(paths: list[str]) -> str:
     """A prefix ending in a separator, or "". A path outside it is absolute, so none is misread."""
-    counts: dict[str, int] = {}
-    for path in paths:
-        for separator in list(_SEPARATOR.finditer(path))[:_DEEPEST]:
-            folder = path[: separator.end()]
-            counts[folder] = counts.get(folder, 0) + 1
-    if all(_ABSOLUTE.match(path) for path in paths):
-        worth = _WORTH_ABSOLUTE
-    else:
+    cuts = ((path, list(_SEPARATOR.finditer(path))[:_DEEPEST]) for path in paths)
+    counts = dict(Counter(path[: slash.end()] for path, slashes in cuts for slash in slashes))
+    worth = _WORTH_ABSOLUTE
+    if not all(map(_ABSOLUTE.match, paths)):
         worth = _WORTH_RELATIVE
         counts = {folder: count for folder, count in counts.items() if count == len(paths)}
     savings = {folder: len(folder) * (count - 1) for folder, count in counts.items()}

@@ -5,28 +5,27 @@ src/cart.py:9:    tax.add(net)      3:import tax
                                     9:    tax.add(net)
 """
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterable
 from itertools import groupby, pairwise
 from operator import attrgetter
 
+from cavefilter.filters import paths
 from cavefilter.filters.base import (
+    SEARCHERS,
     Output,
     Span,
     counted,
+    grouped,
     is_worth_cutting,
     left_out,
+    mentions,
+    runs,
 )
 from cavefilter.filters.budget import in_turns, most_that_fit, size_of
-from cavefilter.filters.command_line import shows_text
 from cavefilter.filters.files.hits import GAP, NO_RANK, Hit, Search, parse
-from cavefilter.filters.files.listing import listed, sharing_budget
-from cavefilter.filters.paths import folder_of, labelled_within_budget, overview, quoted
 
-_SEARCHERS = {"grep", "egrep", "fgrep", "zgrep", "ggrep", "ugrep", "rg", "ag", "ack"}
 _PASS_LINES_ON = {"head", "tail", "sort", "uniq", "echo"}
 _BINARY = re.compile(r"Binary file (.{1,999}) matches|grep: (.{1,999}): binary file matches")
 _NUMBERED = re.compile(r"\d{1,9}:")
@@ -49,25 +48,22 @@ _Groups = list[tuple[str, list[list[Hit]]]]
 
 
 def compact(output: Output) -> list[Span]:
-    spans = sharing_budget(_compact, output)
+    spans = paths.sharing_budget(_compact, output)
     return [span for span in spans if span.lines != output.lines[span.start : span.end]]
 
 
 def _compact(output: Output) -> list[Span]:
-    searches = [argv for argv in output.commands if _SEARCHERS.intersection(argv)]
-    search = Search(searches, shows_text(output))
-    words = search.words
-    spans, start = [], 0
+    searches = [argv for argv in output.commands if set(argv).intersection(SEARCHERS)]
+    search = Search(searches, output.shows_text())
     hits = parse(output.lines, search)
     if output.commands and not searches:
         hits = [hit if hit and _is_unmistakable(hit) else None for hit in hits]
-    for is_hit, run in groupby(hits, key=bool):
-        items = list(run)
+    spans = []
+    for is_hit, start, end in runs(map(bool, hits)):
         if is_hit:
-            spans.append(_span(output, start, [hit for hit in items if hit], search))
-        elif words:
-            spans += _between_hits(output, start, start + len(items), words)
-        start += len(items)
+            spans.append(_span(output, start, [hit for hit in hits[start:end] if hit], search))
+        elif searches:
+            spans += _between_hits(output.part(output.lines[start:end]), start, search.words)
     return spans
 
 
@@ -77,30 +73,29 @@ def _is_unmistakable(hit: Hit) -> bool:
     return bool(hit.number) and " " not in hit.path and not is_message
 
 
-def _between_hits(output: Output, start: int, end: int, words: set[str]) -> list[Span]:
+def _between_hits(output: Output, offset: int, words: set[str]) -> list[Span]:
     """Notices of binary files, and very long lines of one file that was searched without -n."""
     spans = []
     may_clip = output.may_cut and _only_searches(output)
-    for is_notice, run in groupby(map(_BINARY.fullmatch, output.lines[start:end]), key=bool):
-        items = list(run)
-        if is_notice and len(items) > 2:
-            spans.append(Span(start, start + len(items), []))
-            paths = [match[1] or match[2] for match in items if match]
-            labelled_within_budget("Binary files that match:", paths, output, spans[-1])
+    notices = list(map(_BINARY.fullmatch, output.lines))
+    for is_notice, start, end in runs(map(bool, notices)):
+        if is_notice and end - start > 2:
+            spans.append(Span(offset + start, offset + end, []))
+            names = [match[1] or match[2] for match in notices[start:end] if match]
+            paths.labelled_within_budget("Binary files that match:", names, output, spans[-1])
         elif may_clip:
             spans += [
-                Span(index, index + 1, [_clipped(output.lines[index], words)], cut=True)
-                for index in range(start, start + len(items))
-                if len(output.lines[index]) > _LONG_BARE_LINE
+                Span(at, at + 1, [_clipped(line, words)], cut=True)
+                for at, line in enumerate(output.lines[start:end], offset + start)
+                if len(line) > _LONG_BARE_LINE
             ]
-        start += len(items)
     return spans
 
 
 def _only_searches(output: Output) -> bool:
     """Whether a long line can only be a hit: no file is shown, and the last command searches."""
     printing = [argv for argv in output.commands if argv[0] not in _PASS_LINES_ON]
-    return bool(printing) and printing[-1][0] in _SEARCHERS and not shows_text(output)
+    return bool(printing) and printing[-1][0] in SEARCHERS and not output.shows_text()
 
 
 def _span(output: Output, start: int, hits: list[Hit], search: Search) -> Span:
@@ -129,7 +124,7 @@ def _span(output: Output, start: int, hits: list[Hit], search: Search) -> Span:
     if is_huge or (may_cut and not output.fits(span.lines)):
         if (search.counts or search.words == {"rg"}) and all(map(_is_count, hits)):
             return _counts(output, span, hits)
-        shorter = _within_budget(output, files, groups)
+        shorter = _within_budget(output, files, groups, search)
         if shorter != span.lines:
             span.lines, span.cut = shorter, True
     return span
@@ -158,10 +153,9 @@ def _is_count(hit: Hit) -> bool:
 def _counts(output: Output, span: Span, hits: list[Hit]) -> Span:
     """With -c a line is a file and not a hit, and the files that have none matter least."""
     entries = [(hit.path, f"({hit.text})") for hit in hits if hit.text != "0"]
-    span = listed(output, span.start, span.end, entries, keep_order=False)
+    span = paths.listed(output, span.start, span.end, entries, keep_order=False)
     if len(entries) < len(hits):
-        span.lines.append(left_out(f"{counted(len(hits) - len(entries), 'file')} with no hit"))
-        span.cut = True
+        span.note_cut(f"{counted(len(hits) - len(entries), 'file')} with no hit")
     return span
 
 
@@ -186,7 +180,7 @@ def _literals(words: set[str]) -> list[str]:
     """Stretches of the arguments that hold no pattern syntax, longest first."""
     found = {
         part
-        for word in words - _SEARCHERS
+        for word in words.difference(SEARCHERS)
         if not word.startswith("-")
         for part in re.split(r"\\.|[|.*+?^$()\[\]{}]", word)
         if len(part) > 2
@@ -198,79 +192,86 @@ def _matches(hits: list[Hit]) -> int:
     return [hit.mark for hit in hits].count(":")
 
 
-def _within_budget(output: Output, files: list[list[Hit]], groups: _Groups) -> list[str]:
+def _within_budget(
+    output: Output, files: list[list[Hit]], groups: _Groups, search: Search
+) -> list[str]:
     """The most telling hits of each file; failing that, a count for each file or folder."""
-    from cavefilter.filters.failures import LIKELY, is_failure, search_words
-
-    for file in filter(_may_be_log, files):
-        # Most logs hold few of the words that a failure has, and so most lines need no closer look.
-        texts = [hit.text.lower() for hit in file]
-        words = list(filter("\n".join(texts).__contains__, search_words(LIKELY)))
-        for hit, text in zip(file, texts, strict=True) if words else ():
-            is_suspect = hit.mark == ":" and any(map(text.__contains__, words))
-            hit.is_failure = is_suspect and is_failure(hit.text, LIKELY)
+    # Source code names failures without reporting any.
+    logs = (file for file in files if not _SOURCE_FILE.search(file[0].path or search.last_word))
+    failures = {id(file): _failures(file) for file in logs}
     most = min(max(map(_matches, files)), output.budget)
     if len(files) > output.budget or not output.fits([f[0].text for f in files if len(f) > 1]):
         most = 0
     # A count says nothing without a file's name.
     needs_hits = len(files) == 1 or not all(file[0].path for file in files)
     for file in files if most or needs_hits else ():
-        _rank(file, max(most, 1))
+        _rank(file, max(most, 1), failures.get(id(file)))
     limit = most_that_fit(most, lambda limit: _render(groups, limit), output.max_size)
     if limit or needs_hits:
         return _render(groups, max(limit, 1))
     # Where most files have a failure, that is what was searched for, and none stands out.
-    failing = [file for file in files if any(hit.is_failure for hit in file)]
-    examples = (failing if 2 * len(failing) < len(files) else [])[:_MOST_FAILING_FILES]
-    shown = {id(file) for file in (*examples, *files[: max(_EXAMPLES - len(examples), 0)])}
+    failing = [key for key, hits in failures.items() if hits]
+    shown = set(failing[:_MOST_FAILING_FILES] if 2 * len(failing) < len(files) else ())
+    shown.update(key for key in failing if any(hit.rank < 0 for hit in failures[key]))
+    shown.update(map(id, files[: max(_EXAMPLES - len(shown), 0)]))
     examples = [file for file in files if id(file) in shown]
     for file in examples:
-        _rank(file, 1)
+        _rank(file, 1, failures.get(id(file)))
     first = _render(_by_folder(examples), 1)
-    rest = [file for file in files if id(file) not in shown]
-    if not rest:
+    if not (rest := [file for file in files if id(file) not in shown]):
         return first
     what = f"{counted(sum(map(_matches, rest)), 'hit')} in {counted(len(rest), 'more file')}"
     head = [*first, left_out(what)]
     entries = [(file[0].path, f"({_matches(file)})") for file in rest]
-    return head + overview(entries, output.max_size - size_of(head))
+    return head + paths.overview(entries, output.max_size - size_of(head))
 
 
-def _rank(file: list[Hit], most: int) -> None:
-    """Failures go before other hits, and each kind of line before any repeats.
+def _failures(log: list[Hit]) -> list[Hit]:
+    """The hits that report a failure. Each that is beyond doubt stays once, whatever the budget."""
+    from cavefilter.filters.failures import LIKELY, is_failure, search_words
+    from cavefilter.filters.prefixes import timeless
 
-    No more than `most` will be shown.
+    # Most logs hold few of the words that a failure has, and so most lines need no closer look.
+    words = list(
+        filter("\n".join(hit.text for hit in log).lower().__contains__, search_words(LIKELY))
+    )
+    suspects = (hit for hit in log if words and hit.mark == ":" and mentions(hit.text, words))
+    found = [hit for hit in suspects if is_failure(hit.text, LIKELY)]
+    for first, *_ in grouped((timeless(hit.text), hit) for hit in found).values():
+        if is_failure(first.text):
+            first.rank = -1
+    return found
+
+
+def _rank(file: list[Hit], most: int, failures: list[Hit] | None) -> None:
+    """Rank a log's `failures` first, and each kind of line before any repeats.
+
+    Source code has None for them. No more than `most` hits will be shown.
     """
-    hits = [hit for hit in file if hit.mark == ":"]
-    failing = [at for at, hit in enumerate(hits) if hit.is_failure]
-    failures = _kinds(hits, failing)
+    from cavefilter.filters.similar import split_by, template, wording
+
+    hits, failed = [hit for hit in file if hit.mark == ":"], set(failures or ())
+
+    def kinds(places: Iterable[int]) -> list[list[int]]:
+        return split_by(places, lambda at: template(hits[at].text[:_LONG_LINE]))
+
+    failing = kinds(at for at, hit in enumerate(hits) if hit in failed)
+    causes = split_by((kind[0] for kind in failing), lambda at: wording(hits[at].text))
     # The last line of a log gives the state that it ended in.
-    last = [len(hits) - 1] if _may_be_log(file) and hits else []
-    firsts = [kind[0] for kind in failures] or [0][: len(hits)]
-    order = [*firsts, *last, *in_turns(failures)[:_MOST_REPEATS]]
-    kinds = _kinds(hits, range(min(len(hits), 2 * most)))
+    last = [] if failures is None else [len(hits) - 1]
+    others = kinds(range(min(len(hits), 2 * most)))
     # If the first hits are varied enough to fill the budget, the later ones need no look.
-    if len(kinds) < most and len(hits) > 2 * most:
-        kinds = _kinds(hits, range(len(hits)))
-    for rank, at in enumerate(dict.fromkeys(order + in_turns(kinds))):
-        hits[at].rank = rank
+    if len(others) < most and len(hits) > 2 * most:
+        others = kinds(range(len(hits)))
+    order = [*(in_turns(causes) or [0]), *last, *in_turns(failing)[:_MOST_REPEATS]]
+    for rank, at in enumerate(dict.fromkeys(order + in_turns(others)) if hits else ()):
+        hits[at].rank = min(hits[at].rank, rank)
     # A line of context stays with either of the hits around it.
     for lines in (file, reversed(file)) if len(hits) < len(file) else ():
         nearest = NO_RANK
         for hit in lines:
             nearest = nearest if hit.mark == "-" else hit.rank
             hit.rank = min(hit.rank, nearest)
-
-
-def _kinds(hits: list[Hit], places: Iterable[int]) -> list[list[int]]:
-    from cavefilter.filters.similar import split_by, template
-
-    return split_by(places, lambda at: template(hits[at].text[:_LONG_LINE]))
-
-
-def _may_be_log(file: list[Hit]) -> bool:
-    """Source code names failures without reporting any."""
-    return not _SOURCE_FILE.search(file[0].path)
 
 
 def _by_folder(files: list[list[Hit]]) -> _Groups:
@@ -297,7 +298,9 @@ def _render_folder(files: list[list[Hit]], folder: str, limit: int) -> list[str]
         hit = file[0]
         if _is_lone_hit(file):
             name = hit.path[len(folder) :]
-            place = (quoted(name) if ", " in name else name) + ":" * bool(hit.number) + hit.number
+            place = (
+                (paths.quoted(name) if ", " in name else name) + ":" * bool(hit.number) + hit.number
+            )
             places.setdefault((hit.text, at if times[hit.path] > 1 else -1), []).append(place)
     lines = []
     for at, file in enumerate(files):
@@ -311,8 +314,10 @@ def _render_folder(files: list[list[Hit]], folder: str, limit: int) -> list[str]
         if name:
             lines.append(f"{indent}{name} ({total})" if total >= _COUNT_FROM else indent + name)
         lines += [hit.number + hit.mark + hit.text for hit in kept]
-        if total > limit:
-            lines.append(left_out(counted(total - limit, "more hit")))
+        if missing := total - _matches(kept):
+            # Below the hits, a bare count would read as if all the others came later in the file.
+            where = "" if kept == file[: len(kept)] else ", some between these"
+            lines.append(f"[{counted(missing, 'more hit')} left out{where}]")
     return lines
 
 
@@ -321,7 +326,7 @@ def _is_lone_hit(file: list[Hit]) -> bool:
 
 
 def _best_hits(file: list[Hit], limit: int) -> list[Hit]:
-    """The `limit` hits that rank first, in their order and each with its context."""
+    """The hits that rank below `limit`, in their order and each with its context."""
     places = [at for at, hit in enumerate(file) if hit.rank < limit]
     kept = [file[at] for at in places[:1]]
     for before, at in pairwise(places):
@@ -331,21 +336,21 @@ def _best_hits(file: list[Hit], limit: int) -> list[Hit]:
     return kept
 
 
-def _folders(paths: list[str]) -> list[str]:
-    """For each path, the folder to list it under, so that the whole is shortest."""
+def _folders(files: list[str]) -> list[str]:
+    """For each file, the folder to list it under, so that the whole is shortest."""
     # For each folder that the last path could be under: the cost so far, and the choices made.
     steps: list[dict[str, tuple[int, str]]] = [{"": (0, "")}]
-    for path in paths:
+    for path in files:
         before = steps[-1]
         best = min(before, key=lambda folder: before[folder][0])
         step = {"": (before[best][0] + len(path), best)}
-        folder = folder_of(path)
+        folder = paths.folder_of(path)
         while folder and len(step) <= _FOLDERS_TRIED:
             choice = (before[best][0] + len(folder) + _FOLDER_COST, best)
             if folder in before and before[folder][0] <= choice[0]:
                 choice = (before[folder][0], folder)
             step[folder] = (choice[0] + len(path) - len(folder), choice[1])
-            folder = folder_of(folder)
+            folder = paths.folder_of(folder)
         steps.append(step)
     folder = min(steps[-1], key=lambda name: steps[-1][name][0])
     chosen = []

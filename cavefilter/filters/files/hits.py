@@ -3,8 +3,6 @@
 src/cart.py:3:import tax   ->   Hit("src/cart.py", "3", ":", "import tax")
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection
 
@@ -24,16 +22,15 @@ NO_RANK = 1 << 62
 class Hit:
     """A matching line (`mark` is ":"), a context line ("-") or the gap between blocks ("--")."""
 
-    __slots__ = ("is_failure", "mark", "number", "path", "rank", "text")
+    __slots__ = ("mark", "number", "path", "rank", "text")
 
     def __init__(self, path: str, number: str, mark: str, text: str) -> None:
         self.path = path
         self.number = number
         self.mark = mark
         self.text = text
-        # Set where not all hits fit. In its file, rank 0 is the last to go.
+        # Set where not all hits fit. In its file, the lowest rank is the last to go.
         self.rank = NO_RANK
-        self.is_failure = False
 
 
 class Search:
@@ -42,6 +39,8 @@ class Search:
     def __init__(self, commands: list[tuple[str, ...]], beside_text: bool) -> None:
         self.beside_text = beside_text
         self.words = {word for argv in commands for word in argv}
+        # What a hit without a file's name is most likely from.
+        self.last_word = commands[-1][-1] if commands else ""
         letters = _letters(self.words)
         self.numbered = _asks_for_numbers(self.words)
         self.all_numbered = bool(commands) and all(map(_asks_for_numbers, commands))

@@ -6,20 +6,13 @@
 The sections of `ls -R` become one tree, so that the budget holds for the whole.
 """
 
-from __future__ import annotations
-
 import re
+from collections import Counter
 from itertools import pairwise
 
-from cavefilter.filters.base import Output, Span, counted, left_out, recognised
-from cavefilter.filters.files.listing import (
-    MOST_PATH_CHARS,
-    listed,
-    order_was_asked,
-    sharing_budget,
-    with_count,
-)
-from cavefilter.filters.paths import common_folder, folder_of, overview, quoted
+from cavefilter.filters import paths
+from cavefilter.filters.base import Output, Span, counted, recognised
+from cavefilter.filters.paths import folder_of, quoted
 
 _DAY, _MONTH = r"\d\d?[.日일]?", r"(?:[^\s\d]{2,12}|\d\d?[月월])"
 _ENTRY = re.compile(
@@ -47,8 +40,6 @@ _DOTS = (".", "..", "./", "../")
 
 
 class _Entry:
-    __slots__ = ("date", "mode", "name", "owner", "size", "target")
-
     def __init__(self, match: re.Match[str], is_indented: bool = False) -> None:
         self.mode = match["mode"]
         self.owner = " ".join(match["owner"].split())
@@ -63,7 +54,7 @@ class _Entry:
 
 def compact(output: Output) -> list[Span]:
     number = sum(not (_is_total(line) or line.endswith(_DOT_ENDINGS)) for line in output.lines)
-    return with_count(output, sharing_budget(_compact, output), number)
+    return paths.with_count(output, paths.sharing_budget(_compact, output), number)
 
 
 def _compact(output: Output) -> list[Span]:
@@ -104,16 +95,13 @@ def _name_and_size(line: str) -> tuple[str, str] | None:
 
 
 def _commonest(values: list[str]) -> str:
-    counts = dict.fromkeys(values, 0)
-    for value in values:
-        counts[value] += 1
-    return max(counts, key=counts.__getitem__)
+    return Counter(values).most_common(1)[0][0]
 
 
 def _fill(span: Span, entries: list[_Entry], output: Output, is_folder: bool) -> None:
     owner = _commonest([entry.owner for entry in entries])
     real = [entry for entry in entries if entry.name not in ("./", "../")]
-    exact = any(word.startswith(_SIZE_FLAG) for argv in output.ran("ls") for word in argv) or (
+    exact = any(word.startswith(_SIZE_FLAG) for word in output.words("ls")) or (
         len(entries) <= _EXACT_UP_TO and not is_folder
     )
     if real and is_folder:
@@ -129,14 +117,14 @@ def _fill(span: Span, entries: list[_Entry], output: Output, is_folder: bool) ->
         for kind in _KINDS
         if (found := [entry.mode for entry in entries if entry.mode[0] == kind])
     }
-    folder = common_folder([entry.name for entry in entries])
+    folder = paths.common_folder([entry.name for entry in entries])
     shared = ", ".join(
         [*(f"{_KINDS[kind]} {mode}" for kind, mode in modes.items()), f"owner {owner}"]
     )
     head = f"{quoted(folder)} ({shared}):" if folder else f"({shared})"
     noted = [(entry.name[len(folder) :], _note(entry, modes, owner, exact)) for entry in entries]
     # A file that is listed twice, before and after a change, must end in its last state.
-    keep_order = order_was_asked(output) or len(dict(noted)) < len(noted)
+    keep_order = paths.order_was_asked(output) or len(dict(noted)) < len(noted)
     span.lines = [head, *_by_date([entry.date for entry in entries], noted, keep_order)]
     if output.may_cut and not output.fits(span.lines):
         dated = [
@@ -145,7 +133,7 @@ def _fill(span: Span, entries: list[_Entry], output: Output, is_folder: bool) ->
         ]
         if not keep_order:
             dated.sort(key=lambda item: not item[0].endswith("/"))
-        span.lines = [head, *overview(dated, output.max_size, keep_order=True)]
+        span.lines = [head, *paths.overview(dated, output.max_size, keep_order=True)]
         span.cut = True
 
 
@@ -199,13 +187,10 @@ def recursive(output: Output) -> list[Span]:
     entries = _leaves(sizes, folders)
     if len(entries) < 2:
         return []
-    span = listed(output, 0, end, entries, order_was_asked(output))
+    span = paths.listed(output, 0, end, entries, paths.order_was_asked(output))
     if is_long:
-        span.lines.append(
-            left_out(f"dates, modes and owners of {counted(len(entries), 'entry', 'entries')}")
-        )
-        span.cut = True
-    return with_count(output, [span], len(sizes))
+        span.note_cut(f"dates, modes and owners of {counted(len(entries), 'entry', 'entries')}")
+    return paths.with_count(output, [span], len(sizes))
 
 
 def _read_sections(lines: list[str], is_long: bool) -> tuple[dict[str, str], set[str]]:
@@ -217,7 +202,7 @@ def _read_sections(lines: list[str], is_long: bool) -> tuple[dict[str, str], set
     size = 0
     for index, line in enumerate(lines):
         size += len(folder)
-        if line.startswith("ls: ") or size > MOST_PATH_CHARS:
+        if line.startswith("ls: ") or size > paths.MOST_PATH_CHARS:
             return {}, set()
         if line.endswith(":") and (index == 0 or not lines[index - 1]):
             folder = line[:-1].rstrip("/") + "/"

@@ -1,4 +1,4 @@
-"""Shortens lists of paths, as from find, fd, ls, `grep -l`, `git ls-files`, wc and du.
+"""Shortens lists of paths and names, as from find, ls, `grep -l`, wc, du and `git branch`.
 
 packages/shop/src/app.py   ->  packages/shop/src/: app.py cart.py tax.py user.py
 packages/shop/src/cart.py
@@ -6,20 +6,18 @@ packages/shop/src/tax.py
 packages/shop/src/user.py
 """
 
-from __future__ import annotations
-
 import re
-from itertools import groupby
 
-from cavefilter.filters.base import Output, Span
-from cavefilter.filters.command_line import shows_text
-from cavefilter.filters.files.listing import (
+from cavefilter.filters.base import Output, Span, recognised, runs
+from cavefilter.filters.paths import (
+    common_folder,
+    folder_of,
     listed,
     order_was_asked,
+    quoted,
     sharing_budget,
     with_count,
 )
-from cavefilter.filters.paths import common_folder, folder_of, quoted
 
 _PATH = re.compile(r"(?![-+#*=]|//)[^\s:\"'`<>|;\\]{1,1000}")
 _SPACED_PATH = re.compile(r"[^\s:\"`<>|;]++(?: {1,3}(?![/.])[^\s:\"`<>|;]++){1,12}")
@@ -31,8 +29,12 @@ _NAMES_ONLY = re.compile(r"-[rRiIEFw]*l[rRiIEFw]*|--files-with(?:-matches|out-ma
 # How the client's Grep tool starts a list of files.
 _FOUND = re.compile(r"Found \d+ files")
 _LISTERS = {"ls", "find", "fd", "fdfind", "bfs", "ls-files", "ls-tree", "--name-only", "--files"}
+_MEASURERS = {"wc", "du"}
 # Programs that print nothing of their own, or only pass a list on.
 _PLUMBING = {"cd", "head", "tail", "sort", "uniq", "grep"}
+
+_OTHER_BRANCH = r"  (\w[^\s~^:?*\[\\]{0,250})()"
+_WORKTREE = r"(/\S++) ++([0-9a-f]{7,40} (?:\[\S+\]|\(detached HEAD\))(?: \w+)?)"
 
 
 def compact(output: Output) -> list[Span]:
@@ -48,11 +50,12 @@ def _compact(output: Output) -> list[Span]:
         if argv and (argv[0] not in _PLUMBING or _lists_matches(argv))
     ]
     listers = [argv for argv in printing if _LISTERS.intersection(argv) or _lists_matches(argv)]
-    names = bool(listers) and not shows_text(output)
+    names = bool(listers) and not output.shows_text()
     alone = len(printing) == 1 and names and not _prints_more(listers[0])
-    measures = not output.commands or bool(output.ran("wc") or output.ran("du"))
-    kinds = _kinds(output.lines, names, alone, measures)
-    if printing and all(argv[0] in ("wc", "du") for argv in printing) and not shows_text(output):
+    # What the agent would truncate is better off as a list that names its largest entries.
+    measures = not output.commands or output.room is not None or _MEASURERS & {*output.words()}
+    kinds = _kinds(output.lines, names, alone, bool(measures))
+    if printing and all(argv[0] in _MEASURERS for argv in printing) and not output.shows_text():
         # Then a name needs no slash, and may hold spaces.
         for index, line in enumerate(output.lines):
             if (match := _MEASURED.fullmatch(line)) and match[2] != "total":
@@ -63,7 +66,7 @@ def _compact(output: Output) -> list[Span]:
         for index, line in enumerate(output.lines):
             if line.startswith(roots) and len(line) < 1000 and not line.endswith(":"):
                 kinds[index] = "path"
-    elif shows_text(output):
+    elif output.shows_text():
         roots = _roots(listers + output.ran("grep") + output.ran("rg") + output.ran("wc"))
         kinds = [
             kind if line.lstrip(" \t0123456789").startswith(roots) else ""
@@ -72,14 +75,12 @@ def _compact(output: Output) -> list[Span]:
     # What `echo` puts between two listings may look like a name.
     echoed = {" ".join(argv[1:]) for argv in output.ran("echo")}
     kinds = ["" if line in echoed else kind for kind, line in zip(kinds, output.lines, strict=True)]
-    spans, start = [], 0
-    for kind, run in groupby(kinds):
-        end = start + len(list(run))
+    spans = []
+    for kind, start, end in runs(kinds):
         if kind == "measured" and end - start > 2:
             spans.append(_measured(output, start, end))
         elif kind == "path" and (span := _paths(output, start, end, bool(listers), alone)):
             spans.append(span)
-        start = end
     return spans
 
 
@@ -174,3 +175,18 @@ def _measured(output: Output, start: int, end: int) -> Span:
     matches = filter(None, map(_MEASURED.fullmatch, output.lines[start:end]))
     entries = [(match[2], " ".join(match[1].split())) for match in matches]
     return listed(output, start, end, entries, keep_order=True)
+
+
+def branches(output: Output) -> list[Span]:
+    """The names from `git branch` and `git worktree list`."""
+    spans = []
+    for command, pattern in (("branch", _OTHER_BRANCH), ("worktree", _WORKTREE)):
+        is_asked = output.ran("git", command) and not output.shows_text()
+        found = (re.fullmatch(pattern, line) for line in output.lines if is_asked)
+        for start, end, run in recognised(found):
+            entries = [(row[1], row[2]) for row in run]
+            if len(run) > 2:
+                spans.append(span := listed(output, start, end, entries, keep_order=True))
+                # Set off from the current branch and those in other worktrees, which have marks.
+                span.lines = [" " * (command == "branch") + line for line in span.lines]
+    return sorted(spans, key=lambda span: span.start)

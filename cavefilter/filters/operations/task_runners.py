@@ -9,13 +9,11 @@
 What is left is an ordinary test run or build, and gets that tool's filter.
 """
 
-from __future__ import annotations
-
 import re
 
-from cavefilter.filters.base import Output, Span
-from cavefilter.filters.content.nested import filtered
+from cavefilter.filters.base import Output, Span, grouped
 from cavefilter.filters.patterns import runs_of
+from cavefilter.filters.table import filtered
 
 _TURBO_START = re.compile(r"([^\s:]++:\S+:) cache (?:miss|hit|bypass)\b.*")
 _MISE_START = re.compile(r"(\[[\w:./-]+\]) (?:\$ \S.*|ERROR task failed|Finished in \S+)")
@@ -30,13 +28,11 @@ def compact(output: Output) -> list[Span]:
     labels = _labels(output.lines)
     if not 0 < len(labels) <= _MOST_TASKS:
         return []
-    labelled = re.compile(f"({'|'.join(map(re.escape, labels))})(?: (.*))?")
+    labelled = f"({'|'.join(map(re.escape, labels))})(?: (.*))?"
     spans = []
     for start, run in runs_of(output.lines, labelled):
-        tasks: dict[str, list[str]] = {}
-        for found in run:
-            if not _CACHE_MISS.fullmatch(found[2] or ""):
-                tasks.setdefault(found[1], []).append(found[2] or "")
+        printed = ((found[1], found[2] or "") for found in run)
+        tasks = grouped((label, text) for label, text in printed if not _CACHE_MISS.fullmatch(text))
         span = Span(start, start + len(run), [])
         for label, lines in tasks.items():
             _add_task(span, label, lines, output, len(tasks))

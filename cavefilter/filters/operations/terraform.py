@@ -7,12 +7,9 @@
   }
 """
 
-from __future__ import annotations
-
 import re
 
 from cavefilter.filters.base import Output, Span, counted
-from cavefilter.filters.command_line import sought_words
 from cavefilter.filters.patterns import combined, shorten
 
 _RULE = "─{30,}"
@@ -37,10 +34,11 @@ _ALIGNMENT = re.compile(r"""( ++(?:[+~-] )?(?:[\w-]++|"[^"]*+")) {2,}+(= .*)""")
 
 
 def compact(output: Output) -> list[Span]:
-    if sought_words(output):
+    if output.sought_words():
         return []
     lines = output.lines
-    finished = {found[1]: at for at, line in enumerate(lines) if (found := _complete(line))}
+    ends = ((at, line) for at, line in enumerate(lines) if " complete after " in line)
+    finished = {found[1]: at for at, line in ends if (found := _COMPLETE.fullmatch(line))}
     progress = [
         Span(index, index + 1, [])
         for index, line in enumerate(lines)
@@ -62,10 +60,6 @@ def _stock_paragraphs(lines: list[str]) -> list[Span]:
         if re.fullmatch("|".join(_STOCK_PARAGRAPHS), " ".join(" ".join(lines[start:end]).split()))
         and lines[end - 1].strip()
     ]
-
-
-def _complete(line: str) -> re.Match[str] | None:
-    return _COMPLETE.fullmatch(line) if " complete after " in line else None
 
 
 def _resources(lines: list[str]) -> list[Span]:

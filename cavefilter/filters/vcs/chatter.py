@@ -5,12 +5,9 @@ Writing objects: 100% (3/3), done.
 To github.com:dev/shop.git
 """
 
-from __future__ import annotations
-
 import re
-from itertools import groupby
 
-from cavefilter.filters.base import Output, Span, recognised
+from cavefilter.filters.base import Output, Span, recognised, runs
 from cavefilter.filters.paths import labelled, unquoted
 from cavefilter.filters.vcs import HASH_LENGTH
 
@@ -65,13 +62,11 @@ _CLEANED_UP = "[COMPLETED] Cleaning up temporary files..."
 
 
 def compact(output: Output) -> list[Span]:
-    lines = output.lines
-    spans, start = [], 0
-    for kind, run in groupby(_kinds(lines)):
-        end = start + len(list(run))
-        if kind and (shown := _shown(kind, lines[start:end])) != lines[start:end]:
+    spans = []
+    for kind, start, end in runs(_kinds(output.lines)):
+        lines = output.lines[start:end]
+        if kind and (shown := _shown(kind, lines)) != lines:
             spans.append(Span(start, end, shown))
-        start = end
     return spans
 
 
@@ -152,14 +147,11 @@ def _tasks_shown(tasks: list[re.Match[str]]) -> list[str]:
     ended = {task[2].partition(" [")[0] for task in tasks if task[1] != "STARTED"}
     # Once it has cleaned up, the stash is gone again.
     stash_dropped = any(task[0] == _CLEANED_UP for task in tasks)
-    shown = []
-    for task in tasks:
-        state, title = task.groups()
-        if state != "FAILED" and (
-            _BOOKKEEPING.fullmatch(title)
-            or (state == "STARTED" and title in ended)
-            or (stash_dropped and title.startswith(_BACKUP))
-        ):
-            continue
-        shown.append(task[0])
-    return shown or [tasks[-1][0]]
+
+    def is_routine(state: str, title: str) -> bool:
+        is_over = (state == "STARTED" and title in ended) or (
+            stash_dropped and title.startswith(_BACKUP)
+        )
+        return state != "FAILED" and (is_over or bool(_BOOKKEEPING.fullmatch(title)))
+
+    return [task[0] for task in tasks if not is_routine(task[1], task[2])] or [tasks[-1][0]]

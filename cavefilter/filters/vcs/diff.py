@@ -12,10 +12,9 @@ Changed lines stay exact. Each file gets one header line, and each hunk less con
     +    return net + tax
 """
 
-from __future__ import annotations
-
 import re
-from collections.abc import Callable
+from collections.abc import Iterable
+from itertools import groupby
 
 from cavefilter.filters.base import Output, Span, counted, left_out, recognised
 from cavefilter.filters.paths import tree
@@ -52,8 +51,8 @@ _DECLARATION = re.compile(
     r"|(?:export )?(?:const|let|var) [\w$]++[^=]*+= .*(?:=>|\bfunction\b)"
     r"|(?:describe|context|it|test|t\.Run)[.\w]*+[( ][\"'`]"
     # By its shape: `int run(int n) {`, `build:`, `"scripts": {`, `[tool.ruff]`, `## Usage`
-    r"|(?!(?:if|else|for|foreach|while|switch|catch|try|finally|do|return|await|new|default)\b)"
-    r"(?:[\w$<>\[\],:*&~? ]++\(.*\)[^;=()]*\{$|[\w<>\[\]:*&]++ [*&]*+[\w:]++\(.*\)$"
+    r"|(?!(?:if|else|for|foreach|while|switch|match|catch|try|finally|do|return|await|new|default)"
+    r"\b)(?:[\w$<>\[\],:*&~? ]++\(.*\)[^;=()]*\{$|[\w<>\[\]:*&]++ [*&]*+[\w:]++\(.*\)$"
     r"|\"?[\w.-]++\"?:(?: [{\[])?$)|\[\[?[\w.-]++\]\]?$|#{2,6} )"
 )
 _LONGEST_DECLARATION = 300
@@ -65,48 +64,52 @@ _SHORTEST_REPEAT = 110
 _VERBS = {"+": "added to", "-": "removed from"}
 
 
+class Piece:
+    """Neighbouring lines of a hunk. `old` and `new` are the first one's line numbers."""
+
+    def __init__(self, old: int, new: int, heading: str) -> None:
+        self.old = old
+        self.new = new
+        self.heading = heading
+        self.lines: list[str] = []
+
+    def header(self) -> str:
+        place = f"+{self.new}" if self.new else f"-{self.old}"
+        return f"@@ {place} @@ {self.heading}".rstrip()
+
+
 def compact(output: Output) -> list[Span]:
-    words = [word for argv in output.commands if argv[:1] in (("git",), ("diff",)) for word in argv]
+    words = output.words("git", "diff")
     if any(word.startswith(_OTHER_FORMATS) for word in words):
         return []
     # A patch that is viewed is a file like any other.
-    viewers = (
-        argv for argv in output.commands if argv[:1] in (("cat",), ("head",), ("tail",), ("sed",))
-    )
-    if any(word.endswith((".patch", ".diff")) for argv in viewers for word in argv):
+    if any(
+        word.endswith((".patch", ".diff")) for word in output.words("cat", "head", "tail", "sed")
+    ):
         return []
     files = parse(output.lines)
     trim = output.may_cut and not any(map(_CONTEXT_FLAGS.fullmatch, words))
     dropped = _hunks_to_drop(files, output, trim, words) if output.may_cut else set()
     writer = _Writer(trim, dropped, output.may_cut)
     # These may have stopped right after a hunk, and then a file's counts would be too low.
-    is_sliced = any(map(output.ran, ("head", "sed", "awk")))
-    unsure = files[-1] if files and is_sliced else None
+    unsure = files[-1] if files and output.ran_any("head", "sed", "awk") else None
     # If only some headers had counts, the others would read as files without changes.
     has_counts = not unsure and all(hunk.complete for file in files for hunk in file.hunks)
     names = sum(len(file.path) + _HEADER_COST + _MARKER_COST for file in files)
     is_crowded = bool(dropped) and names > output.max_size
-    spans = [
-        writer.names(run) if len(run) > 1 else writer.span(run[0], has_counts)
-        for run in _runs(
-            files, lambda file: is_crowded and file is not unsure and writer.only_names(file)
-        )
-    ]
-    if summary := writer.summary(files):
-        spans[-1].lines.append(left_out(summary, output.rerun))
-        spans[-1].cut = True
-    return spans
-
-
-def _runs(files: list[File], joins: Callable[[File], bool]) -> list[list[File]]:
-    """Each file on its own, except for neighbours that `joins` holds for."""
     runs: list[list[File]] = []
+    last_named = None
     for file in files:
-        if runs and runs[-1][-1].end == file.start and joins(file) and joins(runs[-1][-1]):
+        is_named = is_crowded and file is not unsure and writer.only_names(file)
+        if is_named and last_named and last_named.end == file.start:
             runs[-1].append(file)
         else:
             runs.append([file])
-    return runs
+        last_named = file if is_named else None
+    spans = [writer.names(run) if run[1:] else writer.span(run[0], has_counts) for run in runs]
+    if summary := writer.summary(files):
+        spans[-1].note_cut(summary, output.rerun)
+    return spans
 
 
 def _size(hunk: Hunk, trim: bool) -> int:
@@ -172,30 +175,27 @@ class _Writer:
     def span(self, file: File, has_counts: bool) -> Span:
         header = [f"diff {file.path}{_about(file, has_counts)}"] if file.path else list(file.header)
         span = Span(file.start, file.end, header)
-        gap = 0
-        for hunk in file.hunks:
-            if hunk in self.dropped:
-                gap += 1
-                continue
-            if gap:
-                span.lines.append(left_out(counted(gap, "hunk")))
-                gap = 0
-            if hunk.columns > 1:
-                span.lines += [hunk.header, *hunk.lines]
-                continue
-            shown = _pieces(hunk, self.trim)
-            for piece in shown:
-                refer = self.may_cut and hunk.complete and file.path
-                lines = self.repeats.shown(piece, file.path) if refer else piece.lines
-                span.lines += [piece.header(), *lines]
-                span.cut |= lines != piece.lines
-            missing = len(hunk.lines) - sum(len(piece.lines) for piece in shown)
-            self.context_lines += missing
-            span.cut |= missing > 0
-        if gap:
-            span.lines.append(left_out(counted(gap, "hunk")))
-        span.cut |= not self.dropped.isdisjoint(file.hunks)
+        for is_dropped, group in groupby(file.hunks, self.dropped.__contains__):
+            hunks = list(group)
+            if is_dropped:
+                span.note_cut(counted(len(hunks), "hunk"))
+            for hunk in () if is_dropped else hunks:
+                self._add(span, hunk, file.path)
         return span
+
+    def _add(self, span: Span, hunk: Hunk, path: str) -> None:
+        if hunk.columns > 1:
+            span.lines += [hunk.header, *hunk.lines]
+            return
+        pieces = _pieces(hunk, self.trim)
+        may_refer = self.may_cut and hunk.complete and path
+        for piece in pieces:
+            lines = self.repeats.shown(piece, path) if may_refer else piece.lines
+            span.lines += [piece.header(), *lines]
+            span.cut |= lines != piece.lines
+        missing = len(hunk.lines) - sum(len(piece.lines) for piece in pieces)
+        self.context_lines += missing
+        span.cut |= missing > 0
 
     def summary(self, files: list[File]) -> str:
         parts = []
@@ -216,38 +216,28 @@ def _about(file: File, has_counts: bool) -> str:
     return tally + notes
 
 
-class Piece:
-    """Neighbouring lines of a hunk. `old` and `new` are the first one's line numbers."""
-
-    __slots__ = ("heading", "lines", "new", "old")
-
-    def __init__(self, old: int, new: int, heading: str) -> None:
-        self.old = old
-        self.new = new
-        self.heading = heading
-        self.lines: list[str] = []
-
-    def header(self) -> str:
-        place = f"+{self.new}" if self.new else f"-{self.old}"
-        return f"@@ {place} @@ {self.heading}".rstrip()
-
-
 def _pieces(hunk: Hunk, trim: bool) -> list[Piece]:
     """The hunk whole, or with `trim` only its changes and the context that locates them."""
     kept = _locating(hunk) if trim and hunk.complete else [True] * len(hunk.lines)
-    old, new, heading = hunk.old, hunk.new, hunk.heading
-    found = [] if hunk.lines else [Piece(old, new, heading)]
+    old, new = hunk.old, hunk.new
+    found = [] if hunk.lines else [Piece(old, new, hunk.heading)]
     for index, line in enumerate(hunk.lines):
         if kept[index]:
             if index == 0 or not kept[index - 1]:
-                found.append(Piece(old, new, heading))
+                found.append(Piece(old, new, _heading_after(found[-1]) if found else hunk.heading))
             found[-1].lines.append(line)
-            if line[:1] != "-" and _TOP_LEVEL.match(line, 1):
-                # The old heading would put the next piece in the wrong function.
-                heading = line[1 : _HEADING_LENGTH + 1].rstrip()
         old += line[:1] not in ("+", "\\")
         new += line[:1] not in ("-", "\\")
     return found
+
+
+def _heading_after(piece: Piece) -> str:
+    """Its last declaration, as the hunk's own heading would name the function before that."""
+    for line in reversed(piece.lines):
+        text = line[1:_LONGEST_DECLARATION].strip()
+        if line[:1] in "+ " and (_TOP_LEVEL.match(line, 1) or _DECLARATION.match(text)):
+            return text[:_HEADING_LENGTH].rstrip()
+    return piece.heading
 
 
 def _locating(hunk: Hunk) -> list[bool]:
@@ -309,11 +299,8 @@ class Repeats:
             inner = piece.lines[index + 1 : end - 1]
             # The first and the last line stay, to show which passage is meant.
             if len(inner) > 1 and _length(inner) > _SHORTEST_REPEAT:
-                lines += [
-                    piece.lines[index],
-                    self._marker(len(inner), source),
-                    piece.lines[end - 1],
-                ]
+                marker = self._marker(len(inner), source)
+                lines += [piece.lines[index], marker, piece.lines[end - 1]]
                 index = end
                 continue
             lines.append(piece.lines[index])
@@ -352,5 +339,5 @@ def _key(lines: list[str], index: int) -> tuple[str, str] | None:
     return None
 
 
-def _length(lines: tuple[str, ...] | list[str]) -> int:
+def _length(lines: Iterable[str]) -> int:
     return sum(len(line[1:].strip()) for line in lines)

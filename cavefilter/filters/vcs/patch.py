@@ -7,8 +7,6 @@
 +new
 """
 
-from __future__ import annotations
-
 import re
 
 from cavefilter.filters.paths import unquoted
@@ -27,8 +25,6 @@ _MODE_NAMES = {"120000": "symlink", "160000": "submodule"}
 
 
 class Hunk:
-    __slots__ = ("columns", "complete", "header", "heading", "lines", "new", "old")
-
     def __init__(self, match: re.Match[str]) -> None:
         self.header = match.string
         self.heading = match.string[match.end() :]
@@ -49,8 +45,6 @@ class Hunk:
 
 class File:
     """One file's part of a diff: lines[start:end]."""
-
-    __slots__ = ("end", "header", "hunks", "notes", "path", "start")
 
     def __init__(self, start: int) -> None:
         self.start = self.end = start

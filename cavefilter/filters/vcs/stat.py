@@ -1,16 +1,25 @@
-"""Shortens git's lists of changed files: --stat, --numstat, --name-status and a commit's summary.
+"""Shortens lists of changed files: git's --stat, --numstat, --name-status and summary; diff -rq.
 
-cart.py | 3 ++-  ->  cart.py +2 -1, tax.py +2
+cart.py | 3 ++-               ->  cart.py +2 -1, tax.py +2
 tax.py  | 2 ++
+
+Files old/a and new/a differ  ->  Files in old/ and new/ differ: a b c
+Files old/b and new/b differ
+Files old/c and new/c differ
 """
 
-from __future__ import annotations
-
 import re
-from itertools import chain, groupby
+from itertools import chain
 
-from cavefilter.filters.base import Output, Span
-from cavefilter.filters.paths import Entry, labelled_within_budget, overview, tree, unquoted
+from cavefilter.filters.base import Output, Span, grouped, recognised, runs
+from cavefilter.filters.paths import (
+    Entry,
+    labelled,
+    labelled_within_budget,
+    listed,
+    shared_tail,
+    unquoted,
+)
 
 _STAT = re.compile(
     r" ?([^\s|](?:[^|]*[^| ])?) ++\| ++(?:(\d{1,9})(?: (\+*+-*+))?|(Bin(?: \d+ -> \d+ bytes)?))"
@@ -27,11 +36,8 @@ _LONGEST_LINE = 600
 
 def compact(output: Output) -> list[Span]:
     spans: list[Span] = []
-    start = 0
-    for kind, run in groupby(output.lines, key=_kind):
-        lines = list(run)
-        span = Span(start, start + len(lines), [])
-        start = span.end
+    for kind, start, end in runs(map(_kind, output.lines)):
+        span, lines = Span(start, end, []), output.lines[start:end]
         if not _is_by_git(output, kind, span.end) or (spans and span.start < spans[-1].end):
             continue
         if kind in ("summary", "status"):
@@ -47,7 +53,7 @@ def compact(output: Output) -> list[Span]:
 def _is_by_git(output: Output, kind: str, end: int) -> bool:
     """Tables of other tools have bars and tabs too, and so may a format of the user's own."""
     if kind == "numstat":
-        return any("--numstat" in argv for argv in output.ran("git"))
+        return "--numstat" in output.words("git")
     return kind == "summary" or bool(kind and (output.ran("git") or _has_total(output, end)))
 
 
@@ -78,9 +84,7 @@ def _add_diffstat(output: Output, span: Span, entries: list[Entry]) -> None:
     end = total + 1
     while _has_total(output, total) and end < len(lines) and _kind(lines[end]) == "summary":
         end += 1
-    places: dict[str, list[int]] = {}
-    for at, (path, _) in enumerate(entries):
-        places.setdefault(path, []).append(at)
+    places = grouped((path, at) for at, (path, _) in enumerate(entries))
     # Git shortens a long path from its start.
     lengths = sorted({len(path) - 3 for path in places if path.startswith("...")}, reverse=True)
     others = []
@@ -117,11 +121,8 @@ def _add_counts(output: Output, span: Span, entries: list[Entry]) -> None:
     # `a/{b => c}/d` is no path, and cannot be split at its slashes.
     renames = [f"{path} {note}" for path, note in entries if " => " in path]
     entries = [(unquoted(path), note) for path, note in entries if " => " not in path]
-    shown = tree(entries, keep_order=bool(output.ran("sort")))
-    span.cut = output.may_cut and len(entries) > 1 and not output.fits(shown)
-    if span.cut:
-        shown = overview(entries, output.max_size, keep_order=bool(output.ran("sort")))
-    span.lines = shown + renames
+    shown = listed(output, span.start, span.end, entries, keep_order=output.ran_any("sort"))
+    span.lines, span.cut = shown.lines + renames, shown.cut
 
 
 def _stat_entry(line: str) -> Entry:
@@ -162,3 +163,26 @@ def _add_by_change(output: Output, span: Span, lines: list[str]) -> None:
     for label, paths in changes.items():
         labelled_within_budget(label, paths, output, span)
     span.lines += others
+
+
+def folders(output: Output) -> list[Span]:
+    """`diff -rq`, with its two folders named once."""
+    spans = []
+    for start, end, entries in recognised(map(_difference, output.lines)):
+        if len(entries) > 2:
+            groups = grouped(entries).items()
+            lines = [line for label, paths in groups for line in labelled(label, paths)]
+            spans.append(Span(start, end, lines))
+    return spans
+
+
+def _difference(line: str) -> tuple[str, str] | None:
+    if match := re.fullmatch(r"Only in ([^:]+): ([^/]+)", line):
+        return "Only on one side:", f"{match[1].removesuffix('/')}/{match[2]}"
+    if not (match := re.fullmatch(r"Files (\S+) and (\S+) differ", line)):
+        return None
+    old, new = match[1].split("/"), match[2].split("/")
+    if not (shared := shared_tail(old, new)):
+        return None
+    label = f"Files in {'/'.join(old[:-shared])}/ and {'/'.join(new[:-shared])}/ differ:"
+    return label, "/".join(old[-shared:])

@@ -6,10 +6,8 @@ Changes not staged for commit:         ->  Changes not staged for commit:
     modified:   tax.py
 """
 
-from __future__ import annotations
-
 from cavefilter.filters.base import Output, Span
-from cavefilter.filters.paths import labelled, labelled_within_budget, shared_tail, unquoted
+from cavefilter.filters.paths import labelled_within_budget, shared_tail, unquoted
 
 _UNLABELLED = ("Untracked files:", "Ignored files:")
 _UNMERGED = "Unmerged paths:"
@@ -113,7 +111,7 @@ def _section(output: Output, index: int, span: Span) -> int:
     if heading not in kinds:
         span.lines.append(heading)
     for label, paths in kinds.items():
-        _add_paths(output, span, label, paths, whole=heading == _UNMERGED)
+        labelled_within_budget(label, paths, output, span, whole=heading == _UNMERGED)
     span.lines += singles
     return index
 
@@ -141,13 +139,6 @@ def _renaming(text: str) -> str:
     return f"{head}{{{change}}}{tail}"
 
 
-def _add_paths(output: Output, span: Span, label: str, paths: list[str], whole: bool) -> None:
-    if whole:
-        span.lines += labelled(label, paths)
-    else:
-        labelled_within_budget(label, paths, output, span)
-
-
 def _is_short(line: str) -> bool:
     code, path = line[:2], line[3:]
     if line[2:3] != " " or not path or path[0] == " " or code == "  ":
@@ -173,5 +164,6 @@ def _short(output: Output, start: int) -> Span | None:
         if "R" in code or "C" in code:
             span.lines += [f"{code} {_renaming(path)}" for path in paths]
         else:
-            _add_paths(output, span, code, list(map(unquoted, paths)), code in _CONFLICT_CODES)
+            names = list(map(unquoted, paths))
+            labelled_within_budget(code, names, output, span, whole=code in _CONFLICT_CODES)
     return span

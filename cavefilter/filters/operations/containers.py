@@ -1,20 +1,21 @@
-"""docker pull, push and compose with the state that each thing ended in, and docker build.
+"""Shortens docker and kubectl: each layer, container and resource with the state that it ended in.
 
 Each step of a build with BuildKit is named once, and a failed one keeps its output:
 
-    #5 [2/3] RUN make           #5 [2/3] RUN make DONE 1.2s
-    #5 0.41 compiled       ->     compiled
+    #5 [2/3] RUN make      ->  #5 [2/3] RUN make DONE 1.2s
+    #5 0.41 compiled             compiled
     #5 DONE 1.2s
-"""
 
-from __future__ import annotations
+    service/api unchanged  ->  unchanged: service/api service/db service/web
+    service/db unchanged
+    service/web unchanged
+"""
 
 import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from cavefilter.filters.base import Output, Span, counted, left_out
-from cavefilter.filters.command_line import sought_words
+from cavefilter.filters.base import Output, Span, counted, grouped, left_out, mentions
 from cavefilter.filters.failures import POSSIBLE, is_failure, mentions_failure
 from cavefilter.filters.patterns import combined, runs_of, shorten
 
@@ -30,11 +31,11 @@ _LAYER_OUTCOMES = {
     _LAYER + r"(?:Already|Layer already) exists(?: 0B)? ?": "{} layers: Already exists",
     _LAYER + r"Pushed": "{} layers: Pushed",
 }
-_STATE = re.compile(r" ((?:Container|Network|Volume|Image) \S+) {1,2}([A-Z][a-z]+) ?")
+_STATE = r" ((?:Container|Network|Volume|Image) \S+) {1,2}([A-Z][a-z]+) ?"
 _PASSING = ("Creating", "Created", "Recreate", "Starting", "Stopping", "Removing")
 
-_FIRST_LINE = re.compile(r"#0 building with ")
-_BUILD_LINE = re.compile(r"(?:#(\d+) (.*))?")
+_FIRST_LINE = "#0 building with "
+_BUILD_LINE = r"(?:#(\d+) (.*))?"
 _STEP_OUTCOME = re.compile(r"DONE [\d.]+s|CACHED|CANCELED")
 _STAMP = re.compile(r"\d+\.\d+(?: |$)")
 _BUILD_PROGRESS = re.compile(
@@ -45,9 +46,17 @@ _PLUMBING = ("[internal] ", "building with ", "[auth] ", "resolving provenance "
 _LAST_LINES = 2
 _LONGEST_UNCUT = 8
 
+_APPLIED = (
+    r"([a-z][a-z0-9.]+/[\w.:-]+) "
+    r"((?:created|configured|unchanged|serverside-applied|pruned)(?: \((?:server )?dry run\))?)"
+)
+_WAITING = r'Waiting for (?:deployment|daemon set) "\S+" rollout to finish: .*'
+# Both restate the object that they are part of.
+_BOOKKEEPING = ("managedFields:", "kubectl.kubernetes.io/last-applied-configuration: |")
 
-def compact(output: Output) -> list[Span]:
-    states = [] if sought_words(output) else runs_of(output.lines, _STATE)
+
+def docker(output: Output) -> list[Span]:
+    states = [] if output.sought_words() else runs_of(output.lines, _STATE)
     spans = [Span(start, start + len(run), _final(run)) for start, run in states if len(run) > 2]
     return combined(spans, shorten(output, progress=_PROGRESS, merge=_LAYER_OUTCOMES))
 
@@ -66,18 +75,15 @@ def _final(run: list[re.Match[str]]) -> list[str]:
     return [f" {name} {', '.join(history)}" for name, history in histories.items()]
 
 
-def build(output: Output) -> list[Span]:
-    if sought_words(output):
+def docker_build(output: Output) -> list[Span]:
+    if output.sought_words():
         return []
     # Whoever asks for plain progress wants to read what the steps print.
-    asked = any("--progress" in word for argv in output.commands for word in argv)
+    asked = any("--progress" in word for word in output.words())
     may_cut = output.may_cut and not (asked and output.fits(output.lines))
     spans = []
     for start, run in _builds(output.lines):
-        steps: dict[str, list[str]] = {}
-        for found in run:
-            if found[1]:
-                steps.setdefault(found[1], []).append(found[2])
+        steps = grouped((found[1], found[2]) for found in run if found[1])
         if not any(_STEP_OUTCOME.fullmatch(lines[-1]) for lines in steps.values()):
             continue
         span = Span(start, start + len(run), [])
@@ -91,7 +97,7 @@ def build(output: Output) -> list[Span]:
 def _builds(lines: list[str]) -> Iterator[tuple[int, list[re.Match[str]]]]:
     """Each build numbers its steps afresh."""
     for start, run in runs_of(lines, _BUILD_LINE):
-        starts = [at for at, found in enumerate(run) if not at or _FIRST_LINE.match(found[0])]
+        starts = [at for at, found in enumerate(run) if not at or found[0].startswith(_FIRST_LINE)]
         for first, end in pairwise([*starts, len(run)]):
             yield start + first, run[first:end]
 
@@ -127,3 +133,42 @@ def _warnings(lines: list[str]) -> list[str]:
         if is_kept := is_trouble or (is_kept and line[0].isspace()):
             kept.append(line)
     return kept
+
+
+def kubectl(output: Output) -> list[Span]:
+    spans = []
+    for start, run in runs_of(output.lines, _APPLIED):
+        outcomes = grouped((found[2], found[1]) for found in run)
+        # Of a resource that comes twice, only the order tells the last state.
+        if len({found[1] for found in run}) == len(run) > 2 * len(outcomes):
+            lines = [f"{outcome}: {' '.join(names)}" for outcome, names in outcomes.items()]
+            spans.append(Span(start, start + len(run), lines))
+    # The last of each says how far a failed rollout came.
+    waits = [
+        Span(span.start, span.end, _last_of_each(output.lines[span.start : span.end]))
+        for span in shorten(output, progress=[_WAITING])
+    ]
+    return combined(spans, waits, _bookkeeping(output))
+
+
+def _last_of_each(waits: list[str]) -> list[str]:
+    return list({line.split('"')[1]: line for line in waits}.values())
+
+
+def _bookkeeping(output: Output) -> list[Span]:
+    is_asked_for = mentions(" ".join(output.words()), ("managed", "last-applied"))
+    if is_asked_for or not output.may_cut or not output.ran("kubectl", "get"):
+        return []
+    spans = []
+    lines = output.lines
+    end = 0
+    for index, line in enumerate(lines):
+        if index >= end and line.strip() in _BOOKKEEPING:
+            indent = line[: len(line) - len(line.lstrip())]
+            end = index + 1
+            while end < len(lines) and lines[end].startswith((indent + " ", indent + "- ")):
+                end += 1
+            if end > index + 1:
+                marker = left_out(counted(end - index - 1, "line"))
+                spans.append(Span(index + 1, end, [f"{indent}  {marker}"], cut=True))
+    return spans

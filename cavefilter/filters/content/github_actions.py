@@ -1,21 +1,24 @@
-"""Shortens the log of a GitHub Actions run, whose every line starts with its job, step and time.
+"""Shortens what gh prints about GitHub Actions: a run's log, and a pull request's checks.
 
-    ci    Test    2026-03-02T09:00:00.0000000Z ##[group]Run make
-    ci    Test    2026-03-02T09:00:01.0000000Z ##[endgroup]
-    ci    Test    2026-03-02T09:00:02.0000000Z done
-->  == ci / Test, 2026-03-02 09:00:00 to 09:00:02 UTC
-    Run make
-    done
+Each line of a log starts with its job, step and time:
+
+    ci  Test  2026-03-02T09:00:00.0000000Z ##[group]Run make  ->  == ci / Test, 2026-03-02 09:00:…
+    ci  Test  2026-03-02T09:00:01.0000000Z ##[endgroup]           Run make
+    ci  Test  2026-03-02T09:00:02.0000000Z done                   done
+
+Checks that passed share a line for each run, and the others stay whole:
+
+    lint  pass  9s  URL/job/0  ->  pass in URL: lint 9s; test 9s; docs 9s
+    test  pass  9s  URL/job/1      [3 links to jobs left out]
+    docs  pass  9s  URL/job/2
 """
 
-from __future__ import annotations
-
 import re
-from itertools import pairwise
+from itertools import groupby, pairwise
 
-from cavefilter.filters.base import Output, Span, counted, left_out
-from cavefilter.filters.content.nested import filtered
+from cavefilter.filters.base import Output, Span, counted, grouped, left_out, recognised
 from cavefilter.filters.failures import LIKELY, is_failure, mentions_failure
+from cavefilter.filters.table import filtered
 
 _LINE = re.compile(
     r"(?:([^\t]++)\t([^\t]++)\t)?\ufeff?(\d{4}-\d\d-\d\d)T(\d\d:\d\d:\d\d)\.\d{7}Z(?: |$)"
@@ -38,6 +41,9 @@ _HOUSEKEEPING = (
     *("Cleaning up orphan processes", "Current runner version: ", "Post job cleanup."),
 )
 
+_STATES = ("pass", "fail", "pending", "skipping", "cancel")
+_REFRESH = "Refreshing checks status every "
+
 
 class _Step:
     def __init__(self, name: str, began: str) -> None:
@@ -46,7 +52,7 @@ class _Step:
         self.lines: list[str] = []
 
 
-def compact(output: Output) -> list[Span]:
+def run_log(output: Output) -> list[Span]:
     found = [_LINE.match(line) for line in output.lines]
     places = [at for at, match in enumerate(found) if match]
     if len(places) < 3:
@@ -112,3 +118,58 @@ def _without_passed_commands(lines: list[str]) -> tuple[list[str], bool]:
         else:
             kept += [command[0], *failures, left_out(f"{others} lines of this step")]
     return kept, kept != lines
+
+
+def checks(output: Output) -> list[Span]:
+    if not output.may_cut:
+        return []
+    lines = output.lines
+    in_table = (
+        line if _cells(line) or _is_between_tables(lines, at) else None
+        for at, line in enumerate(lines)
+    )
+    return [
+        Span(start, end, short, cut=True)
+        for start, end, table in recognised(in_table)
+        if (short := _checks_written(table))
+    ]
+
+
+def _cells(line: str) -> list[str]:
+    cells = line.split("\t")
+    is_check = len(cells) in (4, 5) and cells[1] in _STATES and cells[2][:1].isdigit()
+    return cells if is_check else []
+
+
+def _is_between_tables(lines: list[str], at: int) -> bool:
+    return lines[at].startswith(_REFRESH) or (not lines[at] and lines[at - 1].startswith(_REFRESH))
+
+
+def _checks_written(lines: list[str]) -> list[str] | None:
+    rows = [cells for line in lines if (cells := _cells(line))]
+    total = len(rows)
+    # `--watch` prints the table again and again, and a check's last state is its true one.
+    if any(line.startswith(_REFRESH) for line in lines):
+        latest: dict[str, list[list[str]]] = {}
+        for _, table in groupby(map(_cells, lines), key=bool):
+            latest |= grouped((cells[0], cells) for cells in table if cells)
+        rows = [cells for same in latest.values() for cells in same]
+    elif len({(cells[0], cells[1]) for cells in rows}) > len({cells[0] for cells in rows}):
+        # These may be two polls, and then only the order tells a check's last state.
+        return None
+    kept = []
+    runs: dict[tuple[str, str], list[str]] = {}
+    for cells in rows:
+        run, job, _ = cells[3].partition("/job/")
+        if job and cells[1] in ("pass", "skipping") and not "".join(cells[4:]):
+            name = cells[0] if cells[1] == "skipping" else f"{cells[0]} {cells[2]}"
+            runs.setdefault((cells[1], run), []).append(name)
+        else:
+            kept.append("\t".join(cells).rstrip("\t"))
+    links = len(rows) - len(kept)
+    if links < 3 and total == len(rows):
+        return None
+    kept += [f"{state} in {run}: {'; '.join(names)}" for (state, run), names in runs.items()]
+    gone = [f"{links} links to jobs"] * bool(links)
+    gone += [f"{total - len(rows)} earlier states"] * (total > len(rows))
+    return [*kept, left_out(" and ".join(gone))]

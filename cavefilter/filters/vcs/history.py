@@ -1,17 +1,20 @@
-"""Gives each commit of `git log` and `git show` one line, followed by its message.
+"""Describes each commit of `git log`, `git show` and `git blame` once, on one line.
 
-commit 1a2b3c4               ->  commit 1a2b3c4 Ada <ada@a.example>, Mar 2 2026
-Author: Ada <ada@a.example>       Add the tax
+commit 1a2b3c4                        ->  commit 1a2b3c4 Ada <ada@a.example>, Mar 2 2026
+Author: Ada <ada@a.example>                Add the tax
 Date:   Mon Mar 2 2026
 
     Add the tax
-"""
 
-from __future__ import annotations
+1a2b3c4 (Ada 2026-03-02 1) import os  ->  1a2b3c4 Ada 2026-03-02
+1a2b3c4 (Ada 2026-03-02 2) import re      1) import os
+                                          2) import re
+"""
 
 import re
 
 from cavefilter.filters.base import Output, Span, counted, left_out
+from cavefilter.filters.budget import most_that_fit, size_of
 from cavefilter.filters.vcs import HASH_LENGTH, stat
 
 _COMMIT = re.compile(r"commit ([0-9a-f]{7,64})( \(.*\))?")
@@ -28,10 +31,20 @@ _HASH_FLAGS = ("--no-abbrev", "--abbrev=")
 # Beyond this the client shows only a preview, so even commits that were asked for are cut.
 _MOST_CHARACTERS = 28_000
 
+_BLAMED = r"(?P<commit>[\^*?]{0,2}[0-9a-f]{7,64}) "
+_NUMBER = r"(?P<number>\d{1,9})\)(?: |$)"
+# Tried first, as the date tells where an author's name ends even if it holds brackets.
+_BLAME = (
+    rf"{_BLAMED}(?P<about>[^(]{{0,300}}+\(.{{1,100}}? \d{{4}}-\d\d-\d\d)"
+    rf"(?P<time> \d\d:\d\d:\d\d [-+]\d{{4}})? ++{_NUMBER}"
+)
+# Other formats of date, and -s, which prints no author.
+_OTHER_BLAME = (
+    rf"{_BLAMED}(?P<about>(?:\S{{1,300}}+ ++)?(?:\([^()]{{1,150}}? )?)(?P<time>) *+{_NUMBER}"
+)
+
 
 class _Commit:
-    __slots__ = ("body", "end", "files", "files_cut", "start", "title", "trailers")
-
     def __init__(self, start: int, end: int, title: str) -> None:
         self.start = start
         self.end = end
@@ -42,7 +55,7 @@ class _Commit:
         self.files_cut = False
 
 
-def compact(output: Output) -> list[Span]:
+def log(output: Output) -> list[Span]:
     lines, index = output.lines, 0
     runs: list[list[_Commit]] = []
     authors: dict[str, str] = {}
@@ -75,12 +88,12 @@ def _full(output: Output, start: int, authors: dict[str, str]) -> _Commit | None
         fields[name] = value.strip()
     if "Author" not in fields:
         return None
-    asked = any(word.startswith(_HASH_FLAGS) for argv in output.ran("git") for word in argv)
+    asked = any(word.startswith(_HASH_FLAGS) for word in output.words("git"))
     title = f"commit {match[1] if asked else match[1][:HASH_LENGTH]}{match[2] or ''}"
     if "Merge" in fields:
         title += f" (merge of {fields['Merge']})"
-    title += (
-        f" {_signed(fields['Author'], fields.get('Date') or fields.get('AuthorDate'), authors)}"
+    title += " " + _signed(
+        fields["Author"], fields.get("Date") or fields.get("AuthorDate"), authors
     )
     if "Commit" in fields:
         title += f"; committed by {_signed(fields['Commit'], fields.get('CommitDate'), authors)}"
@@ -129,7 +142,7 @@ def _read_files(output: Output, commit: _Commit) -> None:
 
 def _span(output: Output, commits: list[_Commit]) -> Span:
     span = Span(commits[0].start, commits[-1].end, [], any(commit.files_cut for commit in commits))
-    words = [word for argv in output.ran("git") for word in argv]
+    words = output.words("git")
     if not output.may_cut or len(commits) < 3 or any(word.startswith("--grep") for word in words):
         for commit in commits:
             span.lines += [commit.title, *commit.body, *commit.trailers, *commit.files]
@@ -138,17 +151,16 @@ def _span(output: Output, commits: list[_Commit]) -> Span:
     # The newest commits stay, whichever end they are at.
     step = -1 if "--reverse" in words else 1
     kept = len(commits)
-    asked = output.ran("head") or output.ran("tail") or any(map(_LIMIT.fullmatch, words))
-    size = sum(len(line) + 1 for line in output.lines[span.start : span.end])
+    asked = output.ran_any("head", "tail") or any(map(_LIMIT.fullmatch, words))
+    size = size_of(output.lines[span.start : span.end])
     if (not asked or size > _MOST_CHARACTERS) and not output.fits(_joined(blocks)):
         blocks = [_brief(commit) for commit in commits]
-        while kept > 1 and not output.fits(_joined(blocks[::step][:kept])):
-            kept = kept * 9 // 10
+        newest = blocks[::step]
+        kept = max(most_that_fit(kept, lambda count: _joined(newest[:count]), output.max_size), 1)
         span.cut = True
     span.lines = _joined(blocks[::step][:kept][::step])
     if trailers := sum(len(commit.trailers) for commit in commits[::step][:kept]):
-        span.lines.append(left_out(counted(trailers, "trailer line")))
-        span.cut = True
+        span.note_cut(counted(trailers, "trailer line"))
     if kept < len(commits):
         marker = left_out(counted(len(commits) - kept, "more commit"))
         span.lines.insert(len(span.lines) if step > 0 else 0, marker)
@@ -164,3 +176,34 @@ def _brief(commit: _Commit) -> list[str]:
     if len(body) > 2:
         body = [body[0], " " + left_out(counted(len(body) - 1, "line"))]
     return [commit.title, *body, *commit.files]
+
+
+def blame(output: Output) -> list[Span]:
+    asked_for_times = any(word.startswith("--date") for word in output.words())
+    keeps_times = asked_for_times or not output.may_cut
+    spans: list[Span] = []
+    described: set[str] = set()
+    previous = ""
+    times_cut: set[str] = set()
+    for index, line in enumerate(output.lines):
+        if not (match := re.match(_BLAME, line) or re.match(_OTHER_BLAME, line)):
+            continue
+        if not spans or spans[-1].end != index:
+            spans.append(Span(index, index, []))
+            previous = ""
+        span = spans[-1]
+        about = " ".join([match["commit"], *match["about"].replace("(", " ", 1).split()])
+        if about not in described:
+            described.add(about)
+            time = match["time"] or ""
+            span.lines.append(about + time * keeps_times)
+            if time and not keeps_times:
+                times_cut.add(match["commit"])
+        elif about != previous:
+            span.lines.append(match["commit"])
+        previous = about
+        span.lines.append(f"{match['number']}) {line[match.end() :]}")
+        span.end = index + 1
+    if times_cut:
+        spans[-1].note_cut(f"times of day of {counted(len(times_cut), 'commit')}")
+    return spans
