@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parents[1]
 
 _COMMAND = '"${CLAUDE_PLUGIN_ROOT}/plugin/cavefilter"'
 _BUNDLED = '-IS "$env:CLAUDE_PLUGIN_ROOT/plugin/bundled.py"'
-_MOD = "../cavefilter/agents/claude_code/mod/register.js"
+_MOD_FOLDER = "cavefilter/agents/claude_code/mod"
 _ABOUT = {
     "name": "cavefilter",
     "description": "Cuts the tokens that Claude reads, without changing what runs or is permitted.",
@@ -47,6 +47,7 @@ def files() -> dict[str, str]:
         "author": _OWNER,
         "license": "MIT",
         "hooks": "./plugin/hooks.json",
+        "types": f"./{_MOD_FOLDER}/state.d.ts",
         "commands": "./plugin/commands",
         "skills": "./plugin/skills",
         "agents": [f"./{path}" for path in agents],
@@ -56,7 +57,10 @@ def files() -> dict[str, str]:
     documents = {
         ".claude-plugin/plugin.json": manifest,
         ".claude-plugin/marketplace.json": marketplace,
-        "plugin/hooks.json": {"modules": [_MOD], "hooks": hook_entries(_entry)},
+        "plugin/hooks.json": {
+            "modules": [f"../{_MOD_FOLDER}/register.js"],
+            "hooks": hook_entries(_entry),
+        },
     }
     skill = assets.text("skills/crew.md", name="crew", prefix="cavefilter:")
     return {

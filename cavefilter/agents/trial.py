@@ -32,6 +32,10 @@ def search_output(hits: int) -> str:
     )
 
 
+# Enough of them to be cut, and just within what Claude Code passes to a hook.
+HITS = search_output(450)
+
+
 def _printed_by(argv: Sequence[str]) -> str:
     """Return what a program prints, or "" if it does not run."""
     with suppress(OSError, subprocess.SubprocessError):
@@ -105,6 +109,21 @@ class Trial:
     def cavefilter(self, *args: str, stdin: str = "") -> str:
         return self.run([sys.executable, "-P", "-m", "cavefilter", *args], stdin)
 
+    def event(self, name: str, tool: str, command: str) -> dict[str, Any]:
+        """Return a hook's input, in the form that Claude Code, Codex and Gemini CLI share."""
+        return {
+            "hook_event_name": name,
+            "session_id": "doctor",
+            "cwd": str(self.project),
+            "permission_mode": "default",
+            "tool_name": tool,
+            "tool_input": {"command": command},
+            "tool_use_id": f"call_{name}",
+        }
+
+    def after_search(self, name: str, tool: str, response: object) -> dict[str, Any]:
+        return self.event(name, tool, SEARCH) | {"tool_response": response}
+
     def ask(self, hook: str, payload: Mapping[str, Any], *keys: str) -> str:
         """Return the text under `keys` in the reply of the shell text `hook`, or ""."""
         if not hook:
@@ -120,13 +139,13 @@ class Trial:
             raise TrialFailed(f"the hook's reply is not JSON: {reply[:200]!r}") from None
         return value if isinstance(value, str) else ""
 
-    def recall(self, shown: str, original: str) -> str:
-        """Follow the marker in what the hook made of SEARCH's output, and describe the step."""
+    def recall(self, shown: str) -> str:
+        """Follow the marker in what the hook made of HITS, and describe the step."""
         marker = _RECALL.search(shown)
         if not marker:
             raise TrialFailed("the hook did not compact a long search result")
         recalled = self.shell(marker[1]) if self._shell else self.cavefilter(*marker[2].split())
-        if recalled.strip() != original:
+        if recalled.strip() != HITS:
             raise TrialFailed(f"`{marker[1]}` did not print the original")
         how = "" if self._shell else " (no shell was found, so cavefilter was started directly)"
         return f"a long search result is compacted, and its marker recalls the original{how}"

@@ -1,7 +1,8 @@
-"""`init`, `uninstall` and `doctor`."""
+"""`init`, `uninstall` and `doctor`, and the way of reporting changes that `tune` shares."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +10,32 @@ import click
 
 from cavefilter import agents
 from cavefilter.base import places
-from cavefilter.commands.changing import dry_run_option, plain_errors, say
-from cavefilter.install import doctor, installs, steps, tuning
+from cavefilter.base.escaping import printable
+from cavefilter.base.settings import SettingsError
+from cavefilter.install import doctor, installs, tuning
 from cavefilter.install.installs import Install
 from cavefilter.model.setup import Check, Kind, Scope
 
 _COLOURS = {"ok": "green", "note": "yellow", "fail": "red"}
+dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would change, and stop.")
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except SettingsError as error:
+        raise click.ClickException(printable(f"{error} The file was left as it is.")) from None
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        raise click.ClickException(printable(f"{place}{error.strerror or error}")) from None
+
+
+def say(line: str) -> None:
+    """Lines quote paths and other people's settings, whose control codes must stay text."""
+    click.echo(printable(line, keep="\t"))
 
 
 def _agent_option(text: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -78,9 +99,11 @@ def init_command(
     done = []
     for agent in chosen:
         _heading(agent, chosen)
-        if _carry_out(steps.install(Install(agent, scope), options, dry_run)):
+        if _carry_out(installs.install(Install(agent, scope), options, dry_run)):
             done.append(setups[agent].title)
             _carry_out(setups[agent].to_do(scope))
+            if not dry_run:
+                _carry_out(doctor.after_init(setups[agent], scope.root))
             _carry_out(setups[agent].unsaved(scope.root))
     if done and not dry_run:
         titles = " or ".join(done)
@@ -142,17 +165,19 @@ def uninstall_command(named: Sequence[str], project: bool, shared: bool, dry_run
     done = []
     for each in targets:
         # In the home folder two scopes have the same files, which a dry run would name twice.
-        lines = (line for line in steps.uninstall(each, staying, dry_run) if line not in said)
+        lines = (line for line in installs.uninstall(each, staying, dry_run) if line not in said)
         if _carry_out(lines, said):
             done.append(each)
     is_unchanged = not said
-    is_cleared = _carry_out(steps.remove_launcher(done, staying, dry_run), said)
+    is_cleared = _carry_out(installs.remove_launcher(done, staying, dry_run), said)
     if not is_cleared or done != targets:
         raise SystemExit(1)
     if not said:
         say("Nothing to remove: the hooks are not installed.")
     elif not (dry_run or is_unchanged) and kind == "user":
         say(f"Stored data stays in {places.data_dir()}; `cavefilter purge` deletes it.")
+    if kind == "user":
+        _carry_out(line for agent in chosen for line in everyone[agent].other_sources(root))
 
 
 @click.command("doctor")

@@ -14,12 +14,13 @@ from cavefilter.base.settings import SettingsError
 from cavefilter.engine.user import user_filters
 from cavefilter.install import installs, launcher
 from cavefilter.install.installs import Install
-from cavefilter.model.setup import Check, Setup, TrialFailed
+from cavefilter.model.setup import Check, Level, Setup, TrialFailed
 from cavefilter.store import last_run
 from cavefilter.store.last_run import LastRun
 
 _DISABLE = "CAVEFILTER_DISABLE"
-# A hook also runs as a conversation starts, so it may be a little later than a mod that is live.
+_WAYS_TO_COMPACT = ["hook.rewrite", "hook.replace_output"]
+# A hook also runs as the client starts, so it may be a little later than a mod that is live.
 _SAME_START_SECONDS = 60
 
 
@@ -38,34 +39,30 @@ def of_agent(agent: str, root: Path) -> Iterator[Check]:
     enough = " The hooks from `init` are here as well, and one of the two is enough." * bool(found)
     yield from (Check("note", line + enough) for line in elsewhere)
     if not (found or elsewhere):
-        init = installs.command("init", agent)
-        yield Check("fail", f"The hooks are not installed. Run `{init}`.")
-    to_try: dict[object, Path] = {}
-    for install in found:
-        path, init = install.hooks.path, install.command("init")
-        try:
-            outdated = install.outdated()
-        except SettingsError as error:
-            yield Check("fail", str(error))
-            continue
-        # Current personal hooks are all alike, so one trial serves them.
-        to_try.setdefault(path if outdated or install.scope.kind == "shared" else None, path)
-        if outdated:
-            yield Check("fail", f"{outdated[0]} is incomplete or outdated. Run `{init}`.")
-        else:
-            yield Check("ok", f"The hooks are in {path}.")
+        yield Check(
+            "fail", f"The hooks are not installed. Run `{installs.command('init', agent)}`."
+        )
+        yield from setup.checks(root)
+        return
+    files = {install: _files(install) for install in found}
+    yield from files.values()
     if found:
         yield _launcher(found[0])
-    yield from setup.checks(root)
-    if found or elsewhere:
-        yield from _evidence(agent, setup, root)
+    yield from _client(agent, setup, root)
     yield from (Check("note", line) for line in setup.unsaved(root))
-    for path in to_try.values():
+    # Hooks that are not current say nothing about how this release works.
+    for install in (each for each in found if files[each].level == "ok"):
         try:
-            for step in setup.round_trip(path):
+            for step in setup.round_trip(install.hooks.path):
                 yield Check("ok", f"Round trip: {step}.")
         except (TrialFailed, OSError) as error:
             yield Check("fail", f"Round trip: {error}")
+
+
+def after_init(setup: Setup, root: Path) -> list[str]:
+    """Return what still stands in the way of a fresh install."""
+    checks = [*setup.checks(root), *setup.way_in(root, "", "")]
+    return list(dict.fromkeys(check.text for check in checks if check.level != "ok"))
 
 
 def of_cavefilter(root: Path) -> Iterator[Check]:
@@ -73,25 +70,46 @@ def of_cavefilter(root: Path) -> Iterator[Check]:
     yield _store()
 
 
-def _evidence(agent: str, setup: Setup, root: Path) -> Iterator[Check]:
-    """Report the client's version, and what it was last seen to do with our hook or mod."""
+def _files(install: Install) -> Check:
+    try:
+        outdated = install.outdated()
+    except SettingsError as error:
+        return Check("fail", str(error))
+    if outdated:
+        init = install.command("init")
+        return Check("fail", f"{outdated[0]} is incomplete or outdated. Run `{init}`.")
+    return Check("ok", f"The hooks are in {install.hooks.path}.")
+
+
+def _client(agent: str, setup: Setup, root: Path) -> Iterator[Check]:
+    """Report the client's version and settings, and what it last did with our hook or mod."""
     way, run = _last_run(agent)
-    seen = run.client_version if run else ""
-    version, title = trial.client_version(setup.program) or seen, setup.title
-    if version == setup.tested_version:
-        yield Check("ok", f"{title} {version} is the version that cavefilter was tested with.")
-    else:
-        which = f"{title} {version} is untested" if version else f"{title}'s version is unknown"
-        yield Check("note", f"{which}: cavefilter was tested with {setup.tested_version}.")
+    title, seen = setup.title, run.client_version if run else ""
+    yield _version(setup, trial.client_version(setup.program) or seen)
     if run:
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(run.time))
         yield Check("ok", f"Our {way} last ran at {when}, under {f'{title} {seen}'.strip()}.")
-        if run.obstacle:
-            yield Check("fail", f"{run.obstacle} That was at its last run; a new one checks again.")
     else:
         remedy = "Start a conversation, and run `doctor` again."
         yield Check("note", f"{title} has not yet been seen to run our hook. {remedy}")
-    yield from setup.way_in(root, version, way)
+    yield from (checks := list(setup.checks(root)))
+    ways = list(setup.way_in(root, seen, way))
+    # Some obstacles show only in a conversation, such as a mod that no settings file names.
+    if run and run.obstacle and all(check.level != "fail" for check in checks + ways):
+        yield from (check for check in ways if check.level != "ok")
+        yield Check("fail", f"{run.obstacle} That was at its last run; a new one checks again.")
+    else:
+        yield from ways
+
+
+def _version(setup: Setup, version: str) -> Check:
+    title = setup.title
+    if version == setup.tested_version:
+        return Check("ok", f"{title} {version} is the version that cavefilter was tested with.")
+    state = f"{title} {version} is untested"
+    if not version:
+        state = f"{title}'s version is unknown, as `{setup.program} --version` does not run"
+    return Check("note", f"{state}: cavefilter was tested with {setup.tested_version}.")
 
 
 def _last_run(agent: str) -> tuple[str, LastRun | None]:
@@ -132,9 +150,10 @@ def _config(root: Path) -> Iterator[Check]:
         yield Check("note", config.OFF_UNTIL_FIXED)
     for reason, remedy in turned_off(loaded, root):
         yield Check("fail", f"cavefilter is off: {reason}. {remedy}.")
-    for key in ("hook.rewrite", "hook.replace_output"):
-        if not (loaded.is_off or loaded.flag(key)):
-            yield Check("note", f"{key} is off in {_file_that_clears(key, root)}.")
+    off = [key for key in _WAYS_TO_COMPACT if not (loaded.is_off or loaded.flag(key))]
+    for key in off:
+        level: Level = "fail" if off == _WAYS_TO_COMPACT else "note"
+        yield Check(level, f"{key} is off in {_file_that_clears(key, root)}.")
 
 
 def turned_off(loaded: config.Config, root: Path) -> Iterator[tuple[str, str]]:

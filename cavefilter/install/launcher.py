@@ -8,9 +8,9 @@ from pathlib import Path
 import click
 
 import cavefilter
+from cavefilter import agents
 from cavefilter.base import places
 from cavefilter.base.durable import replace_file
-from cavefilter.install import installs
 from cavefilter.model import entry
 
 # Older Linux kernels cut the `#!` line here.
@@ -44,8 +44,9 @@ def path() -> Path:
 
 def _files() -> dict[Path, bytes]:
     """Return the launcher, the scripts in front of it, and the file that names our Python."""
-    folder, setups = path().parent, installs.setups().values()
-    screens = {folder / name: text for setup in setups for name, text in setup.scripts.items()}
+    folder = path().parent
+    parts = filter(None, (agents.part(agent, "setup.screen") for agent in agents.PACKAGES))
+    screens = {folder / name: text for part in parts for name, text in part.SCRIPTS.items()}
     named = {folder / _PYTHON_FILE: os.fsencode(_interpreter()) + b"\n"}
     if os.name == "nt":  # Git Bash runs these. There stdin closes late, so a screen would wait
         python = places.quote(Path(sys.executable).as_posix())

@@ -9,6 +9,7 @@ from cavefilter.base.settings import Syntax, Values
 
 # For all of a user's projects; for one checkout; for everyone who clones the project.
 Kind = Literal["user", "project", "shared"]
+Level = Literal["ok", "note", "fail"]
 # Stands on a line of its own in an `OwnFile`, in whatever the format has for a comment.
 STAMP = "Written by cavefilter, format 1, checksum "
 
@@ -80,7 +81,7 @@ class Merge:
     option: str = ""  # the flag of `init` that asks for this edit, if it takes one
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class OwnFile:
     """A whole file of ours. The checksum after its STAMP tells whether the user has edited it."""
 
@@ -88,8 +89,8 @@ class OwnFile:
     text: str | None  # None if `init` does not write the file, and `uninstall` still removes it
     # Whether compaction depends on it. `init` then saves an edited copy aside, and renews it.
     is_vital: bool = False
-    # What the agent may make beside it. These go when it does.
-    leftovers: tuple[Path, ...] = ()
+    # What the agent may make because of it. These go when it does.
+    leftovers: Sequence[Path] = ()
     option: str = ""
 
 
@@ -97,7 +98,7 @@ FileEdit = Merge | OwnFile
 
 
 class Check(NamedTuple):
-    level: Literal["ok", "note", "fail"]
+    level: Level
     text: str
 
 
@@ -121,10 +122,10 @@ class Setup:
     edits: Callable[[Scope], list[FileEdit]]
     # Tries the hooks in this file, and describes each step that worked. Raises TrialFailed.
     round_trip: Callable[[Path], Iterable[str]]
-    # What the user must still do after `init`.
+    # What the user must still do after `init`, beyond what the checks say.
     to_do: Callable[[Scope], Iterable[str]] = _nothing
 
-    # These are given the project's root.
+    # These are given the project's root. `init` prints the checks that are not "ok".
     checks: Callable[[Path], Iterable[Check]] = _nothing
     # What cavefilter does not save on this agent.
     unsaved: Callable[[Path], Iterable[str]] = _nothing
@@ -133,10 +134,8 @@ class Setup:
     # Each settings file with the variables that it gives to hooks. Later ones override.
     variables: Callable[[Path], Iterable[tuple[str, Values]]] = _nothing
 
-    # For an agent with more than one way in. It also gets the client's version and the way that
-    # last ran, each "" if unknown.
+    # For an agent with more than one way in. It also gets the client's version at our last
+    # run, and the way that ran. Both are "" if nothing has run yet.
     way_in: Callable[[Path, str, str], Iterable[Check]] = _nothing
     # Flags of `init`, without their dashes, and the help for each.
     options: Mapping[str, str] = field(default_factory=dict)
-    # Programs that go in the launcher's folder, by their path in it.
-    scripts: Mapping[str, bytes] = field(default_factory=dict)

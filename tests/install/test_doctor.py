@@ -112,6 +112,30 @@ def test_the_way_in_comes_from_what_last_ran(said):
     assert "note The PostToolUse fallback is live, as the mod did not load" in said()
 
 
+def test_an_obstacle_that_only_the_mod_saw_fails(said):
+    ran("mod", obstacle="Another mod runs behind ours.")
+    assert "fail Another mod" in said() and "is live" not in said()
+
+
+@pytest.mark.parametrize(
+    ("agent", "path", "event", "matcher", "level"),
+    [
+        ("codex", ".codex/hooks.json", "PostToolUse", "Bash", "fail"),
+        ("gemini", ".gemini/settings.json", "AfterTool", "", "fail"),
+        ("copilot", ".copilot/hooks/mine.json", "PostToolUse", "Bash", "fail"),
+        ("copilot", ".copilot/hooks/mine.json", "PostToolUse", "Read", "note"),
+    ],
+)
+def test_another_agents_hook_fails_if_it_stops_all_compaction(
+    home, agent, path, event, matcher, level
+):
+    group = {"matcher": matcher, "hooks": [{"type": "command", "command": "mask.sh"}]}
+    (home / path).parent.mkdir(parents=True)
+    (home / path).write_text(json.dumps({"hooks": {event: [group]}}))
+    assert b"stands aside" in run("init", "--agent", agent).stdout
+    assert f"{level} cavefilter stands aside" in doctor()[1]
+
+
 def test_a_client_that_is_known_or_seen_to_ignore_us_fails(said):
     ran("hook", "2.1.112")
     assert "fail Claude Code 2.1.112 ignores a hook's replacement" in said()
@@ -172,8 +196,8 @@ def test_without_a_shell_cavefilter_itself_is_still_tried(project, monkeypatch):
 def test_a_marker_with_a_drive_letter_is_followed(tmp_path, monkeypatch, command):
     trying = trial.Trial(tmp_path, "claude", (), ["shell"])
     monkeypatch.setattr(trying, "shell", lambda typed: typed)
-    recall = f"{command} recall 3f9a1c07"
-    assert trying.recall(f"a.py: [x]\n[shortened; full output: {recall}]", recall)
+    monkeypatch.setattr(trial, "HITS", recall := f"{command} recall 3f9a1c07")
+    assert trying.recall(f"a.py: [x]\n[shortened; full output: {recall}]")
 
 
 def test_disable_all_hooks_counts_in_the_file_that_decides(installed, settings, project):
@@ -236,5 +260,7 @@ def test_off_and_the_projects_config_are_reported(installed, project):
     assert doctor() == (1, off)
     shared.write_text("[hook]\nrewrite = false\n")
     assert doctor() == (0, f"note hook.rewrite is off in {shared}.")
+    shared.write_text("[hook]\nrewrite = false\nreplace_output = false\n")
+    assert doctor()[0] == 1
     run("off")
     assert "Run `cavefilter on`." in doctor()[1]

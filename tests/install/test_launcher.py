@@ -44,6 +44,7 @@ def traced(launcher, *args, stdin=b"", env=None):
 def test_git_status_and_echo_load_nothing_heavy(launcher, project):
     run("init")
     (project / "new.txt").touch()
+    run("hook", stdin=event("PreToolUse", "ls -l", project))  # the first call tidies the store
     reply, modules = traced(launcher, "hook", stdin=event("PreToolUse", "git status", project))
     assert f"{launcher} git status".encode() in reply
     assert not modules & HEAVY

@@ -15,6 +15,7 @@ SHARED = [
     b".claude/skills/cavefilter/.gitignore",
     b".claude/skills/cavefilter/hooks/hooks.json",
     b".claude/skills/cavefilter/hooks/register.js",
+    b".claude/skills/cavefilter/hooks/state.d.ts",
 ]
 OFF_PATH = {"PATH": os.defpath}
 

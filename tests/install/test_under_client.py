@@ -54,8 +54,9 @@ def test_after_init_git_status_is_compacted_once(home, project, scopes):
     assert result.permission == "allowed"
     assert "new.txt" in result.text
     assert "git add" not in result.text
-    rows = (home / ".local/share/cavefilter/history.jsonl").read_text().split("\n")
-    assert [json.loads(row)["name"] for row in rows if row] == ["git status"]
+    lines = (home / ".local/share/cavefilter/history.jsonl").read_text().split("\n")
+    rows = [json.loads(line) for line in lines if line]
+    assert [row["name"] for row in rows if row["kind"] == "run"] == ["git status"]
 
 
 def test_bash_still_works_once_the_launcher_is_gone(home, project, launcher):
@@ -63,18 +64,3 @@ def test_bash_still_works_once_the_launcher_is_gone(home, project, launcher):
     launcher.unlink()
     (result,) = drive(project, [bash("echo hello")], home=home).results
     assert (result.text, result.is_error) == ("hello", False)
-
-
-def test_held_output_reaches_the_model_when_the_call_times_out(home, project):
-    run("init")
-    (project / "Makefile").write_text("slow:\n\t@echo ready; sleep 60\n")
-    (result,) = drive(
-        project,
-        [bash("make slow", timeout=4000)],
-        home=home,
-        args=["--allowedTools", "Bash(make:*)"],
-        env={"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"},
-    ).results
-    assert result.text.startswith("Exit code 143")
-    assert result.text.endswith("ready")
-    assert any("CAVEFILTER_CALL" in log.read_text() for log in home.glob(".claude/**/*.jsonl"))

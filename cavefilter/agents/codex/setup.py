@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from cavefilter.agents import foreign_hooks, hook_table, trial
-from cavefilter.agents.codex import protocol, settings, user_hooks
+from cavefilter.agents.codex import protocol, settings
 from cavefilter.agents.hook_table import Json
-from cavefilter.agents.settings_files import value_of
+from cavefilter.agents.settings_files import Layer, value_of
 from cavefilter.base.fastjson import at
 from cavefilter.model import entry
 from cavefilter.model.setup import Check, FileEdit, Merge, Scope, Setting, Setup
@@ -18,7 +18,6 @@ from cavefilter.model.setup import Check, FileEdit, Merge, Scope, Setting, Setup
 _DIRECT_TOOLS = Setting(
     ("features", "code_mode", "direct_only_tool_namespaces"), "functions", is_member=True
 )
-_TRUST_STEP = "Start Codex, type /hooks, and trust cavefilter's hooks."
 
 
 def _folder(scope: Scope) -> Path:
@@ -45,27 +44,12 @@ def _edits(scope: Scope) -> list[FileEdit]:
     ]
 
 
-def _to_do(scope: Scope) -> Iterator[str]:
-    path = str(_folder(scope) / "hooks.json")
-    checks = [*_obstacles(scope.root), *_trust(scope.root, path)]
-    yield from (check.text for check in checks if check.level != "ok")
-    if not settings.read(path):  # a dry run
-        yield _TRUST_STEP
+def _to_do(_: Scope) -> Iterator[str]:
     if os.name == "nt":
         yield "Codex runs the hooks in PowerShell. They cannot run where its shell is cmd.exe."
-    yield from foreign_hooks.advice(user_hooks.in_the_way())
 
 
 def _checks(root: Path) -> Iterator[Check]:
-    yield from _obstacles(root)
-    for layer in settings.layers(str(root)):
-        yield from _trust(root, layer.path)
-    if _calls_directly(root):
-        yield Check("ok", "the direct-tools setting is on, so the hook serves every model")
-    yield from (Check("note", line) for line in foreign_hooks.advice(user_hooks.in_the_way()))
-
-
-def _obstacles(root: Path) -> Iterator[Check]:
     layers = settings.layers(str(root))
     for layer in layers:
         if layer.values is None:
@@ -74,13 +58,17 @@ def _obstacles(root: Path) -> Iterator[Check]:
             yield Check("fail", f"{layer.path} switches hooks off, under [features].")
     if settings.runs_only_managed_hooks(layers):
         yield Check("fail", "Codex's requirements allow only the administrator's hooks.")
+    for layer in layers:
+        yield from _trust(root, layer, layers)
+    if _calls_directly(root):
+        yield Check("ok", "The direct-tools setting is on, so the hook serves every model.")
+    yield from (Check("fail", line) for line in foreign_hooks.advice(settings.in_the_way()))
 
 
-def _trust(root: Path, path: str) -> Iterator[Check]:
-    """Whether Codex runs our hooks in the file `path`, if it has any."""
-    layers = settings.layers(str(root))
-    layer = next((each for each in layers if each.path == path), None)
-    if not (layer and layer.values and hook_table.own_handlers(layer.values)):
+def _trust(root: Path, layer: Layer, layers: list[Layer]) -> Iterator[Check]:
+    """Say whether Codex runs our hooks in `layer`, if that has any."""
+    path = layer.path
+    if not (layer.values and hook_table.own_handlers(layer.values)):
         return
     own = [each for each in layers if not each.owner]
     folders = {layer.owner, *(each.owner for each in layers), str(root)}
@@ -94,9 +82,9 @@ def _trust(root: Path, path: str) -> Iterator[Check]:
             skipped.append(event)
     if skipped:
         cause = f"Codex skips our {', '.join(skipped)} in {path}: not trusted, or switched off."
-        yield Check("fail", f"{cause} {_TRUST_STEP}")
+        yield Check("fail", f"{cause} Start Codex, type /hooks, and trust cavefilter's hooks.")
     else:
-        yield Check("ok", f"Codex trusts the hooks in {path}")
+        yield Check("ok", f"Codex trusts the hooks in {path}.")
 
 
 def _identities(path: str, values: Json) -> Iterator[tuple[str, str, str]]:
@@ -128,15 +116,12 @@ def _round_trip(path: Path) -> Iterator[str]:
     command = hook_table.installed_command((layer and layer.values) or {}, "PostToolUse")
     with trial.started("codex") as run:
         run.environment["CODEX_HOME"] = str(run.scratch / "codex")
-        output, rollout = trial.search_output(450), run.scratch / "rollout.jsonl"
-        item = {"type": "CommandExecution", "id": "call_1", "exit_code": 0}
+        rollout = run.scratch / "rollout.jsonl"
+        payload = run.after_search("PostToolUse", "Bash", trial.HITS)
+        payload["transcript_path"] = str(rollout)
+        item = {"type": "CommandExecution", "id": payload["tool_use_id"], "exit_code": 0}
         rollout.write_text(json.dumps({"payload": {"item": item}}, separators=(",", ":")) + "\n")
-        payload = {
-            **{"hook_event_name": "PostToolUse", "session_id": "doctor", "cwd": str(run.project)},
-            **{"tool_name": "Bash", "tool_input": {"command": trial.SEARCH}},
-            **{"tool_use_id": "call_1", "tool_response": output, "transcript_path": str(rollout)},
-        }
-        yield run.recall(run.ask(command, payload, "stopReason"), output)
+        yield run.recall(run.ask(command, payload, "stopReason"))
 
 
 SETUP = Setup(

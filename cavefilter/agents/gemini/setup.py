@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from cavefilter.agents import foreign_hooks, hook_table, trial
-from cavefilter.agents.gemini import handover, protocol, reading, settings, tools, user_hooks
+from cavefilter.agents.gemini import handover, protocol, settings, tools
 from cavefilter.agents.settings_files import read_json, value_of
 from cavefilter.base import places
 from cavefilter.model import entry
@@ -36,7 +36,6 @@ def _to_do(scope: Scope) -> Iterator[str]:
     )
     if scope.kind != "user":
         yield f"It reads these settings only when it is started in {scope.root}."
-    yield from (check.text for check in _checks(scope.root))
 
 
 def _checks(root: Path) -> Iterator[Check]:
@@ -48,14 +47,13 @@ def _checks(root: Path) -> Iterator[Check]:
     if Path(settings.home()).is_relative_to(root):
         yield Check("note", protocol.NO_FOLDER)
     example = f"{settings.home()}/tmp/{root.name}/{handover.PREFIX}0.txt"
-    if obstacle := reading.obstacle(str(root), example):
+    if obstacle := handover.obstacle(str(root), example):
         yield Check("fail", obstacle)
-    yield from (Check("note", line) for line in foreign_hooks.advice(user_hooks.in_the_way()))
+    yield from (Check("fail", line) for line in foreign_hooks.advice(settings.in_the_way()))
 
 
-def _unsaved(root: Path) -> Iterator[str]:
+def _unsaved(_: Path) -> Iterator[str]:
     yield "Only shell output is compacted, and repeats are not folded."
-    yield "Gemini CLI does not show you a result that was compacted. `cavefilter cuts` lists them."
 
 
 def _round_trip(path: Path) -> Iterator[str]:
@@ -63,17 +61,12 @@ def _round_trip(path: Path) -> Iterator[str]:
     command = hook_table.installed_command((layer and layer.values) or {}, "AfterTool")
     with trial.started("gemini") as run:
         run.environment["GEMINI_CLI_HOME"] = str(run.scratch)
-        output = trial.search_output(450)
-        framed = f"<untrusted_context>\nOutput: {output}\n</untrusted_context>"
-        payload = {
-            **{"hook_event_name": "AfterTool", "session_id": "doctor", "cwd": str(run.project)},
-            **{"tool_name": tools.SHELL_TOOL, "tool_input": {"command": trial.SEARCH}},
-            "tool_response": {"llmContent": framed},
-            "transcript_path": str(run.scratch / "chats" / "session.jsonl"),
-        }
+        framed = f"<untrusted_context>\nOutput: {trial.HITS}\n</untrusted_context>"
+        payload = run.after_search("AfterTool", tools.SHELL_TOOL, {"llmContent": framed})
+        payload["transcript_path"] = str(run.scratch / "chats" / "session.jsonl")
         keys = ("hookSpecificOutput", "tailToolCallRequest", "args", "file_path")
         file = run.ask(command, payload, *keys)
-        yield run.recall(file and Path(file).read_text("utf-8"), output)
+        yield run.recall(file and Path(file).read_text("utf-8"))
 
 
 SETUP = Setup(

@@ -8,7 +8,7 @@ from importlib import resources
 from pathlib import Path
 
 from cavefilter.agents import foreign_hooks, trial
-from cavefilter.agents.opencode import locations, protocol, user_hooks
+from cavefilter.agents.opencode import protocol, settings
 from cavefilter.base import places
 from cavefilter.base.files import decode, read_bytes
 from cavefilter.model import entry
@@ -16,17 +16,17 @@ from cavefilter.model.setup import STAMP, Check, FileEdit, OwnFile, Scope, Setup
 
 
 def _edits(scope: Scope) -> list[FileEdit]:
-    folder = Path(locations.home()) if scope.kind == "user" else scope.root / ".opencode"
+    folder = Path(settings.home()) if scope.kind == "user" else scope.root / ".opencode"
     source = resources.files("cavefilter.agents.opencode").joinpath("plugin.js").read_text("utf-8")
     command = json.dumps(entry.command("opencode"))
     text = source.replace("STAMP", STAMP, 1).replace('"COMMAND"', command, 1)
-    return [OwnFile(folder / "plugins" / locations.PLUGIN_FILE, text, is_vital=True)]
+    return [OwnFile(folder / "plugins" / settings.PLUGIN_FILE, text, is_vital=True)]
 
 
 def _checks(_: Path) -> Iterator[Check]:
     if os.environ.get("OPENCODE_PURE", "").lower() in ("1", "true"):
         yield Check("fail", "OPENCODE_PURE is set, so opencode loads no plugin.")
-    yield from (Check("note", line) for line in foreign_hooks.advice(user_hooks.in_the_way()))
+    yield from (Check("fail", line) for line in foreign_hooks.advice(settings.in_the_way()))
 
 
 def _unsaved(_: Path) -> Iterator[str]:
@@ -48,23 +48,27 @@ def _round_trip(path: Path) -> Iterator[str]:
     except ValueError:
         raise TrialFailed(f"{path} does not name our hook") from None
     with trial.started("opencode") as run:
-        output = trial.search_output(450)
         payload = {
-            **{"version": protocol.VERSION, "event": "tool", "settings": {}},
-            **{"sessionID": "doctor", "directory": str(run.project)},
-            **{"tool": "bash", "args": {"command": trial.SEARCH}, "output": output, "exit": 0},
+            "version": protocol.VERSION,
+            "event": "tool",
+            "settings": {},
+            "sessionID": "doctor",
+            "directory": str(run.project),
+            "tool": "bash",
+            "args": {"command": trial.SEARCH},
+            "output": trial.HITS,
+            "exit": 0,
         }
-        yield run.recall(run.ask(command, payload, "output"), output)
+        yield run.recall(run.ask(command, payload, "output"))
 
 
 SETUP = Setup(
     title="opencode",
     program="opencode",
     tested_version="1.19.5",
-    folder=lambda: Path(locations.home()),
+    folder=lambda: Path(settings.home()),
     edits=_edits,
     round_trip=_round_trip,
-    to_do=lambda scope: (check.text for check in _checks(scope.root)),
     checks=_checks,
     unsaved=_unsaved,
 )

@@ -6,8 +6,7 @@ from importlib import resources
 from pathlib import Path
 
 from cavefilter import assets as prompts
-from cavefilter.agents.claude_code import mod
-from cavefilter.agents.claude_code.home import claude_dir
+from cavefilter.agents.claude_code import claude_dir, mod
 from cavefilter.agents.claude_code.setup import checks, screen
 from cavefilter.base import places
 from cavefilter.base.files import read_bytes
@@ -91,7 +90,7 @@ def team_entry(script: str, variable: str) -> str:
 
 def _edits(scope: Scope) -> list[FileEdit]:
     base, is_shared = folder(scope), scope.kind == "shared"
-    mod_files = [] if _is_foreign(base / checks.MOD_FOLDER) else _mod(base / checks.MOD_FOLDER)
+    mod_files = [] if _has_foreign_mod_folder(scope) else _mod(scope)
     # Seated last, the mod sees a result only after the user's own mods have masked it.
     seat = [Setting(("appendPlugins",), checks.MOD_ID, is_member=True)]
     return [
@@ -107,32 +106,39 @@ def _edits(scope: Scope) -> list[FileEdit]:
     ]
 
 
-def _mod(base: Path) -> list[OwnFile]:
+def _mod(scope: Scope) -> list[OwnFile]:
+    base = folder(scope) / checks.MOD_FOLDER
     manifest = {
         "name": "cavefilter",
         # Not our own version: teammates with different releases share these files.
         "version": f"{mod.PROTOCOL}.0.0",
         "description": f"Compacts tool results. {STAMP}",
         "author": {"name": "cavefilter"},
+        "types": "./hooks/state.d.ts",
     }
     modules = {"description": STAMP, "modules": ["./register.js"]}
-    source = resources.files(mod).joinpath("register.js").read_text("utf-8")
     texts = {
         ".claude-plugin/plugin.json": json.dumps(manifest, indent=2) + "\n",
         "hooks/hooks.json": json.dumps(modules, indent=2) + "\n",
-        "hooks/register.js": f"// {STAMP}\n{source}",
     }
+    for name in ("register.js", "state.d.ts"):
+        source = resources.files(mod).joinpath(name).read_text("utf-8")
+        texts[f"hooks/{name}"] = f"// {STAMP}\n{source}"
     made_by_client = (".claude-plugin/types", "tsconfig.json")
     rules = f"# {STAMP}\n" + "".join(f"/{name}\n" for name in made_by_client)
+    leftovers = [base / name for name in made_by_client]
+    if scope.kind == "user":
+        leftovers.append(folder(scope) / "plugins/data/cavefilter-skills-dir")
     return [
-        OwnFile(base / ".gitignore", rules, leftovers=tuple(base / n for n in made_by_client)),
+        OwnFile(base / ".gitignore", rules, leftovers=leftovers),
         *(OwnFile(base / name, text, is_vital=True) for name, text in texts.items()),
     ]
 
 
-def _is_foreign(base: Path) -> bool:
+def _has_foreign_mod_folder(scope: Scope) -> bool:
     """Whether the mod's folder is taken by something of the user's, such as a skill."""
-    is_ours = any(STAMP.encode() in read_bytes(str(file.path)) for file in _mod(base))
+    base = folder(scope) / checks.MOD_FOLDER
+    is_ours = any(STAMP.encode() in read_bytes(str(file.path)) for file in _mod(scope))
     return not is_ours and (base.is_file() or any(path.is_file() for path in base.rglob("*")))
 
 
@@ -165,12 +171,14 @@ def _prompt(path: Path, text: str) -> OwnFile:
 
 
 def _to_do(scope: Scope) -> Iterator[str]:
-    if _is_foreign(taken := folder(scope) / checks.MOD_FOLDER):
+    if _has_foreign_mod_folder(scope):
+        taken = folder(scope) / checks.MOD_FOLDER
         yield (
             f"The mod is not installed, because {taken} holds files that cavefilter did not write."
             " Move them, and run `init` again."
         )
-    yield from checks.advice_after_init(scope.root)
+    elif scope.kind != "user":
+        yield "Claude Code loads a project's mod only once you have trusted the folder there."
     if scope.kind == "shared":
         yield "Claude Code reads these settings only when it is started in the project's root."
 
@@ -187,5 +195,4 @@ SETUP = Setup(
     way_in=checks.way_in,
     other_sources=checks.other_sources,
     variables=checks.variables,
-    scripts=screen.SCRIPTS,
 )

@@ -4,14 +4,14 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 
 from cavefilter.agents import hook_table, trial
-from cavefilter.agents.claude_code.home import claude_dir
+from cavefilter.agents.claude_code import claude_dir, user_hooks
 from cavefilter.agents.claude_code.permissions.sources import Source, Sources
 from cavefilter.agents.claude_code.protocol import FIRST_TO_REPLACE
-from cavefilter.agents.claude_code.user_hooks import advice
-from cavefilter.agents.claude_code.user_hooks.matching import matches_tool
+from cavefilter.agents.claude_code.user_hooks import matches_tool
 from cavefilter.base import places, settings
 from cavefilter.base.settings import SettingsError, Values
 from cavefilter.model.setup import Check, TrialFailed
@@ -21,6 +21,9 @@ from cavefilter.store import harmless, last_run
 MOD_FOLDER, MOD_ID = "skills/cavefilter", "cavefilter@skills-dir"
 TEAM_SCRIPT = ".claude/cavefilter.sh"
 _FIRST_WITH_MOD = (2, 1, 340)
+_NOT_LOADED = (
+    "the mod did not load in the last conversation (a project's loads only in a trusted folder)"
+)
 _RIVALS = re.compile(
     r"(?<![a-z0-9])(rtk|headroom|tokf|squeez|lean-ctx|context-mode|caveman|snip)(?![a-z0-9])"
 )
@@ -55,7 +58,7 @@ def _has_hooks(sources: list[Source]) -> bool:
 def other_sources(root: Path) -> Iterator[str]:
     sources = _sources(root)
     if _has_plugin(sources):
-        yield "The cavefilter plugin is enabled."
+        yield "The cavefilter plugin is enabled; `claude plugin uninstall cavefilter` removes it."
     for source in sources:
         is_from_init = source.scope == "user" or Path(source.name).parent == root / ".claude"
         if not is_from_init and hook_table.own_handlers(source.settings):
@@ -68,16 +71,12 @@ def variables(root: Path) -> list[tuple[str, Values]]:
 
 def of_settings(root: Path) -> Iterator[Check]:
     sources = _sources(root)
-    for place in (str(error) for at in (root, Path.cwd()) for error in Sources(str(at)).unreadable):
-        yield Check("fail", _why_unreadable(place))
+    for folder in (root, Path.cwd()):
+        for place in Sources(str(folder)).unreadable:
+            yield Check("fail", _why_unreadable(str(place)))
     if _has_hooks(sources) and not _has_hooks(_read_in(Path.cwd())):
         cause = "Started in this folder, Claude Code does not read the project's hooks"
         yield Check("note", f"{cause}. Start it in {root}, or run `cavefilter init`.")
-    if name := _turned_on_in(sources, "disableAllHooks"):
-        yield Check("fail", f"disableAllHooks in {name} turns off every hook, and the mod.")
-    managed = [source for source in sources if source.is_managed]
-    if (name := _turned_on_in(managed, "allowManagedHooksOnly")) and not _has_hooks(managed):
-        yield Check("fail", f"allowManagedHooksOnly in {name} turns off your hooks, and the mod.")
     yield from _rivals(sources)
 
 
@@ -117,9 +116,21 @@ def _is_older(version: str, than: tuple[int, ...]) -> bool:
     return () < tuple(map(int, re.findall(r"\d+", version))) < than
 
 
-def _why_no_mod(root: Path, version: str) -> str:
+def _why_no_way_in(sources: list[Source], version: str) -> str:
+    """Return what stops the mod and the fallback alike, or ""."""
+    managed = [source for source in sources if source.is_managed]
+    if name := _turned_on_in(sources, "disableAllHooks"):
+        return f"disableAllHooks in {name} turns off every hook, and the mod."
+    if (name := _turned_on_in(managed, "allowManagedHooksOnly")) and not _has_hooks(managed):
+        return f"allowManagedHooksOnly in {name} turns off your hooks, and the mod."
+    if _is_older(version, FIRST_TO_REPLACE):
+        cause = f"Claude Code {version} ignores a hook's replacement of a result"
+        return f"{cause}, so only rewritten commands are compacted. Update it."
+    return ""
+
+
+def _why_no_mod(sources: list[Source], version: str, root: Path) -> str:
     """Return what keeps the mod from loading here, as far as files and the version tell."""
-    sources = _sources(root)
     managed = [source for source in sources if source.is_managed]
     if _is_older(version, _FIRST_WITH_MOD):
         return f"the mod needs Claude Code {'.'.join(map(str, _FIRST_WITH_MOD))}"
@@ -138,33 +149,42 @@ def _why_no_mod(root: Path, version: str) -> str:
     return ""
 
 
-def advice_after_init(root: Path) -> list[str]:
-    """Other hooks are in the way only of the fallback."""
-    lines = advice.lines()
-    return lines if lines and _why_no_mod(root, trial.client_version("claude")) else []
-
-
-def way_in(root: Path, version: str, live: str) -> Iterator[Check]:
+def way_in(root: Path, seen_version: str, live: str) -> Iterator[Check]:
     """Say whether the mod or the fallback compacts results. `live` is the last that really did."""
-    if _is_older(version, FIRST_TO_REPLACE):
-        cause = f"Claude Code {version} ignores a hook's replacement of a result"
-        yield Check("fail", f"{cause}, so only rewritten commands are compacted. Update it.")
-        return
-    cause = _why_no_mod(root, version)
-    if live == last_run.HOOK:
-        cause = cause or "the mod did not load in the last conversation"
-    if not cause:
-        if live:
-            yield Check("ok", "The mod is live, so failed commands are compacted too.")
-        return
-    state = "is live" if live == last_run.HOOK else "will be the way in"
-    yield Check(
-        "note", f"The PostToolUse fallback {state}, as {cause}. It cannot compact failed commands."
-    )
-    for hook in harmless.marked(advice.in_the_way()):
+    sources, version = _sources(root), trial.client_version("claude") or seen_version
+    if cause := _why_no_way_in(sources, version):
+        yield Check("fail", cause)
+    elif (cause := _why_no_mod(sources, version, root)) or live == last_run.HOOK:
+        cause = cause or _NOT_LOADED
+        state = "is live" if live == last_run.HOOK else "will be the way in"
+        limit = "It cannot compact failed commands"
+        yield Check("note", f"The PostToolUse fallback {state}, as {cause}. {limit}.")
+        yield from _hooks_that_stop_the_fallback()
+    elif behind := list(_mods_behind_ours(sources)):
+        yield from behind
+    elif live:
+        yield Check("ok", "The mod is live, so failed commands are compacted too.")
+
+
+def _hooks_that_stop_the_fallback() -> Iterator[Check]:
+    for hook in harmless.marked(user_hooks.in_the_way()):
         if hook.stops_replacing:
             stops_all = matches_tool(hook.matcher, "Bash") and hook.condition in ("", "Bash")
             yield Check("fail" if stops_all else "note", hook.advice(places.marker_command()))
+
+
+def _mods_behind_ours(sources: list[Source]) -> Iterator[Check]:
+    """The mod stands aside for a later one, which may have yet to mask something."""
+    for source in sources:
+        listed = source.settings.get("appendPlugins")
+        if not (isinstance(listed, list) and (source.is_managed or source.scope == "user")):
+            continue
+        names = [str(each).partition("@")[0] for each in reversed(listed)]
+        later = takewhile(lambda name: name != "cavefilter", names)
+        for hook in harmless.marked([user_hooks.mod_behind(name) for name in later]):
+            if hook.stops_replacing:
+                remedy = f"Or put cavefilter last in the appendPlugins of {source.name}."
+                yield Check("fail", f"{hook.advice(places.marker_command())} {remedy}")
 
 
 def round_trip(path: Path) -> Iterator[str]:
@@ -182,26 +202,13 @@ def round_trip(path: Path) -> Iterator[str]:
             shutil.copy(script, run.project / TEAM_SCRIPT)
         if os.name != "nt":
             yield _rewrite_and_run(run, before)
-        output = trial.search_output(450)
-        response = {"stdout": output, "stderr": "", "interrupted": False, "isImage": False}
-        payload = {**_payload(run, "PostToolUse", trial.SEARCH), "tool_response": response}
+        response = {"stdout": trial.HITS, "stderr": "", "interrupted": False, "isImage": False}
+        payload = run.after_search("PostToolUse", "Bash", response)
         shown = run.ask(after, payload, "hookSpecificOutput", "updatedToolOutput", "stdout")
-        yield run.recall(shown, output)
+        yield run.recall(shown)
         if '"protocol"' not in run.cavefilter("--serve-mod", stdin='{"op":"hello"}\n'):
             raise TrialFailed("the Python process that the mod starts does not answer")
         yield "the Python process that the mod starts answers"
-
-
-def _payload(run: trial.Trial, event: str, command: str) -> Values:
-    return {
-        "session_id": "doctor",
-        "cwd": str(run.project),
-        "permission_mode": "default",
-        "hook_event_name": event,
-        "tool_name": "Bash",
-        "tool_input": {"command": command},
-        "tool_use_id": f"toolu_{event}",
-    }
 
 
 def _rewrite_and_run(run: trial.Trial, hook: str) -> str:
@@ -211,7 +218,7 @@ def _rewrite_and_run(run: trial.Trial, hook: str) -> str:
     if shutil.which("git"):
         run.shell("git init -q")
         command = "git status"
-    payload = _payload(run, "PreToolUse", command)
+    payload = run.event("PreToolUse", "Bash", command)
     rewritten = run.ask(hook, payload, "hookSpecificOutput", "updatedInput", "command")
     if not rewritten:
         hint = f"Try: cavefilter rewrite '{command}'"

@@ -3,10 +3,10 @@
 Whatever is spelled another way, or is too long to take apart quickly, goes to the launcher.
 """
 
-from cavefilter.agents.claude_code.permissions.read_only import PROGRAMS
+from cavefilter.agents.claude_code.permissions.rewriting import PROGRAMS
 from cavefilter.model.entry import COMMANDS
-from cavefilter.model.sizes import SMALLEST_FILTERED_CHARS as FILTERED_CHARS
-from cavefilter.model.sizes import SMALLEST_REMEMBERED_CHARS as REMEMBERED_CHARS
+from cavefilter.model.limits import SMALLEST_FILTERED_CHARS as FILTERED_CHARS
+from cavefilter.model.limits import SMALLEST_REMEMBERED_CHARS as REMEMBERED_CHARS
 from cavefilter.model.ticket import VARIABLE
 from cavefilter.store import screened
 
