@@ -28,3 +28,11 @@ def test_a_newer_python_beside_an_old_python3_and_the_hint_for_path(home, tmp_pa
     assert said.index("[2/4]") < said.index("ran -m pip") < said.index("ran doctor")
     typed = f"{said.splitlines()[-1]}; cavefilter bill"
     assert subprocess.check_output(["sh", "-c", typed], env=env) == b"ran bill\n"
+
+
+def test_another_installation_is_named_and_left_alone(home, tmp_path):
+    script(tmp_path / "bin/python3", SUITABLE)
+    script(other := home / ".local/bin/cavefilter", "#!/bin/sh\n")
+    env = {"HOME": str(home), "PATH": f"{tmp_path}/bin:{os.defpath}"}
+    said = subprocess.check_output([ROOT / "scripts/install"], env=env, text=True)
+    assert f"{other} is another installation" in said and not other.is_symlink()
