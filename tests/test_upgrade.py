@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -13,10 +14,14 @@ import pytest
 
 import cavefilter
 from cavefilter import agents
+from cavefilter.prose import terse
 from cavefilter.store import tuned
+from tests.client.test_prose import times
 from tests.prose.sample import ORIGINAL
 from tests.proxy.scripted import Api, request, results, search
-from tests.support.client import bash, drive
+from tests.support import agents as clients
+from tests.support import shop
+from tests.support.client import Call, bash, drive, session
 from tests.support.conversation import recall_id, search_hits
 from tests.support.product import git, write_config
 from tests.support.transcript import Transcript
@@ -98,6 +103,89 @@ def test_hook_entries_work_and_can_be_upgraded_or_removed(install, project, home
     install("doctor")
     install("uninstall")
     assert settings.read_text() == own
+
+
+def test_until_init_runs_again_guards_hold_and_the_user_is_told(install, project, home):
+    masked = {"stdout": "masked", "stderr": "", "interrupted": False, "isImage": False}
+    reply = {"hookSpecificOutput": {"hookEventName": "PostToolUse", "updatedToolOutput": masked}}
+    masker = {"type": "command", "command": f"grep -q secret && echo '{json.dumps(reply)}'"}
+    settings = {"permissions": {"allow": ["Bash(git push:*)", "Bash(make:*)"]}}
+    (home / ".claude").mkdir()
+    (home / ".claude/settings.json").write_text(json.dumps(settings))
+    (project / "Makefile").write_text("test:\n\t@echo ran\n")
+    (project / "secrets.py").write_text("secret = compute(1)\n" * 600)
+    install("init")
+    install.upgrade()
+
+    with session(project, home=home) as talk:
+        talk.say("Go.", [bash("git push"), bash("make test")])
+        talk.say("Go on.")
+    logs = "".join(log.read_text() for log in home.glob(".claude/projects/*/*.jsonl"))
+    assert "make test" in logs and "CAVEFILTER_CALL" not in logs
+    assert json.dumps(talk.events).count("Run `cavefilter init` again") == 1
+    assert "cavefilter init" not in json.dumps(talk.model.requests)
+
+    (project / ".claude").mkdir()
+    hooks = {"hooks": {"PostToolUse": [{"matcher": "Bash", "hooks": [masker]}]}}
+    (project / ".claude/settings.json").write_text(json.dumps(hooks))
+    assert (
+        drive(project, [bash("grep -Hn compute secrets.py")], home=home).results[0].text == "masked"
+    )
+    assert not list(home.glob(".local/share/cavefilter/originals/*"))
+
+    install("init")
+    assert "cavefilter init" not in json.dumps(drive(project, [], home=home).events)
+
+
+def test_a_conversation_goes_on_and_its_records_open(install, project, home):
+    shop.make(project)
+    view = Call("Read", {"file_path": str(project / "long.py")})
+    (project / "long.py").write_text("".join(f"value_{n} = load({n})\n" for n in range(400)))
+    install("init")
+    install("crew", "install")
+    calls = [bash(f"{shop.SEARCH} | cat"), bash("git status"), view]
+    old = drive(project, calls, home=home, prompt="/cavefilter-terse ultra")
+    key = recall_id(old.results[0].text)
+    install.upgrade()
+    install("init")
+
+    assert json.loads(install("gain", "--json"))["total"]["net"] > 3000
+    assert key.encode() in install("cuts") and b"compute(" in install("cuts", key)
+    assert install("crew").count(b" installed") == 3
+    resume = ["--resume", old.events[0]["session_id"]]
+    with session(project, home=home, args=resume) as talk:
+        [recalled] = talk.say("Go on.", [bash(f"cavefilter recall {key} --lines 3-3")]).results
+        talk.say("/compact")
+        after = talk.say("Again.", [view])
+    assert (recalled.permission, recalled.text.count("compute(")) == ("allowed", 1)
+    assert after.results[0].text.count(" = load(") == 400
+    assert times(terse.rules("ultra"), after.requests[0]) == 1
+    install("uninstall")
+    install("purge")
+    assert not [*home.glob(".claude/**/cavefilter*"), *home.glob(".local/**/originals/*")]
+
+
+@LATER_RELEASES
+def test_a_hook_that_was_declared_harmless_stays_so(install, project, home):
+    hooks = {"PostToolUse": [{"hooks": [{"type": "command", "command": "cat >>log"}]}]}
+    (project / ".claude").mkdir()
+    (project / ".claude/settings.json").write_text(json.dumps({"hooks": hooks}))
+    key = re.search(rb"(\w+)  in the way", install("harmless"))[1]
+    install("harmless", key)
+    install.upgrade()
+    assert key + b"  harmless" in install("harmless")
+
+
+@pytest.mark.agents
+@LATER_RELEASES
+@pytest.mark.parametrize("agent", ["codex", "gemini", "copilot", "opencode"])
+def test_the_other_agents_entries_work_without_another_init(install, project, home, agent):
+    shop.make(project)
+    install("init", "--agent", agent)
+    install.upgrade()
+    model = "gpt-5.5" if agent == "codex" else None  # it calls the shell directly
+    run = clients.drive(agent, project, [shop.SEARCH], home=home, model=model)
+    assert install("recall", recall_id(run.results[0].text)).count(b"compute(") == 450
 
 
 @LATER_RELEASES
