@@ -9,7 +9,8 @@ from contextlib import suppress
 import click
 
 from cavefilter.base.escaping import printable
-from cavefilter.outline.files import LARGEST_BYTES, MARKDOWN, Outline, OutlineError, describe
+from cavefilter.outline import OutlineError
+from cavefilter.outline.files import LARGEST_BYTES, MARKDOWN, describe
 from cavefilter.outline.languages import LANGUAGES
 
 _LONGEST_CHARS = 20_000
@@ -69,8 +70,7 @@ def _lines(path: str, language: str | None, depth: int | None) -> list[str]:
             raise OutlineError("--language is for files, and this is a folder")
         return _outline_folder(path, depth)
     with click.open_file(path, "rb") as file:
-        found = describe(path, file.read(LARGEST_BYTES + 1), language)
-    return found.layout(path, depth) if isinstance(found, Outline) else found
+        return describe(path, file.read(LARGEST_BYTES + 1), language).layout(path, depth)
 
 
 def _outline_folder(folder: str, depth: int | None) -> list[str]:
@@ -97,8 +97,6 @@ def _file(path: str, depth: int) -> list[str]:
         return [f"{path} ({error.strerror})"]
     except ImportError:
         return [f"{path} (needs cavefilter[outline])"]
-    if not isinstance(found, Outline):
-        return found[:1]
     return found.layout(path, depth)[: None if found.symbols else 1]
 
 

@@ -55,7 +55,7 @@ _SHARED_OPTIONS = (
     click.option(
         "--sparse-line-numbers",
         is_flag=True,
-        help="Number only the first and every tenth line of a Read. Untested on a real model.",
+        help="Number only the first and every tenth line of a Read.",
     ),
 )
 

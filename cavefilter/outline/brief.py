@@ -2,13 +2,8 @@
 
 from dataclasses import replace
 
-from cavefilter.outline.files import (
-    SUFFIXES_WITHOUT_GRAMMAR,
-    Outline,
-    OutlineError,
-    by_indentation,
-    describe,
-)
+from cavefilter.outline import Outline, OutlineError
+from cavefilter.outline.files import SUFFIXES_WITHOUT_GRAMMAR, by_indentation, describe
 
 LONGEST_CHARS = 6_000
 _RUNS = 30
@@ -24,13 +19,13 @@ def brief(path: str, text: str) -> str | None:
         found = _described(path, text)
     except OutlineError:
         return None
-    if isinstance(found, Outline) and len(found.symbols) < 2 and not found.notice:
+    if len(found.symbols) < 2 and not found.notices:
         return None
-    shown = "\n".join(_fitted(found, path) if isinstance(found, Outline) else found)
+    shown = "\n".join(_fitted(found, path) if found.symbols else found.layout(path))
     return shown if len(shown) <= min(LONGEST_CHARS, len(text)) else None
 
 
-def _described(path: str, text: str) -> Outline | list[str]:
+def _described(path: str, text: str) -> Outline:
     try:
         return describe(path, text.encode(errors="replace"))
     except OutlineError:
@@ -57,10 +52,8 @@ def _fitted(outline: Outline, path: str) -> list[str]:
     for start in range(0, len(symbols), size):
         run = symbols[start : start + size]
         ends = " … ".join(one.signature[:_NAME_CHARS] for one in (run[0], run[-1]))
-        following = (
-            symbols[start + size].first - 1 if start + size < len(symbols) else outline.lines
-        )
-        last = max(following, run[-1].first)
+        is_last = start + size >= len(symbols)
+        last = max(outline.lines if is_last else symbols[start + size].first - 1, run[-1].first)
         runs.append(run[0]._replace(last=last, depth=0, signature=ends, doc=""))
     note = f"[{len(symbols):,} entries, in runs of up to {size}: the first and last of each]"
     return [*replace(outline, symbols=runs).layout(path), note]

@@ -1,27 +1,17 @@
 """Outlines one file: by its language's grammar, by its headings, or by its indentation."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from importlib import import_module
+from dataclasses import replace
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from cavefilter.base.text import decoded
-from cavefilter.outline import summaries, symbols
+from cavefilter.outline import Outline, OutlineError, Symbol, count_lines, summaries
 from cavefilter.outline.languages import LANGUAGES, candidates
-from cavefilter.outline.symbols import Symbol
-
-if TYPE_CHECKING:  # tree-sitter is an optional extra
-    from tree_sitter import Node
 
 LARGEST_BYTES = 10_000_000
 MARKDOWN = "markdown"
-_BY_INDENTATION = "by indentation"
 _MARKDOWN_FILES = (".md", ".markdown", ".mdx", ".mdc", ".mdown", ".mkd")
-_DOUBTS_NAMED = 5
 # A parser takes up to 400 bytes for each token of code, and 900 for each line or block mark of
 # Markdown, whatever the file's size. These limits keep that under 200 MB.
 _CODE_TOKEN, _MOST_CODE_TOKENS = re.compile(r"\w+|\S"), 300_000
@@ -45,78 +35,44 @@ _START_OF_LINE = re.compile(r"^.{0,1000}", re.M)
 _COMMENT = ("#", "//", "/*", "*", "--")
 
 
-class OutlineError(Exception):
-    """The message says why there is no outline."""
+def describe(path: str, data: bytes, language: str | None = None) -> Outline:
+    """The outline, or a summary where that is of more use.
 
-
-@dataclass(frozen=True)
-class Outline:
-    language: str
-    lines: int
-    doc: str
-    symbols: list[Symbol]
-    # The lines at which the parser met something that it did not understand.
-    doubts: list[int]
-    # That the file is generated, or too large to parse.
-    notice: str = ""
-
-    def layout(self, path: str, depth: int | None = None) -> list[str]:
-        title = summaries.title(path, self.language, self.lines)
-        mark = "#" if self.language == "python" else "//"
-        lines = [f"{title}  {mark} {self.doc}" if self.doc else title]
-        lines += [self.notice] if self.notice else []
-        for symbol in self.symbols:
-            if depth is None or symbol.depth < depth:
-                span = "-".join(map(str, sorted({symbol.first, symbol.last})))
-                doc = f"  {mark} {symbol.doc}" if symbol.doc else ""
-                lines.append(f"{'  ' * symbol.depth}{span} {symbol.signature}{doc}")
-        if not self.symbols:
-            sought = {MARKDOWN: "headings", _BY_INDENTATION: "blocks"}
-            lines.append(f"[no {sought.get(self.language, 'declarations')}]")
-        if self.doubts:
-            named = ", ".join(map(str, self.doubts[:_DOUBTS_NAMED]))
-            more = len(self.doubts) - _DOUBTS_NAMED
-            places = f"{named} and {more:,} more" if more > 0 else named
-            lines.append(
-                f"[syntax not understood at line {places}: entries may be missing or wrong]"
-            )
-        return lines
-
-
-def describe(path: str, data: bytes, language: str | None = None) -> Outline | list[str]:
-    """The outline, or the lines of a summary where that is of more use. Raises as `outline`."""
+    Raises OutlineError, or ImportError if tree-sitter or the grammar is not installed.
+    """
     text = _as_text(data)
     if not language and (summary := summaries.summary(path, text)):
         return summary
-    notice = summaries.generated_notice(text)
+    notices = summaries.generated_notices(text)
     try:
-        found = outline(path, text, language)
+        found = _outline(path, text, language)
     except (OutlineError, ImportError):
-        if language or not notice:
+        if language or not notices:
             raise
-        return [summaries.title(path, "generated", summaries.count_lines(text)), notice]
-    return replace(found, notice=" ".join(filter(None, [notice, found.notice])))
+        return Outline("generated", count_lines(text), notices=notices)
+    return replace(found, notices=[*notices, *found.notices])
 
 
-def outline(path: str, text: str, language: str | None = None) -> Outline:
-    """Raises OutlineError, or ImportError if tree-sitter or the grammar is not installed."""
-    lines = summaries.count_lines(text)
+def _outline(path: str, text: str, language: str | None) -> Outline:
+    lines = count_lines(text)
     if language == MARKDOWN or (not language and path.lower().endswith(_MARKDOWN_FILES)):
         if _has_more_than(_MOST_MARKDOWN_MARKS, _MARKDOWN_MARK, text):
             raise OutlineError("too large to parse; search it for its headings")
-        return Outline(MARKDOWN, lines, "", _headings(text, lines), [])
+        return Outline(MARKDOWN, lines, _headings(text, lines), sought="headings")
     names = [language] if language else candidates(path, text)
     if not names:
         known = ", ".join([*LANGUAGES, MARKDOWN])
         raise OutlineError(f"unknown language; name one with --language: {known}")
     if _has_more_than(_MOST_CODE_TOKENS, _CODE_TOKEN, text):
         notice = "[too large to parse: only lines that open an indented block are listed]"
-        return replace(by_indentation(text), notice=notice)
+        return replace(by_indentation(text), notices=[notice])
+    from cavefilter.outline.symbols import parse  # it needs the outline extra
+
     source = text.encode(errors="replace")
     # C's grammar takes `class A {}` for a function, so a `.h` file is C only if that fits better.
-    parsed = (_parsed(source, name, lines) for name in reversed(names))
+    parsed = (parse(source, name, lines) for name in reversed(names))
     best = min(parsed, key=lambda found: len(found.doubts))
-    return replace(best, language="c or cpp") if names == ["c", "cpp"] else best
+    return replace(best, kind="c or cpp") if names == ["c", "cpp"] else best
 
 
 def by_indentation(text: str) -> Outline:
@@ -124,7 +80,7 @@ def by_indentation(text: str) -> Outline:
     blocks = sorted(islice(_blocks(text), _MOST_BLOCKS + 1))
     if len(blocks) > _MOST_BLOCKS:
         raise OutlineError(f"more than {_MOST_BLOCKS:,} blocks")
-    return Outline(_BY_INDENTATION, summaries.count_lines(text), "", blocks, [])
+    return Outline("by indentation", count_lines(text), blocks, sought="blocks")
 
 
 def _has_more_than(most: int, pattern: re.Pattern[str], text: str) -> bool:
@@ -139,39 +95,6 @@ def _as_text(data: bytes) -> str:
     if "\0" in text[:1024]:
         raise OutlineError("not a text file")
     return text.replace("\r\n", "\n")
-
-
-def _parsed(source: bytes, name: str, lines: int) -> Outline:
-    import tree_sitter
-
-    language = LANGUAGES[name]
-    grammar = getattr(import_module(language.module), language.function)()
-    # Some grammars need the last line ended.
-    ended = source if source.endswith(b"\n") else source + b"\n"
-    root = tree_sitter.Parser(tree_sitter.Language(grammar)).parse(ended).root_node
-    try:
-        found = list(symbols.Walker(source, language).symbols(root))
-    except RecursionError:
-        raise OutlineError("nested too deeply") from None
-    return Outline(name, lines, _file_doc(root, name), found, _doubts(root))
-
-
-def _doubts(root: Node) -> list[int]:
-    lines, stack = set(), [root]
-    while stack:
-        node = stack.pop()
-        if node.is_error or node.is_missing:
-            lines.add(node.start_point[0] + 1)
-        elif node.has_error:
-            stack += node.children
-    return sorted(lines)
-
-
-def _file_doc(root: Node, name: str) -> str:
-    if name == "python":
-        return symbols.doc_from_docstring(root)
-    comments = (node for node in root.named_children if node.type in symbols.COMMENTS)
-    return symbols.doc_from_comments([c for c in comments if symbols.text_of(c).startswith("//!")])
 
 
 def _headings(text: str, lines: int) -> list[Symbol]:

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, replace
 
 
-def _words(*names: str) -> frozenset[str]:
+def word_set(*names: str) -> frozenset[str]:
     return frozenset(" ".join(names).split())
 
 
@@ -30,12 +30,12 @@ class Language:
 
 PYTHON = Language(
     "tree_sitter_python",
-    _words(".py .pyi .pyw"),
-    _words("function_definition class_definition assignment type_alias_statement"),
+    word_set(".py .pyi .pyw"),
+    word_set("function_definition class_definition assignment type_alias_statement"),
     members=frozenset(),
-    code=_words("block"),
-    wrappers=_words("decorated_definition expression_statement"),
-    transparent=_words(
+    code=word_set("block"),
+    wrappers=word_set("decorated_definition expression_statement"),
+    transparent=word_set(
         "block if_statement elif_clause else_clause try_statement except_clause finally_clause",
         "with_statement",
     ),
@@ -43,79 +43,79 @@ PYTHON = Language(
 
 JAVASCRIPT = Language(
     "tree_sitter_javascript",
-    _words(".js .jsx .mjs .cjs"),
-    _words(
+    word_set(".js .jsx .mjs .cjs"),
+    word_set(
         "function_declaration generator_function_declaration class_declaration method_definition",
         "field_definition lexical_declaration variable_declaration assignment_expression pair",
         "call_expression export_statement",
     ),
-    members=_words("class_body object"),
-    code=_words("statement_block"),
-    wrappers=_words("export_statement expression_statement"),
-    parts=_words("variable_declarator"),
+    members=word_set("class_body object"),
+    code=word_set("statement_block"),
+    wrappers=word_set("export_statement expression_statement"),
+    parts=word_set("variable_declarator"),
 )
 
 TYPESCRIPT = Language(
     "tree_sitter_typescript",
-    _words(".ts .mts .cts"),
+    word_set(".ts .mts .cts"),
     JAVASCRIPT.declarations
-    | _words(
+    | word_set(
         "abstract_class_declaration interface_declaration type_alias_declaration enum_declaration",
         "module internal_module ambient_declaration function_signature method_signature",
         "abstract_method_signature public_field_definition property_signature call_signature",
         "construct_signature index_signature enum_assignment property_identifier",
     ),
-    members=JAVASCRIPT.members | _words("interface_body object_type enum_body"),
+    members=JAVASCRIPT.members | word_set("interface_body object_type enum_body"),
     code=JAVASCRIPT.code,
-    wrappers=JAVASCRIPT.wrappers | _words("ambient_declaration"),
+    wrappers=JAVASCRIPT.wrappers | word_set("ambient_declaration"),
     parts=JAVASCRIPT.parts,
     function="language_typescript",
 )
 
 GO = Language(
     "tree_sitter_go",
-    _words(".go"),
-    _words(
+    word_set(".go"),
+    word_set(
         "package_clause function_declaration method_declaration type_declaration const_declaration",
         "var_declaration field_declaration method_elem type_elem",
     ),
-    members=_words("field_declaration_list interface_type"),
-    code=_words("block"),
-    wrappers=_words("struct_type"),
-    transparent=_words("var_spec_list"),
-    parts=_words("type_spec type_alias const_spec var_spec"),
+    members=word_set("field_declaration_list interface_type"),
+    code=word_set("block"),
+    wrappers=word_set("struct_type"),
+    transparent=word_set("var_spec_list"),
+    parts=word_set("type_spec type_alias const_spec var_spec"),
 )
 
 RUST = Language(
     "tree_sitter_rust",
-    _words(".rs"),
-    _words(
+    word_set(".rs"),
+    word_set(
         "function_item function_signature_item struct_item union_item enum_item enum_variant",
         "trait_item impl_item mod_item foreign_mod_item type_item associated_type const_item",
         "static_item macro_definition field_declaration",
     ),
-    members=_words("declaration_list field_declaration_list enum_variant_list"),
-    code=_words("block"),
+    members=word_set("declaration_list field_declaration_list enum_variant_list"),
+    code=word_set("block"),
 )
 
 JAVA = Language(
     "tree_sitter_java",
-    _words(".java"),
-    _words(
+    word_set(".java"),
+    word_set(
         "package_declaration module_declaration class_declaration interface_declaration",
         "enum_declaration record_declaration annotation_type_declaration method_declaration",
         "constructor_declaration compact_constructor_declaration field_declaration enum_constant",
         "constant_declaration annotation_type_element_declaration",
     ),
-    members=_words("class_body interface_body enum_body annotation_type_body"),
-    code=_words("block constructor_body module_body"),
-    transparent=_words("enum_body_declarations"),
+    members=word_set("class_body interface_body enum_body annotation_type_body"),
+    code=word_set("block constructor_body module_body"),
+    transparent=word_set("enum_body_declarations"),
 )
 
 CSHARP = Language(
     "tree_sitter_c_sharp",
-    _words(".cs .csx"),
-    _words(
+    word_set(".cs .csx"),
+    word_set(
         "namespace_declaration file_scoped_namespace_declaration class_declaration",
         "struct_declaration interface_declaration record_declaration enum_declaration",
         "enum_member_declaration delegate_declaration method_declaration constructor_declaration",
@@ -123,22 +123,22 @@ CSHARP = Language(
         "property_declaration indexer_declaration event_declaration event_field_declaration",
         "field_declaration local_function_statement",
     ),
-    members=_words("declaration_list enum_member_declaration_list"),
-    code=_words("block arrow_expression_clause"),
-    wrappers=_words("global_statement"),
-    transparent=_words("preproc_if preproc_elif preproc_else"),
+    members=word_set("declaration_list enum_member_declaration_list"),
+    code=word_set("block arrow_expression_clause"),
+    wrappers=word_set("global_statement"),
+    transparent=word_set("preproc_if preproc_elif preproc_else"),
 )
 
 C = Language(
     "tree_sitter_c",
-    _words(".c .h"),
-    _words(
+    word_set(".c .h"),
+    word_set(
         "function_definition declaration type_definition struct_specifier union_specifier",
         "enum_specifier enumerator field_declaration preproc_def preproc_function_def",
     ),
-    members=_words("field_declaration_list enumerator_list"),
-    code=_words("compound_statement"),
-    transparent=_words(
+    members=word_set("field_declaration_list enumerator_list"),
+    code=word_set("compound_statement"),
+    transparent=word_set(
         "preproc_if preproc_ifdef preproc_elif preproc_elifdef preproc_else",
         "linkage_specification declaration_list",
     ),
@@ -146,15 +146,15 @@ C = Language(
 
 CPP = Language(
     "tree_sitter_cpp",
-    _words(".h .cc .cpp .cxx .c++ .hh .hpp .hxx .h++ .ipp .tpp .inl"),
+    word_set(".h .cc .cpp .cxx .c++ .hh .hpp .hxx .h++ .ipp .tpp .inl"),
     C.declarations
-    | _words(
+    | word_set(
         "class_specifier namespace_definition alias_declaration concept_definition",
         "access_specifier friend_declaration",
     ),
-    members=C.members | _words("declaration_list"),
-    code=C.code | _words("try_statement"),
-    wrappers=_words("template_declaration friend_declaration"),
+    members=C.members | word_set("declaration_list"),
+    code=C.code | word_set("try_statement"),
+    wrappers=word_set("template_declaration friend_declaration"),
     transparent=C.transparent,
 )
 
@@ -162,7 +162,7 @@ LANGUAGES = {
     "python": PYTHON,
     "javascript": JAVASCRIPT,
     "typescript": TYPESCRIPT,
-    "tsx": replace(TYPESCRIPT, extensions=_words(".tsx"), function="language_tsx"),
+    "tsx": replace(TYPESCRIPT, extensions=word_set(".tsx"), function="language_tsx"),
     "go": GO,
     "rust": RUST,
     "java": JAVA,

@@ -10,12 +10,15 @@ import tomllib
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from cavefilter.outline import Outline, count_lines
+
 Pins = Iterator[tuple[str, str]]
 
 _CONFLICT = re.compile(r"^<{7} ", re.M)
 _LONGEST_LIST = 4_000  # characters
 # A reader takes up to 150 bytes for each line or value of a lock file.
 _MOST_VALUES = 800_000
+_SEARCH_IT = "[search the file for a package's name to see its entry]"
 _MINIFIABLE = (".js", ".mjs", ".cjs", ".css", ".map", ".json", ".svg")
 _LONG_LINE = re.compile(r"^.{1001,}", re.M)
 _LONG_SHARE = 0.9
@@ -30,51 +33,42 @@ _GENERATED = re.compile(
 )
 
 
-def count_lines(text: str) -> int:
-    return text.count("\n") + (not text.endswith("\n") and bool(text))
-
-
-def title(path: str, kind: str, lines: int) -> str:
-    return f"{path} ({kind}, {lines:,} line{'' if lines == 1 else 's'})"
-
-
-def summary(path: str, text: str) -> list[str] | None:
+def summary(path: str, text: str) -> Outline | None:
     """For a lock file or a minified one, whose outline would be of no use."""
+    name, lines = os.path.basename(path).lower(), count_lines(text)
+    if name in _READERS and sum(map(text.count, "\n,[{")) > _MOST_VALUES:
+        return Outline("lock file", lines, notices=[_SEARCH_IT])
     if pinned := packages(path, text):
         listed = ", ".join(pinned)
         count = f"{len(pinned):,} package version{'' if len(pinned) == 1 else 's'}"
-        return [
-            title(path, "lock file", count_lines(text)),
-            f"{count}: {listed}" if len(listed) <= _LONGEST_LIST else f"{count}, too many to list",
-            "[search the file for a package's name to see its entry]",
-        ]
-    if os.path.splitext(path)[1].lower() not in _MINIFIABLE:
-        return None
-    long = _LONG_LINE.findall(text)
-    lines = count_lines(text)
+        said = (
+            f"{count}: {listed}" if len(listed) <= _LONGEST_LIST else f"{count}, too many to list"
+        )
+        return Outline("lock file", lines, notices=[said, _SEARCH_IT])
+    long = _LONG_LINE.findall(text) if name.endswith(_MINIFIABLE) else []
     # One long literal, such as an embedded image, does not make the code around it minified.
     if sum(map(len, long)) <= _LONG_SHARE * len(text) or lines > 3 * len(long) + _HEADER_LINES:
         return None
-    return [
-        title(path, "minified", lines),
+    notices = [
         f"{len(text):,} characters, {max(map(len, long)):,} in the longest line. It begins:",
         " ".join(text[:200].split()) + "…",
         "[search it with grep -o, as a matching line may be very long]",
     ]
+    return Outline("minified", lines, notices=notices)
 
 
-def generated_notice(text: str) -> str:
-    """The comment in which a file says that it is generated, with its line, or ""."""
+def generated_notices(text: str) -> list[str]:
+    """The comment in which a file says that it is generated, with its line, if any."""
     for number, line in enumerate(text[:4_000].split("\n")[:_HEADER_LINES], 1):
         if _COMMENT.match(line) and _GENERATED.match(line):
-            return f"[line {number} says: {line.strip()[:200]}]"
-    return ""
+            return [f"[line {number} says: {line.strip()[:200]}]"]
+    return []
 
 
 def packages(path: str, text: str) -> list[str] | None:
     """Each distinct "name version". None unless this is a lock file, and one that we understand."""
     reader = _READERS.get(os.path.basename(path).lower())
-    if not reader or _CONFLICT.search(text) or sum(map(text.count, "\n,[{")) > _MOST_VALUES:
+    if not reader or _CONFLICT.search(text):
         return None
     try:
         return sorted({f"{name} {version}".strip() for name, version in reader(text)}) or None

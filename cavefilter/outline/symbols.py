@@ -1,18 +1,17 @@
-"""Walks a syntax tree for its declarations, each with its signature and first line of doc.
+"""Parses code with tree-sitter, and gives each declaration with its signature and doc.
 
 `def area(r):` on lines 3 to 4 gives `Symbol(3, 4, 0, "def area(r)", "")`.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from importlib import import_module
 
-from cavefilter.outline.languages import PYTHON, Language
+import tree_sitter
+from tree_sitter import Node
 
-if TYPE_CHECKING:  # tree-sitter is an optional extra
-    from tree_sitter import Node
+from cavefilter.outline import Outline, OutlineError, Symbol
+from cavefilter.outline.languages import LANGUAGES, PYTHON, Language, word_set
 
 # The fields that can lead from a declaration to its body.
 _TOWARDS_BODY = ("body", "value", "right", "type")
@@ -26,24 +25,15 @@ _FILE_NAMESPACE = "file_scoped_namespace_declaration"
 _SCOPES = ("describe", "suite", "context", "define")
 
 _CUT = "…"
-COMMENTS = frozenset({"comment", "line_comment", "block_comment", "documentation_comment"})
+_COMMENTS = frozenset({"comment", "line_comment", "block_comment", "documentation_comment"})
 
 _LONGEST_SIGNATURE = 600
 _LONGEST_DOC = 120
 _LONGEST_VALUE = 60
 # Nodes that hold data or code rather than types. Long ones are cut to their first words.
-_VALUES = frozenset(
-    {
-        "decorator",
-        "annotation",
-        "attribute_list",
-        "accessor_list",
-        "arrow_expression_clause",
-        "preproc_arg",
-        "macro_rule",
-        "field_initializer_list",
-        "constructor_initializer",
-    }
+_VALUES = word_set(
+    "decorator annotation attribute_list accessor_list arrow_expression_clause preproc_arg",
+    "macro_rule field_initializer_list constructor_initializer",
 )
 _VALUE_FIELDS = ("value", "right", "default_value")
 _TYPE_ALIASES = frozenset({"type_alias_declaration", "type_alias_statement"})
@@ -53,16 +43,23 @@ _XML_TAG = re.compile(r"</?(?:summary|remarks|para|p|c|code|inheritdoc) ?/?>")
 _DIRECTIVES = ("go:", "nolint", "eslint-", "prettier-", "biome-", "noqa", "type:", "NOLINT", "-*-")
 
 
-class Symbol(NamedTuple):
-    # Lines count from 1, and `last` is included.
-    first: int
-    last: int
-    depth: int
-    signature: str
-    doc: str
+def parse(source: bytes, name: str, lines: int) -> Outline:
+    """Raises OutlineError, or ImportError if the language's grammar is not installed."""
+    language = LANGUAGES[name]
+    grammar = getattr(import_module(language.module), language.function)()
+    # Some grammars need the last line ended.
+    ended = source if source.endswith(b"\n") else source + b"\n"
+    root = tree_sitter.Parser(tree_sitter.Language(grammar)).parse(ended).root_node
+    try:
+        found = list(_Walker(source, language).symbols(root))
+    except RecursionError:
+        raise OutlineError("nested too deeply") from None
+    return Outline(
+        name, lines, found, "declarations", doc=_file_doc(root, name), doubts=_doubts(root)
+    )
 
 
-class Walker:
+class _Walker:
     def __init__(self, source: bytes, language: Language) -> None:
         self._source = source
         self._language = language
@@ -79,7 +76,7 @@ class Walker:
 
     def _unwrapped(self, node: Node) -> Node:
         while node.type in self._language.wrappers:
-            inner = [child for child in node.named_children if child.type not in COMMENTS]
+            inner = [child for child in node.named_children if child.type not in _COMMENTS]
             if not inner:
                 break
             known = self._language.declarations | self._language.wrappers
@@ -117,8 +114,8 @@ class Walker:
         words = [self._whole(attribute) for attribute in siblings[first:index]]
         words.append(prefix + self._signature(node, core, body))
         is_python = self._language is PYTHON
-        doc = doc_from_docstring(body) if is_python and body else ""
-        doc = doc or doc_from_comments(_comments_for(siblings, first, index))
+        doc = _doc_from_docstring(body) if is_python and body else ""
+        doc = doc or _doc_from_comments(_comments_for(siblings, first, index))
         row = siblings[first].start_point[0]
         yield Symbol(row + 1, _last_row(node) + 1, depth, " ".join(words), doc)
         if body and (body.type in self._language.members or _is_scope(core)):
@@ -131,7 +128,7 @@ class Walker:
 
     def _signature(self, node: Node, core: Node, body: Node | None) -> str:
         if core.type == _FILE_NAMESPACE and (name := core.child_by_field_name("name")):
-            return f"namespace {text_of(name)}"
+            return f"namespace {_text_of(name)}"
         if body is None:
             return self._whole(node)
         if body.type in self._language.members and core.child_by_field_name("declarator"):
@@ -171,11 +168,11 @@ def _declares(core: Node, parent: Node) -> bool:
         return _is_method(core)
     if core.type == "assignment_expression":
         value = core.child_by_field_name("right")
-        is_export = text_of(core.children[0]).startswith(("module.exports", "exports."))
+        is_export = _text_of(core.children[0]).startswith(("module.exports", "exports."))
         return is_export or (value is not None and value.type in (*_FUNCTIONS, "class"))
     if core.type == "preproc_def" and core.child_by_field_name("value") is None:
         guard = parent.child_by_field_name("name")
-        return guard is None or text_of(guard) != text_of(core.named_children[0])
+        return guard is None or _text_of(guard) != _text_of(core.named_children[0])
     return True
 
 
@@ -199,7 +196,7 @@ def _is_scope(core: Node) -> bool:
         return core.type in _NAMESPACES
     if callee.type == "parenthesized_expression":
         return True
-    return any(word in _SCOPES for word in text_of(callee).partition("(")[0].split("."))
+    return any(word in _SCOPES for word in _text_of(callee).partition("(")[0].split("."))
 
 
 def _is_import(core: Node) -> bool:
@@ -210,7 +207,7 @@ def _is_import(core: Node) -> bool:
 
 def _is_main_guard(node: Node) -> bool:
     condition = node.child_by_field_name("condition")
-    return condition is not None and text_of(condition).startswith("__name__ ==")
+    return condition is not None and _text_of(condition).startswith("__name__ ==")
 
 
 def _comments_for(siblings: Sequence[Node], first: int, index: int) -> list[Node]:
@@ -220,18 +217,18 @@ def _comments_for(siblings: Sequence[Node], first: int, index: int) -> list[Node
         start -= 1
     row = _last_row(siblings[index])
     after = [n for n in siblings[index + 1 : index + 2] if n.start_point[0] == row]
-    return [node for node in (*siblings[start:first], *after) if node.type in COMMENTS]
+    return [node for node in (*siblings[start:first], *after) if node.type in _COMMENTS]
 
 
 def _touches_from_above(siblings: Sequence[Node], index: int) -> bool:
     node = siblings[index]
-    if node.type not in COMMENTS or _last_row(node) + 1 < siblings[index + 1].start_point[0]:
+    if node.type not in _COMMENTS or _last_row(node) + 1 < siblings[index + 1].start_point[0]:
         return False
     ends_a_line = index > 0 and _last_row(siblings[index - 1]) == node.start_point[0]
-    return not ends_a_line and not text_of(node).startswith(("#!", "//!"))
+    return not ends_a_line and not _text_of(node).startswith(("#!", "//!"))
 
 
-def text_of(node: Node) -> str:
+def _text_of(node: Node) -> str:
     return (node.text or b"").decode("utf-8", "replace")
 
 
@@ -262,7 +259,7 @@ def _omissions(
         low, high = node.start_byte, node.end_byte
         if high <= start or low >= end:
             continue
-        if node.type in COMMENTS:
+        if node.type in _COMMENTS:
             yield low, high, ""
         elif body is not None and node == body:
             yield low, high, f"{{{_CUT}}}"
@@ -281,8 +278,8 @@ def _omissions(
 def _abridged(node: Node) -> str:
     if node.type == "accessor_list":
         names = (child.child_by_field_name("name") for child in node.named_children)
-        return "{ " + "".join(f"{text_of(name)} {_CUT} " for name in names if name) + "}"
-    first, _, rest = text_of(node).strip().partition("\n")
+        return "{ " + "".join(f"{_text_of(name)} {_CUT} " for name in names if name) + "}"
+    first, _, rest = _text_of(node).strip().partition("\n")
     first = first.rstrip(" \t\r\\")
     return first[:_LONGEST_VALUE] + (_CUT if rest or len(first) > _LONGEST_VALUE else "")
 
@@ -304,9 +301,9 @@ def _shortened(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[:limit].rstrip() + _CUT
 
 
-def doc_from_comments(comments: list[Node]) -> str:
+def _doc_from_comments(comments: list[Node]) -> str:
     for comment in comments:
-        for line in text_of(comment).split("\n"):
+        for line in _text_of(comment).split("\n"):
             words = _COMMENT_MARKS.sub("", line.strip().removesuffix("*/"))
             words = _XML_TAG.sub("", _XML_REFERENCE.sub(r"\1", words)).strip()
             if any(map(str.isalnum, words)) and not words.startswith(_DIRECTIVES):
@@ -314,12 +311,30 @@ def doc_from_comments(comments: list[Node]) -> str:
     return ""
 
 
-def doc_from_docstring(body: Node) -> str:
-    first = next((child for child in body.named_children if child.type not in COMMENTS), None)
+def _doc_from_docstring(body: Node) -> str:
+    first = next((child for child in body.named_children if child.type not in _COMMENTS), None)
     if first and first.type == "expression_statement":
         first = first.named_child(0)
     if first is None or first.type != "string":
         return ""
-    content = "".join(text_of(c) for c in first.named_children if c.type == "string_content")
+    content = "".join(_text_of(c) for c in first.named_children if c.type == "string_content")
     lines = (line.strip() for line in content.split("\n"))
     return _shortened(next((line for line in lines if line not in ("", "\\")), ""), _LONGEST_DOC)
+
+
+def _doubts(root: Node) -> list[int]:
+    lines, stack = set(), [root]
+    while stack:
+        node = stack.pop()
+        if node.is_error or node.is_missing:
+            lines.add(node.start_point[0] + 1)
+        elif node.has_error:
+            stack += node.children
+    return sorted(lines)
+
+
+def _file_doc(root: Node, name: str) -> str:
+    if name == "python":
+        return _doc_from_docstring(root)
+    comments = (node for node in root.named_children if node.type in _COMMENTS)
+    return _doc_from_comments([c for c in comments if _text_of(c).startswith("//!")])

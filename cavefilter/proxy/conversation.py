@@ -76,7 +76,7 @@ class Conversation:
     def folder(self) -> str:
         """The working folder that the agent states, if it is on this machine, or else ours."""
         opening = (message.said for message in takewhile(lambda m: not m.by_model, self.messages))
-        for text in chain(texts_in(self.api.instructions(self.request)).values(), *opening):
+        for text in chain(texts_in(self.request.get(self.api.instructions_key)).values(), *opening):
             stated = self.dialect.FOLDER.search(text)
             if stated and os.path.isabs(stated[1]) and os.path.isdir(stated[1]):
                 return stated[1]

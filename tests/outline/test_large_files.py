@@ -2,8 +2,9 @@
 
 import pytest
 
+from cavefilter.outline import OutlineError
 from cavefilter.outline.brief import brief
-from cavefilter.outline.files import OutlineError, describe
+from cavefilter.outline.files import describe
 from tests.support.product import run
 
 ROWS = 125_000
@@ -12,21 +13,27 @@ ARRAY = f"const char data[] = {{\n{ROW * ROWS}}};\nint main(void)\n{{\n  return 
 ENTRIES = [f"1-{ROWS + 2} const char data[] = {{", f"{ROWS + 3}-{ROWS + 6} int main(void)"]
 
 
-@pytest.mark.linux("caps the address space")
-def test_an_array_of_8_mb_is_outlined_within_200_mb(tmp_path):
+def outline_within_200_mb(path, text):
     import resource
 
-    (tmp_path / "data.h").write_text(ARRAY, encoding="utf-8")
+    path.write_text(text, encoding="utf-8")
     cap = (200 << 20,) * 2
-    done = run(
-        "outline",
-        "data.h",
-        cwd=tmp_path,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, cap),
-    )
-    _, notice, *entries = done.stdout.decode().splitlines()
-    assert (done.returncode, done.stderr, entries) == (0, b"", ENTRIES)
-    assert "too large to parse" in notice
+    done = run("outline", path, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, cap))
+    assert (done.returncode, done.stderr) == (0, b"")
+    return done.stdout.decode().splitlines()
+
+
+@pytest.mark.linux("caps the address space")
+def test_an_array_of_8_mb_is_outlined(tmp_path):
+    _, notice, *entries = outline_within_200_mb(tmp_path / "data.h", ARRAY)
+    assert (entries, "too large to parse" in notice) == (ENTRIES, True)
+
+
+@pytest.mark.linux("caps the address space")
+@pytest.mark.parametrize(("name", "unit"), [("package-lock.json", "{},"), ("yarn.lock", "a\n")])
+def test_a_lock_file_of_millions_of_values_is_not_parsed(tmp_path, name, unit):
+    title, advice = outline_within_200_mb(tmp_path / name, f"[{unit * 3_200_000}0]")
+    assert ("(lock file, " in title, advice.startswith("[search")) == (True, True)
 
 
 def test_the_read_guard_gets_the_same_outline():

@@ -44,7 +44,7 @@ def test_markdown_sections(saved):
 @pytest.mark.parametrize(("name", "text"), LOCKS)
 def test_a_lock_file_is_summarised_unless_it_is_in_conflict(name, text):
     saved = text.replace("\n", "\r\n").encode()
-    assert describe(name, saved)[1] == "2 package versions: a 1.0, b 2.0"
+    assert describe(name, saved).layout(name)[1] == "2 package versions: a 1.0, b 2.0"
     assert brief(name, f"{text}\n<<<<<<< HEAD\n" * 50) is None
 
 
@@ -74,6 +74,7 @@ def test_a_brief_is_bounded_and_reaches_the_end(members):
 
 def test_a_brief_without_tree_sitter(monkeypatch):
     monkeypatch.setitem(sys.modules, "tree_sitter", None)
+    monkeypatch.delitem(sys.modules, "cavefilter.outline.symbols", raising=False)
     source = "def a(\n    b,\n) -> int:\n# note\n    return b + 1000000000\n\nc = 1\n" * 2
     assert brief("a.py", source) == "a.py (by indentation, 14 lines)\n1-5 def a(\n8-12 def a("
     assert "generated" in brief("a.py", "# @generated\n" + "a = 1\n" * 50)

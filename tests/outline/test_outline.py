@@ -284,5 +284,6 @@ def test_a_bad_file_is_named_and_the_others_are_outlined(tmp_path):
 @pytest.mark.parametrize("module", ["tree_sitter", "tree_sitter_go"])
 def test_a_missing_extra_says_what_to_install(module, monkeypatch):
     monkeypatch.setitem(sys.modules, module, None)
+    monkeypatch.delitem(sys.modules, "cavefilter.outline.symbols", raising=False)
     done = CliRunner().invoke(cli, ["outline", "-", "--language", "go"], input="package a")
     assert done.exit_code == 1 and "cavefilter[outline]" in done.stderr

@@ -95,7 +95,7 @@ class AppendOnly:
             error = {"type": "invalid_request_error", "message": "an earlier message has changed"}
             return handler.answer(400, {"type": "error", "error": error})
         self._earlier[opening] = messages
-        answer = message(self.reply(request), len(self._earlier[opening]))
+        answer = message(self.reply(request), len(messages)) | {"model": request["model"]}
         if not request.get("stream"):
             return handler.answer(200, answer)
         return handler.answer(200, events(answer), kind="text/event-stream")

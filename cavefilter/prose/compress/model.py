@@ -5,17 +5,14 @@ import os
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
+from typing import Any
 
 from cavefilter import assets
 from cavefilter.prose.compress import Refused, validate
 from cavefilter.prose.compress.masks import LINE_END, Document, Masked, mask, misplaced_stand_ins
-
-if TYPE_CHECKING:  # the SDK is an optional extra
-    import anthropic
 
 # Takes the instructions and the message, and returns the model's whole reply.
 Ask = Callable[[str, str], str]
@@ -110,12 +107,12 @@ def connect(model: str) -> tuple[Ask, str]:
 
 
 def _ask_api(model: str, instructions: str, message: str) -> str:
-    import anthropic
+    import anthropic  # an optional extra
 
     try:
         with anthropic.Anthropic(timeout=_TIMEOUT_SECONDS) as client:
             reply = client.messages.create(
-                model=_newest(client, model) if model in _LINES else model,
+                model=_newest(client.models.list(), model) if model in _LINES else model,
                 max_tokens=_MAX_TOKENS,
                 system=instructions,
                 messages=[{"role": "user", "content": message}],
@@ -129,11 +126,11 @@ def _ask_api(model: str, instructions: str, message: str) -> str:
     return "".join(block.text for block in reply.content if block.type == "text")
 
 
-def _newest(client: "anthropic.Anthropic", line: str) -> str:
-    for model in client.models.list():  # newest first
+def _newest(models: Iterable[Any], line: str) -> str:
+    for model in models:  # newest first
         # Older versions of the SDK, and gateways, do not give the line.
         if getattr(model, "line", None) == line or line in model.id.split("-"):
-            return model.id
+            return str(model.id)
     raise Refused(f"the Anthropic API lists no {line} model; name one with --model")
 
 

@@ -1,4 +1,4 @@
-"""All that the rest of the proxy knows of an API, and what the APIs' modules share."""
+"""`Api` is all that the rest of the proxy knows of a model API. Each module here defines one."""
 
 import hashlib
 import re
@@ -82,8 +82,9 @@ class Api(ABC):
     base_path = ""
     # A header that marks a subscriber's login, and the default upstream for such requests.
     login: tuple[str, str] | None = None
-    # The member of a request that holds the conversation.
+    # The members of a request that hold the conversation, and the system prompt.
     history_key: str
+    instructions_key: str
     # How the paths end of requests that hold a conversation, and of those that only count it.
     routes: tuple[str, ...]
     counting_route: str
@@ -94,9 +95,6 @@ class Api(ABC):
 
     @abstractmethod
     def message(self, source: str, value: object) -> Message: ...
-
-    @abstractmethod
-    def instructions(self, request: Json) -> object: ...
 
     @abstractmethod
     def offers(self, request: Json, messages: Sequence[Message]) -> list[Offer]:

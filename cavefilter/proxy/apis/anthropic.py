@@ -18,6 +18,7 @@ class Messages(Api):
     variable = "ANTHROPIC_BASE_URL"
     upstream = "https://api.anthropic.com"
     history_key = "messages"
+    instructions_key = "system"
     routes = ("/v1/messages",)
     counting_route = "/v1/messages/count_tokens"
     telling_event = re.compile(b'"usage"')
@@ -39,9 +40,6 @@ class Messages(Api):
                     running=block.get("status") == "running",
                 )
         return message
-
-    def instructions(self, request: Json) -> object:
-        return request.get("system")
 
     def offers(self, request: Json, messages: Sequence[Message]) -> list[Offer]:
         defined = {str(tool.get("name")): tool for _, tool in objects(request.get("tools"))}

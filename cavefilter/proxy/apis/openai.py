@@ -23,6 +23,7 @@ class Responses(Api):
     base_path = "/v1"
     login = ("ChatGPT-Account-ID", "https://chatgpt.com/backend-api/codex")
     history_key = "input"
+    instructions_key = "instructions"
     routes = ("/responses", "/responses/compact")
     counting_route = "/responses/input_tokens"
     socket_route = "/responses"
@@ -44,9 +45,6 @@ class Responses(Api):
             message.add_result(call_id, item.get("output"), ("output",), False, running)
         return message
 
-    def instructions(self, request: Json) -> object:
-        return request.get("instructions")
-
     def offers(self, request: Json, messages: Sequence[Message]) -> list[Offer]:
         items = (as_object(message.value) for message in messages)
         holders = [request, *(item for item in items if item.get("type") == "additional_tools")]
@@ -62,10 +60,8 @@ class Responses(Api):
             answer.messages = answer.messages or [i for _, i in objects(response.get("output"))]
             if usage := as_object(response.get("usage")):
                 details = as_object(usage.get("input_tokens_details"))
-                written, read = (
-                    _count(details, "cache_write_tokens"),
-                    _count(details, "cached_tokens"),
-                )
+                written = _count(details, "cache_write_tokens")
+                read = _count(details, "cached_tokens")
                 # This API's `input_tokens` includes both.
                 fresh = max(0, _count(usage, "input_tokens") - written - read)
                 counts = fresh, written, read, _count(usage, "output_tokens")
