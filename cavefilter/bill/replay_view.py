@@ -74,7 +74,7 @@ def _sources_of_saving(totals: Totals) -> Table:
     total = totals.total
     amounts = (total.saved, total.line_numbers, total.deferred_tools)
     rows = [_row(totals, *each) for each in zip(SAVINGS.values(), amounts, strict=True)]
-    columns = ("How", "Saved", "Of spend")
+    columns = ("How", "Saved", "Of bill")
     return Table("Where the saving comes from", columns, rows, "Saved", "saving")
 
 
@@ -94,7 +94,7 @@ def _spend(totals: Totals) -> Table:
     ]
     if cost := totals.search_dollars:
         rows.append(Row(("Web searches", "", dollars(cost), percent(cost, totals.spend)), cost))
-    return Table("What was billed", ("Kind", "Tokens", "Cost", "Of spend"), rows, measure="Cost")
+    return Table("What was billed", ("Kind", "Tokens", "Cost", "Of bill"), rows, measure="Cost")
 
 
 def _group(totals: Totals, group: str, limit: int) -> Table:
@@ -120,7 +120,7 @@ def _further(totals: Totals) -> Table:
     }
     rows = [_row(totals, k, each, short(each.tokens)) for k, each in amounts.items() if each.tokens]
     note = "Each is on top of the saving above, and they overlap."
-    columns = ("With", "Tokens", "Saved", "Of spend")
+    columns = ("With", "Tokens", "Saved", "Of bill")
     return Table("Further estimates", columns, rows, "Saved", "saving", note=note)
 
 

@@ -105,7 +105,7 @@ def drawback(tuner: Tuner, choice: Choice) -> str:
             "drops detail and takes a minute or two."
         )
     if tuner.configured.is_window_fixed:
-        words += f" The change works only once you remove {tuner.configured.window_origin}."
+        words += f" This holds only once you remove {tuner.configured.window_origin}."
     return words
 
 

@@ -12,7 +12,7 @@ class Configured(NamedTuple):
     window: int = 0
     # The key or variable that sets the window, and where: "autoCompactWindow in /a/settings.json".
     window_origin: str = ""
-    # Whether that wins over the key that `tune` would write.
+    # Whether that keeps the key that `tune` would write from having its effect.
     is_window_fixed: bool = False
     cache_seconds: int = 0
 

@@ -125,6 +125,9 @@ def test_what_the_default_window_saves_already_is_not_promised(log, tune, report
         ({"autoCompactEnabled": False}, {}, 1_000_000),
         ({}, {"DISABLE_AUTO_COMPACT": "1"}, 1_000_000),
         ({}, {"CLAUDE_CODE_DISABLE_1M_CONTEXT": "1"}, 200_000),
+        ({}, {"CLAUDE_AUTOCOMPACT_PCT_OVERRIDE": "20"}, 229_000),
+        ({}, {"CLAUDE_AUTOCOMPACT_PCT_OVERRIDE": "high"}, 400_000),
+        ({"autoCompactWindow": 300_000}, {"CLAUDE_AUTOCOMPACT_PCT_OVERRIDE": "50"}, 173_000),
     ],
 )
 def test_the_window_of_today_is_the_users_setting(

@@ -1,5 +1,6 @@
 """Each setting that `tune` writes has its effect on the real client's requests."""
 
+import functools
 import json
 import re
 
@@ -74,23 +75,37 @@ def test_the_short_cache_wins_over_a_default_of_an_hour(project, home, tmp_path)
     assert sent(FORCE_PROMPT_CACHING_5M="1") == {"5m"}
 
 
+def compactions_after(sizes, project, home, **env):
+    """Count the summaries that the client asks for after a context of each size."""
+    found = []
+    with session(project, home=home, args=LARGE_WINDOW, env=env) as talk:
+        for size in sizes:
+            talk.model.usage = lambda _, size=size: {"input_tokens": size, "output_tokens": 1}
+            talk.say("Go.")
+            talk.model.usage = lambda _: {"input_tokens": 100, "output_tokens": 1}
+            turn = talk.say("Go on.", [bash("git status")])
+            found.append(sum(map(asks_for_summary, turn.requests)))
+            assert "new.txt" in turn.results[0].text
+    return found
+
+
+@pytest.mark.parametrize(("percent", "is_tuned"), [("30", False), ("70", False), ("50", True)])
+def test_a_percentage_moves_the_compaction_as_tune_says(project, home, percent, is_tuned):
+    env = {"CLAUDE_AUTOCOMPACT_PCT_OVERRIDE": percent}
+    if is_tuned:
+        said = run("tune", "--apply", "cautious", cwd=project, env=env).stdout
+        assert b"Remove CLAUDE_AUTOCOMPACT_PCT_OVERRIDE from your environment" in said
+    baseline = json.loads(run("tune", "--json", cwd=project, env=env).stdout)["baseline"]
+    edge = baseline["window"] - tuning.WINDOW_MARGIN
+    assert compactions_after([edge - 2000, edge + 2000], project, home, **env) == [0, 1]
+
+
 @pytest.mark.parametrize(
     ("name", "window", "flags"),
     [("cautious", 300_000, ()), ("window-200k", 200_000, ("--project",))],
 )
 def test_the_window_brings_a_compaction_at_its_margin(project, home, name, window, flags):
-    def compactions(sizes, **env):
-        found = []
-        with session(project, home=home, args=LARGE_WINDOW, env=env) as talk:
-            for size in sizes:
-                talk.model.usage = lambda _, size=size: {"input_tokens": size, "output_tokens": 1}
-                talk.say("Go.")
-                talk.model.usage = lambda _: {"input_tokens": 100, "output_tokens": 1}
-                turn = talk.say("Go on.", [bash("git status")])
-                found.append(sum(map(asks_for_summary, turn.requests)))
-                assert "Untracked files: new.txt" in turn.results[0].text
-        return found
-
+    compactions = functools.partial(compactions_after, project=project, home=home)
     edge = window - tuning.WINDOW_MARGIN
     succeed(project, "init")
     succeed(project, "tune", "--apply", name, *flags)

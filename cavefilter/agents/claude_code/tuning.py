@@ -1,6 +1,7 @@
 """Claude Code's settings that lower the bill. The client tests check each against the client."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -18,6 +19,9 @@ _WINDOW, _LIFETIME, _ENABLED = "autoCompactWindow", "promptCacheTtl", "autoCompa
 _LIFETIMES = {"5m": SHORT_CACHE_SECONDS, "1h": LONG_CACHE_SECONDS}
 _WINDOW_VARIABLE = "CLAUDE_CODE_AUTO_COMPACT_WINDOW"
 _NEVER_COMPACT = ("DISABLE_AUTO_COMPACT", "DISABLE_COMPACT")
+# The client then compacts at this percentage of its window, less the room for a summary. Where no
+# window is set, it is a percentage of the largest, and the default does not apply.
+_PERCENT, _SUMMARY_ROOM = "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", 20_000
 _LIFETIME_VARIABLE, _SHORT_CACHE = "CLAUDE_CODE_PROMPT_CACHE_TTL", "FORCE_PROMPT_CACHING_5M"
 # The variables that win over a key.
 VARIABLES = {
@@ -49,12 +53,16 @@ def _window(sources: Sequence[Source]) -> Configured:
         found = Configured(tokens, origin, is_window_fixed=True)
     value, origin = _key(sources, _ENABLED)
     switches = [(value is False, origin), *(_variable(sources, name) for name in _NEVER_COMPACT)]
-    for is_off, origin in switches:
-        if is_off:
-            found = Configured(LARGEST_WINDOW, origin, is_window_fixed=True)
+    if off := [origin for is_off, origin in switches if is_off]:
+        found = Configured(LARGEST_WINDOW, off[-1], is_window_fixed=True)
     value, origin = _variable(sources, "CLAUDE_CODE_DISABLE_1M_CONTEXT")
     if value and not 0 < found.window <= _WINDOW_WITHOUT_1M:
         found = Configured(_WINDOW_WITHOUT_1M, origin)
+    value, origin = _variable(sources, _PERCENT)
+    if (percent := re.fullmatch(r"(100|[1-9][0-9]?(?:\.[0-9]+)?)%?", value)) and not off:
+        whole = found.window or LARGEST_WINDOW
+        window = int(float(percent[1]) / 100 * (whole - _SUMMARY_ROOM)) + WINDOW_MARGIN
+        found = Configured(min(window, whole), origin, is_window_fixed=True)
     return found
 
 
@@ -71,6 +79,8 @@ def overrides(path: str, settings: Sequence[Setting]) -> Iterator[str]:
         for variable in VARIABLES.get(key, ()):
             for place, _ in _places_that_set(sources, variable):
                 yield f"{variable} is set in {place}, and wins over {key}."
+        for place, value in _places_that_set(sources, _PERCENT) if key == _WINDOW else ():
+            yield f"Remove {_PERCENT} from {place}, or compactions come at {value}% of {key}."
         if key == _WINDOW and _key(sources, _ENABLED)[0] is False:
             yield f"{_ENABLED} is false, so {key} has no effect."
 
