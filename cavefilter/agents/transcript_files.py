@@ -34,7 +34,10 @@ _HUGE_LINE = 8_000_000
 _EMOJI_STARTS = bytes(range(0xF0, 0x100))
 _PROGRESS_BYTES = 1 << 20
 _FIRST_LINES = 20
-_USAGE_FIELD = re.compile(r'(?:input|prompt)_?[tT]oken(?:s|Count)" ?: ?[1-9]|"tokens" ?: ?{')
+# As in `"input_tokens": 9`, `"promptTokenCount": 9` and `"tokens": {`. A literal start is quick.
+_USAGE_FIELD = re.compile(
+    r'oken(?:(?<=(?:nput_t|inputT|ompt_t|romptT)oken)(?:s|Count)": ?[1-9]|(?<="token)s": ?{)'
+)
 _DECODER = json.JSONDecoder()
 
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from cavefilter.base import estimate
-from cavefilter.bill.conversation import FIXED, Conversation, Piece, Thread
-from cavefilter.bill.parts import TokenPrices
+from cavefilter.bill.conversation import FIXED, Conversation, Piece, Thread, TokenPrices
 from cavefilter.bill.sources import HABITS
 from cavefilter.model.transcript import FixtureKind
 

@@ -12,8 +12,15 @@ from typing import Any, NamedTuple
 
 from cavefilter import agents
 from cavefilter.bill.assembly import assemble
-from cavefilter.bill.conversation import FIXED, RESULTS, Conversation, Thread
-from cavefilter.bill.parts import Price, token_prices, tool_price
+from cavefilter.bill.conversation import (
+    FIXED,
+    RESULTS,
+    Conversation,
+    Price,
+    Thread,
+    token_prices,
+    tool_price,
+)
 from cavefilter.bill.player import Outcome, Player
 from cavefilter.bill.sources import Guesses, Sources
 from cavefilter.config import Config
@@ -284,7 +291,7 @@ class _PromptSavings:
         days: dict[str, tuple[int, float]] = {}
         for request in (request for request in thread.requests if request.counts):
             requests, price = days.get(day := day_of(request.replied), (0, 0.0))
-            days[day] = requests + 1, price + request.rates.billed_per_token * tool_price(request)
+            days[day] = requests + 1, price + tool_price(request)
         for index, (day, (requests, price)) in enumerate(days.items()):
             keys = {"day": day, "project": conversation.project, "agent": conversation.agent}
             for tally in self._totals.tallies(**keys):
@@ -297,11 +304,17 @@ class _PromptSavings:
 
     def _deferrable(self, thread: Thread, facts: Any) -> dict[str, int]:
         """The tools that the mod would have taken out of this thread's requests, with sizes."""
-        sizes: dict[str, int] = facts.DEFERRED_TOOLS
-        tools = (piece for piece in thread.pieces if piece.kind == "tool" and piece.name)
-        if loaded := {piece.name for piece in tools if not piece.is_deferred}:
-            has_search = "ToolSearch" in loaded
-            return {tool: size for tool, size in sizes.items() if has_search and tool in loaded}
+        is_loaded = {
+            p.name: not p.is_deferred for p in thread.pieces if p.kind == "tool" and p.name
+        }
+        shows_tools = any(is_loaded.values())
+        sizes = {
+            tool: size
+            for tool, size in facts.DEFERRED_TOOLS.items()
+            if is_loaded.get(tool, not shows_tools)
+        }
+        if shows_tools:
+            return sizes if "ToolSearch" in is_loaded else {}
         # Older transcripts do not show their tools. Subagents have fewer, and other models may
         # have no tool search, so those are left out.
         first = thread.requests[0]

@@ -2,12 +2,20 @@
 
 import bisect
 from array import array
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from cavefilter.bill.conversation import RESULTS, Conversation, Request, Thread
-from cavefilter.bill.parts import TokenPrices, detour_cost, tool_price
+from cavefilter import agents
+from cavefilter.bill.conversation import (
+    RESULTS,
+    Conversation,
+    Request,
+    Thread,
+    TokenPrices,
+    detour_cost,
+    tool_price,
+)
 from cavefilter.engine.repeats.contexts import session_key
 from cavefilter.report.figures import share
 from cavefilter.report.history import FILTER_KINDS, Entries, Entry
@@ -25,6 +33,8 @@ _PROMPT_ROWS = {"deferred-tools": DEFERRED_TOOLS, "line-numbers": LINE_NUMBERS}
 _TAKEN = 255
 # How long before its first request a conversation's opening text may have been injected.
 _START_SECONDS = 3600
+# Its time, the saving that it belongs to, the net tokens, and in how many requests.
+_PromptChange = tuple[float, str, int, int]
 
 
 class _Rows:
@@ -53,8 +63,8 @@ class Savings:
         self.problem = ""
         # By conversation, or by agent and project.
         self._rows: dict[str | tuple[str, str], _Rows] = defaultdict(_Rows)
-        # By conversation: the time, part, net tokens and requests of each change to its prompt.
-        self._prompts: dict[str, list[tuple[float, str, int, int]]] = defaultdict(list)
+        # By conversation.
+        self._prompts: dict[str, list[_PromptChange]] = defaultdict(list)
         for root in roots:
             try:
                 for entry in Entries(root):
@@ -87,12 +97,8 @@ class Savings:
     def add(self, conversation: Conversation, thread: Thread, prices: TokenPrices) -> None:
         own, project = session_key(conversation.id), conversation.project
         # Some agents give a subagent a session of its own.
-        for key in (
-            own,
-            session_key(thread.subagent),
-            (conversation.agent, project),
-            ("", project),
-        ):
+        keys = (own, session_key(thread.subagent), (conversation.agent, project), ("", project))
+        for key in keys:
             if rows := self._rows.get(key):
                 before = None
                 for request, price in zip(thread.requests, prices.history, strict=True):
@@ -101,38 +107,47 @@ class Savings:
                     before = request
         if changes := self._prompts.pop(own, None):
             self._price_prompts(changes, conversation)
+            if any(part == DEFERRED_TOOLS for _, part, _, _ in changes):
+                self.parts[DEFERRED_TOOLS] += sum(_deferred_in_subagents(conversation))
 
     def _take(self, rows: _Rows, before: Request | None, request: Request, price: float) -> None:
-        # Rows have whole seconds.
+        """Price the rows between two requests."""
+        # Older rows have whole seconds.
         start = int(before.replied if before else request.time - _START_SECONDS)
-        first = bisect.bisect_left(rows.times, start)
-        ran_tools = any(part.startswith(RESULTS) for part in request.added)
-        for at in range(first, bisect.bisect(rows.times, request.replied)):
-            if rows.kinds[at] == _TAKEN:
-                continue
+        first, end = (
+            bisect.bisect_left(rows.times, start),
+            bisect.bisect(rows.times, request.replied),
+        )
+        fetches = []
+        for at in (at for at in range(first, end) if rows.kinds[at] != _TAKEN):
             kind, tokens = _KINDS[rows.kinds[at]], rows.tokens[at]
             # A command that the user ran in a terminal saved nothing.
-            if ran_tools or kind == "injected":
+            if kind == "injected" or any(part.startswith(RESULTS) for part in request.added):
                 rows.kinds[at], part = _TAKEN, _PART_OF[kind]
                 self.tokens += tokens if part == FILTERS else 0
                 self.parts[part] += tokens * request.rates.billed_per_token * price
-                # Without us, a request that did nothing else would not have been made.
-                if kind in ("recall", "tool_search") and before and len(before.tools) == 1:
-                    self.parts[part] -= detour_cost(before, request)
+                fetches += [part] if kind in ("recall", "tool_search") else []
+        # Without us, a request that did nothing else would not have been made.
+        if before and len(fetches) >= len(before.tools) > 0:
+            self.parts[fetches[0]] -= detour_cost(before, request)
 
-    def _price_prompts(
-        self, changes: list[tuple[float, str, int, int]], conversation: Conversation
-    ) -> None:
-        """Each row is priced by the requests just before it, as many as it says that it covers."""
-        main = (thread for thread in conversation.threads if not thread.subagent)
-        covers = {
-            DEFERRED_TOOLS: [each for thread in main for each in thread.requests if each.counts],
-            LINE_NUMBERS: sorted(conversation.counted(), key=lambda request: request.time),
+    def _price_prompts(self, changes: list[_PromptChange], conversation: Conversation) -> None:
+        """Each row covers the requests since the row before, and says how many those are."""
+        main = (r for each in conversation.threads if not each.subagent for r in each.requests)
+        unpriced = {
+            DEFERRED_TOOLS: deque(request for request in main if request.counts),
+            LINE_NUMBERS: deque(sorted(conversation.counted(), key=lambda request: request.time)),
         }
-        for when, part, net, covered in changes:
-            end = bisect.bisect(covers[part], when + 1, key=lambda request: request.time)
-            for request in covers[part][max(0, end - covered) : end]:
-                self.parts[part] += net * request.rates.billed_per_token * tool_price(request)
+        earlier: dict[str, int] = {}
+        for when, part, net, covered in sorted(changes):
+            requests = unpriced[part]
+            while covered and requests and requests[0].time <= when + 1:
+                request, covered = requests.popleft(), covered - 1
+                rates, loaded = request.rates, max(0, earlier.get(part, net) - net)
+                # A tool that has just been loaded is written to the cache, not read from it.
+                writing = rates.billed_per_token * (rates.fresh(request.usage) - rates.cache_read)
+                self.parts[part] += net * tool_price(request) - loaded * writing
+                earlier[part] = net
 
     def as_json(self, spend: float) -> dict[str, Any]:
         return {
@@ -142,3 +157,15 @@ class Savings:
             "tokens": self.tokens,
             "unmatched_tokens": self.recorded_tokens - self.tokens,
         }
+
+
+def _deferred_in_subagents(conversation: Conversation) -> Iterator[float]:
+    """The history has only the main thread's tools. A subagent's transcript shows its own."""
+    facts = agents.part(conversation.agent, "prompt_savings")
+    for thread in (thread for thread in conversation.threads if thread.subagent and facts):
+        deferred = {each.name for each in thread.pieces if each.kind == "tool" and each.is_deferred}
+        deferred &= facts.DEFERRED_TOOLS.keys()
+        for request in thread.requests:
+            deferred.difference_update(request.tools)
+            net = sum(facts.DEFERRED_TOOLS[name] - facts.TOKENS_PER_NAME for name in deferred)
+            yield request.counts * net * tool_price(request)

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from cavefilter import agents
 from cavefilter.agents.transcript_files import files_by_agent
-from cavefilter.model.lever import Levers
 from cavefilter.model.prices import ASSUMED_INPUT, Basis, Metered, Rates
 from cavefilter.model.transcript import Habits, Reader, Reading, Transcript
 from cavefilter.report.figures import dollars, folder_label, plural
@@ -20,9 +19,6 @@ def _parts(name: str) -> dict[str, Any]:
 
 READERS: dict[str, Reader] = _parts("transcripts")
 HABITS: dict[str, Habits] = _parts("habits")
-# The one agent whose settings `tune` knows.
-TUNED_AGENT = agents.DEFAULT
-TUNED_LEVERS: Levers = agents.part(TUNED_AGENT, "levers")
 _PROBLEMS_SHOWN = 5
 
 

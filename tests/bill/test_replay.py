@@ -199,12 +199,22 @@ def test_a_conversation_with_the_mod_saves_nothing_again(log, replay, sign):
         tools = [{"name": "Read", "schema": {"description": facts.READ_SENTENCE}}]
         log.attach("prompt_snapshot", systemPrompt=[], tools=tools)
     else:
-        log.attach("deferred_tools_delta", addedNames=["Workflow"], addedLines=["Workflow"])
+        tools = {"type": "deferred_tools_delta", "addedNames": ["Workflow"], "addedLines": [""]}
+        log.line("attachment", attachment=tools, textRewritten={"askedOf": ["cavefilter@8c22"]})
     log.bash("pytest -v", PYTEST)
     log.read()
     log.request()
     figures = replay()
     assert (figures["saved"]["dollars"], figures["already_compacted"]) == (0, 2)
+
+
+def test_a_tool_that_the_client_defers_by_itself_is_no_sign_of_the_mod(log, replay):
+    log.attach("deferred_tools_delta", addedNames=["Workflow"], addedLines=["Workflow"])
+    log.bash("pytest -v", PYTEST)
+    figures = replay()
+    others = [size for tool, size in facts.DEFERRED_TOOLS.items() if tool != "Workflow"]
+    assert _deferred(figures)["tokens"] == sum(size - facts.TOKENS_PER_NAME for size in others)
+    assert saved(figures) > 250
 
 
 def test_largest_outputs_are_located_without_their_arguments(log, replay, report):

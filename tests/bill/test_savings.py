@@ -12,7 +12,7 @@ UNIT = 3e-6 * 1.2
 
 
 def note(log, kind, name, conversation="one", **numbers):
-    row = {"kind": kind, "name": name, "time": int(log.time), "project": "/src/app", "door": "mod"}
+    row = {"kind": kind, "name": name, "time": log.time, "project": "/src/app", "door": "mod"}
     History(places.data_dir()).add(row | {"conversation": session_key(conversation), **numbers})
 
 
@@ -33,9 +33,22 @@ def test_the_three_savings_are_priced_apart(log, bill):
     assert (saved["tokens"], saved["unmatched_tokens"]) == (300, 0)
 
 
-def test_a_tool_search_costs_its_request_and_its_text(log, bill):
-    log.call("ToolSearch", {}, "word " * 600)
-    note(log, "tool_search", "deferred-tools", after=50, context=51_000)
+def test_a_quick_next_turn_does_not_shift_the_requests_that_a_row_covers(log, bill):
+    log.request(read=0, write=51_000)
+    note(log, "prompt", "deferred-tools", before=1000, after=0, requests=1)
+    log.time -= 0.5
+    log.request(read=51_000)
+    assert bill()["saved"]["deferred_tools"] == pytest.approx(1000 * 1.25 * UNIT)
+
+
+@pytest.mark.parametrize("searches", [1, 2])
+def test_a_tool_search_costs_its_request_and_its_text(log, bill, searches):
+    keys = [str(number) for number in range(searches)]
+    log.request(*({"type": "tool_use", "id": key, "name": "ToolSearch"} for key in keys))
+    for key in keys:
+        result = {"type": "tool_result", "tool_use_id": key, "content": "word " * 300}
+        log.line("user", message={"content": [result]})
+        note(log, "tool_search", "deferred-tools", after=50 // searches, context=51_000)
     log.request(read=51_000)
     cost = 51_000 * 0.3e-6 + 100 * 15e-6 + 50 * 1.25 * UNIT
     assert bill()["saved"]["deferred_tools"] == pytest.approx(-cost, abs=1e-6)

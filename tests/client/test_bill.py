@@ -117,30 +117,44 @@ def _texts(value):
         yield value
 
 
-def by_tokens(request):
-    """As the API bills it, a deferred tool's definition is not in the prompt."""
-    tools = [tool for tool in request.get("tools", ()) if not tool.get("defer_loading")]
-    text = "\n".join([json.dumps(tools), *_texts([request["system"], request["messages"]])])
-    billed = Prices(Config().values).of(Metered(request["model"], Usage())).billed_per_token
-    return {"input_tokens": round(estimate.tokens(text) * billed), "output_tokens": 1}
+class CachingMeter:
+    """Bills as the API does. A deferred tool is not in the prompt until it has been loaded."""
+
+    def __init__(self):
+        self._cached = {}
+
+    def __call__(self, request):
+        texts = [*_texts(request["system"]), *_texts(request["messages"])]
+        tools = [t for t in request["tools"] if not t.get("defer_loading") or t["name"] in texts]
+        rates = Prices(Config().values).of(Metered(request["model"], Usage()))
+        text = "\n".join([json.dumps(tools, ensure_ascii=False), *texts])
+        size = round(estimate.tokens(text) * rates.billed_per_token)
+        thread = "SUBTASK" in json.dumps(request["messages"][0])
+        read, self._cached[thread] = min(size, self._cached.get(thread, 0)), size
+        usage = {"cache_read_input_tokens": read, "cache_creation_input_tokens": size - read}
+        return usage | {"output_tokens": 30}
 
 
-def test_both_reports_tell_what_the_mod_really_takes_off_the_bill(tmp_path, home):
+@pytest.mark.parametrize("uses_rare_tool", [False, True])
+def test_both_reports_tell_what_the_mod_really_takes_off_the_bill(tmp_path, home, uses_rare_tool):
     (tmp_path / "a.py").write_text("".join(f"value_{n} = compute({n})\n" for n in range(900)))
     passes = "".join(f"tests/test_a.py::test_{n} PASSED [ 50%]\n" for n in range(200))
     (tmp_path / "pytest").write_text(f"#!/bin/sh\ncat <<END\n{passes}END\nexit 1\n")
     (tmp_path / "pytest").chmod(0o755)
-    calls = [Call("Read", {"file_path": str(tmp_path / "a.py")}), bash("./pytest -v"), bash("true")]
+    read = Call("Read", {"file_path": str(tmp_path / "a.py")})
+    task = {"description": "d", "prompt": "SUBTASK", "run_in_background": False}
+    work = [read, bash("./pytest -v"), Call("Agent", task, [read, bash("true")])]
 
-    def reports():
+    def reports(*loading):
         shutil.rmtree(home / ".claude" / "projects", ignore_errors=True)
-        with session(tmp_path, home=home, usage=by_tokens, approve=True) as talk:
-            talk.say("Go.", calls)
+        with session(tmp_path, home=home, usage=CachingMeter(), approve=True) as talk:
+            talk.say("Go.", work)
+            talk.say("Go on.", [*loading, Call("ListAgents", {})] if uses_rare_tool else [read])
         return bill(), json.loads(run("replay", "--json").stdout)
 
     without, foreseen = reports()
     assert run("init").returncode == 0
-    with_mod, replayed = reports()
+    with_mod, replayed = reports(Call("ToolSearch", {"query": "select:ListAgents"}))
     real = without["dollars"] - with_mod["dollars"]
     for saved in (foreseen["saved"], with_mod["saved"]):
         assert saved["dollars"] == pytest.approx(real, rel=0.05)

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from cavefilter.agents.claude_code.home import claude_dir
-from cavefilter.agents.claude_code.prompt_savings import DEFERRED_TOOLS, READ_SENTENCE
+from cavefilter.agents.claude_code.prompt_savings import READ_SENTENCE
 from cavefilter.agents.transcript_files import (
     Events,
     Json,
@@ -259,7 +259,7 @@ def _attachment(row: Json) -> Sequence[Event]:
     if _is_our_edit(attachment):
         return [Handled(string(attachment["toolUseID"]))]
     if fixtures := _fixtures(attachment):
-        return [*fixtures, *([Handled("")] if _shows_our_mod(fixtures) else ())]
+        return [*fixtures, *([Handled("")] if _shows_our_mod(row, fixtures) else ())]
     # Only newer clients keep the words that the model was shown.
     shown = [piece.get("content") for piece in row.get("rendered") or [attachment]]
     text = "".join(piece for piece in shown if isinstance(piece, str))
@@ -300,13 +300,11 @@ def _fixtures(attachment: Json) -> list[Fixture]:
     return found
 
 
-def _shows_our_mod(found: list[Fixture]) -> bool:
-    """Whether these have the mod's sentence on line numbers, or the tools that it defers."""
-    return any(
-        each.name in DEFERRED_TOOLS if each.is_deferred else READ_SENTENCE in each.text
-        for each in found
-        if each.kind == "tool"
-    )
+def _shows_our_mod(row: Json, fixtures: list[Fixture]) -> bool:
+    """Whether the mod has added to this list of deferred tools, or to Read's description."""
+    if row["attachment"]["type"] == "deferred_tools_delta":
+        return "cavefilter@" in str(row.get("textRewritten"))
+    return any(each.name == "Read" and READ_SENTENCE in each.text for each in fixtures)
 
 
 def _named_fixtures(attachment: Json) -> Iterator[Fixture]:
