@@ -49,6 +49,12 @@ class _Rows:
         self.tokens.insert(at, tokens)
         self.kinds.insert(at, _KINDS.index(kind))
 
+    def between(self, start: float, end: float) -> Iterator[int]:
+        """The indexes of those that are not taken yet. Older rows have only whole seconds."""
+        for at in range(bisect.bisect_left(self.times, int(start)), bisect.bisect(self.times, end)):
+            if self.kinds[at] != _TAKEN and not int(start) < self.times[at] < start:
+                yield at
+
 
 class Savings:
     """Gives each row of the history to the next request of its conversation.
@@ -112,14 +118,9 @@ class Savings:
 
     def _take(self, rows: _Rows, before: Request | None, request: Request, price: float) -> None:
         """Price the rows between two requests."""
-        # Older rows have whole seconds.
-        start = int(before.replied if before else request.time - _START_SECONDS)
-        first, end = (
-            bisect.bisect_left(rows.times, start),
-            bisect.bisect(rows.times, request.replied),
-        )
+        start = before.replied if before else request.time - _START_SECONDS
         fetches = []
-        for at in (at for at in range(first, end) if rows.kinds[at] != _TAKEN):
+        for at in rows.between(start, request.replied):
             kind, tokens = _KINDS[rows.kinds[at]], rows.tokens[at]
             # A command that the user ran in a terminal saved nothing.
             if kind == "injected" or any(part.startswith(RESULTS) for part in request.added):
