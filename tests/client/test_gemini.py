@@ -165,4 +165,4 @@ def test_under_the_write_rules_of_the_macos_sandbox(project, home):
     short, recalled = (result.text for result in run.results)
     assert recalled.count("compute(") == shop.original_of(short).count("compute(") == 450
     assert "grep" in shop.cavefilter("gain", "--json", cwd=project)
-    assert "gemini-3-pro" in shop.cavefilter("bill", "--json", cwd=project)
+    assert '"requests": 3,' in shop.cavefilter("bill", "--json", cwd=project)
