@@ -3,7 +3,6 @@
 import os
 import stat
 import sys
-from itertools import pairwise
 
 from cavefilter.base.files import decode, read_bytes
 
@@ -56,12 +55,22 @@ def agent_arguments() -> list[str] | None:
     return []
 
 
-def flag_values(*flags: str) -> list[str]:
-    """What these flags were given, as `FLAG VALUE`, `FLAG=VALUE` or `-fVALUE`."""
-    given = agent_arguments() or []
-    found = [value for flag, value in pairwise(given) if flag in flags]
-    found += [word[2:] for word in given if word[:2] in flags and word[2:3] not in ("", "=")]
-    return found + [word.partition("=")[2] for word in given if word.partition("=")[0] in flags]
+def agent_flags() -> dict[str, list[str]]:
+    """Each flag with the words up to the next: `--a=1 2 -b3` gives `{--a: [1, 2], -b: [3]}`."""
+    flags: dict[str, list[str]] = {}
+    values: list[str] = []
+    for word in agent_arguments() or ():
+        if word.startswith("-"):
+            name, _, word = word.partition("=") if word[1:2] == "-" else (word[:2], "", word[2:])
+            values = flags.setdefault(name, [])
+        if word:
+            values.append(word.removeprefix("="))
+    return flags
+
+
+def flag_values(*names: str) -> list[str]:
+    flags = agent_flags()
+    return [value for name in names for value in flags.get(name, ())]
 
 
 def _only_started_us(arguments: list[str]) -> bool:

@@ -25,6 +25,14 @@ def test_arguments_that_cannot_be_read_are_unknown_rather_than_none(monkeypatch)
     assert process.agent_arguments() is None
 
 
+def test_flags_in_each_spelling(monkeypatch):
+    words = ["codex", "exec", "-c", "a=1", "-cb=2", "-c=c=3", "--config=d=4", "e f", "--yolo"]
+    monkeypatch.setattr(process, "agent_arguments", lambda: words)
+
+    assert process.flag_values("-c", "--config") == ["a=1", "b=2", "c=3", "d=4", "e f"]
+    assert process.agent_flags()["--yolo"] == []
+
+
 def test_the_macos_layout_of_arguments():
     data = (3).to_bytes(4, sys.byteorder) + b"/bin/claude\0\0\0claude\0a b\0\0KEY=secret\0"
 

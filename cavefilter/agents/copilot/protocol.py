@@ -1,11 +1,14 @@
-"""Copilot's hook events and replies. Its hooks run in a chain, each given the last one's result."""
+"""Copilot's hook events and replies. Its hooks run in a chain, each given the last one's result.
+
+Only the start of a summary has a hook. Its end, and every other loss, is in the session's log.
+"""
 
 import os
 
-from cavefilter.agents import foreign_hooks
-from cavefilter.agents.copilot import masking, session_log, settings, tools
-from cavefilter.base.fastjson import Json
-from cavefilter.base.files import remove
+from cavefilter.agents import foreign_hooks, process
+from cavefilter.agents.copilot import masking, settings, tools
+from cavefilter.base import fastjson, files, places
+from cavefilter.base.fastjson import Json, at
 from cavefilter.model import agent
 from cavefilter.model.agent import Event, Reply
 from cavefilter.model.other_hook import OtherHook
@@ -20,6 +23,14 @@ EVENTS = {
     "userPromptSubmitted": ("prompt", agent.PROMPT),
 }
 _TAKE_A_NOTE = (agent.START, agent.PROMPT, agent.SUBAGENT_START)
+# Quotes are escaped inside an event's text, so no output can pass for one of these.
+_LOSSES = (
+    b'\n{"type":"session.compaction_complete"',
+    b'\n{"type":"session.truncation"',
+    b'\n{"type":"session.context_cleared"',
+)
+# Far more than is written between two calls.
+_TAIL_BYTES = 2 << 20
 
 
 def parse(payload: Json) -> Event | None:
@@ -64,32 +75,56 @@ class _Event(Event):
             result = self.payload["toolResult"]
             self.output = tools.output_of(self.tool, result["textResultForLlm"], self.cwd)
             self.output.is_replaceable = result.get("resultType") == "success"
-            words = settings.launch_words()
-            self.is_planning = settings.is_recall_refused(words)
+            flags = process.agent_flags()
+            self.is_planning = settings.is_recall_refused(flags)
             # A hook is not given these variables, so their values cannot be masked.
-            self.is_ephemeral = "--secret-env-vars" in words
-        if self.subagent:  # its losses are not told apart
-            return
+            self.is_ephemeral = "--secret-env-vars" in flags
+        if not self.subagent:  # its losses are not told apart
+            self._follow_losses()
+
+    def _follow_losses(self) -> None:
+        """Calls go on while a summary is written, and it may yet take the place of their results.
+
+        So its start leaves a note, and nothing is folded until the log shows a later loss.
+        """
+        name = f"summary-1-{files.digest(files.encode(self.session))}"
+        note, loss = os.path.join(places.data_dir(), "sessions", name), _latest_loss(self.session)
+        begun = files.encode(f"after {loss}")
         if self.kind == agent.AFTER_COMPACTION:
-            session_log.note_summary_begun(self.session)
+            try:
+                files.write_atomically(note, begun)
+            except OSError:  # with no store, nothing is remembered either
+                pass
         elif self.kind == agent.START:
-            session_log.note_no_summary(self.session)
-        elif self.kind == agent.AFTER_TOOL:
-            loss = session_log.latest_loss(self.session)
-            self.turn = loss or ""
-            self.may_fold = loss is not None and not session_log.is_summarising(self.session, loss)
+            files.remove(note)
+        elif self.kind == agent.AFTER_TOOL and loss is not None:
+            self.turn, self.may_fold = loss, files.read_bytes(note) != begun
+            if self.may_fold:
+                files.remove(note)
 
     def __exit__(self, *exception: object) -> None:
         if self.output.saved:
-            remove(self.output.saved)
+            files.remove(self.output.saved)
 
     def transcript(self) -> str:
         """The session's folder, since its log is first written a moment later."""
         return os.path.dirname(settings.transcript(self.session))
 
     def shown_result(self, call_id: str) -> str | None:
-        text = session_log.shown_result(self.session, call_id.partition("-")[0])
-        return text and tools.split_status(tools.tool_of("bash", {}), text)[0]
+        """A hook is told no call's id, so the log is searched by the hook's timestamp."""
+        timestamp, asked = call_id.partition("-")[0], None
+        results: dict[str, str] = {}
+        for line in files.lines_from_end(settings.transcript(self.session), _TAIL_BYTES):
+            event = fastjson.loads_or_none(files.decode(line))
+            kind, data = at(event, "type"), at(event, "data")
+            if kind == "tool.execution_complete":
+                results[at(data, "toolCallId")] = at(data, "result", "content")
+            elif kind == "hook.start" and str(at(data, "input", "timestamp")) == timestamp:
+                asked = at(data, "input", "toolArgs")
+            elif kind == "tool.execution_start" and asked and at(data, "arguments") == asked:
+                text = results.get(at(data, "toolCallId"))
+                return text and tools.split_status(tools.tool_of("bash", {}), text)[0]
+        return None
 
     def render(self, reply: Reply) -> list[Json] | None:
         lines: list[Json] = []
@@ -107,6 +142,21 @@ class _Event(Event):
     def other_hooks(self, *commands: str) -> list[OtherHook]:
         hooks = settings.hooks_on_call(self.tool.name, self.cwd, self.session)
         return hooks + foreign_hooks.behind_unread_flags("Copilot")
+
+
+def _latest_loss(session: str) -> str | None:
+    """Names the latest loss, if it was lately. None if the log cannot be read."""
+    path = settings.transcript(session)
+    try:
+        with open(path, "rb") as file:
+            start = file.seek(max(os.path.getsize(path) - _TAIL_BYTES, 0))
+            tail = file.read()
+    except FileNotFoundError:  # it is first written a moment after the session starts
+        return "" if os.path.isdir(os.path.dirname(path)) else None
+    except (OSError, ValueError):
+        return None
+    offset = max(map(tail.rfind, _LOSSES))
+    return str(start + offset) if offset >= 0 else ""
 
 
 def _masked(arguments: Json) -> Json:

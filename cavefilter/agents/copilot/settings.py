@@ -5,7 +5,6 @@ runs earlier may have masked what Copilot's saved file still holds.
 """
 
 import os
-from itertools import pairwise
 
 from cavefilter.agents import foreign_hooks, process
 from cavefilter.agents.settings_files import (
@@ -55,31 +54,20 @@ def transcript(session: str) -> str:
     return os.path.join(home(), "session-state", session, "events.jsonl")
 
 
-def launch_words() -> list[str]:
-    """Copilot's arguments, with `--flag=value` as two."""
-    words = process.agent_arguments() or ()
-    return [part for word in words for part in (word.split("=", 1) if word[:2] == "--" else [word])]
-
-
-def is_recall_refused(words: list[str]) -> bool:
+def is_recall_refused(flags: dict[str, list[str]]) -> bool:
     """By a rule, or because nobody is there to be asked. We never approve it ourselves."""
-    if _names_us("--deny-tool", words):
+    if _covers_us(flags.get("--deny-tool", [])):
         return True
     is_all_allowed = os.environ.get("COPILOT_ALLOW_ALL", "").lower() in ("1", "true", "yes", "on")
-    if is_all_allowed or any(word in _ALLOWING_ALL for word in words):
+    if is_all_allowed or flags.keys() & _ALLOWING_ALL:
         return False
-    return any(word in _UNATTENDED for word in words) and not _names_us("--allow-tool", words)
+    return bool(flags.keys() & _UNATTENDED) and not _covers_us(flags.get("--allow-tool", []))
 
 
-def _names_us(flag: str, words: list[str]) -> bool:
-    """A flag takes every word up to the next flag. A rule cannot name our subcommand."""
-    is_open = False
-    for before, word in pairwise(words):
-        is_open = before == flag or (is_open and not before.startswith("-"))
-        rules = (rule.strip().removesuffix(")").removesuffix(":*") for rule in word.split(","))
-        if is_open and any(rule == "shell" or rule.endswith("cavefilter") for rule in rules):
-            return True
-    return False
+def _covers_us(values: list[str]) -> bool:
+    """`shell` and `shell(cavefilter:*)` do. A rule cannot name our subcommand."""
+    rules = (rule.strip().removesuffix(")") for rule in ",".join(values).split(","))
+    return any(rule == "shell" or rule.removesuffix(":*").endswith("cavefilter") for rule in rules)
 
 
 def hooks_on_call(tool: str, cwd: str, session: str) -> list[OtherHook]:

@@ -21,4 +21,4 @@ from cavefilter.agents.copilot import settings
 def test_recall_is_refused_by_a_rule_or_for_want_of_an_answer(monkeypatch, flags, is_refused):
     monkeypatch.setattr(process, "agent_arguments", lambda: shlex.split(f"copilot {flags}"))
 
-    assert settings.is_recall_refused(settings.launch_words()) == is_refused
+    assert settings.is_recall_refused(process.agent_flags()) == is_refused
