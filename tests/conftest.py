@@ -29,8 +29,13 @@ _SYSTEMS = {
     "linux": sys.platform == "linux",
     "windows": os.name == "nt",
 }
+collect_ignore = [] if os.name == "posix" else ["client"]
 # Where .ci/programs puts PowerShell if it is not on PATH.
 _OWN_PWSH = Path(__file__).parents[1] / ".client" / "pwsh" / "bin"
+
+
+def pytest_report_header():
+    return ["tests/client is left out: a POSIX shell drives the clients"] if collect_ignore else []
 
 
 def pytest_addoption(parser):
@@ -49,12 +54,6 @@ def pytest_collection_modifyitems(config, items):
         unasked = [item for item in items if item.get_closest_marker("agents")]
         items[:] = [item for item in items if not item.get_closest_marker("agents")]
         config.hook.pytest_deselected(items=unasked)
-
-
-def pytest_collectstart(collector):
-    """Skips tests/client on Windows without importing it."""
-    if os.name != "posix" and collector.path == Path(__file__).parent / "client":
-        collector.collect = lambda: pytest.skip("posix only: a POSIX shell drives the clients")
 
 
 def pytest_runtest_setup(item):
