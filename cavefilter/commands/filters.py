@@ -11,7 +11,6 @@ from cavefilter import config
 from cavefilter.base import places, toml_file
 from cavefilter.base.escaping import printable
 from cavefilter.config import parsed, trust
-from cavefilter.config import project as project_config
 from cavefilter.engine.filtering import guard
 from cavefilter.engine.filtering.cleaning import clean_lines
 from cavefilter.engine.user import user_filters
@@ -146,10 +145,10 @@ def _settings_in(path: str) -> _Offer | None:
     if not (file := toml_file.read(path)):
         return None
     values, problems = parsed(file)
-    wishes = project_config.needing_trust(values or {})
+    wishes = trust.needing_trust(values or {})
     lines = [f"sets {key} to {value!r}" for key, value in wishes.items()]
     count = counted(len(wishes), "setting")
-    return _Offer(path, project_config.meaning(wishes), count, lines, problems)
+    return _Offer(path, trust.meaning(wishes), count, lines, problems)
 
 
 def markdown_table() -> str:

@@ -88,6 +88,15 @@ class Output:
     def fits(self, lines: Sequence[str]) -> bool:
         return sum(map(len, lines)) + len(lines) <= self.max_size
 
+    def size_with(self, spans: Sequence[Span]) -> int:
+        """Its size in bytes, once these spans have replaced their lines."""
+        replaced = sum(size_of(self.lines[span.start : span.end]) for span in spans)
+        return size_of(self.lines) - replaced + sum(size_of(span.lines) for span in spans)
+
+    def overflows(self, spans: Sequence[Span]) -> bool:
+        """Whether the agent would truncate it even with these spans."""
+        return self.room is not None and self.size_with(spans) > self.room
+
     def ran(self, *words: str) -> list[Argv]:
         """The commands that start with `words`."""
         return [argv for argv in self.commands if argv[: len(words)] == words]
@@ -287,11 +296,10 @@ class Filter:
         if not output.max_size < size < output.max_size * _FAR_OVER_BUDGET:
             return spans
         whole = self._run(output.part(output.lines, NO_BUDGET))
-        saving = _saving(spans, output) - _saving(whole, output)
-        left = size - _saving(whole, output)
+        saving = output.size_with(whole) - output.size_with(spans)
         # Lines that are no business of this filter do not make its cut seem smaller.
         own = saving + sum(size_of(span.lines) for span in spans)
-        return spans if is_worth_cutting(saving, own) or left > (output.room or left) else whole
+        return spans if is_worth_cutting(saving, own) or output.overflows(whole) else whole
 
     def _run(self, output: Output) -> list[Span]:
         if self.parser:
@@ -306,10 +314,6 @@ def _load(parser: str) -> Callable[..., list[Span]]:
     code = __import__(f"cavefilter.filters.{module}", fromlist=["__name__"])
     function: Callable[..., list[Span]] = getattr(code, name or "compact")
     return function
-
-
-def _saving(spans: list[Span], output: Output) -> int:
-    return sum(size_of(output.lines[span.start : span.end]) - size_of(span.lines) for span in spans)
 
 
 def is_worth_cutting(saving: int, size: int) -> bool:

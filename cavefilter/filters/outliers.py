@@ -50,8 +50,9 @@ def unusual_entries(entries: Sequence[Entry]) -> list[int]:
     amounts = {at: _amount(m) for at, (_, note) in enumerate(entries) if (m := _AMOUNT.match(note))}
     keys, sizes = list(amounts), list(amounts.values())
     far = [keys[at] for at in outliers_of(sizes)]
-    usual = sorted(sizes)[len(sizes) // 2] if sizes else 0
-    large = [at for at in nlargest(_MOST_LARGE, keys, amounts.__getitem__) if amounts[at] > usual]
+    # One that is no larger than an entry which goes unnamed is not among the largest.
+    top = nlargest(_MOST_LARGE + 1, keys, amounts.__getitem__)
+    large = [at for at in top if amounts[at] > amounts[top[-1]]]
     odd: list[int] = []
     for kind_of in (_extension, _words_of_note, _note_without_amount):
         kinds = split_by(range(len(entries)), list(map(kind_of, entries)).__getitem__)

@@ -127,6 +127,7 @@ def test_a_hit_that_is_kept_out_of_turn_keeps_its_context():
         ("du -sh *", "{size}\t{name} old", "8.0K", "1.2G"),
         ("wc -l src/*", "{size:>7} src/{name}.py", "31", "48000"),
         ("find src -exec du {} +", "{size}\tsrc/{name}.py", "8", "912000"),
+        ("tree -s", "├── [{size:>11}]  {name}.py", "31", "48000"),
         ("wc *", "{size:>7}     120    4000 {name}.py", "31", "48000"),
         ("ls -l", "-rw-r--r-- 1 dev staff {size} Mar  3 09:14 {name}.py", "310", "912000000"),
         ("git diff --numstat", "2\t{size}\tsrc/{name}.py", "1", "9000"),
@@ -282,3 +283,27 @@ def test_code_in_a_page_keeps_its_white_space():
     assert as_text("<li><pre>a:\n\tb  <i>c</i>\n\n |</pre>") == [
         *("-", "```", "a:", "\tb  c", "", " |", "```")
     ]
+
+
+def test_a_plan_that_would_be_truncated_names_its_rarest_action_first():
+    def resource(address, action, sign):
+        opening = f'{sign:>3} resource "a" "b" {{'
+        return [
+            f"  # {address} {action}",
+            opening,
+            f'      {sign[0]} id = "{address}"',
+            "    }",
+            "",
+        ]
+
+    plan = [line for n in range(400) for line in resource(f"a.b[{n}]", "must be replaced", "-/+")]
+    plan[1000:1000] = resource('a.db["eu west"]', "will be destroyed", "-")
+    first, second, *rest = shown("terraform", [*plan, "Plan: 400 to add"], room=2000, budget=570)
+    assert first == '  # will be destroyed (1): a.db["eu west"]'
+    assert second.startswith("  # must be replaced (400): a.b[0] a.b[1] ")
+    assert rest == ["[attributes of 401 resources left out]", "Plan: 400 to add"]
+
+
+def test_entries_of_one_size_are_not_called_the_largest():
+    lines = [f"{8 + n % 3 // 2 * 4}\tc/folder-{n}" for n in range(2000)]
+    assert "Largest" not in "".join(shown("paths", lines, "du -sk c/*"))

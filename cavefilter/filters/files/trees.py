@@ -48,12 +48,15 @@ def _span(output: Output, start: int, nodes: list[tuple[int, str]]) -> Span:
 
 
 def _leaves(nodes: list[tuple[int, str]]) -> list[tuple[str, str]] | None:
-    """Paths from the root. None for a fragment, or where lines hold more than a name."""
+    """Paths from the root. None for a fragment, or where lines hold more than a name and a size."""
     entries = []
     folders: list[str] = []
     size = 0
     for index, (depth, text) in enumerate(nodes):
-        name, arrow, target = text.partition(" -> ")
+        # As with -s, -h and --du.
+        sized = re.fullmatch(r"\[ *+([\d.]++[KMGTP]?)\]  (.+)", text)
+        name, arrow, target = (sized[2] if sized else text).partition(" -> ")
+        note = " ".join(filter(None, [sized and sized[1], arrow and f"-> {target}"]))
         has_children = index + 1 < len(nodes) and nodes[index + 1][0] > depth
         if depth > len(folders) or "/" in name[:-1] or (arrow and has_children):
             return None
@@ -62,8 +65,8 @@ def _leaves(nodes: list[tuple[int, str]]) -> list[tuple[str, str]] | None:
         del folders[depth:]
         if has_children:
             folders.append(name.removesuffix("/") + "/")
-        else:
-            entries.append(("".join(folders) + name, f"-> {target}" if arrow else ""))
+        if note or not has_children:
+            entries.append(("".join(folders) + name * (not has_children), note))
             if (size := size + len(entries[-1][0])) > MOST_PATH_CHARS:
                 return None
     return entries

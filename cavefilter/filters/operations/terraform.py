@@ -9,7 +9,8 @@
 
 import re
 
-from cavefilter.filters.base import Output, Span, counted
+from cavefilter.filters.base import Output, Span, counted, grouped, left_out, recognised
+from cavefilter.filters.budget import first_lines
 from cavefilter.filters.patterns import combined, shorten
 
 _RULE = "─{30,}"
@@ -29,6 +30,7 @@ _MOST_WRAPPED_LINES = 6
 _UNDER_WAY = re.compile(r"(\S.*): (?:Creating|Modifying|Destroying|Still \w+ing)\.\.\.(?: \[.*)?")
 _COMPLETE = re.compile(r"(\S.*): (?:Creation|Modifications|Destruction) complete after .*")
 _RESOURCE = re.compile(r'.{3} (?:resource|data) "\S+" "\S+" \{')
+_ACTION = re.compile(r"  # (?!\()(.{1,500}?) ((?:will|must|has|is tainted,) .*)")
 _UNKNOWN = re.compile(r"( +\+ )([\w-]+) += \(known after apply\)")
 _ALIGNMENT = re.compile(r"""( ++(?:[+~-] )?(?:[\w-]++|"[^"]*+")) {2,}+(= .*)""")
 
@@ -47,7 +49,29 @@ def compact(output: Output) -> list[Span]:
         and finished.get(found[1], 0) > index
     ]
     by_patterns = shorten(output, drop=[_RULE], progress=[_READING], cut=_REFRESHES)
-    return combined(_resources(lines), progress, _stock_paragraphs(lines), by_patterns)
+    others = [*progress, *_stock_paragraphs(lines), *by_patterns]
+    spans = combined(_resources(lines), others)
+    if output.may_cut and output.overflows(spans):
+        return combined(_by_action(lines, output.max_size / 2), spans)
+    return spans
+
+
+def _by_action(lines: list[str], max_size: float) -> list[Span]:
+    """A plan that the agent would truncate, as the addresses of each action, the rarest first."""
+    blocks: list[re.Match[str] | str | None] = []
+    for line in lines:
+        is_body = line[:1] in ("", " ") or _RESOURCE.fullmatch(line)
+        blocks.append(_ACTION.fullmatch(line) or ("body" if is_body and any(blocks[-1:]) else None))
+    spans = []
+    for start, end, run in recognised(blocks):
+        actions = grouped((found[2], found[1]) for found in run if not isinstance(found, str))
+        spans.append(span := Span(start, end, []))
+        for action, addresses in sorted(actions.items(), key=lambda pair: len(pair[1])):
+            shown = first_lines(addresses, max_size / len(actions))
+            more = [left_out(f"{len(addresses) - len(shown)} more")] * (shown != addresses)
+            span.lines.append(f"  # {action} ({len(addresses)}): {' '.join(shown + more)}")
+        span.note_cut(f"attributes of {counted(sum(map(len, actions.values())), 'resource')}")
+    return spans
 
 
 def _stock_paragraphs(lines: list[str]) -> list[Span]:
