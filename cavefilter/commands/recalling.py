@@ -228,7 +228,7 @@ def _print(
             chunks = [paged(chunks, size, page or 1, command, lines)]
         except IndexError as error:
             raise RecallError(f"there is no page {page}: the last is {error}") from None
-        if limits and getattr(agents.part(agent, "limits"), "RECALL_CHARGES_ITSELF", False):
+        if limits and getattr(agents.part(agent, "tools"), "RECALL_CHARGES_ITSELF", False):
             given = ticket.parse(os.environ.get(ticket.VARIABLE, ""))
             context = (given and given.context) or ""
             Stores().charge_recall(key, decode(heading + chunks[0]), agent, context)
@@ -242,7 +242,7 @@ def _print(
 def _reader() -> tuple[str, Limits | None]:
     """The agent whose model is about to read what we print. A person, file or pipe gets it all."""
     for agent in agents.PACKAGES:
-        of_stdout = getattr(agents.part(agent, "limits"), "of_stdout", None)
+        of_stdout = getattr(agents.part(agent, "tools"), "of_stdout", None)
         if of_stdout and (limits := of_stdout()):
             return agent, limits
     return "", None

@@ -13,7 +13,7 @@ from cavefilter.engine.stores import Stores
 from cavefilter.model.call import Call, HistoryRow, Result
 from cavefilter.model.limits import SMALLEST_FILTERED_CHARS
 from cavefilter.model.tool import SHELL, Tool, ToolOutput, Window
-from cavefilter.store import contexts, expiry
+from cavefilter.store import contexts
 
 
 @record
@@ -51,6 +51,8 @@ class Engine(Stores):
         if call.context and call.limits and not call.limits.is_sure:
             self.context(call.context, call.time).note_missed()
         if call.transcript and (not call.sealed_for or os.path.exists(call.transcript)):
+            from cavefilter.store import expiry
+
             expiry.keep(self.originals, "\n".join(new.texts or output.texts), call.transcript)
         return new
 

@@ -10,8 +10,6 @@ from cavefilter.base import estimate, places
 from cavefilter.base.files import append
 from cavefilter.model import markers
 from cavefilter.model.call import Call, HistoryRow
-from cavefilter.store import expiry
-from cavefilter.store.backoff import Backoff
 from cavefilter.store.contexts import Context, OptionalContext
 from cavefilter.store.history import History, texts_key
 from cavefilter.store.originals import Origin, Originals
@@ -19,6 +17,8 @@ from cavefilter.store.originals import Origin, Originals
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
+
+    from cavefilter.store.backoff import Backoff
 
 # In place of an id: a search of the conversation itself.
 EARLIER = "--earlier"
@@ -38,10 +38,15 @@ class Stores:
         self.max_bytes = int(self.config.number("store.max_mb") * 1e6)
         self.history = History(self.root)
         self.originals = Originals(self.root, self.max_bytes)
-        self.backoff = Backoff(self.root, self.config.flag("repeats.back_off"))
         self._count = count
         if not os.path.exists(self.history.names_checked) and os.access(self.root, os.W_OK):
             self._clean_old_names()
+
+    @property
+    def backoff(self) -> Backoff:
+        from cavefilter.store.backoff import Backoff
+
+        return Backoff(self.root, self.config.flag("repeats.back_off"))
 
     def context(self, key: str, when: float | None = None) -> Context:
         return Context(self.root, key, time.time() if when is None else when)
@@ -124,6 +129,8 @@ class Stores:
         return fields
 
     def _note_growth(self, size: int, newest: str = "") -> None:
+        from cavefilter.store import expiry
+
         max_days = self.config.number("store.max_days")
         expiry.note_growth(self.root, size, time.time(), max_days, self.max_bytes, newest)
 

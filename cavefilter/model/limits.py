@@ -1,6 +1,6 @@
 """How much of a command's output an agent shows its model.
 
-An adapter's `limits` module has `of_stdout() -> Limits | None`: the limits that this process's
+An adapter's `tools` module has `of_stdout() -> Limits | None`: the limits that this process's
 output is about to meet, if it goes straight to that agent's model. `recall` pages within them.
 """
 

@@ -46,19 +46,11 @@ def without(typed: str) -> tuple[str, bool]:
     """
     if "cavefilter" not in typed:
         return typed, False
-    text = without_copy(typed)
+    text = _without_copy(typed)
     return unwrap(text, lex(text))
 
 
-def original_of(command: str) -> str | None:
-    original = without(command)[0]
-    parts = lex(original).parts
-    return (
-        original if parts and command.startswith(with_copy(copy_of(original, parts), "")) else None
-    )
-
-
-def without_copy(command: str) -> str:
+def _without_copy(command: str) -> str:
     """The live half of a rewrite. Other text comes back as it is."""
     if not command.startswith(_COPY_OPENS):
         return command

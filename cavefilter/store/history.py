@@ -41,9 +41,6 @@ class History:
         # This file says that no stored name is from an earlier release, or that they are cleaned.
         self.names_checked = os.path.join(root, "names-checked")
 
-    def clean_old_names(self) -> None:
-        """`Stores` does this."""
-
     def add(self, row: Mapping[str, str | float]) -> None:
         """Append a row. A failure loses only that row.
 
