@@ -8,12 +8,35 @@ from __future__ import annotations
 import os
 
 from cavefilter.base.record import record
-from cavefilter.engine.policy import may_change
 from cavefilter.engine.stores import Stores
 from cavefilter.model.call import Call, HistoryRow, Result
 from cavefilter.model.limits import SMALLEST_FILTERED_CHARS
-from cavefilter.model.tool import SHELL, Tool, ToolOutput, Window
+from cavefilter.model.ticket import VARIABLE
+from cavefilter.model.tool import LIST, OTHER, READ, SEARCH, SHELL, Tool, ToolOutput, Window
 from cavefilter.store import contexts
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+
+def may_change(tool: Tool, output: ToolOutput) -> bool:
+    """Whether a tool's result goes through the stages, alike for mod, hook, proxy and `replay`."""
+    if not (output.is_replaceable and output.is_finished):
+        return False
+    if tool.kind == READ:
+        return output.window is not None
+    # With our variable in the command, the wrapper has had its output.
+    if tool.kind not in (SHELL, SEARCH, LIST, OTHER) or VARIABLE in tool.command:
+        return False
+    if output.saved:
+        return os.path.isfile(output.saved)
+    return any(len(text) >= SMALLEST_FILTERED_CHARS for text in output.texts)
+
+
+def may_cut(tool: Tool, is_planning: bool, has_shell: Callable[[], bool]) -> bool:
+    """Nothing is cut unless the model could run `cavefilter recall`."""
+    return not is_planning and (tool.kind == SHELL or has_shell())
 
 
 @record

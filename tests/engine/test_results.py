@@ -12,6 +12,7 @@ from cavefilter.api import compact
 from cavefilter.base import estimate
 from cavefilter.engine.core import Engine
 from cavefilter.model.call import Call
+from cavefilter.shell import lexer
 from tests.support.conversation import Conversation, recall_id, search_hits, source
 from tests.support.engine import Caller, history
 from tests.support.product import git, run, write_config
@@ -31,6 +32,13 @@ def test_a_cut_can_be_recalled_and_asking_again_gives_it_whole(talk):
     assert len(shown) < len(HITS) / 2
     assert run("recall", recall_id(shown)).stdout.decode() == HITS
     assert talk.bash(GREP, HITS) == HITS
+
+
+def test_a_command_is_parsed_once(monkeypatch):
+    lex, texts = lexer.lex, []
+    monkeypatch.setattr(lexer, "lex", lambda text: texts.append(text) or lex(text))
+    assert "recall" in Caller().run(GREP, HITS)
+    assert texts == [GREP]
 
 
 def test_the_same_input_gives_the_same_bytes(tmp_path):

@@ -1,10 +1,15 @@
 """A fold never reads as unchanged when something has gone."""
 
-import pytest
+import uuid
 
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cavefilter.model.tool import SEARCH, Tool, ToolOutput
 from tests.support.conversation import search_hits, source
 from tests.support.engine import Caller
-from tests.support.product import git
+from tests.support.product import git, write_config
 
 HITS = search_hits(10, 3).split("\n")
 PATHS = [f"./module_{n // 3}/settings_for_the_part_{n * 37}.toml" for n in range(30)]
@@ -31,6 +36,22 @@ def test_a_list_that_has_shrunk_is_shown_whole(command, lines, gone):
     assert "left out" in second_run(command, lines, lines)
     Caller().end()
     assert "left out" not in second_run(command, lines, lines[: gone.start] + lines[gone.stop :])
+
+
+@given(st.lists(st.sets(st.integers(0, 11), max_size=5), min_size=2, max_size=4), st.booleans())
+def test_no_fold_hides_that_a_files_hits_have_gone(missing_files, by_tool):
+    write_config("[repeats]\nback_off = false")
+    caller, hits, last = Caller(str(uuid.uuid4())), search_hits(12, 3).split("\n"), set(range(12))
+    for missing in missing_files:
+        text = "\n".join(hit for at, hit in enumerate(hits) if at // 3 not in missing)
+        if by_tool:
+            tool = Tool("Grep", SEARCH, {"pattern": "lookup"})
+            (shown,) = caller.send(tool, ToolOutput([text])).texts or [text]
+        else:
+            shown = caller.run("cd api && rg -n lookup | sort", text)
+        caller.run("true", "")
+        assert not (missing - last and "left out" in shown) or "not here now" in shown
+        last = missing
 
 
 def test_a_loss_is_stated_beside_new_lines():
