@@ -14,7 +14,7 @@ from __future__ import annotations
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import re
-    from collections.abc import Iterable
+    from collections.abc import Sequence
 
 # How certain a rule is. The guard rejects a filter that loses a SURE line, so those must never be
 # wrong. The others only rank lines, where a wrong guess costs some room.
@@ -37,17 +37,22 @@ class Kind:
     TALLY = "tally"  # counts with no failure among them
 
 
+FAILURES = (
+    Kind.CI, Kind.CRASH, Kind.TEST, Kind.VERDICT, Kind.ERROR, Kind.LOGGED, Kind.EXIT, Kind.HINT,
+)  # fmt: skip
 NO_FAILURE = (None, Kind.RETRIED, Kind.PASS, Kind.STARTED, Kind.TALLY)
+# The lines that say where one test's lines end, and the next one's start.
+TEST_EVENTS = (Kind.TEST, Kind.PASS, Kind.STARTED)
 
 
 class Rule:
-    """A pattern that starts with `^` is also tried behind each prefix, such as a timestamp.
+    """A pattern that has a `^` is also tried behind each prefix, such as a timestamp.
 
     Its groups say what must survive of a line: `test` (or `family`, a test whose cases may be
     counted), `file`, `line`, `column`, `message`, `words` (of which numbers may go) and `counts`.
     """
 
-    __slots__ = ("_compiled", "certainty", "kind", "source", "words")
+    __slots__ = ("_compiled", "certainty", "is_anchored", "kind", "source", "words")
 
     def __init__(self, kind: str, certainty: int, words: str, source: str) -> None:
         self.kind = kind
@@ -55,6 +60,7 @@ class Rule:
         # In lower case. A line that holds none of them is not tried.
         self.words = words.split("|")
         self.source = source
+        self.is_anchored = source[0] == "^" or "|^" in source
         self._compiled: re.Pattern[str] | None = None
 
     @property
@@ -110,7 +116,7 @@ RULES = (
         r"|.*\.\.\. *+(?:ok|ignored|Passed)(?:$| ++[(\d]))"),
     Rule(Kind.PASS, SURE, " passed after |known issue",  # Swift Testing
         r"^\S ++(?:Test|Suite|Passing) (?!run with ).* (?:passed after \d|recorded a known iss)"),
-    Rule(Kind.STARTED, SURE, "=== ", r"^=== (?:RUN|PAUSE|CONT|NAME) ++(?P<started>\S*)"),
+    Rule(Kind.STARTED, SURE, "=== ", r"^=== (?:RUN|PAUSE|CONT|NAME) ++(?P<running>\S*)"),
     Rule(Kind.STARTED, SURE, " started|[ run  |::",
         r"^(?:\S ++(?:Test|Suite|Passing) .* started\.$|Test (?:[Cc]ase|Suite) '.*' started"
         r"|\[ RUN ++\] |[^\s:]++(?>::\w++)++(?:\[(?!.*\] \S).*\])?$)"),
@@ -139,7 +145,8 @@ RULES = (
     Rule(Kind.TEST, SURE, "fail\t", r"^\s*+FAIL\t(?P<test>\S+)"),
     Rule(Kind.TEST, SURE, "failed|error ",  # pytest
         rf"^\s*+{_WORKER}(?:FAILED|ERROR|SUBFAILED[\[(].*?) {_PYTEST_ID}"),
-    Rule(Kind.TEST, SURE, " failed| error", rf"^\s*+{_PYTEST_ID} (?:FAILED|ERROR)\b"),
+    Rule(Kind.TEST, SURE, " failed| error",
+        rf"^\s*+{_PYTEST_ID} (?:FAILED|ERROR)(?:$| ++[\[(])"),
     Rule(Kind.TEST, SURE, "fail: |error: ", r"^\s*+(?:FAIL|ERROR): (?P<test>\w+) \("),  # unittest
     Rule(Kind.TEST, SURE, "... failed", r"^\s*+test (?P<test>\S+) \.\.\. FAILED"),  # Rust
     Rule(Kind.TEST, SURE, "fail [",  # nextest
@@ -160,7 +167,7 @@ RULES = (
     Rule(Kind.TEST, SURE, "✕|×|✖|✘",
         r"^\s*+(?:[✕×]|✖(?! \d+ problem)|✘(?! (?:Test|Suite) .* known issue)(?: ++\d++)?) "
         r"(?P<test>.+)"),
-    Rule(Kind.TEST, SURE, "rspec ./|rspec '", r"^\s*+rspec \S+ # (?P<test>.+)"),
+    Rule(Kind.TEST, SURE, "rspec ", r"^\s*+rspec \S+ # (?P<test>.+)"),
     Rule(Kind.TEST, SURE, "(failed)", r"^\s*+\d+ - (?P<test>\S+) \(Failed\)"),  # CTest
     Rule(Kind.TEST, SURE, " failed", r"^\s*+(?P<test>\w+ > .+) FAILED$"),  # Gradle
 
@@ -183,7 +190,11 @@ RULES = (
 
     # A tick behind a logger's prefix.
     Rule(Kind.PASS, LIKELY, "✓|✔|✅", r"^(?!.*[✗✘✕✖❌])(?:.*?\s)?[✓✔✅]"),
-    Rule(Kind.CRASH, LIKELY, " fault|segfault|core dumped|of memory|outofmemory|no space|killed",
+    # Go does not tell a failed check from a log line, so its test's result decides, not its words.
+    Rule(Kind.HINT, POSSIBLE, ".go:", r"^\s++(?P<file>[\w.-]++)(?<=_test\.go):(?P<line>\d++): "),
+    Rule(Kind.PASS, LIKELY, "ok", r"^ok$"),  # unittest, after what the test printed
+    Rule(Kind.CRASH, LIKELY, " fault|segfault|core dumped|of memory|no space|killed"
+        "|outofmemoryerror|outofmemoryexception",
         r"(?i)segmentation fault|\bsegfault at|core dumped|out of memory|outofmemory"
         r"|no space left on device|oom-?killed|signal: killed|killed (?:by |with )?signal"),
     Rule(Kind.CRASH, POSSIBLE, "signal|sigsegv|sigabrt|sigkill|sigbus|sigill|oom-kill|oomkill"
@@ -202,7 +213,8 @@ RULES = (
     Rule(Kind.TEST, LIKELY, "***",  # CTest
         r"Test ++#\d++: (?P<test>\S++) \.*+\*\*\*(?!Skipped|Not Run \(Disabled)"),
     Rule(Kind.TEST, LIKELY, "fail|error|❌|✗|⨯",
-        r"^\s*+(?:\d++\) (?:Failure|Error):|(?:FAIL(?:ED)?:?|\[ *+FAIL(?:ED)? *+\]|[❌✗⨯]) *+\S"
+        r"^\s*+(?![\w-]++\.go:)(?:\d++\) (?:Failure|Error):"
+        r"|(?:FAIL(?:ED)?:?|\[ *+FAIL(?:ED)? *+\]|[❌✗⨯]) *+\S"
         r"|Test [Cc]ase '.*' failed "
         r"|.*(?:<<< (?:FAILURE|ERROR)!|\.\.\. ?(?:FAIL|ERROR)|\.\.\.Failed$"
         r"|\sFAILED\b))"),
@@ -234,8 +246,6 @@ RULES = (
 
     # A run may add up the passing suites that Rust reports one by one.
     Rule(Kind.TALLY, SURE, " passed", rf"^(?!test result){_COUNTS}{_SOME} passed\b.*)"),
-    # Go does not tell a failed check from a log line.
-    Rule(Kind.HINT, POSSIBLE, ".go:", r"^\s++(?P<file>[\w.-]++)(?<=_test\.go):(?P<line>\d++): "),
     _BAD_EXIT,
     Rule(Kind.HINT, POSSIBLE, f"{_TROUBLE}|error|fail|panic|abort|unhandled|econn|vulnerabilit",
         rf"(?i)(?<![\w/.=-])(?<!\b0 )(?<!\bno )(?:{_TROUBLE}|errors?|fail(?:s|ed|ure|ing)?"
@@ -260,47 +270,65 @@ _COMPARISON = Rule(Kind.HINT, POSSIBLE, "",
     r"(?i)assert|expect|mismatch|differ|\b(?:want|got|received|actual|left:|right:)"
     r"|^(?:E )?\s*+[-+?] "
 )  # fmt: skip
-RETRIES = [rule for rule in RULES if rule.kind == Kind.RETRIED]
-# The rules that say where one test's lines end, and the next one's start.
-TEST_EVENTS = [rule for rule in RULES if rule.kind in (Kind.TEST, Kind.PASS, Kind.STARTED)]
 _LONGEST_LINE = 600
-_words: dict[int, list[str]] = {}
+_DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"000000000")
+_indexes: dict[tuple[int, tuple[str, ...]], list[tuple[str, Rule]]] = {}
+_searches: dict[tuple[int, tuple[str, ...]], list[str]] = {}
 
 
-def search_words(certainty: int) -> list[str]:
-    """Return words, in lower case, of which every failure that is this certain holds one."""
-    if certainty not in _words:
-        rules = (rule for rule in RULES if rule.certainty <= certainty)
-        _words[certainty] = _shortest(
-            word
-            for rule in rules
-            if rule.kind not in (Kind.PASS, Kind.STARTED)
-            for word in rule.words
-        )
-    return _words[certainty]
+def _index(certainty: int, kinds: tuple[str, ...]) -> list[tuple[str, Rule]]:
+    """Return each word with its rule, in the order of the table. No kinds means all."""
+    if (certainty, kinds) not in _indexes:
+        rules = (r for r in RULES if r.certainty <= certainty and (r.kind in kinds or not kinds))
+        _indexes[certainty, kinds] = [(word, rule) for rule in rules for word in rule.words]
+    return _indexes[certainty, kinds]
 
 
-def _shortest(words: Iterable[str]) -> list[str]:
-    """A search for `fail` also finds `failed`, so only the first is needed."""
-    kept: list[str] = []
-    for word in sorted(dict.fromkeys(words), key=len):
-        if not any(map(word.__contains__, kept)):
-            kept.append(word)
-    return kept
+def search_words(certainty: int, kinds: tuple[str, ...] = FAILURES) -> list[str]:
+    """Return words, in lower case, of which every such line holds one."""
+    if (certainty, kinds) not in _searches:
+        words = _searches[certainty, kinds] = []
+        # A search for `fail` also finds `failed`, so only the first is needed.
+        for word, _ in sorted(_index(certainty, kinds), key=lambda pair: len(pair[0])):
+            if not any(map(word.__contains__, words)):
+                words.append(word)
+    return _searches[certainty, kinds]
+
+
+def worth_matching(lines: Sequence[str], words: Sequence[str]) -> list[str]:
+    """Return the lines that hold one of `words`, which come from `search_words`."""
+    lowered = [line[:_LONGEST_LINE].lower() for line in lines]
+    text = "\n".join(lowered)
+    present = [word for word in words if word in text]
+    # Every hit of a search holds a word such as `.py:`, but its rules also need a column.
+    suffixes = [word for word in present if word[0] == "."]
+    present = [word for word in present if word[0] != "."]
+    rows = {at for word in present for at, line in enumerate(lowered) if word in line}
+    if suffixes and _has_column(text):
+        rows.update(at for at, line in enumerate(lowered) if _has_column(line))
+    return [lines[at] for at in sorted(rows)]
+
+
+def _has_column(text: str) -> bool:
+    masked = text.encode(errors="replace").translate(_DIGITS_AS_ZERO)
+    return b"0:0: " in masked or b"0:00: " in masked or b"0:000: " in masked
 
 
 def match(
-    line: str, certainty: int = SURE, rules: Iterable[Rule] = RULES
+    line: str, certainty: int = SURE, kinds: tuple[str, ...] = ()
 ) -> tuple[Rule, re.Match[str]] | None:
     """Return the first rule that is at least this certain and matches `line`, with its match."""
     from cavefilter.filters.prefixes import layers
 
     line = line[:_LONGEST_LINE].rpartition(" ")[0] if len(line) > _LONGEST_LINE else line.rstrip()
     forms = list(layers(line))
-    holds = forms[0].lower().__contains__
-    for rule in rules:
-        if rule.certainty <= certainty and any(map(holds, rule.words)):
-            for form in forms if rule.source[0] == "^" else forms[:1]:
+    lowered = forms[0].lower()
+    tried = None
+    for word, rule in _index(certainty, kinds):
+        if word in lowered and rule is not tried:
+            tried = rule
+            # The barest form first, so that a prefix does not become part of a name.
+            for form in forms[::-1] if rule.is_anchored else forms[:1]:
                 if found := rule.pattern.search(form):
                     return rule, found
     return None
@@ -312,7 +340,7 @@ def kind_of(line: str, certainty: int = SURE) -> str | None:
 
 def is_failure(line: str, certainty: int = SURE) -> bool:
     has_word = any(map(line[:_LONGEST_LINE].lower().__contains__, search_words(certainty)))
-    return has_word and kind_of(line, certainty) not in NO_FAILURE
+    return has_word and kind_of(line, certainty) in FAILURES
 
 
 def mentions_failure(text: str) -> bool:

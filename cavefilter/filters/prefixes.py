@@ -32,7 +32,7 @@ _WHO = re.compile(
 _SPELLED_COLOUR = re.compile(r"\^\[\[[\d;]*+m")
 # An event of `go test -json`, which may have been cut short.
 _GO_EVENT = (
-    r'\{(?:"Time":"[^"]++",)?"Action":"[a-z]++","Package":"'
+    r'(?P<prefix>[^{]{0,80} )?\{(?:"Time":"[^"]++",)?"Action":"[a-z]++","Package":"'
     r'(?:.*?"Output":"((?>[^"\\]++|\\u[0-9a-f]{4}|\\["\\/bfnrt])*+))?'
 )
 _MOST_LAYERS = 5
@@ -45,8 +45,8 @@ def without_runner(line: str) -> str:
     if '"Action":"' in line and (event := re.match(_GO_EVENT, line)):
         import json  # slow to load, and seldom needed
 
-        printed: str = json.loads(f'"{event[1] or ""}"', strict=False)
-        return printed.rstrip("\n").replace("\n", " ")
+        printed: str = json.loads(f'"{event[2] or ""}"', strict=False)
+        return (event["prefix"] or "") + printed.rstrip("\n").replace("\n", " ")
     return line
 
 

@@ -5,15 +5,22 @@
     job 9 took 40ms rc=137
 
 Quantities and ids never part a group. A number that is a category, such as a status, does.
+`causes_of` groups the messages of failures in the same way:
+
+    ConnectionError: cannot reach the database for cart
+    ConnectionError: cannot reach the database for mail    ->  two causes
+    KeyError: 'rates'
 """
 
 from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 
-from cavefilter.filters.failures import EXIT_LABEL
+from cavefilter.filters.base import grouped
+from cavefilter.filters.budget import in_turns
+from cavefilter.filters.failures import EXIT_LABEL, may_explain
 
 # An outcome with at most this share of the lines is an event, and not the background.
 RARE = 1 / 8
@@ -26,10 +33,18 @@ _VARIABLE = re.compile(
 # What stands before a number that is a category, however its values are spread.
 _LABEL = rf'(?i)(?:(?:{EXIT_LABEL}|status|code|level|severity)["=: (-]++|" | /\S*+ )\Z'
 _UNIT = r"(?i) ?(?:[nµum]?s|[kmg]i?b|%)(?![a-z])"
-_PARTICULARS = r"""(?<!\w)(?:"[^"]*+"|'[^']*+'|`[^`]*+`)|(?<!\S)(?=\S*?[\d/\\])\S++"""
+# A quote of one or two words names an item. A longer one is a message.
+_PARTICULARS = r"""(?<!\w)(["'`])[^ "'`]*+ ?[^ "'`]*+\1|(?<!\S)(?=\S*?[\d/\\])\S++"""
 _MOST_OUTCOMES = 24
 # A word that is rare in the whole may be common in a part, so each part is split again.
 _ROUNDS = 3
+
+_EXCEPTION = re.compile(r"\b[A-Z]\w{0,80}?(?:Error|Exception|Warning|Group)\b")
+_TELLING_LINES, _TELLING_CHARS = 3, 200
+# Of a longer message, only the ends are read.
+_LINES_READ = 200
+# Messages that vary in more ways than this, and seldom twice alike, vary by item and not by cause.
+_FEW_VARIANTS, _FAILURES_TO_A_VARIANT = 3, 4
 
 
 def template(text: str) -> str:
@@ -43,16 +58,13 @@ def variables(text: str) -> list[str]:
 
 
 def wording(text: str) -> str:
-    """Return the words of `text` outside its quotes, paths and numbers."""
+    """Return the words of `text` without its quoted names, paths and numbers."""
     return " ".join(re.findall(r"[^\W\d]++", re.sub(_PARTICULARS, " ", text[:600])))
 
 
 def split_by(keys: Iterable[int], label: Callable[[int], Hashable]) -> list[list[int]]:
     """Group the keys that have equal labels, in the order of their first appearance."""
-    parts: dict[Hashable, list[int]] = {}
-    for key in keys:
-        parts.setdefault(label(key), []).append(key)
-    return list(parts.values())
+    return list(grouped((label(key), key) for key in keys).values())
 
 
 def groups(texts: Mapping[int, str], *, names_vary: bool = False) -> list[list[int]]:
@@ -84,10 +96,8 @@ def by_common_words(
     """Yield each sequence of common words, with "" where names stand, and the lines with it."""
     counts = Counter(word for line in words.values() for word in set(line))
     common = {word for word, count in counts.items() if count > RARE * len(words)}
-    parts: dict[tuple[str, ...], list[int]] = {}
-    for key, line in words.items():
-        parts.setdefault(tuple(word if word in common else "" for word in line), []).append(key)
-    for shared, keys in parts.items():
+    shapes = (tuple(word if word in common else "" for word in line) for line in words.values())
+    for shared, keys in grouped(zip(shapes, words, strict=True)).items():
         if rounds > 1 and 1 < len(keys) < 0.9 * len(words):
             yield from by_common_words({key: words[key] for key in keys}, rounds - 1)
         else:
@@ -121,10 +131,7 @@ def by_outcome(keys: list[int], texts: Mapping[int, str]) -> list[list[int]]:
             or (is_few and (len(counts) <= 5 or ends_text or not _is_even_series(counts)))
         ):
             outcomes.append(column)
-    parts: dict[tuple[str, ...], list[int]] = {}
-    for key, *outcome in zip(keys, *outcomes, strict=True):
-        parts.setdefault(tuple(outcome), []).append(key)
-    return list(parts.values())
+    return list(grouped((row[1:], row[0]) for row in zip(keys, *outcomes, strict=True)).values())
 
 
 def _is_even_series(counts: Counter[str]) -> bool:
@@ -133,3 +140,48 @@ def _is_even_series(counts: Counter[str]) -> bool:
         return False
     has_no_gap = max(map(int, counts)) - min(map(int, counts)) < len(counts)
     return has_no_gap and max(counts.values()) <= 3 * min(counts.values())
+
+
+def causes_of(messages: Sequence[Sequence[str]]) -> list[list[int]]:
+    """Return the indexes of each cause's messages.
+
+    Causes that differ most come first, and so do the messages that differ within a cause.
+    """
+    texts = dict(enumerate(map(_gist, messages)))
+    causes: list[list[int]] = []
+    families: dict[Hashable, list[int]] = {}
+    for keys in split_by(texts, lambda at: tuple(_EXCEPTION.findall(texts[at]))):
+        for group in groups({at: texts[at] for at in keys}, names_vary=True):
+            for cause in _split(group, lambda at: template(texts[at])):
+                text = texts[cause[0]]
+                family = tuple(_EXCEPTION.findall(text)), wording(text)[:20]
+                families.setdefault(family, []).append(len(causes))
+                causes.append(cause)
+    by_family = [causes[index] for index in in_turns(families.values())]
+    return [_odd_ones_early(cause, texts) for cause in by_family]
+
+
+def _gist(message: Sequence[str]) -> str:
+    """Return the few lines that say what went wrong, of a message that may include logs."""
+    if len(message) > 2 * _LINES_READ:
+        message = [*message[:_LINES_READ], *message[-_LINES_READ:]]
+    lines = [line.strip()[:_TELLING_CHARS] for line in message]
+    start = next((at for at, line in enumerate(lines) if may_explain(line)), None)
+    gist = lines[-1:] if start is None else lines[start : start + _TELLING_LINES]
+    # A chain of exceptions may start alike and end differently, and a check may follow its log.
+    last = next(filter(_EXCEPTION.search, reversed(lines)), "") or "".join(lines[-1:])
+    # A sign does not make another cause.
+    return re.sub(r"(?<= )[-+](?=\d)", "", " ".join(gist if last in gist else [*gist, last]))
+
+
+def _split(group: list[int], variant: Callable[[int], str]) -> list[list[int]]:
+    parts = split_by(group, variant)
+    is_few = len(parts) <= max(_FEW_VARIANTS, len(group) // _FAILURES_TO_A_VARIANT)
+    return parts if is_few else [group]
+
+
+def _odd_ones_early(cause: list[int], texts: dict[int, str]) -> list[int]:
+    """After the first message come those that the fewest others resemble."""
+    templates = {at: template(texts[at]) for at in cause}
+    counts = Counter(templates.values())
+    return [cause[0], *sorted(cause[1:], key=lambda at: counts[templates[at]])]

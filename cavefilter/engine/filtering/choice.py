@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from cavefilter.base import places
+from cavefilter.config import Config
 from cavefilter.engine.user import user_filters
+from cavefilter.filters.base import Argv, Filter, Output, Span
 from cavefilter.filters.table import SEARCH, TABLE
 from cavefilter.shell import hints
 from cavefilter.shell.launchers import runs_scripts
@@ -11,9 +13,6 @@ from cavefilter.shell.launchers import runs_scripts
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
-
-    from cavefilter.config import Config
-    from cavefilter.filters.base import Argv, Filter, Output, Span
 
 # These recognise shapes that a viewed file can have too.
 _SHAPE_FAMILIES = ("content", "files")
@@ -43,9 +42,10 @@ def claims(argv: Sequence[str], config: Config, cwd: str) -> bool:
     hint = hints.hint_of_argv(argv)
     if not hint.commands or hint.viewed is not None or is_excluded(hint, config, argv):
         return False
+    openings = _openings(hint.commands)
     if not (
         any(map(runs_scripts, hint.commands))
-        or not all(map(_openings(hint.commands).isdisjoint, [row.programs for row in TABLE]))
+        or any(openings.intersection(row.programs) for row in TABLE)
         or any(own.claims(argv) for own in user_filters.load(places.project_of(cwd)))
     ):
         return False
@@ -83,7 +83,7 @@ def candidates(text: str, hint: hints.Hint, project: str) -> list[Candidate]:
 
 
 def _is_search(commands: Sequence[Argv]) -> bool:
-    others = [argv for argv in commands if not _names_one_of(SEARCH, [argv])]
+    others = [argv for argv in commands if _openings([argv]).isdisjoint(SEARCH.programs)]
     return len(others) < len(commands) and all(argv[0] in _PASS_LINES_ON for argv in others)
 
 
@@ -91,10 +91,6 @@ def _holds_any(text: str, needles: Sequence[str]) -> bool:
     if len(text) > _LONG:  # one character is ruled out many times faster than a string
         needles = [needle for needle in needles if all(map(text.__contains__, needle))]
     return any(map(text.__contains__, needles))
-
-
-def _names_one_of(row: Filter, commands: Sequence[Argv]) -> bool:
-    return not _openings(commands).isdisjoint(row.programs)
 
 
 def _openings(commands: Sequence[Argv]) -> set[str]:

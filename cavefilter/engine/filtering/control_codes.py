@@ -32,7 +32,6 @@ _PAINTED = re.compile(
     r"\x1b\[[\d;]{1,20}+m *+(?:\d++ )?(?:FAIL|PASS|Failed|failed|passed|error|examples?\b"
     r"|- Expected|E  |[●✕✖×✘✗✓])"
 )
-_FAILED_TESTS = [rule for rule in failures.RULES if rule.kind == failures.Kind.TEST]
 _LONGEST_MESSAGE = 40  # lines
 _NEIGHBOURS = 4
 
@@ -60,7 +59,11 @@ def with_visible_values(text: str) -> str:
     rows = _in_messages(plain)
     if not (rows and any(map(_shows_a_failed_check, plain))):
         return text
-    is_coloured = _PAINTED.search(text) is not None
+    # No value stands before the end of its label, so an escape there is the tool's own.
+    labels = ((at, _LABEL.match(plain[at])) for at in rows if not _BARE_MESSAGE.match(lines[at]))
+    is_coloured = _PAINTED.search(text) or any(
+        label and "\x1b" in lines[at][: len(label[0].rstrip())] for at, label in labels
+    )
     for at in rows:
         if "\x1b" in lines[at] and (not is_coloured or _BARE_MESSAGE.match(lines[at])):
             lines[at] = lines[at].replace("\x1b", "␛")
@@ -73,7 +76,7 @@ def with_visible_values(text: str) -> str:
 def _shows_a_failed_check(line: str) -> bool:
     if line.startswith("E  ") or "ssertion" in line or "Failure/Error" in line:
         return True
-    return failures.match(line, failures.LIKELY, _FAILED_TESTS) is not None
+    return failures.match(line, failures.LIKELY, (failures.Kind.TEST,)) is not None
 
 
 def _in_messages(plain: list[str]) -> list[int]:

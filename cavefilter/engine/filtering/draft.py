@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from cavefilter.base.estimate import clearly_smaller, line_tokens
 from cavefilter.engine.filtering import guard
+from cavefilter.engine.filtering.choice import Candidate
 from cavefilter.filters.base import Output, Span
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
-
-    from cavefilter.engine.filtering.choice import Candidate
 
 # One more request costs about 2,000 tokens, so a small cut is not worth the risk of causing one.
 WORTH_A_CUT = 150
@@ -39,16 +38,10 @@ class Draft:
         # Why a filter's result was not used.
         self.rejections: list[str] = []
 
-    def pieces(self) -> Iterator[tuple[str, Span]]:
-        """Yield spans that cover every line."""
-        at = 0
-        for name, span in self.claims:
-            if at < span.start:
-                yield "", Span(at, span.start, self.lines[at : span.start])
-            yield name, span
-            at = span.end
-        if at < len(self.lines):
-            yield "", Span(at, len(self.lines), self.lines[at:])
+    def pieces(self) -> list[tuple[str, Span]]:
+        """Return spans that cover every line."""
+        rest = [("", Span(start, end, self.lines[start:end])) for start, end in self._unclaimed()]
+        return sorted(self.claims + rest, key=_place)
 
     def result(self) -> list[str]:
         return [line for _, span in self.pieces() for line in span.lines]
@@ -86,16 +79,12 @@ class Draft:
 
     def _claim(self, name: str, spans: Sequence[Span]) -> None:
         self.claims += [(name, span) for span in spans]
-        self.claims.sort(key=lambda claim: (claim[1].start, claim[1].end))
+        self.claims.sort(key=_place)
 
     def _unclaimed(self) -> Iterator[tuple[int, int]]:
-        at = 0
-        for _, span in self.claims:
-            if at < span.start:
-                yield at, span.start
-            at = span.end
-        if at < len(self.lines):
-            yield at, len(self.lines)
+        starts = [0, *(span.end for _, span in self.claims)]
+        ends = [*(span.start for _, span in self.claims), len(self.lines)]
+        return ((start, end) for start, end in zip(starts, ends, strict=True) if start < end)
 
     def _attempt(self, candidate: Candidate, template: Output, may_cut: bool) -> list[Span]:
         spans = []
@@ -136,6 +125,10 @@ class Draft:
         if lost is not None:
             self.rejections.append(f"{name} lost {lost[:200]!r}")
         return lost is None
+
+
+def _place(claim: tuple[str, Span]) -> tuple[int, int]:
+    return claim[1].start, claim[1].end
 
 
 def _validate(spans: Sequence[Span], length: int, may_cut: bool) -> None:

@@ -11,11 +11,20 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator
-from functools import lru_cache
+from collections.abc import Container, Iterator
 from itertools import islice, takewhile
 
-from cavefilter.engine.filtering.failure_scan import FailureScan, Line, Suspect, by_cause, ranked
+from cavefilter.engine.filtering.failure_scan import (
+    NEARBY_LINES,
+    FailureScan,
+    Line,
+    Suspect,
+    by_cause,
+    event_of,
+    is_no_pass,
+    next_event,
+    ranked,
+)
 from cavefilter.filters import failures, prefixes, similar
 from cavefilter.filters.base import counted
 from cavefilter.filters.budget import clip, most_that_fit
@@ -46,10 +55,10 @@ _BEFORE_EXIT, _BEFORE, _AFTER = (0.65, 0.95), (0.5, 0.7), (0.65, 0.9)
 _LEAST_WORTH, _LEAST_WORTH_IN_DOUBT = 10, 32
 # Each cause, and each line of this worth, may fill the room. The rest stops at a share of it.
 _VITAL_WORTH, _SHARE_FOR_THE_REST = 50, 0.6
-_SUSPECT_CHARS, _CONTEXT_CHARS, _SHORT_CHARS = 420, 200, 40
-# How far the start or the result of a test is sought.
-_NEARBY_LINES = 12
+_SUSPECT_CHARS, _CONTEXT_CHARS, _SHORT_CHARS, _TINY_CHARS = 420, 200, 40, 8
 _FEWEST_ALIKE, _FEWEST_WORDS = 3, 3
+# Of more suspects than this with one cause, only the first two and the last get context.
+_MANY_ALIKE = 12
 
 _PLACE = re.compile(r'\w\.[a-z]{1,5}(?::|\(|", line |:line | line )\d')
 _CI_FURNITURE = ("##[endgroup]", "##[debug]", "[Pipeline] ", "section_start:", "section_end:")
@@ -78,25 +87,19 @@ class _Rating:
         self._least = _LEAST_WORTH if failed else _LEAST_WORTH_IN_DOUBT
         # The offsets of the lines that stand for a cause.
         self._examples: set[int] = set()
-        # The suspects that say what each example says, and the numbers of empty lines.
+        # The suspects that say what each example says.
         self._causes: dict[Line, list[Suspect]] = {}
-        self._blank: set[int] = set()
+        # Lines such as `---`, by number. They cost no more than the label that skips them.
+        self._tiny: dict[int, str] = {}
         self._failures: set[Line] = set()
         suspects = [each for known in scan.found.values() for each in known.values()]
         self._failed_tests = {each.test: each for each in suspects if each.kind == Kind.TEST}
         self._failed_tests.pop("", None)
-        rated = list(self._rated(suspects, failed))
         # Each line with its worth, by offset.
-        self._lines: dict[int, tuple[float, Line]] = {
-            suspect.offset: (worth, suspect) for worth, suspect, _ in rated
-        }
-        for worth, suspect, is_example in rated:
-            self._add_context(suspect, worth, is_example)
+        self._lines: dict[int, tuple[float, Line]] = {}
+        self._rate(suspects, failed)
 
-    def _rated(
-        self, suspects: list[Suspect], failed: bool
-    ) -> Iterator[tuple[float, Suspect, bool]]:
-        """Yield each suspect that counts, with its worth and whether it stands for its cause."""
+    def _rate(self, suspects: list[Suspect], failed: bool) -> None:
         errors = [each for each in suspects if each.kind == Kind.CI and "##[error]" in each.text]
         # One job's failure cancels the others.
         errors = [each for each in errors if "was canceled" not in each.text] or errors
@@ -112,50 +115,62 @@ class _Rating:
             if share and kind in _WORTH and (failed or kind not in _HINTS):
                 groups.setdefault((kind, share), []).append(suspect)
         for (kind, share), group in groups.items():
-            causes = by_cause(group)
-            if kind not in _HINTS and share > _ELSEWHERE:
-                self._failures.update(group)
-                self._causes |= {cause[0]: cause for cause in causes}
-            for rank, (suspect, is_first) in enumerate(ranked(causes)):
-                if is_first and kind not in _HINTS and share >= _ELSEWHERE_IF_PROOF:
-                    self._examples.add(suspect.offset)
-                worth = share * _WORTH[kind] * (1 if is_first else _REPEAT) / (1 + rank / 8)
-                yield worth, suspect, is_first
+            self._add_group(group, kind, share)
 
     def _standing(self, suspect: Suspect, named: set[str]) -> tuple[str, float]:
         """Return the kind that a suspect counts as, and the share of that kind's worth."""
         kind = suspect.kind
-        if kind in _PROOF or (suspect.has_place and suspect.is_sure):
+        if kind in _PROOF and suspect.is_sure:
             return kind, 1
-        test = _test_around(suspect)
-        if suspect.has_place and test in self._failed_tests:
+        above, test = _event_above(suspect)
+        if test in self._failed_tests and suspect.has_place:
             return Kind.ERROR, 1
+        below = next_event(line.text for line in suspect.following())
+        if kind in _PROOF or (suspect.has_place and suspect.is_sure):
+            is_in_a_pass = above == Kind.STARTED and below in (Kind.PASS, Kind.STARTED)
+            is_harmless = is_in_a_pass and self._failed_tests and test not in self._failed_tests
+            # Tools that run side by side mix their lines, so a sure one must be a named test's.
+            is_its_own = "_test.go:" in suspect.bare if suspect.is_sure else kind != Kind.TEST
+            return kind, 0 if is_harmless and (is_its_own or (test and below == Kind.PASS)) else 1
         if kind in _HINTS and Kind.TEST in named:
             return kind, 0
-        if _next_event(suspect.following()) in (Kind.PASS, Kind.STARTED):
+        if below in (Kind.PASS, Kind.STARTED) and above != Kind.TEST:
             # What a passing test prints is no failure. But a line may only have landed there, so
             # it goes only if the rule is unsure of it or the real failures are known, or both.
             doubts = bool(named) + (not suspect.is_sure)
             if doubts:
-                return kind, _AMONG_PASSES if doubts == 1 and test is None else 0
+                return kind, _AMONG_PASSES if doubts == 1 and above != Kind.STARTED else 0
         return kind, _NAMELESS if named else 1
 
-    def _add_context(self, suspect: Suspect, worth: float, is_example: bool) -> None:
-        companion = suspect.message or self._failed_tests.get(_test_around(suspect) or "")
-        if companion and (suspect.message or suspect.has_place):
-            self._offer(worth * 0.99, companion)
-            if suspect.offset in self._examples:
-                self._examples.add(companion.offset)
+    def _add_group(self, group: list[Suspect], kind: str, share: float) -> None:
+        causes = by_cause(group)
+        firsts: dict[Line, list[Suspect]] = {cause[0]: cause for cause in causes}
+        if kind not in _HINTS and share > _ELSEWHERE:
+            self._failures.update(group)
+            self._causes |= firsts
+        repeats = {each for cause in causes if len(cause) > _MANY_ALIKE for each in cause[2:-1]}
+        for rank, suspect in enumerate(ranked(causes)):
+            is_first = suspect in firsts
+            worth = share * _WORTH[kind] * (1 if is_first else _REPEAT) / (1 + rank / 8)
+            # Its message, or the name of the test that it is a message of, comes with it.
+            test = self._failed_tests.get(_event_above(suspect)[1]) if suspect.has_place else None
+            for line in filter(None, (suspect, suspect.message or test)):
+                self._offer(worth if line is suspect else worth * 0.99, line)
+                if is_first and kind not in _HINTS and share >= _ELSEWHERE_IF_PROOF:
+                    self._examples.add(line.offset)
+            if suspect not in repeats:
+                self._add_context(suspect, worth if is_first else worth * _REPEAT)
+
+    def _add_context(self, suspect: Suspect, worth: float) -> None:
         if suspect.kind == Kind.CI and suspect.step:
             self._offer(worth, suspect.step)
             self._spread(takewhile(_is_command, suspect.step.following()), worth, _BEFORE)
-        if not is_example:
-            worth *= _REPEAT
         if suspect.kind in (Kind.CI, Kind.EXIT):
-            self._spread(suspect.preceding(), worth, _BEFORE_EXIT)
+            # Where tests failed, what lies beyond the last pass does not explain the exit.
+            above = _above(suspect) if self._failed_tests else suspect.preceding()
+            self._spread(above, worth, _BEFORE_EXIT)
         elif not (suspect.test and suspect.has_place):
-            above = takewhile(lambda line: is_no_pass(line.text), suspect.preceding())
-            self._spread(above, worth, _BEFORE)
+            self._spread(_above(suspect), worth, _BEFORE)
         if not (suspect.kind == Kind.CI and "exit code" in suspect.text):
             self._spread(_below(suspect), worth, _AFTER)
 
@@ -165,6 +180,11 @@ class _Rating:
         while worth >= self._least and (line := next(lines, None)):
             if "##[group]Run " in line.text or "Post job cleanup." in line.text:
                 return
+            if (
+                len(line.bare.strip()) <= _TINY_CHARS
+                and len(text := _display(line)) <= _SHORT_CHARS
+            ):
+                self._tiny[line.number] = text
             if (wordings and line.number in self._routine) or not is_no_pass(line.text):
                 worth *= shares[1]
             elif factor := _worth_as_context(line):
@@ -173,12 +193,10 @@ class _Rating:
                 wordings[wording] += 1
                 self._offer(worth * factor * _REPEAT ** (wordings[wording] - 1), line)
                 worth *= shares[1] ** min(factor, 1)
-            elif not prefixes.without_runner(line.text).strip():
-                self._blank.add(line.number)
 
     def _offer(self, worth: float, line: Line) -> None:
-        known, line = self._lines.get(line.offset, (0, line))
-        self._lines[line.offset] = max(worth, known), line
+        known, same = self._lines.get(line.offset, (0, line))
+        self._lines[line.offset] = max(worth, known), same if isinstance(same, Suspect) else line
 
     def ranking(self, shown: Container[str]) -> tuple[list[Line], list[Line]]:
         """Return the vital lines and the others that are worth showing, the best first."""
@@ -212,8 +230,8 @@ class _Rating:
             new_job = prefixes.job_of(line.text)
             if new_job and new_job != job:
                 lines.append(f"[line {line.number}, {(job := new_job)}]")
-            elif line.number == previous + 2 and previous + 1 in self._blank:
-                lines.append("")
+            elif line.number == previous + 2 and previous + 1 in self._tiny:
+                lines.append(self._tiny[previous + 1])
             elif line.number != previous + 1:
                 lines.append(f"[line {line.number}]")
             lines.append(_display(line) + self._count(line, missing, at_least))
@@ -230,51 +248,46 @@ class _Rating:
         if not isinstance(line, Suspect):
             return ""
         cause = self._causes.get(line, ())
-        # `--- FAIL: TestA` names no cause, so its like are not counted as if they had one.
-        is_telling = len(line.wording.split()) >= _FEWEST_WORDS
+        # Neither `--- FAIL: TestA` nor a message that the runner cut short tells a cause.
+        has_words = line.kind != Kind.TEST or len(line.wording.split()) >= _FEWEST_WORDS
+        is_telling = has_words and not line.bare.endswith("...")
         if is_telling and len(cause) >= _FEWEST_ALIKE and not missing.isdisjoint(cause):
             at_least = "at least " if self._scan.dropped[line.kind] else at_least
             return f" [{at_least}{sum(each.times for each in cause)} like this]"
-        return f" [{at_least}{line.times} times]" if line.times > 1 else ""
+        return f" [{at_least}{line.times} times]" if line.times > 1 and not line.test else ""
 
 
-@lru_cache(maxsize=4096)
-def _event(text: str) -> tuple[str, str]:
-    """Return whether a line starts, passes or fails a test, and the name that a start gives."""
-    found = failures.match(text, failures.LIKELY, failures.TEST_EVENTS)
-    return (found[0].kind, found[1].groupdict().get("started", "")) if found else ("", "")
-
-
-def _next_event(lines: Iterable[Line]) -> str:
-    return next(filter(None, (_event(line.text)[0] for line in islice(lines, _NEARBY_LINES))), "")
-
-
-def _test_around(suspect: Suspect) -> str | None:
-    """Return the test that was running: "" if its name is unknown, and None if none was."""
+def _event_above(suspect: Suspect) -> tuple[str, str]:
+    """Return whether the nearest test above started, passed or failed, and its name."""
     if test := prefixes.go_test_of(suspect.text):
-        return test
-    for line in islice(suspect.preceding(), _NEARBY_LINES):
-        kind, name = _event(line.text)
+        return Kind.STARTED, test
+    for line in islice(suspect.preceding(), NEARBY_LINES):
+        kind, name = event_of(line.text)
         if kind:
-            return name if kind == Kind.STARTED else None
-    return None
+            # A failed test owns only the lines that are indented below it.
+            return ("", "") if kind == Kind.TEST and line.indent >= suspect.indent else (kind, name)
+    return "", ""
 
 
-def is_no_pass(text: str) -> bool:
-    """Say whether a line neither starts a test nor says that one passed."""
-    return _event(text)[0] not in (Kind.PASS, Kind.STARTED)
+def _above(suspect: Suspect) -> Iterator[Line]:
+    """Yield the lines above a suspect, up to a pass, or up to the gap above a test's own block."""
+    for line in suspect.preceding():
+        if not is_no_pass(line.text) or (suspect.test and suspect.message and not line.bare):
+            return
+        yield line
 
 
 def _below(suspect: Suspect) -> Iterator[Line]:
-    """Yield the lines below a suspect, up to those that a passing test printed."""
-    lines = list(islice(suspect.following(), 4 * _NEARBY_LINES))
+    """Yield the lines below a suspect, up to another test or to what a passing test printed."""
+    lines = list(islice(suspect.following(), 4 * NEARBY_LINES))
     for at, line in enumerate(lines):
         is_its_own = line.indent > suspect.indent or not line.bare[:1].isascii() or not line.bare
-        if not is_no_pass(line.text) or not (
-            is_its_own or _next_event(lines[at:]) in ("", Kind.TEST)
-        ):
+        event = next_event(each.text for each in lines[at : at + 1 if is_its_own else None])
+        if event in (Kind.PASS, Kind.STARTED):
             return
         yield line
+        if event_of(line.text)[0] == Kind.TEST and line.indent <= suspect.indent:
+            return
 
 
 def _worth_as_context(line: Line) -> float:

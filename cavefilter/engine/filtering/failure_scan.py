@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, lru_cache
 from itertools import islice
 
 from cavefilter.base.files import decode
@@ -14,7 +14,6 @@ from cavefilter.engine.filtering.cleaning import clean_lines
 from cavefilter.filters import failures, prefixes, similar
 from cavefilter.filters.budget import ends_first
 from cavefilter.filters.failures import LIKELY, POSSIBLE, SURE, Kind, Rule
-from cavefilter.filters.testing.causes import causes_of
 
 Match = tuple[Rule, re.Match[str]]
 
@@ -38,11 +37,18 @@ _STEP_STARTS = (
     b"Current runner version: ",
 )
 _NUMBERS_AS_ONE = bytes.maketrans(b"123456789", b"000000000")
+_FILLER = b"0123456789-_/,\t"
 _LINE_END = re.compile(rb"[\r\n]")
-# Rust's `panicked at a.rs:1:2:` and CTest's `***Failed` have their message on the next line.
-_ANNOUNCES = re.compile(r"\d:$|\.\*\*\*[A-Z]")
-_PATH = re.compile(r"(?<![\w/.-])[\w/-]++\.[a-z]{1,5}\b")
-_WORD_BYTES = set("".join((*failures.search_words(POSSIBLE), *_NARROW_FORMS)).encode())
+# How far a failure's message, or the start or the result of a test, is sought.
+NEARBY_LINES = 12
+# The message stands below Rust's `panicked at a.rs:1:2:`, CTest's `***Failed` and `error: |-`.
+_ANNOUNCES = re.compile(r"\d:$|\.\*\*\*[A-Z]|: \|-$")
+# A label such as `Error Message:` says nothing yet, and nor do the fields that open TAP's YAML.
+_NO_MESSAGE = re.compile(r":(?: \|-)?$|^ ++(?:duration_ms|type|location|failureType|operator): ")
+_SKIPPED = re.compile("SKIP|[Ss]kipped|ignored|XFAIL")
+_PATH = re.compile(r"(?<![\w/.-])[\w/-]++(?>\.[a-z]{1,5}\b)++")
+_ALL_WORDS = failures.search_words(POSSIBLE, (*failures.FAILURES, Kind.RETRIED))
+_WORD_BYTES = set("".join((*_ALL_WORDS, *_NARROW_FORMS)).encode())
 
 
 class Line:
@@ -100,15 +106,20 @@ class Suspect(Line):
         is_announced = _ANNOUNCES.search(self.bare) is not None
         if self.kind != Kind.TEST and not is_announced:
             return None
-        below = (line for line in islice(self.following(), 4) if any(map(str.isalpha, line.bare)))
-        line = next(below, None)
-        return line if line and (is_announced or line.indent > self.indent) else None
+        for line in islice(self.following(), NEARBY_LINES):
+            if similar.wording(line.bare) and not _NO_MESSAGE.search(line.bare):
+                return line if is_announced or line.indent > self.indent else None
+        return None
 
     @cached_property
     def wording(self) -> str:
         """What it says, whichever test, file or item it says that of."""
-        own = self.bare.replace(self.test, " ") if self.kind == Kind.TEST else self.bare
-        return similar.wording(f"{own} {self.message.bare if self.message else ''}")
+        # In TAP, the name is the message, unless it follows a dash and has a message below it.
+        is_message = "not ok " in self.bare and not (self.message and " - " in self.bare)
+        is_name = self.kind == Kind.TEST and self.test and not is_message
+        own = self.bare.replace(self.test, " ") if is_name else self.bare
+        text = _PATH.sub(" ", own) + (f" {self.message.bare}" if self.message else "")
+        return similar.wording(text)
 
 
 class FailureScan:
@@ -180,12 +191,14 @@ class FailureScan:
         seen: set[int] = set()
         # Of lines that differ only in their digits, a few speak for all, and the rest cost no try.
         alike: Counter[tuple[bytes, int]] = Counter()
-        # One byte is found many times faster than a word.
-        present = {byte for byte in _WORD_BYTES if byte in lowered}
+        # Most words are absent. One byte shows that fastest, and else a text without its filler.
+        short = lowered.translate(None, _FILLER)
+        present = {byte for byte in _WORD_BYTES if byte in short}.union(_FILLER)
         for word in self._words():
             tries = self._tries[word] + _TRIES_PER_MB * (end - self._at) / 1e6
             needle = word.encode()
-            at = lowered.find(needle, self._at, end) if present.issuperset(needle) else -1
+            may_occur = present.issuperset(needle) and needle.translate(None, _FILLER) in short
+            at = lowered.find(needle, self._at, end) if may_occur else -1
             while at >= 0 and tries > 0:
                 start, stop = _bounds(data, at + needle.startswith(b"\n"))
                 tries -= 0.02
@@ -213,7 +226,7 @@ class FailureScan:
         spent = [word for word in likely if self._tries[word] <= 0 and word.isalpha()]
         yield from (form.format(word) for word in spent for form in _NARROW_FORMS)
         if self._offset < _FULL_SEARCH_BYTES:
-            yield from (word for word in failures.search_words(POSSIBLE) if word not in likely)
+            yield from (word for word in _ALL_WORDS if word not in likely)
 
     def _note(self, suspect: Suspect) -> None:
         known = self.found.setdefault(suspect.kind, {})
@@ -229,22 +242,21 @@ class FailureScan:
         suspect.after = self._data[start : start + _AROUND_BYTES]
         if len(known) > 2 * _KEPT_OF_A_KIND:
             causes = by_cause(list(known.values()))
-            kept = {each for each, _ in ranked(causes)[:_KEPT_OF_A_KIND]}
+            kept = set(ranked(causes)[:_KEPT_OF_A_KIND])
             self.found[suspect.kind] = {key: each for key, each in known.items() if each in kept}
             self.dropped[suspect.kind] += len(known) - len(kept)
 
 
 def by_cause(suspects: list[Suspect]) -> list[list[Suspect]]:
     """Group suspects that say the same, with the causes at both ends of the output first."""
-    groups = sorted(map(sorted, causes_of([[suspect.wording] for suspect in suspects])))
+    same = similar.split_by(range(len(suspects)), lambda at: suspects[at].wording)
+    causes = similar.causes_of([[suspects[group[0]].wording] for group in same])
+    groups = sorted(sorted(at for index in cause for at in same[index]) for cause in causes)
     return [[suspects[at] for at in groups[index]] for index in ends_first(range(len(groups)))]
 
 
-def ranked(causes: list[list[Suspect]]) -> list[tuple[Suspect, bool]]:
-    """Rank one suspect of each cause, and then of each file, before the second of any.
-
-    Each comes with whether it is the first of its cause.
-    """
+def ranked(causes: list[list[Suspect]]) -> list[Suspect]:
+    """Rank one suspect of each cause, and then of each file, before the second of any."""
     turns = []
     for cause in causes:
         files: Counter[str] = Counter()
@@ -252,7 +264,37 @@ def ranked(causes: list[list[Suspect]]) -> list[tuple[Suspect, bool]]:
             file = cause[at].file
             turns.append(((min(turn, files[file] + 0.5) if file else turn, turn), cause[at]))
             files[file] += 1
-    return [(each, not turn[1]) for turn, each in sorted(turns, key=lambda pair: pair[0])]
+    return [each for _, each in sorted(turns, key=lambda pair: pair[0])]
+
+
+@lru_cache(maxsize=4096)
+def event_of(text: str) -> tuple[str, str]:
+    """Return whether a line starts, passes or fails a test, and the test's name if it is known."""
+    if not (found := failures.match(text, LIKELY, failures.TEST_EVENTS)):
+        return "", ""
+    parts = found[1].groupdict()
+    return found[0].kind, parts.get("running") or parts.get("family") or ""
+
+
+def rows_of_passes(lines: list[str]) -> set[int]:
+    """Return the rows that start or pass a test, and those of the output just above them."""
+    rows, reach = set(), 0
+    for at in reversed(range(len(lines))):
+        if kind := event_of(lines[at])[0]:
+            reach = 0 if kind == Kind.TEST or _SKIPPED.search(lines[at]) else NEARBY_LINES
+        if (reach := reach - 1) >= 0:
+            rows.add(at)
+    return rows
+
+
+def next_event(texts: Iterable[str]) -> str:
+    """Return the kind of the first line that starts, passes or fails a test, if one is near."""
+    return next(filter(None, (event_of(text)[0] for text in islice(texts, NEARBY_LINES))), "")
+
+
+def is_no_pass(text: str) -> bool:
+    """Say whether a line neither starts a test nor says that one passed."""
+    return event_of(text)[0] not in (Kind.PASS, Kind.STARTED)
 
 
 def text_of(raw: bytes) -> str:

@@ -20,6 +20,7 @@ _DECORATION = r"(?<!\S)(?=\S*?[/\\])\S++|\[[^\[\]]*+\]$"
 _ESLINT_ROW = rf" *+{failures.POSITION} ++(?:(?P<fails>error|Error:)|warning|Warning:) "
 _ABOVE_AN_ARROW = rf"error\b|{failures.LINT_RULE}|invalid-syntax: "
 _OPENING_WORDS = 4
+_GUARDED = (*failures.FAILURES, Kind.RETRIED, Kind.TALLY)
 
 
 class Fact:
@@ -40,12 +41,14 @@ class Fact:
 
     @property
     def is_failure(self) -> bool:
-        return self.kind not in failures.NO_FAILURE
+        return self.kind in failures.FAILURES
 
 
 def facts_in(lines: Sequence[str], but: Container[str] = ()) -> dict[str, Fact]:
     """Return the lines that state a failure or a verdict, each with what must survive of it."""
-    suspects = _suspects([line for line in dict.fromkeys(lines) if line not in but])
+    # Our own marker, and an arrow to a place, must survive too.
+    words = (*failures.search_words(failures.SURE, _GUARDED), " recall ", "--> ")
+    suspects = failures.worth_matching([x for x in dict.fromkeys(lines) if x not in but], words)
     if not suspects:
         return {}
     from cavefilter.filters.prefixes import bare
@@ -98,21 +101,11 @@ def _hunk_sizes(header: str) -> tuple[int, int]:
     return (int(sizes[0]), int(sizes[1])) if is_header else (0, 0)
 
 
-def _suspects(lines: list[str]) -> list[str]:
-    """Return the lines that hold a word of the table, of a marker or of an arrow to a place."""
-    lowered = [line[:2000].lower() for line in lines]
-    text = "\n".join(lowered)
-    words = (*failures.search_words(failures.SURE), " recall ", "--> ")
-    present = [word for word in words if word in text]
-    rows = {at for word in present for at, line in enumerate(lowered) if word in line}
-    return [lines[at] for at in sorted(rows)]
-
-
 def _fact_of(line: str) -> Fact | None:
     if ids := markers.ids_in(line):
         return Fact(_apart(ids), kind=None)
     found = failures.match(line)
-    if not found or not (parts := found[1].groupdict()):
+    if not found or found[0].kind not in _GUARDED or not (parts := found[1].groupdict()):
         return None
     import re
 

@@ -13,8 +13,9 @@ import re
 from cavefilter.base.files import decode, encode
 from cavefilter.engine.filtering.failure_scan import text_of
 from cavefilter.filters import similar
-from cavefilter.filters.base import counted
+from cavefilter.filters.base import counted, grouped
 from cavefilter.filters.budget import clip, first_lines, most_that_fit
+from cavefilter.filters.outliers import outliers
 from cavefilter.filters.prefixes import without_runner
 
 # With fewer lines to a group, the output is too varied for its groups to tell anything.
@@ -28,6 +29,8 @@ _SAMPLE = 2_000
 _MOST_PATTERNS, _MOST_WORDS = 40, 100
 # The share of the lines that makes their pattern usual.
 _USUAL = 0.01
+# A number that is a word of its own, such as a size, and not a part of a name.
+_AMOUNT = re.compile(r"(?<![^\s=:(])\d++(?:\.\d++)?(?![-./:\d])")
 _GAP = r"[ \t\r,;|]"
 
 
@@ -91,7 +94,9 @@ class LineGroups:
         self._searched = lines.count if self._usual else 0
         texts = {n: without_runner(row.decode(errors="replace")).strip() for n, row in held.items()}
         texts = {number: text for number, text in texts.items() if text}
+        self._texts = {} if self._usual else texts
         groups = similar.groups(texts, names_vary=True)
+        self._largest = max(groups, key=len, default=[])
         is_telling = self._searched or 1 < len(groups) <= len(texts) / _LINES_TO_A_GROUP
         # Each holds the numbers of its lines. The rarest is first.
         self._groups = sorted(groups, key=len) if is_telling else []
@@ -110,6 +115,15 @@ class LineGroups:
         )
         whole = most_that_fit(rare, lambda n: self._show(shown, count, n), max_bytes)
         return self._show(shown, count, whole) if shown or count else []
+
+    def outliers(self, max_bytes: int) -> list[str]:
+        """Show the lines of the largest group that have a number far from the others'."""
+        rows = self._largest if len(self._largest) * 2 > len(self._texts) > 0 else []
+        amounts = ((number, _AMOUNT.findall(self._texts[number])[::-1]) for number in rows)
+        columns = grouped((at, (n, value)) for n, row in amounts for at, value in enumerate(row))
+        far = dict.fromkeys(n for column in columns.values() for n in outliers(dict(column)))
+        lines = first_lines([self._line(number) for number in far], max_bytes)
+        return ["[lines whose numbers stand out:]", *lines] if lines else []
 
     def _show(self, usual: dict[int, str], count: int, whole: int) -> list[str]:
         """Show `count` groups, of which the first are `whole`."""

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from cavefilter.store.contexts import hash_lines
+from cavefilter.store.contexts import Seen, hash_lines
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
-
-    from cavefilter.store.contexts import Seen
 
 # Shorter lines, such as a lone brace, may extend a run but are too common to start one.
 _TELLING_CHARS = 8

@@ -9,12 +9,12 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import islice, takewhile
 
 from cavefilter.base.files import decode, encode
-from cavefilter.engine.filtering.diff_index import DiffIndex
-from cavefilter.engine.filtering.excerpts import excerpts, is_no_pass
-from cavefilter.engine.filtering.failure_scan import FailureScan, Match, text_of
+from cavefilter.engine.filtering.excerpts import excerpts
+from cavefilter.engine.filtering.failure_scan import FailureScan, Match, is_no_pass, text_of
 from cavefilter.engine.filtering.line_groups import LineGroups, UnusualLines
 from cavefilter.filters import failures
 from cavefilter.filters.base import counted
@@ -28,16 +28,95 @@ _GROUPS_KEPT = 50_000
 # The room for an edge that is unlikely to tell anything.
 _GLIMPSE = 120
 _RETRIED_BYTES = 600
+# turbo's `@shop/web:build: ` names no file.
+_TASK = rb"[^\s:.]{1,250}+:[a-z][\w-]*+: "
 # What the lines can be counted by: its name in the overview, its pattern, and the share of the
 # first lines that must match.
 _SHAPES = (
-    ("lines by file", re.compile(rb"(?m)^([A-Za-z_./@~][^\s:]{0,250}+):.*+\n?"), 0.6),
-    ("lines by folder", re.compile(rb"(?m)^([^\s:]{0,250}/)[^\n/:]{1,250}+$"), 0.8),
+    ("lines by file", re.compile(rb"(?m)^(?!%s)([A-Za-z_./@~][^\s:]{0,250}+):.*+\n?" % _TASK), 0.6),
+    ("lines by folder", re.compile(rb"(?m)^([^\s:]{0,250}/)(?!.*\s\d++$)[^\n/:]{1,250}+$"), 0.8),
 )
 _UNREMARKABLE = (Kind.PASS, Kind.STARTED, Kind.TALLY)
 _HUNK_LINE = re.compile(r"(?!--- FAIL)[-+ ]")
 _TELLING_LINE = re.compile(rb"\n[^\w\n]*+\w")
 _COLOUR = re.compile(rb"\x1b\[[\d;]{0,64}m")
+
+_FILE_HEADER = re.compile(
+    rb'\n(?:diff --git (?:"?a/)?.{1,500} (?:"?b/)(.{1,500}?)"?|diff --(?:git|cc) (.{1,1000})'
+    rb"|(?:diff -.{1,1000}\n)?--- .{1,600}\n\+\+\+ ([^\t\n]{1,500}+).{0,100}(?=\n@@ -))(?=\r?\n)"
+)
+_COMMIT = re.compile(rb"\ncommit [0-9a-f]{40}")
+
+
+@dataclass(slots=True)
+class _ChangedFile:
+    path: bytes
+    # Its first and last line in the diff.
+    first: int
+    last: int
+    added: int = 0
+    removed: int = 0
+    in_hunks: bool = False
+
+
+class _DiffIndex:
+    """Where each file stands in a diff that is too long to show, and how much of it changed."""
+
+    def __init__(self) -> None:
+        self.entries: list[_ChangedFile] = []
+        # Files beyond those that are kept.
+        self.others = 0
+        self._open: _ChangedFile | None = None
+        self._lines = 0
+
+    @staticmethod
+    def suits(start: bytes) -> bool:
+        """A diff may follow a status or a commit's message. One within a log is not the subject."""
+        header = _FILE_HEADER.search(b"\n" + start)
+        rest = start[header.start() :].split(b"\n") if header else []
+        signs = (b" ", b"+", b"-", b"@", b"diff ", b"index ", b"commit ", b"Author", b"Date")
+        return sum(line.startswith(signs) for line in rest) > start.count(b"\n") / 3
+
+    def add(self, chunk: bytes) -> None:
+        """`chunk` holds whole lines."""
+        data, at = b"\n" + chunk, 0
+        for header in _FILE_HEADER.finditer(data):
+            entry = self._open
+            self._extend(data[at : header.start()])
+            at = header.start()
+            # Git's own header is followed by the two names.
+            if entry and not entry.in_hunks and header[3] and header[0].startswith(b"\n--- "):
+                continue
+            first = self._lines + 1
+            self._open = _ChangedFile(header[1] or header[2] or header[3], first, first)
+            if len(self.entries) < _GROUPS_KEPT:
+                self.entries.append(self._open)
+            else:
+                self.others += 1
+        self._extend(data[at:].removesuffix(b"\n"))
+
+    def _extend(self, part: bytes) -> None:
+        """Each line of `part` stands behind its line break."""
+        if entry := self._open:
+            own = _COMMIT.split(part, maxsplit=1)[0]
+            entry.last += own.count(b"\n") - (entry.last > self._lines)
+            if len(own) < len(part):
+                self._open = None
+            if not entry.in_hunks:
+                _, hunk, own = own.partition(b"\n@@")
+                entry.in_hunks = bool(hunk)
+            entry.added += own.count(b"\n+")
+            entry.removed += own.count(b"\n-")
+        self._lines += part.count(b"\n")
+
+    def by_file(self) -> list[str]:
+        rows = [
+            f"{each.first}-{each.last} {decode(each.path)}"
+            + f" +{each.added}" * bool(each.added)
+            + f" -{each.removed}" * bool(each.removed)
+            for each in self.entries
+        ]
+        return ["[index by file; to read one, add `--lines A-B` to the recall below:]", *rows]
 
 
 class _Reader:
@@ -47,7 +126,7 @@ class _Reader:
         self.head = self.tail = b""
         self.lines = self.size = 0
         self.scan = FailureScan(self._judge)
-        self.diff: DiffIndex | None = None
+        self.diff: _DiffIndex | None = None
         self.shape: tuple[str, re.Pattern[bytes]] | None = None
         self.groups: Counter[bytes] = Counter()
         self.ungrouped = 0
@@ -60,7 +139,7 @@ class _Reader:
         if not self.size:
             start = chunk[: 4 * _EDGE_BYTES]
             self.head, self.shape = chunk[:_EDGE_BYTES], _shape_of(start)
-            self.diff = DiffIndex() if not self.shape and DiffIndex.suits(start) else None
+            self.diff = _DiffIndex() if not self.shape and _DiffIndex.suits(start) else None
         self.tail = (self.tail + chunk[-_EDGE_BYTES:])[-_EDGE_BYTES:]
         self.scan.add(chunk)
         if self.diff:
@@ -134,6 +213,7 @@ def overview(
     # Beside failed tests or a failed CI step, an account of the rest would be one of what passed.
     is_run = Kind.CI in reader.scan.found or reader.has_failed_tests()
     kinds = [] if is_run else groups.summary(room * 3 // 4)
+    ending = ([] if is_run else groups.outliers(room // 5)) + ending
     spare = room_with_failures - size_of(lines + kinds + ending)
     found = excerpts(reader.scan, {*head, *tail}, groups.routine, spare, failed and not reader.diff)
     lines += found + kinds
@@ -166,6 +246,7 @@ def _edges(reader: _Reader, total: int, room: int) -> tuple[list[str], list[str]
         head_room, tail_room = room // 2, _GLIMPSE
     elif reader.scan.found:
         head_room = min(head_room, 4 * _GLIMPSE)
+        tail_room = min(tail_room, 10 * _GLIMPSE)
     head = _take(map(_shown, reader.head.split(b"\n")[:total]), head_room)
     ending = reader.tail.removesuffix(b"\n").split(b"\n")[::-1][: max(total - len(head), 1)]
     tail = _take(map(_shown, ending), tail_room)
@@ -209,7 +290,7 @@ def _take(lines: Iterable[str], room: int) -> list[str]:
     return first_lines(clipped, room) or clipped[:1]
 
 
-def _changes(diff: DiffIndex, room: int, most: int) -> list[str]:
+def _changes(diff: _DiffIndex, room: int, most: int) -> list[str]:
     index = diff.by_file()
     if size_of(index) <= most and not diff.others:
         return index

@@ -6,21 +6,20 @@ import os
 
 from cavefilter.base import places
 from cavefilter.base.files import decode, encode, read_bytes
+from cavefilter.config import Config
 from cavefilter.engine.filtering import choice, guard
 from cavefilter.engine.filtering.cleaning import cleaned
 from cavefilter.engine.filtering.draft import Draft
 from cavefilter.filters import failures
 from cavefilter.filters.base import CHARS_PER_TOKEN, Output, Span
 from cavefilter.filters.budget import size_of
+from cavefilter.model.call import Call
+from cavefilter.model.limits import Limits
+from cavefilter.shell.hints import Hint
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection
-
-    from cavefilter.config import Config
-    from cavefilter.model.call import Call
-    from cavefilter.model.limits import Limits
-    from cavefilter.shell.hints import Hint
 
 _OVER_PREVIEW = 1.4
 _MARKER_CHARS = 200

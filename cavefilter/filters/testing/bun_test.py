@@ -5,13 +5,10 @@ error: no rate             (fail) totals
 (fail) totals [0.3ms]      error: no rate
 """
 
-from __future__ import annotations
-
 import re
 
-from cavefilter.filters.base import Output, Span
-from cavefilter.filters.testing.failure import CONTEXT, STATEMENT, Failure, detail_of, is_carets
-from cavefilter.filters.testing.report import Report, spans_of
+from cavefilter.filters.testing.failure import Failure, Role, detail_of, is_carets
+from cavefilter.filters.testing.report import Report, parser
 
 _BANNER = re.compile(r"bun test v\d\S* \(\w+\)$")
 _FILE = re.compile(r"(\S+\.[cm]?[jt]sx?):$")
@@ -38,21 +35,19 @@ def _error_start(report: Report, after: int, at: int) -> int:
 
 def _read_failure(report: Report, after: int, at: int, name: str, heading: str) -> None:
     start, end = _error_start(report, after, at), at + 1 + bool(report.match(_REASON, at + 1))
-    source = start
-    while report.match(_SOURCE, source):
-        source += 1
-    detail = [(CONTEXT, line) for line in report.lines[start:source]]
+    source = report.past(_SOURCE, start)
+    detail = [(Role.CONTEXT, line) for line in report.lines[start:source]]
     if detail:
-        detail[-1] = (STATEMENT, detail[-1][1])
+        detail[-1] = (Role.STATEMENT, detail[-1][1])
         source += 1
     detail += detail_of(report.lines[source:at] + report.lines[at + 1 : end])
     report.fail(start, end, Failure(name, heading, detail))
 
 
 def _read_recap(report: Report, at: int, said: set[str]) -> None:
-    end = at + 1
-    while report.match(_RESULT, end) or report.match(_REASON, end):
-        end += 1
+    end = report.find(
+        lambda row: not (report.match(_RESULT, row) or report.match(_REASON, row)), at + 1
+    )
     if said.issuperset(report.lines[at + 1 : end]):
         report.drop(at, end)
 
@@ -70,9 +65,10 @@ def _read_counts(report: Report, at: int) -> None:
         report.end_run()
 
 
-def _parse(report: Report) -> None:
+@parser
+def compact(report: Report) -> None:
     results = report.matches(_RESULT)
-    if not (report.has(_BANNER) or report.has(_RAN) or any(len(r[1]) > 1 for r in results)):
+    if not (report.has(_BANNER, _RAN) or any(len(r[1]) > 1 for r in results)):
         return
     file, heading, last, in_recap = "", -1, -1, False
     said: set[str] = set()
@@ -100,14 +96,8 @@ def _parse(report: Report) -> None:
         elif report.match(_RAN, at):
             _read_counts(report, at)
             file = ""
-        elif not line and 0 <= heading < last == at - 1 and _all_cut(report, heading + 1, at):
+        elif (
+            not line and 0 <= heading < last == at - 1 and report.cuts >= {*range(heading + 1, at)}
+        ):
             report.drop(heading)
     report.expect_no_bail("--bail")
-
-
-def _all_cut(report: Report, start: int, end: int) -> bool:
-    return all(at in report.cuts for at in range(start, end))
-
-
-def compact(output: Output) -> list[Span]:
-    return spans_of(output, _parse)

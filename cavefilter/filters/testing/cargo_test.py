@@ -6,13 +6,10 @@ test totals ... FAILED                           test totals ... FAILED
 thread 'totals' panicked at src/lib.rs:7:5:
 """
 
-from __future__ import annotations
-
 import re
 
-from cavefilter.filters.base import Output, Span
-from cavefilter.filters.testing.failure import PLACE, Failure, as_output, detail_of
-from cavefilter.filters.testing.report import Report, counts_in, spans_of
+from cavefilter.filters.testing.failure import Failure, Role, as_output, detail_of
+from cavefilter.filters.testing.report import Report, counts_in, parser
 
 _RUNNING = re.compile(r"running \d+ tests?$")
 _RESULT = re.compile(r"test (\S.*?)(?: - should panic)? \.\.\. (ok|FAILED)$|(\S+) --- FAILED$")
@@ -37,7 +34,7 @@ def rust_failure(name: str, heading: str, lines: list[str], margin: int = 0) -> 
         if found := _PANIC.match(text):
             # The test's own thread has the test's name, and an id that changes with every run.
             own = name.endswith(found[1])
-            detail.append((PLACE, found[2] if own else f"thread '{found[1]}' {found[2]}"))
+            detail.append((Role.LOCATION, found[2] if own else f"thread '{found[1]}' {found[2]}"))
         elif not _HINT.match(text):
             detail.append((role, text))
     return Failure(name, heading, detail)
@@ -54,7 +51,7 @@ def _closes_blocks(report: Report, at: int) -> bool:
 
 def _is_heading(report: Report, at: int) -> bool:
     below = report.next_text(at)
-    is_empty = report.lines[below : below + 1] == [report.lines[at]]
+    is_empty = report.line(below) == report.lines[at]
     return is_empty or bool(report.match(_TITLE, below)) or _closes_blocks(report, at)
 
 
@@ -70,9 +67,7 @@ def _mark_captured(report: Report) -> None:
 
 
 def _read_block(report: Report, at: int, name: str, is_failure: bool) -> None:
-    end = at + 1
-    while end in report.quoted:
-        end += 1
+    end = report.find(lambda row: row not in report.quoted, at + 1)
     body = report.lines[at + 1 : end]
     # After `tail`, only a panic tells a failure from what --show-output prints.
     if is_failure or any(map(_PANIC.match, body)):
@@ -126,7 +121,8 @@ def _shorten_empty_targets(report: Report, verdicts: list[tuple[int, re.Match[st
         report.replace(at, "0 tests" + (f"; {filtered} filtered out" if filtered != "0" else ""))
 
 
-def _parse(report: Report) -> None:
+@parser
+def compact(report: Report) -> None:
     _mark_captured(report)
     start = 0
     verdicts = []
@@ -143,7 +139,3 @@ def _parse(report: Report) -> None:
     ran_all = not report.failures or report.flagged("--no-fail-fast")
     report.whole &= (ran_all or len(verdicts) == 1) and not report.has(_ABORTED)
     report.expect_status()
-
-
-def compact(output: Output) -> list[Span]:
-    return spans_of(output, _parse)

@@ -6,13 +6,10 @@
 2/2 Test #2: totals ...***Failed  0.01 sec
 """
 
-from __future__ import annotations
-
 import re
 
-from cavefilter.filters.base import Output, Span
 from cavefilter.filters.testing.failure import Failure, detail_of
-from cavefilter.filters.testing.report import Report, spans_of
+from cavefilter.filters.testing.report import Report, parser
 
 _START = re.compile(r" ++Start ++(\d+): \S")
 _RESULT = re.compile(
@@ -24,7 +21,8 @@ _LISTED = re.compile(r"\s++(\d+) - (\S.*) \([^()]+\)(?: .*)?$")
 _NOT_FAILED = ("Skipped", "Not Run (Disabled)")
 
 
-def _parse(report: Report) -> None:
+@parser
+def compact(report: Report) -> None:
     results = [report.match(_RESULT, at) for at in range(len(report.lines))]
     # A test that started and never ended is the one that hangs.
     ended = {found[1] for found in results if found}
@@ -53,7 +51,3 @@ def _parse(report: Report) -> None:
             if listed and all(entry and entry.groups() in failed for entry in listed):
                 report.drop(at, end)
     report.expect_no_bail("--stop-on-failure")
-
-
-def compact(output: Output) -> list[Span]:
-    return spans_of(output, _parse)

@@ -6,13 +6,10 @@ totals => ./cart_test.ts:7:6      error: Error: no rate
 error: Error: no rate
 """
 
-from __future__ import annotations
-
 import re
 
-from cavefilter.filters.base import Output, Span
-from cavefilter.filters.testing.failure import CONTEXT, STATEMENT, Failure, detail_of, is_carets
-from cavefilter.filters.testing.report import Report, spans_of
+from cavefilter.filters.testing.failure import Failure, Role, detail_of, is_carets
+from cavefilter.filters.testing.report import Report, parser
 
 _RUNNING = re.compile(r"running \d+ tests? from (\S.*)")
 _RESULT = re.compile(r"( *+)(\S.*) \.\.\. (ok|FAILED) \([\d.]++[µnms\d]++\)$")
@@ -20,24 +17,25 @@ _TITLE = re.compile(r"(\S.*) => (\S+):\d+:\d+$")
 _VERDICT = re.compile(r"(?:ok|FAILED) \| (\d+) passed(?: \(\d+ steps?\))? \| (\d+) failed")
 _UNCAUGHT = re.compile(r"\S+ \(uncaught error\)$")
 _OUTPUT_END = re.compile(r"-----(?: post-test| pre-test)? output end -----$")
-_SECTIONS = (" ERRORS ", " FAILURES ")
+_BLOCK_END = re.compile(rf" (?:ERRORS|FAILURES) $|{_VERDICT.pattern}")
 
 
 def _opens_block(report: Report, at: int) -> bool:
     is_title = report.match(_TITLE, at) or report.match(_UNCAUGHT, at)
-    return bool(is_title) and "".join(report.lines[at + 1 : at + 2]).startswith("error: ")
+    return bool(is_title) and report.line(at + 1).startswith("error: ")
 
 
 def _read_failure(report: Report, at: int, found: re.Match[str]) -> None:
-    end = at + 1
-    while end < len(report.lines) and not (
-        report.lines[end] in _SECTIONS or _opens_block(report, end) or report.match(_VERDICT, end)
-    ):
-        end += 1
+    end = report.find(
+        lambda row: report.match(_BLOCK_END, row) or _opens_block(report, row), at + 1
+    )
     detail = detail_of(report.lines[at + 1 : end])
     for row in range(2, len(detail) - 1):
         if is_carets(detail[row][1]) and detail[row + 1][1].startswith("    at "):
-            detail[row - 1 : row + 1] = (STATEMENT, detail[row - 1][1]), (CONTEXT, detail[row][1])
+            detail[row - 1 : row + 1] = (
+                (Role.STATEMENT, detail[row - 1][1]),
+                (Role.CONTEXT, detail[row][1]),
+            )
     report.fail(at, end, Failure(f"{found[2]} {found[1]}", f"FAILED {found[0]}", detail))
 
 
@@ -50,12 +48,13 @@ def _read_result(report: Report, at: int, found: re.Match[str], file: str) -> No
         gone = not report.is_notable(found[2], at) and report.cut("passing step", at)
     else:
         gone = report.passed(f"{file} {found[2]}", at, title=found[2])
-    if gone and above >= 0 and report.lines[above] == f"{found[1]}{found[2]} ...":
+    if gone and report.line(above) == f"{found[1]}{found[2]} ...":
         report.drop(above)
 
 
-def _parse(report: Report) -> None:
-    if not (report.has(_RUNNING) or report.has(_VERDICT)):
+@parser
+def compact(report: Report) -> None:
+    if not report.has(_RUNNING, _VERDICT):
         return
     titles = {found[0] for found in report.matches(_TITLE)}
     explained: set[str] = set()
@@ -76,9 +75,7 @@ def _parse(report: Report) -> None:
         elif line == " ERRORS " and report.match(_TITLE, at + 2):
             report.drop(at)
         elif line == " FAILURES ":
-            end = at + 2
-            while end < len(report.lines) and report.lines[end]:
-                end += 1
+            end = report.find(lambda row: not report.lines[row], at + 2)
             listed = end - at - 2
             if explained.issuperset(report.lines[at + 2 : end]):
                 report.drop(at, min(end, len(report.lines)))
@@ -89,7 +86,3 @@ def _parse(report: Report) -> None:
             report.end_run()
             listed = 0
     report.expect_no_bail("--fail-fast")
-
-
-def compact(output: Output) -> list[Span]:
-    return spans_of(output, _parse)

@@ -6,13 +6,10 @@ Error Message:                    no rate
  no rate
 """
 
-from __future__ import annotations
-
 import re
 
-from cavefilter.filters.base import Output, Span
 from cavefilter.filters.testing.failure import Failure, detail_of, with_output_below
-from cavefilter.filters.testing.report import Report, spans_of
+from cavefilter.filters.testing.report import Report, parser
 
 _TIME = r"(?:< )?\d+ ?(?:ms|s|m|h)(?: \d+ ?(?:ms|s|m))*"
 _RESULT = re.compile(rf"  (Passed|Failed) (\S.*) \[{_TIME}\]$|(passed|failed) (\S.*) \({_TIME}\)$")
@@ -20,7 +17,17 @@ _BLOCK_END = re.compile(
     r"  (?:Passed|Failed|Skipped) \S.*\]$|  Skipped \S+$|(?:Passed|Failed|Skipped)! |\[xUnit\.net "
     r"|Test [Rr]un |Total tests: |Results File: |Test summary: |The active test run"
 )
-_VERDICT = re.compile(r"(?:Passed|Failed|Skipped)! +- Failed: +(\d+), Passed: +(\d+), Skipped: ")
+# These two have one form in every language that the SDK is translated to.
+_VERDICT = re.compile(
+    r"[^\s!]{1,20}(?: \w++)? ?! ++[-–] [^:]++: ++(\d+), [^:]++: ++(\d+), [^:]++: "
+)
+_TARGET = re.compile(r"\w[^/\\]{0,60}[/\\](?:.*[/\\])?([^/\\]+\.dll) ?\(\.NET[^()]*+\)[^/]{0,20}$")
+# What follows a target: the version, "Starting test execution..." and how many files matched.
+_OPENING = (
+    re.compile(r".{0,20}VSTest\D{1,20}\d+\.\d+\S* \(\w+\)$"),
+    re.compile(r"\w[^:/]{10,60}\.\.\.$"),
+    re.compile(r"[^\d:/]{0,30}1 ?[^\d:/]{15,90}[.。]$"),
+)
 _TOTAL = re.compile(r"Total tests: \d+$|Test run summary: ")
 _COUNT = re.compile(r" ++(Passed|Failed|Skipped|total|failed|succeeded|skipped): (\d+)$")
 _BANNER = re.compile(
@@ -29,7 +36,6 @@ _BANNER = re.compile(
     r"|\[xUnit\.net [\d:.]+\] ++(?:xUnit\.net VSTest Adapter|(?:Discovering|Discovered|Starting"
     r"|Finished): )|NUnit Adapter [\d.]+: Test execution (?:started|complete)$"
 )
-_TARGET = re.compile(r"Test run for .*[/\\]([^/\\]+\.dll) \([^()]*+\)$")
 _ANNOUNCED = re.compile(r"\[xUnit\.net [\d:.]+\] ++(\S.*) \[FAIL\]$")
 _ECHO = re.compile(r"\[xUnit\.net [\d:.]+\] {6,}+(.*)")
 _ECHOED_FRAME = re.compile(r"(\S.{0,400}?)\((\d+),0\): at (.*)")
@@ -41,12 +47,12 @@ _LABELS = ("  Error Message:", "  Stack Trace:")
 def _read_result(report: Report, at: int, found: re.Match[str]) -> None:
     word, name = found[1] or found[3], found[2] or found[4]
     if word.lower() == "passed":
-        if "".join(report.lines[at + 1 : at + 2]) not in _OUTPUT:
+        if report.line(at + 1) not in _OUTPUT:
             report.passed(name, at)
         return
     if found[3]:
         end = report.indented(at + 1, 1)
-    elif report.lines[at + 1 : at + 2] == [_LABELS[0]]:
+    elif report.line(at + 1) == _LABELS[0]:
         # A message's later lines are not indented.
         end = report.until(_BLOCK_END, at + 1)
     else:
@@ -86,8 +92,19 @@ def _drop_echoes(report: Report) -> None:
                 report.drop(at, end)
 
 
-def _parse(report: Report) -> None:
-    if not any(map(report.has, (_VERDICT, _TOTAL, _BANNER, _BLOCK_END))):
+def _drop_opening(report: Report, at: int, is_named_again: bool) -> None:
+    if is_named_again:
+        report.drop(at)
+    for pattern in _OPENING:
+        at = report.next_text(at)
+        if not report.match(pattern, at):
+            return
+        report.drop(at)
+
+
+@parser
+def compact(report: Report) -> None:
+    if not report.has(_VERDICT, _TOTAL, _BANNER, _BLOCK_END):
         return
     judged = {line.rpartition(" - ")[2].partition(" ")[0] for line in report.lines if "! " in line}
     for at, line in report.unclaimed():
@@ -97,14 +114,10 @@ def _parse(report: Report) -> None:
             report.verdict(at, int(found[2]), int(found[1]), " ".join(line.split()))
         elif report.match(_TOTAL, at):
             _read_totals(report, at)
-        elif report.match(_BANNER, at) or (
-            (found := report.match(_TARGET, at)) and found[1] in judged
-        ):
+        elif report.match(_BANNER, at):
             report.drop(at)
+        elif found := report.match(_TARGET, at):
+            _drop_opening(report, at, is_named_again=found[1] in judged)
     _drop_echoes(report)
     report.whole &= not report.has(_ABORTED)
     report.expect_status()
-
-
-def compact(output: Output) -> list[Span]:
-    return spans_of(output, _parse)

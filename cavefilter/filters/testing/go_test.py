@@ -7,19 +7,17 @@
 --- FAIL: TestTotals (0.00s)
 """
 
-from __future__ import annotations
-
 import re
 from posixpath import commonpath
 
-from cavefilter.filters.base import Output, Span
-from cavefilter.filters.testing.failure import MESSAGE, PLACE, Failure, detail_of, indent_of
-from cavefilter.filters.testing.report import Report, counts_in, spans_of
+from cavefilter.filters.base import grouped
+from cavefilter.filters.testing.failure import Failure, Role, detail_of, indent_of
+from cavefilter.filters.testing.report import Report, counts_in, parser
 
 _PACKAGE = re.compile(r"(ok|FAIL|\?) *+\t(\S+)[\t ]((?:[\d.]+s|\(cached\)|\[[a-z ]+\]).*)$")
 _SLOW_OR_MEASURED = re.compile(r"\t(?:[3-9]\d|\d{3,9})\.\d+s|coverage:")
 _DEEPEST = 24
-_FEWEST_TO_COUNT = 4
+_FEWEST_TO_COUNT, _FEWEST_WITHOUT_TESTS = 4, 2
 _FEWEST_TO_REGROUP = 3
 
 _EVENT = re.compile(r"=== (RUN|PAUSE|CONT|NAME) ++(\S+)$")
@@ -43,12 +41,9 @@ def _count_packages(report: Report, rows: list[int]) -> None:
     Coverage stays, as it was asked for, and so does a package that took long.
     """
     routine = [at for at in rows if not _SLOW_OR_MEASURED.search(report.lines[at])]
-    groups: dict[str, list[int]] = {}
-    for at in routine:
-        _, bracket, note = report.lines[at].partition("[")
-        groups.setdefault(bracket + note, []).append(at)
+    groups = grouped(("".join(report.lines[at].partition("[")[1:]), at) for at in routine)
     for note, group in groups.items():
-        if len(group) < _FEWEST_TO_COUNT:
+        if len(group) < (_FEWEST_WITHOUT_TESTS if note == "[no test files]" else _FEWEST_TO_COUNT):
             continue
         cached = sum("\t(cached)" in report.lines[at] for at in group)
         outcome = report.lines[group[0]].split()[0]
@@ -104,16 +99,9 @@ def _read_packages(report: Report, rows: list[int]) -> None:
         and not any(report.shown.get(row) for row in range(previous + 1, at))
     ]
     _count_packages(report, rows)
-    neighbours: list[list[int]] = []
-    for at in rows:
-        if report.shown[at] != [report.lines[at]]:
-            continue
-        if neighbours and neighbours[-1][-1] == at - 1:
-            neighbours[-1].append(at)
-        else:
-            neighbours.append([at])
-    for group in neighbours:
-        _regroup_packages(report, group)
+    rows = [at for at in rows if report.shown[at] == [report.lines[at]]]
+    for neighbours in grouped((at - index, at) for index, at in enumerate(rows)).values():
+        _regroup_packages(report, neighbours)
 
 
 class _Test:
@@ -159,12 +147,12 @@ def _collect(report: Report, start: int, end: int) -> list[tuple[str, _Test]]:
 
 def _failure(name: str, heading: str, lines: list[str]) -> Failure:
     detail = [
-        (PLACE if role == MESSAGE and _LOGGED_AT.match(text) else role, text)
+        (Role.LOCATION if role == Role.MESSAGE and _LOGGED_AT.match(text) else role, text)
         for role, text in detail_of(lines)
     ]
     failure = Failure(name, heading, detail)
     # A location and its message share a line, so only identical output is one cause.
-    failure.origin = "\n".join(failure.having(PLACE))
+    failure.origin = "\n".join(failure.having(Role.LOCATION))
     logged = (line[found.end() :] if (found := _LOGGED_AT.match(line)) else line for line in lines)
     failure.message = [line for line in logged if line.strip()]
     return failure
@@ -179,7 +167,7 @@ def _share_messages(failures: list[Failure]) -> None:
     for message, group in alike.items():
         if len(message) >= _LONG_MESSAGE and len(group) >= _MANY_ALIKE:
             for failure, place in group:
-                failure.detail = [(PLACE, place), (MESSAGE, "   " + message)]
+                failure.detail = [(Role.LOCATION, place), (Role.MESSAGE, "   " + message)]
                 failure.origin = ""
 
 
@@ -298,14 +286,11 @@ def _parse_go(report: Report) -> None:
     report.expect_status()
 
 
-def _parse(report: Report) -> None:
+@parser
+def compact(report: Report) -> None:
     if report.has(_SUM_VERDICT):
         _parse_gotestsum(report)
     else:
         _parse_go(report)
     report.whole &= not report.has(_ABORTED)
     report.expect_no_bail("-failfast", "--failfast", "--max-fails")
-
-
-def compact(output: Output) -> list[Span]:
-    return spans_of(output, _parse)

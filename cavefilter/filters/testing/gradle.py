@@ -6,13 +6,10 @@ CartTest > adds() PASSED            [1 passing test left out]
 CartTest > totals() FAILED          CartTest > totals() FAILED
 """
 
-from __future__ import annotations
-
 import re
 
-from cavefilter.filters.base import Output, Span
-from cavefilter.filters.testing.failure import MESSAGE, PLACE, Failure, detail_of
-from cavefilter.filters.testing.report import Report, counts_in, spans_of
+from cavefilter.filters.testing.failure import Failure, Role, detail_of
+from cavefilter.filters.testing.report import Report, counts_in, parser
 
 _TASK = re.compile(r"> Task (:\S+)(?: (UP-TO-DATE|NO-SOURCE|FROM-CACHE|SKIPPED|FAILED))?$")
 _EVENT = re.compile(r"(?=.+ > )(\S.*) (PASSED|FAILED)$")
@@ -39,14 +36,15 @@ def _read_event(report: Report, at: int, found: re.Match[str]) -> None:
         return
     end = report.indented(at + 1, 3)
     detail = [
-        (PLACE if role == MESSAGE and _THROWN_AT.match(text) else role, text)
+        (Role.LOCATION if role == Role.MESSAGE and _THROWN_AT.match(text) else role, text)
         for role, text in detail_of(report.lines[at + 1 : end])
     ]
     report.fail(at, end, Failure(found[1], found[0], detail))
 
 
-def _parse(report: Report) -> None:
-    if not (report.has(_TASK) or report.has(_BUILD)):
+@parser
+def compact(report: Report) -> None:
+    if not report.has(_TASK, _BUILD):
         return
     for at, line in report.unclaimed():
         if found := report.match(_TASK, at):
@@ -64,14 +62,8 @@ def _parse(report: Report) -> None:
         elif report.match(_CHATTER, at):
             report.drop(at)
         elif line == "* Try:":
-            end = at + 1
-            while report.match(_ADVICE, end):
-                end += 1
-            if end > at + 1 and not "".join(report.lines[end : end + 1]).strip():
+            end = report.past(_ADVICE, at + 1)
+            if end > at + 1 and not report.line(end).strip():
                 report.drop(at, end)
     report.expect_status()
     report.expect_no_bail("--fail-fast")
-
-
-def compact(output: Output) -> list[Span]:
-    return spans_of(output, _parse)

@@ -7,16 +7,14 @@ FAIL ./cart.test.js  ->  FAIL ./cart.test.js
     Expected: 6
 """
 
-from __future__ import annotations
-
 import re
 
-from cavefilter.filters.base import Output, Span
 from cavefilter.filters.testing.failure import Failure, detail_of, indent_of
-from cavefilter.filters.testing.report import Report, counts_in, spans_of
+from cavefilter.filters.testing.report import Report, counts_in, parser
 
 _FILE = re.compile(r" ?(PASS|FAIL) {1,2}((?:\S+ ++)?\S+\.[cm]?[jt]sx?)(?: \([\d.]+ m?s.*\))?$")
 _CASE = re.compile(r" {2,}+([✓√✕×○✎]) (.+?)(?: \(\d+ m?s\))?$")
+_IN_TREE = re.compile("  (?!● )")
 _TITLE = re.compile(r"  ● (?!Console$)(\S.*)")
 _SUITES = re.compile(r"Test Suites: .*\d total$")
 _VERDICT = re.compile(r"Tests: ++((?:\d+ \w+, )*\d+ total)$")
@@ -25,11 +23,7 @@ _NOISE = re.compile(r"Snapshots: +0 total$|Ran all test suites\.$")
 
 def _read_cases(report: Report, start: int, file: str, titles: set[str]) -> int:
     """The tree that --verbose prints below a file. Returns its end."""
-    end = start
-    while end < len(report.lines) and report.lines[end].startswith("  "):
-        if report.lines[end].startswith("  ● "):
-            break
-        end += 1
+    end = report.past(_IN_TREE, start)
     while end > start and not report.match(_CASE, end - 1):
         end -= 1
     describes: list[str] = []
@@ -70,8 +64,9 @@ def _read_failure(
     report.fail(at, end, Failure(f"{file} › {title}" if file else title, f"● {title}", detail))
 
 
-def _parse(report: Report) -> None:
-    if not (report.has(_FILE) or report.has(_SUITES)):
+@parser
+def compact(report: Report) -> None:
+    if not report.has(_FILE, _SUITES):
         return
     titles = {found[1].rpartition(" › ")[2] for found in report.matches(_TITLE)}
     file = ""
@@ -83,7 +78,7 @@ def _parse(report: Report) -> None:
             file = found[2]
             end = _read_cases(report, at + 1, file, titles)
             silent = all(report.shown.get(row) == [] for row in range(at + 1, end))
-            if found[1] == "PASS" and silent and report.lines[end : end + 1] != ["  ● Console"]:
+            if found[1] == "PASS" and silent and report.line(end) != "  ● Console":
                 report.cut("passing file", at)
         elif report.match(_TITLE, at):
             _read_failure(report, at, file, seen, repeating)
@@ -105,7 +100,3 @@ def _parse(report: Report) -> None:
         elif not file and report.match(_CASE, at) and line.lstrip()[0] in "✓√":
             report.passed("", at, title=line)
     report.expect_no_bail("--bail", "-b")
-
-
-def compact(output: Output) -> list[Span]:
-    return spans_of(output, _parse)

@@ -6,13 +6,10 @@
 [INFO] BUILD SUCCESS
 """
 
-from __future__ import annotations
-
 import re
 
-from cavefilter.filters.base import Output, Span
 from cavefilter.filters.testing.failure import Failure, detail_of
-from cavefilter.filters.testing.report import Report, spans_of
+from cavefilter.filters.testing.report import Report, parser
 
 _LEVEL = r"(?:\[(?:INFO|WARNING|ERROR)\] )?"
 _GOAL = r"--- (?=\S+:)\S++ .*@ "
@@ -53,7 +50,8 @@ def _read_counts(report: Report, at: int, found: re.Match[str]) -> None:
         report.cut("passing test", at - 1, at + 1, count=ran)
 
 
-def _parse(report: Report) -> None:
+@parser
+def compact(report: Report) -> None:
     if not report.has(_SIGNATURE):
         return
     for at, _ in report.unclaimed():
@@ -68,7 +66,3 @@ def _parse(report: Report) -> None:
     report.whole &= not report.has(_BROKEN)
     report.expect_status()
     report.expect_no_bail("-Dsurefire.skipAfterFailureCount")
-
-
-def compact(output: Output) -> list[Span]:
-    return spans_of(output, _parse)

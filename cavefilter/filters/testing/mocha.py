@@ -11,13 +11,10 @@ cart                              [1 passing test left out]
     at Context.<anonymous> (cart.js:7:9)
 """
 
-from __future__ import annotations
-
 import re
 
-from cavefilter.filters.base import Output, Span
 from cavefilter.filters.testing.failure import Failure, detail_of, indent_of
-from cavefilter.filters.testing.report import Report, spans_of
+from cavefilter.filters.testing.report import Report, parser
 
 _CASE = re.compile(r" {2,}+(?:([✔✓√-])|(\d++)\)) (.+?)(?: \(\d+ms\))?$")
 _PASSING = re.compile(r"  (\d+) passing \(\d+[a-z]{1,2}\)$")
@@ -49,10 +46,10 @@ def _read_failures(report: Report, start: int, count: int) -> set[str]:
 
 def _end_of_failure(report: Report, start: int, next_title: str) -> int:
     """A message may be unindented and hold empty lines, but only the last ends in three."""
-    for at in range(start, len(report.lines)):
-        if report.lines[at].startswith(next_title) or report.lines[at : at + 3] == ["", "", ""]:
-            return at
-    return len(report.lines)
+    lines = report.lines
+    return report.find(
+        lambda at: lines[at].startswith(next_title) or lines[at : at + 3] == [""] * 3, start
+    )
 
 
 def _read_tree(report: Report, start: int, end: int, explained: set[str]) -> None:
@@ -83,7 +80,8 @@ def _read_tree(report: Report, start: int, end: int, explained: set[str]) -> Non
                 report.drop(at)
 
 
-def _parse(report: Report) -> None:
+@parser
+def compact(report: Report) -> None:
     start = 0
     for at, _ in report.unclaimed():
         if not (passing := report.match(_PASSING, at)):
@@ -99,7 +97,3 @@ def _parse(report: Report) -> None:
         report.end_run()
         start = end
     report.expect_no_bail("--bail", "-b")
-
-
-def compact(output: Output) -> list[Span]:
-    return spans_of(output, _parse)

@@ -6,13 +6,10 @@ FAIL [ 0.01s] shop totals                            FAIL shop totals
     thread 'totals' panicked at src/lib.rs:7:5:
 """
 
-from __future__ import annotations
-
 import re
 
-from cavefilter.filters.base import Output, Span
 from cavefilter.filters.testing.cargo_test import rust_failure
-from cavefilter.filters.testing.report import Report, counts_in, spans_of
+from cavefilter.filters.testing.report import Report, counts_in, parser
 
 _STATUS = re.compile(r" *+((?:TRY \d+ )?[A-Z]+) \[[ >]*+[\d.]+s\] (?:\([ \d/─]+\) )?(\S.*)")
 _VERDICT = re.compile(r" *+Summary \[ *+[\d.]+s\] \d+(/\d+)? tests? run: (.*)")
@@ -45,7 +42,8 @@ def _body(lines: list[str], name: str) -> list[str]:
     return body
 
 
-def _parse(report: Report) -> None:
+@parser
+def compact(report: Report) -> None:
     if not report.has(_STATUS):
         return
     named = set()
@@ -71,7 +69,3 @@ def _parse(report: Report) -> None:
             report.verdict(at, counts.get("passed", 0), failed, line.strip())
         elif report.match(_BANNER, at):
             report.drop(at)
-
-
-def compact(output: Output) -> list[Span]:
-    return spans_of(output, _parse)

@@ -5,22 +5,11 @@
   Error: no rate        Error: no rate
 """
 
-from __future__ import annotations
-
 import re
 
-from cavefilter.filters.base import Output, Span
 from cavefilter.filters.frames import is_library
-from cavefilter.filters.testing.failure import (
-    LIBRARY,
-    MESSAGE,
-    PLACE,
-    Detail,
-    Failure,
-    detail_of,
-    indent_of,
-)
-from cavefilter.filters.testing.report import Report, spans_of
+from cavefilter.filters.testing.failure import Detail, Failure, Role, detail_of, indent_of
+from cavefilter.filters.testing.report import Report, parser
 
 _TAP_RESULT = re.compile(r"((?>    ){0,12}+)(ok|not ok) \d+ - (.*)")
 _FRAMING = re.compile(r"TAP version \d+$| *+1\.\.\d+$")
@@ -43,9 +32,9 @@ def _tap_detail(fields: list[str]) -> Detail:
             in_stack = line == "stack: |-"
         if line.startswith(_ROUTINE):
             continue
-        role = PLACE if line.startswith("location: ") else MESSAGE
+        role = Role.LOCATION if line.startswith("location: ") else Role.MESSAGE
         if in_stack and line.startswith(" "):
-            role = LIBRARY if is_library(line.strip()) else PLACE
+            role = Role.LIBRARY if is_library(line.strip()) else Role.LOCATION
         detail.append((role, "  " + line))
     return detail
 
@@ -106,7 +95,7 @@ def _read_recap(report: Report) -> dict[str, set[tuple[str, ...]]]:
             end = report.indented(at + 2, 0)
             body = report.lines[at + 2 : end]
             failure = Failure(f"{place[1]} {found[2]}", f"✖ {found[2]}", detail_of(body))
-            failure.detail.insert(0, (PLACE, "  " + report.lines[at]))
+            failure.detail.insert(0, (Role.LOCATION, "  " + report.lines[at]))
             report.fail(at, end, failure)
             recapped.setdefault(found[2], set()).add(_essence(body))
     return recapped
@@ -159,13 +148,10 @@ def _read_totals(report: Report) -> None:
             report.verdict(at, int(totals["pass"]), int(totals["fail"]), text)
 
 
-def _parse(report: Report) -> None:
+@parser
+def compact(report: Report) -> None:
     _read_tap(report)
     _read_spec(report)
     _read_totals(report)
     # A file that crashed fails in place of its tests.
     report.whole &= not any(_FILE.search(failure.name) for failure in report.failures.values())
-
-
-def compact(output: Output) -> list[Span]:
-    return spans_of(output, _parse)

@@ -6,13 +6,10 @@
   Error: no rate
 """
 
-from __future__ import annotations
-
 import re
 
-from cavefilter.filters.base import Output, Span
-from cavefilter.filters.testing.failure import MESSAGE, PLACE, Failure, detail_of
-from cavefilter.filters.testing.report import Report, spans_of
+from cavefilter.filters.testing.failure import Failure, Role, detail_of
+from cavefilter.filters.testing.report import Report, parser
 
 _TEST = r"((?:\[[^\]]+\] › )?\S+:\d+:\d+ › .*)"
 _RESULT = re.compile(rf" ++(✓|✘|ok|x) ++\d+ {_TEST} \([\d.]+m?[sm]?\)$")
@@ -36,7 +33,10 @@ def _read_failure(report: Report, at: int, title: str) -> None:
     ]
     failure = Failure(_POSITION.sub("", title), f"✘ {title}", detail_of(lines, margin=2))
     failure.detail = [
-        (PLACE if role == MESSAGE and text.lstrip().startswith(_ARTEFACT) else role, text)
+        (
+            Role.LOCATION if role == Role.MESSAGE and text.lstrip().startswith(_ARTEFACT) else role,
+            text,
+        )
         for role, text in failure.detail
     ]
     report.fail(at, end, failure)
@@ -63,8 +63,9 @@ def _read_counts(report: Report, start: int, explained: set[str]) -> None:
     report.end_run()
 
 
-def _parse(report: Report) -> None:
-    if not any(map(report.has, (_RUNNING, _RESULT, _TITLE))):
+@parser
+def compact(report: Report) -> None:
+    if not report.has(_RUNNING, _RESULT, _TITLE):
         return
     explained = {found[1].rstrip("─ ") for found in report.matches(_TITLE)}
     ended = report.has(_COUNT)
@@ -84,14 +85,8 @@ def _parse(report: Report) -> None:
             report.drop(at)
         elif ended and report.match(_PROGRESS, at):
             # The line before a test's own output says whose it is.
-            following = report.lines[at + 1] if at + 1 < len(report.lines) else ""
-            if not following.strip() or any(
-                pattern.match(following) for pattern in (_PROGRESS, _TITLE, _COUNT)
-            ):
+            following = report.line(at + 1).rstrip()
+            if not following or any(own.match(following) for own in (_PROGRESS, _TITLE, _COUNT)):
                 report.drop(at)
     report.whole &= not report.has(_STOPPED)
     report.expect_no_bail("-x", "--max-failures")
-
-
-def compact(output: Output) -> list[Span]:
-    return spans_of(output, _parse)

@@ -6,22 +6,13 @@ test_cart.py:7: AssertionError                        test_cart.py:7
 FAILED test_cart.py::test_totals - assert 5 == 6
 """
 
-from __future__ import annotations
-
 import re
 
 from cavefilter.filters.frames import is_library
 from cavefilter.filters.testing.failure import (
-    CONTEXT,
-    ELABORATION,
-    LIBRARY,
-    LIBRARY_REST,
-    MESSAGE,
-    OUTPUT,
-    PLACE,
-    STATEMENT,
     Detail,
     Failure,
+    Role,
     detail_of,
     indent_of,
     is_carets,
@@ -74,7 +65,7 @@ def _explanation(lines: list[str]) -> Detail:
         derived = text.startswith(" +  ") and said[1:].lstrip().startswith(("where ", "and "))
         derived |= bool(is_whole and text.startswith(("  - ", "  + ", "  ? ")))
         spare = in_full_diff or derived or (compared and not said) or _SAME_ITEMS.match(said)
-        detail.append((ELABORATION if spare else MESSAGE, f"E {text}" if said else "E"))
+        detail.append((Role.ELABORATION if spare else Role.MESSAGE, f"E {text}" if said else "E"))
     return detail
 
 
@@ -83,15 +74,15 @@ def _mark_long_frame(lines: list[str], roles: list[int], start: int, end: int) -
     pointer = next((at for at in range(start, end) if lines[at].startswith(">   ")), None)
     if pointer is None:
         return
-    roles[pointer] = STATEMENT
+    roles[pointer] = Role.STATEMENT
     for at in range(pointer - 1, start - 1, -1):
         if lines[at] and not lines[at].startswith("    ") and not _ARGUMENT.match(lines[at]):
             break
-        roles[at] = CONTEXT
+        roles[at] = Role.CONTEXT
     for at in range(pointer + 1, end):
         if not lines[at].startswith("    "):
             break
-        roles[at] = CONTEXT if is_carets(lines[at]) else STATEMENT
+        roles[at] = Role.CONTEXT if is_carets(lines[at]) else Role.STATEMENT
 
 
 def _roles(lines: list[str]) -> list[int]:
@@ -105,17 +96,19 @@ def _roles(lines: list[str]) -> list[int]:
         if (found[2] or "").startswith("in "):
             start = at
             while end < len(lines) and lines[end].startswith("    "):
-                roles[end] = CONTEXT if is_carets(lines[end]) else STATEMENT
+                roles[end] = Role.CONTEXT if is_carets(lines[end]) else Role.STATEMENT
                 end += 1
         else:
             _mark_long_frame(lines, roles, start, at)
-        roles[at] = PLACE
+        roles[at] = Role.LOCATION
         if is_library(found[1]):
             raised = any(map(_is_error, lines[start : end + (start == at)]))
-            quoted = [row for row in range(start, end) if roles[row] in (CONTEXT, STATEMENT)]
+            quoted = [
+                row for row in range(start, end) if roles[row] in (Role.CONTEXT, Role.STATEMENT)
+            ]
             for row in quoted:
-                roles[row] = CONTEXT if raised else LIBRARY_REST
-            roles[at] = PLACE if raised else LIBRARY
+                roles[row] = Role.CONTEXT if raised else Role.LIBRARY_REST
+            roles[at] = Role.LOCATION if raised else Role.LIBRARY
         start = end
     return roles
 
@@ -141,14 +134,14 @@ def _read_traceback(body: list[str]) -> Detail:
         raised = errors[0] if errors else raised
         detail += _explanation(errors)
         errors = []
-        if role == PLACE:
+        if role == Role.LOCATION:
             detail.append((role, _place(line, raised)))
         elif line not in _HINTS and not _NOISE.match(line):
             detail.append((role, line))
     detail += _explanation(errors)
     for line in body[captured:]:
         title = CAPTURED.match(line)
-        detail.append((OUTPUT, f"-- {title[1]} --" if title else line))
+        detail.append((Role.OUTPUT, f"-- {title[1]} --" if title else line))
     return detail
 
 

@@ -6,13 +6,10 @@ test_cart.py::test_adds PASSED [100%]
 ======== 1 passed in 0.01s ========
 """
 
-from __future__ import annotations
-
 import re
 
-from cavefilter.filters.base import Output, Span
 from cavefilter.filters.testing.pytest_failures import CAPTURED, SUMMARY, read_failures
-from cavefilter.filters.testing.report import Report, counts_in, spans_of
+from cavefilter.filters.testing.report import Report, counts_in, parser
 
 _BANNER = re.compile(r"={3,}+ (\S.*) ={3,}$")
 _TITLE = re.compile(r"_++ (?!_ _)(\S.*) _+$")
@@ -233,7 +230,8 @@ def _shorten_banner(report: Report, title: str, rows: list[int]) -> None:
         report.replace(rows[0], f"=== {title} ===")
 
 
-def _parse(report: Report) -> None:
+@parser
+def compact(report: Report) -> None:
     listing = report.flagged("--collect-only", "--co", "--fixtures", "--setup-plan")
     if listing or not _mark_captured(report):
         return
@@ -252,7 +250,3 @@ def _parse(report: Report) -> None:
     _read_session(report, start, len(report.lines), None)
     report.whole &= not any(at > start for at in report.shown)
     report.expect_no_bail("-x", "--exitfirst", "--maxfail", "--sw", "--stepwise")
-
-
-def compact(output: Output) -> list[Span]:
-    return spans_of(output, _parse)

@@ -1,18 +1,16 @@
 """What a runner's parser says about each line of a test report. Other lines stay unclaimed.
 
-A parser is a function that takes a `Report`. `spans_of` runs it on an output, and on each task's
-share of that where a launcher such as turbo labels the lines.
+A parser is a function that takes a `Report`. `@parser` makes a filter of it, which runs it on an
+output, and on each task's share of that where a launcher such as turbo labels the lines.
 """
-
-from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 from cavefilter.filters import failures
 from cavefilter.filters.base import (
-    CHARS_PER_TOKEN,
+    Argv,
     FailedTest,
     Finding,
     Output,
@@ -20,10 +18,7 @@ from cavefilter.filters.base import (
     counted,
     left_out,
 )
-from cavefilter.filters.command_line import selection_may_vary
-from cavefilter.filters.testing.failure import Failure, indent_of
-from cavefilter.filters.testing.render import lay_out
-from cavefilter.filters.testing.selection import Selection
+from cavefilter.filters.testing.failure import Failure, indent_of, lay_out
 
 _COUNT = re.compile(r"(?<![\d.])(\d{1,9}) ([a-z]+)")
 _LONGEST_LINE = 4000
@@ -31,17 +26,88 @@ _LONGEST_LINE = 4000
 _MOST_ASKED = 5
 
 _LABEL = re.compile(
-    r"(?:\[(?!(?:INFO|WARN|WARNING|ERROR|DEBUG|gw\d+)\])[\w:./@-]{1,60}+\]"  # mise, concurrently
+    # A level, a worker or a time changes within one task's output, and so is no label.
+    r"(?!\[(?:INFO|WARN|WARNING|ERROR|DEBUG|gw\d+|[\dT-]*+[:.][\d:.Z-]++)\]|[\dT-]++:\d)"
+    r"(?:\[[\w:./@-]{1,60}+\]"  # mise, concurrently
     r"|[\w@/.-]{1,80}+:[a-z][\w-]*+:(?>[a-z][\w-]*+:)*+"  # turbo
     r"|[\w@/.-]{1,80}+ (?:test|check|e2e|ci)[\w-]*+:(?>[\w-]++:)*+"  # pnpm -r
     r"|[\w.-]{1,80}+ ++\|)(?= |$)"  # docker compose
 )
 _FEWEST_LINES = 3
 
+# Flags whose value is a part of a test's name, by the programs that have them.
+_FLAGS = {
+    "-k": ("pytest", "py.test", "unittest", "manage.py", "tox", "nox"),
+    "-t": ("jest", "vitest", "bun", "npm", "pnpm", "yarn"),
+    "-g": ("playwright", "npm", "pnpm", "yarn"),
+    "-R": ("ctest",),
+    "-E": ("cargo",),
+    "-e": ("rspec",),
+    "--example": ("rspec",),
+    "--filter": ("dotnet", "deno"),
+}
+_UNMISTAKABLE = (
+    "-run", "-test.run", "--testNamePattern", "--test-name-pattern", "--tests",
+    "--tests-regex", "-Dtest",
+)  # fmt: skip
+_CARGO_VALUES = ("-p", "--package", "--test", "--bin", "--features", "-F", "--profile", "--skip")
+_WORD = re.compile(r"(\bnot |!)?([^\W_]\w++)")
+_OPERATORS = ("and", "or", "not", "test", "tests", "test_", "run", "fullyqualifiedname", "name")
+# A pattern that matches more than this names a suite, whose further tests are counted.
+_MOST_MATCHES = 30
+_MOST_PER_WHOLE_NAME = 5
+
 
 def counts_in(text: str) -> dict[str, int]:
     """{"failed": 2, "passed": 5} for "2 failed, 5 passed"."""
     return {word: int(number) for number, word in _COUNT.findall(text)}
+
+
+class _Selection:
+    """Which tests a command line names. The agent asked about those, so they stay visible."""
+
+    def __init__(self, commands: Sequence[Argv]) -> None:
+        patterns = (pattern for argv in commands if argv for pattern in _patterns(argv))
+        words = (found for pattern in patterns for found in _WORD.findall(pattern.lower()))
+        self._words = {word for negated, word in words if not negated}.difference(_OPERATORS)
+        self._whole = dict.fromkeys(self._words, _MOST_PER_WHOLE_NAME)
+        self._matches = 0
+
+    def names(self, test: str) -> bool:
+        test = test.lower()
+        return any(word in test for word in self._words)
+
+    def keeps(self, test: str) -> bool:
+        """Asked once for each passing test. One named in full is kept however late it comes."""
+        if not self.names(test):
+            return False
+        self._matches += 1
+        if self._matches <= _MOST_MATCHES:
+            return True
+        last = re.split(r"\W", test.lower().partition("[")[0])[-1]
+        self._whole[last] = self._whole.get(last, 0) - 1
+        return self._whole[last] >= 0
+
+
+def _patterns(argv: Argv) -> Iterator[str]:
+    program = argv[0]
+    flags = {*_UNMISTAKABLE, *(flag for flag, programs in _FLAGS.items() if program in programs)}
+    is_cargo = argv[:2] in (("cargo", "test"), ("cargo", "t"), ("cargo", "nextest"))
+    for at, word in enumerate(argv[1:], 1):
+        flag, _, value = word.partition("=")
+        if argv[at - 1] in flags:
+            yield word
+        elif flag in flags or (flag == "--grep" and program != "git"):
+            yield value or ("".join(argv[at + 1 : at + 2]) if flag == "--grep" else "")
+        elif word.startswith("-") or argv[at - 1] in ("--deselect", *_CARGO_VALUES):
+            continue
+        elif "::" in word or (is_cargo and at > 1):
+            yield word.partition("[")[0].rpartition("::")[2] or word
+        elif program == "unittest" and "." in word and not word.endswith(".py"):
+            # The last part of `package.module` is no test, and that of `Class.method` is.
+            owner, _, last = word.rpartition(".")
+            if last[:1].isupper() or owner.rpartition(".")[2][:1].isupper():
+                yield last
 
 
 class Report:
@@ -65,8 +131,12 @@ class Report:
         self.passes: set[str] = set()
         # The lines of passing tests that the command names, or that needed a retry.
         self.pinned: set[int] = set()
-        self._selection = Selection(output.commands)
+        self._selection = _Selection(output.commands)
         self._tallies: dict[str, tuple[int, int]] = {}
+
+    def line(self, at: int) -> str:
+        """The line at a row, or "" beyond either end."""
+        return self.lines[at] if 0 <= at < len(self.lines) else ""
 
     def match(self, pattern: re.Pattern[str], at: int) -> re.Match[str] | None:
         if not 0 <= at < len(self.lines) or at in self.quoted:
@@ -76,8 +146,8 @@ class Report:
     def matches(self, pattern: re.Pattern[str]) -> Iterator[re.Match[str]]:
         return filter(None, (self.match(pattern, at) for at in range(len(self.lines))))
 
-    def has(self, pattern: re.Pattern[str]) -> bool:
-        return any(self.matches(pattern))
+    def has(self, *patterns: re.Pattern[str]) -> bool:
+        return any(any(self.matches(pattern)) for pattern in patterns)
 
     def unclaimed(self) -> Iterator[tuple[int, str]]:
         """Walks the lines, skipping those that are claimed on the way."""
@@ -87,14 +157,19 @@ class Report:
 
     def next_text(self, at: int) -> int:
         """The first line below `at` that is not blank, or the end."""
-        rows = range(at + 1, len(self.lines))
-        return next((row for row in rows if self.lines[row].strip()), len(self.lines))
+        return self.find(lambda row: self.lines[row].strip(), at + 1)
+
+    def find(self, is_it: Callable[[int], object], start: int) -> int:
+        """The first row from `start` on for which `is_it` holds, or the end."""
+        return next(filter(is_it, range(start, len(self.lines))), max(start, len(self.lines)))
 
     def until(self, pattern: re.Pattern[str], start: int) -> int:
         """The first line from `start` on that matches, or the end."""
-        while start < len(self.lines) and not self.match(pattern, start):
-            start += 1
-        return start
+        return self.find(lambda at: self.match(pattern, at), start)
+
+    def past(self, pattern: re.Pattern[str], start: int) -> int:
+        """The first line from `start` on that does not match, or the end."""
+        return self.find(lambda at: not self.match(pattern, at), start)
 
     def indented(self, start: int, deeper_than: int) -> int:
         """The end of the indented block at `start`, less its trailing blank lines."""
@@ -107,12 +182,11 @@ class Report:
         return end
 
     def flagged(self, *flags: str) -> bool:
-        words = (word.partition("=")[0] for argv in self.output.commands for word in argv)
-        return any(word in flags for word in words)
+        return any(word.partition("=")[0] in flags for word in self.output.words())
 
     def is_bulky(self, rows: list[int], share: float) -> bool:
         size = sum(len(self.lines[at]) + 1 for at in rows)
-        return size > self.output.budget * CHARS_PER_TOKEN * share
+        return size > self.output.max_size * share
 
     def replace(self, at: int, *lines: str) -> None:
         self.shown[at] = list(lines)
@@ -145,8 +219,9 @@ class Report:
     def retried(self) -> dict[int, str]:
         """The names of the tests that were run again, by the row that says so."""
         text = "\n".join(self.lines).lower()
-        rules = [rule for rule in failures.RETRIES if any(word in text for word in rule.words)]
-        found = (failures.match(line, rules=rules) for line in self.lines) if rules else ()
+        kinds = (failures.Kind.RETRIED,)
+        has_any = any(word in text for word in failures.search_words(failures.SURE, kinds))
+        found = (failures.match(line, kinds=kinds) for line in self.lines) if has_any else ()
         return {at: match[1]["test"] for at, match in enumerate(found) if match}
 
     @cached_property
@@ -220,7 +295,7 @@ class Report:
     def finish(self) -> None:
         self.end_run()
         self.whole &= self.last_verdict is not None and not self.failing
-        self.whole &= not selection_may_vary(self.output)
+        self.whole &= not self.output.selection_may_vary()
         self._drop_blank_lines()
         asked = [one for one in self.failures.values() if self._selection.names(one.name)]
         for failure in asked if len(asked) <= _MOST_ASKED else ():
@@ -234,7 +309,7 @@ class Report:
             elif self.shown.get(at) != []:
                 # A failure never moves past a line that may be its heading.
                 section = None
-        layouts = lay_out(list(sections.values()), self.output.budget, self.output.may_cut)
+        layouts = lay_out(list(sections.values()), self.output.max_size, self.output.may_cut)
         for at, layout in zip(sections, layouts, strict=True):
             self.shown[at] = layout.lines
             self.findings[at] = layout.findings
@@ -280,7 +355,11 @@ def _labelled(output: Output, plain: Report) -> list[_Stream]:
     return [_Stream(output, label, own) for label, own in rows.items() if len(own) >= _FEWEST_LINES]
 
 
-def spans_of(output: Output, parse: Callable[[Report], None]) -> list[Span]:
+def parser(parse: Callable[[Report], None]) -> Callable[[Output], list[Span]]:
+    return partial(_spans_of, parse)
+
+
+def _spans_of(parse: Callable[[Report], None], output: Output) -> list[Span]:
     plain = _Stream(output, "", range(len(output.lines)))
     parse(plain.report)
     labelled = _labelled(output, plain.report)

@@ -6,13 +6,10 @@
 rspec ./cart_spec.rb:7 # Cart totals
 """
 
-from __future__ import annotations
-
 import re
 
-from cavefilter.filters.base import Output, Span
 from cavefilter.filters.testing.failure import Failure, detail_of, indent_of
-from cavefilter.filters.testing.report import Report, counts_in, spans_of
+from cavefilter.filters.testing.report import Report, counts_in, parser
 
 _TITLE = re.compile(r"  \d+\) (\S.*)")
 _FINISHED = re.compile(r"(Finished in [^(]*) \(files took .* to load\)$")
@@ -85,7 +82,8 @@ def _read_run(report: Report, start: int, finished: int, verdict: re.Match[str])
     report.end_run()
 
 
-def _parse(report: Report) -> None:
+@parser
+def compact(report: Report) -> None:
     start = 0
     for at, _ in report.unclaimed():
         finished, verdict = report.match(_FINISHED, at), report.match(_VERDICT, at + 1)
@@ -96,7 +94,3 @@ def _parse(report: Report) -> None:
     if any("Failure/Error:" in line for line in report.lines[start:]):
         _read_failures(report, start, len(report.lines))
     report.expect_no_bail("--fail-fast", "--next-failure", "-n")
-
-
-def compact(output: Output) -> list[Span]:
-    return spans_of(output, _parse)

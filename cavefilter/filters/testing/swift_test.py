@@ -9,13 +9,10 @@
 becomes `[1 passing test left out]` and the line with the issue. The glyphs differ by platform.
 """
 
-from __future__ import annotations
-
 import re
 
-from cavefilter.filters.base import Output, Span
 from cavefilter.filters.testing.failure import Failure, detail_of
-from cavefilter.filters.testing.report import Report, spans_of
+from cavefilter.filters.testing.report import Report, parser
 
 _EVENT = re.compile(
     r"\S ++(?P<what>Test|Suite) (?!run |case )(?P<name>.+?)(?: with \d+ test cases?)? "
@@ -37,9 +34,7 @@ _XCTEST_COUNTS = re.compile(r"\s++Executed \d+ tests?, with ")
 
 
 def _read_issue(report: Report, at: int, found: re.Match[str]) -> None:
-    end = at + 1
-    while report.match(_COMMENT, end):
-        end += 1
+    end = report.past(_COMMENT, at + 1)
     failure = Failure(found["name"], found[0], detail_of(report.lines[at + 1 : end]))
     failure.message = [found["said"], *report.lines[at + 1 : end]]
     report.fail(at, end, failure)
@@ -67,7 +62,8 @@ def _read_event(report: Report, at: int, found: re.Match[str], ended: dict[str, 
         report.replace(at, report.lines[at])
 
 
-def _parse(report: Report) -> None:
+@parser
+def compact(report: Report) -> None:
     events = [*report.matches(_EVENT), *report.matches(_XCTEST_EVENT)]
     ended = {found["name"]: found["outcome"] for found in events if found["outcome"]}
     for at, _ in report.unclaimed() if ended else ():
@@ -91,7 +87,3 @@ def _parse(report: Report) -> None:
             report.end_run()
     # The verdict counts issues rather than tests, so a fragment cannot be told from the whole.
     report.expect_status()
-
-
-def compact(output: Output) -> list[Span]:
-    return spans_of(output, _parse)

@@ -9,13 +9,10 @@ not ok 2 adds tax          ->       expected: 6
   ...
 """
 
-from __future__ import annotations
-
 import re
 
-from cavefilter.filters.base import Output, Span
-from cavefilter.filters.testing.failure import MESSAGE, PLACE, Failure, detail_of
-from cavefilter.filters.testing.report import Report, spans_of
+from cavefilter.filters.testing.failure import Failure, Role, detail_of
+from cavefilter.filters.testing.report import Report, parser
 
 _RESULT = re.compile(r"(ok|not ok) (\d++)(?: (?!- )(.*))?$")
 _DIRECTIVE = re.compile(r"# (?:SKIP|TODO)\b")
@@ -30,7 +27,7 @@ def _read_failure(report: Report, at: int, name: str, number: str) -> None:
     end = report.indented(at + 1, 0)
     fields = [line for line in report.lines[at + 1 : end] if line not in ("  ---", "  ...")]
     detail = [
-        (PLACE if role == MESSAGE and text.startswith("  at: ") else role, text)
+        (Role.LOCATION if role == Role.MESSAGE and text.startswith("  at: ") else role, text)
         for role, text in detail_of(fields, margin=2)
     ]
     report.fail(at, end, Failure(name, f"not ok {number} {name}", detail))
@@ -46,7 +43,8 @@ def _read_counts(report: Report, start: int) -> None:
     report.end_run()
 
 
-def _parse(report: Report) -> None:
+@parser
+def compact(report: Report) -> None:
     has_counts = any(line.startswith("# pass  ") for line in report.lines)
     if not (has_counts or report.has(_OPERATOR)):
         return
@@ -74,7 +72,3 @@ def _parse(report: Report) -> None:
         elif line and title_row >= 0 and report.shown.get(title_row) == []:
             # What a test printed stays below its title.
             report.replace(title_row, report.lines[title_row])
-
-
-def compact(output: Output) -> list[Span]:
-    return spans_of(output, _parse)

@@ -6,13 +6,10 @@ FAIL: test_tax (cart.T.test_tax)         AssertionError: 5 != 6
 AssertionError: 5 != 6
 """
 
-from __future__ import annotations
-
 import re
 
-from cavefilter.filters.base import Output, Span
-from cavefilter.filters.testing.failure import MESSAGE, Failure, detail_of, with_output_below
-from cavefilter.filters.testing.report import Report, spans_of
+from cavefilter.filters.testing.failure import Failure, Role, detail_of, with_output_below
+from cavefilter.filters.testing.report import Report, parser
 
 _THICK, _THIN = "=" * 70, "-" * 70
 _TITLE = re.compile(r"(?:FAIL|ERROR): (\w+ \([\w.<>]+\).*)")
@@ -31,16 +28,14 @@ def _ends_block(report: Report, at: int) -> bool:
 
 
 def _read_failure(report: Report, at: int, name: str) -> None:
-    end = at + 1
-    while end < len(report.lines) and not _ends_block(report, end):
-        end += 1
+    end = report.find(lambda row: _ends_block(report, row), at + 1)
     body = report.lines[at + 1 : end]
     # The rule follows the title, or the first line of the test's docstring.
     if _THIN in body[:2]:
         body.remove(_THIN)
     detail = with_output_below(detail_of(body), "Stdout:", "Stderr:")
-    if (MESSAGE, "Traceback (most recent call last):") in detail[:2]:
-        detail.remove((MESSAGE, "Traceback (most recent call last):"))
+    if (Role.MESSAGE, "Traceback (most recent call last):") in detail[:2]:
+        detail.remove((Role.MESSAGE, "Traceback (most recent call last):"))
     # A module or class that could not be set up stands for tests that never ran.
     report.whole &= "_FailedTest" not in name and not name.startswith("setUp")
     failure = Failure(name, report.lines[at], detail, raised_last=True)
@@ -58,14 +53,14 @@ def _read_verdict(report: Report, at: int, ran: int) -> None:
 
 def _heads_output(report: Report, at: int) -> bool:
     """With -b, what a failed test printed follows its result."""
-    below = report.next_text(at)
-    return report.lines[below : below + 1] in (["Stdout:"], ["Stderr:"])
+    return report.line(report.next_text(at)) in ("Stdout:", "Stderr:")
 
 
-def _parse(report: Report) -> None:
+@parser
+def compact(report: Report) -> None:
     titles = {found[1] for found in report.matches(_TITLE)}
     for at, line in report.unclaimed():
-        following = report.lines[at + 1] if at + 1 < len(report.lines) else ""
+        following = report.line(at + 1)
         if line == _THICK and (found := report.match(_TITLE, at + 1)):
             _read_failure(report, at + 1, found[1])
         elif line == _THIN and (found := report.match(_RAN, at + 1)):
@@ -88,7 +83,3 @@ def _parse(report: Report) -> None:
         ):
             report.drop(at)
     report.expect_no_bail("-f", "--failfast")
-
-
-def compact(output: Output) -> list[Span]:
-    return spans_of(output, _parse)

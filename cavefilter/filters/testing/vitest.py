@@ -6,14 +6,11 @@
 Error: no rate
 """
 
-from __future__ import annotations
-
 import re
 from itertools import islice
 
-from cavefilter.filters.base import Output, Span
 from cavefilter.filters.testing.failure import Failure, detail_of
-from cavefilter.filters.testing.report import Report, counts_in, spans_of
+from cavefilter.filters.testing.report import Report, counts_in, parser
 
 _PATH = r"(?:\|[^|]+\| | \S+  )?\S+\.(?:[cm]?[jt]sx?|vue|svelte)"
 _FILE = re.compile(rf" ([✓❯↓]) {_PATH} {{1,2}}\(\d+(?: tests?)?( \| [^)]+)?\)(?: \d+ ?ms.*)?$")
@@ -41,9 +38,7 @@ def _read_failures(report: Report) -> dict[str, dict[str, list[str]]]:
         if not report.match(_TITLE, at) or report.match(_TITLE, at - 1):
             continue
         # Vitest itself stacks the titles of tests that fail alike.
-        body = at
-        while report.match(_TITLE, body):
-            body += 1
+        body = report.past(_TITLE, at)
         end = report.until(_BLOCK_END, body)
         if min(body - at, end - body) > _MOST_SHARED:
             continue
@@ -72,8 +67,9 @@ def _drop_preview(report: Report, at: int, texts: dict[str, list[str]]) -> None:
     report.drop(at, end)
 
 
-def _parse(report: Report) -> None:
-    if not any(map(report.has, (_FILE, _FULL_CASE, _VERDICT, _TITLE))):
+@parser
+def compact(report: Report) -> None:
+    if not report.has(_FILE, _FULL_CASE, _VERDICT, _TITLE):
         return
     explained = _read_failures(report)
     # They were read first, but each counts towards the verdict that follows it.
@@ -114,7 +110,3 @@ def _parse(report: Report) -> None:
             report.drop(at)
     report.whole &= not report.has(_BROKEN)
     report.expect_no_bail("--bail")
-
-
-def compact(output: Output) -> list[Span]:
-    return spans_of(output, _parse)

@@ -158,6 +158,14 @@ def test_a_bad_state_is_found_among_lines_that_all_differ(line):
     assert "scroll down" not in account(behind("none", lines[:701] + lines[702:]))
 
 
+@pytest.mark.parametrize("form", ["c/{}/f.py {}", "c/all/{}.py {}", "c/{}: {}", "{} holds {}kB"])
+def test_a_number_that_stands_out_is_shown(form):
+    lines = [form.format(named(n), 100 + n * 7919 % 8_000) for n in range(2_200)]
+    assert "stand out" not in account(behind("none", lines))
+    lines[1_500] = form.format("media", 4_000_000)
+    assert f"1501: {lines[1_500]}\n" in account(behind("none", lines))
+
+
 def test_a_common_outcome_is_shown_in_more_lines_than_are_held():
     lines = [f"host h{n} is {'DOWN' if n % 8 == 4 else 'up'}" for n in range(130_000)]
     shown = account(behind("none", lines), chunk=300_000)

@@ -1,6 +1,7 @@
 """A failure reaches the model from any family of output, size, position, prefix and entry."""
 
 import random
+import re
 import subprocess
 
 import pytest
@@ -18,6 +19,7 @@ FAILURES = [
     ("Killed", "Killed"),
     ("./job.sh: line 7:  4242 Aborted                 (core dumped) ./solver", "Aborted"),
     ("Out of memory: Killed process 4242 (solver) total-vm:9120044kB", "Out of memory"),
+    ("Out of memory: Kill process 4242 (java) score 901 or sacrifice child", "Kill process"),
     ("==77==ERROR: AddressSanitizer: heap-use-after-free on address 0x6020", "heap-use-after-free"),
     ("FAILED tests/test_ledger.py::test_rounding - assert 1 == 2", "test_rounding"),
     ("--- FAIL: TestLedger (0.01s)", "TestLedger"),
@@ -33,6 +35,15 @@ FAILURES = [
     ("ERROR ledger is locked", "ledger is locked"),
     ("##[error]The ledger step has timed out", "has timed out"),
 ]
+# Planted beside them, and never to be listed as failures.
+PASSES = [
+    "  ✓ reports src/a.c:3:1: error: harmless",
+    "ok 8 throws TypeError: harmless",
+    "--- PASS: TestPanic/harmless_fatal_error (0.00s)",
+    "tests/test_a.py::test_exit[ERROR harmless] PASSED [ 50%]",
+    "test harmless::fails_with_error ... ok",
+    "    a_test.go:9: ✓ the harmless order correctly failed",
+]
 
 
 def seen(text, command, exit_code, limits):
@@ -43,6 +54,8 @@ def seen(text, command, exit_code, limits):
 
 def planted(family, rng, chars, failure):
     lines = healthy(family, rng, chars)
+    for line in PASSES:
+        lines.insert(rng.randrange(len(lines)), line)
     lines.insert(rng.choice([0, len(lines), *rng.choices(range(len(lines)), k=4)]), failure)
     return lines
 
@@ -60,6 +73,24 @@ def test_a_planted_failure_is_seen(family):
         exit_code = rng.choice([None, 0, 1])
         shown = seen(text, FAMILIES[family][0], exit_code, limits)
         assert needle in shown, (prefix, failure, chars, exit_code, limits and limits.success_chars)
+        listed = re.search(r"(?s)failures among them:\]\n(.*?)\n\[(?!line )", shown)
+        assert not listed or "harmless" not in listed[1]
+
+
+@pytest.mark.parametrize("family", ["go", "maven", "pip", "search", "service", "unknown"])
+def test_a_rare_cause_is_seen_among_common_ones(family):
+    rng = random.Random(family)
+    for prefix in ("none", rng.choice(list(PREFIXES))):
+        lines = healthy(family, rng, 20_000)
+        common = rng.choice(["ERROR", "ValueError:", "src/a.c:7:2: error:", "not ok 7 -"])
+        said = [
+            "".join(rng.choices("abcdefgh", k=6)) + " has no shelf in stock" for _ in range(400)
+        ]
+        for text in (*said[:200], "the ledger is out of balance", *said[200:]):
+            lines.insert(rng.randrange(len(lines)), f"{common} {text}")
+        shown = seen(behind(prefix, lines), FAMILIES[family][0], rng.choice([0, 1]), BashLimits())
+        assert "has no shelf" in shown, (prefix, common)
+        assert "out of balance" in shown, (prefix, common)
 
 
 @pytest.mark.parametrize(("family", "prefix"), [("pytest", "gh"), ("service", "compose")])
