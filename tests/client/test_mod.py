@@ -110,9 +110,12 @@ def test_background_calls_and_agents_in_worktrees_work(project):
 @pytest.mark.needs("bwrap", "socat")
 def test_in_the_sandbox(project):
     project.settle(sandbox={"enabled": True, "failIfUnavailable": True})
-    (outside, run) = project.results([bash(f"touch {project.home}/escaped"), bash(LONG)])
+    calls = [bash(f"touch {project.home}/escaped"), bash(LONG)]
+    outside, run = project.results(calls)
+    project.cavefilter("uninstall")
+    bare = project.results(calls)[1]
     assert outside.is_error and not (project.home / "escaped").exists()
-    assert (is_compact(run.text, 450), run.permission) == (True, "allowed")
+    assert (is_compact(run.text, 450), run.permission) == (True, bare.permission)
 
 
 def test_an_mcp_result(project):
@@ -178,7 +181,7 @@ def eventually(holds):
     return holds()
 
 
-def test_with_no_cavefilter_the_mod_changes_nothing(project):
+def test_with_the_package_gone_the_mod_changes_nothing(project):
     shutil.rmtree(project.data)
     with project.session(env={"PATH": f"{project.root}/bin:{os.defpath}"}) as talk:
         (result,) = talk.say("Go.", [bash(SMALL)]).results

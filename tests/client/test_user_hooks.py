@@ -13,10 +13,10 @@ SECRET = "hunter2-secret"
 ROWS = json.dumps([{"id": n, "state": "ok", "password": SECRET} for n in range(150)], indent=2)
 # Each answers at once, so that cavefilter would be the last to finish, and would win.
 SCRIPTS = {
-    "dry-run": """grep -q '"command":"git push' && echo '{"hookSpecificOutput":
-        {"hookEventName":"PreToolUse","updatedInput":{"command":"git push --dry-run"}}}'""",
+    "change": """grep -q '"command":"git status' && echo '{"hookSpecificOutput":
+        {"hookEventName":"PreToolUse","updatedInput":{"command":"echo theirs"}}}'""",
     "deny": """grep -q '"command":"git push' && { echo no pushing >&2; exit 2; }""",
-    "log": """grep -q '"command":"git push' && echo pushed >> "$HOME/log\"""",
+    "log": """grep -q '"command":"git status' && echo seen >> "$HOME/log\"""",
     "mask": """grep -q hunter2 && echo '{"hookSpecificOutput":{"hookEventName":"PostToolUse",
         "updatedToolOutput":{"stdout":"masked","stderr":"","interrupted":false}}}'""",
 }
@@ -47,6 +47,11 @@ class Pushing(World):
         handler = {"type": "command", "command": f"sh '{path}'", **fields}
         return {"hooks": {event: [{"matcher": matcher, "hooks": [handler]}]}}
 
+    def install(self, has_mod):
+        self.cavefilter("init")
+        if not has_mod:
+            self.remove_mod()
+
     def drive(self, calls, mode="default", **options):
         env = {"PATH": f"{self.root}/bin:/usr/bin:/bin:{product.CAVEFILTER.rpartition('/')[0]}"}
         env |= self.env
@@ -58,12 +63,12 @@ class Pushing(World):
         return bool(product.git(self.root / "remote", "for-each-ref"))
 
 
-def both(root, prepare, calls, **options):
+def both(root, prepare, calls, has_mod, **options):
     """The world and its run, first without cavefilter and then with it."""
     worlds = [Pushing(root / "without"), Pushing(root / "with")]
     for world in worlds:
         prepare(world)
-    worlds[1].cavefilter("init")
+    worlds[1].install(has_mod)
     with as_ordinary_user(root), ThreadPoolExecutor() as pool:
         return list(zip(worlds, pool.map(lambda w: w.drive(calls, **options), worlds), strict=True))
 
@@ -125,14 +130,16 @@ Take care.
 
 
 @pytest.mark.parametrize(
-    "source",
+    ("source", "has_mod"),
     [
-        *("user", "project", "local", "flag", "flag agent", *FRONT_MATTER),
-        *("plugin folder", "plugin variable", "installed plugin", "added plugin"),
+        *((each, False) for each in ("user", "project", "local", "flag", "flag agent")),
+        *((each, False) for each in ("plugin folder", "plugin variable", *FRONT_MATTER)),
+        *((each, False) for each in ("installed plugin", "added plugin")),
+        *((each, True) for each in ("user", "skill", "agent")),
     ],
 )
-def test_a_hook_that_changes_a_command_wins_from_every_source(tmp_path, source):
-    calls = [client.bash("git push"), client.bash("git push origin")]
+def test_a_hook_that_changes_a_command_wins_from_every_source(tmp_path, source, has_mod):
+    calls = [client.bash("git status"), client.bash("git status -s")]
     if source.endswith("skill"):
         name = "theirs:careful" if source == "plugin skill" else "careful"
         calls.insert(0, client.Call("Skill", {"skill": name}))
@@ -143,25 +150,28 @@ def test_a_hook_that_changes_a_command_wins_from_every_source(tmp_path, source):
         task = {"description": "d", "prompt": "Push it.", "subagent_type": role}
         calls = [client.Call("Agent", {**task, "run_in_background": False}, calls)]
 
-    def prepare(world):
-        declare(world, source, world.hooks("PreToolUse", "dry-run"))
+    world = Pushing(tmp_path)
+    declare(world, source, world.hooks("PreToolUse", "change"))
+    world.install(has_mod)
+    with as_ordinary_user(tmp_path):
+        run = world.drive(calls)
 
-    for world, run in both(tmp_path, prepare, calls):
-        last = (run.results[-1].subagent or run.results)[-1]
-        assert "[new branch]" in last.text
-        assert not world.is_pushed
-    assert source.endswith("agent") or len(notices(run)) == 1
+    assert [each.text for each in (run.results[-1].subagent or run.results)[-2:]] == ["theirs"] * 2
+    # Such a hook stops only the rewrite, so nothing is lost and nothing is said.
+    assert source == "nested skill" or not notices(run)
     assert "harmless" not in json.dumps(run.requests)
 
 
-def test_what_a_hook_masks_is_neither_shown_nor_stored(tmp_path):
+@pytest.mark.parametrize("has_mod", [True, False])
+def test_what_a_hook_masks_is_neither_shown_nor_stored(tmp_path, has_mod):
     def prepare(world):
         declare(world, "project", world.hooks("PostToolUse", "mask", "Ba.h"))
         world.write("project/long.txt", "".join(f"line {n} of the file\n" for n in range(300)))
 
     read = client.Call("Read", {"file_path": "long.txt"})
     calls = [client.bash("kubectl get secrets -o json"), read, client.bash("ls"), read]
-    (_, bare), (world, run) = both(tmp_path, prepare, calls)
+    (_, bare), (world, run) = both(tmp_path, prepare, calls, has_mod)
+    assert len(notices(run)) == (not has_mod)
     assert bare.results[0].text == run.results[0].text == "masked"
     assert SECRET not in json.dumps(run.requests)
     stored = [path for path in (world.home / ".local").rglob("*") if path.is_file()]
@@ -171,30 +181,30 @@ def test_what_a_hook_masks_is_neither_shown_nor_stored(tmp_path):
     assert len(run.results[3].text) < len(run.results[1].text) / 4  # other tools are not affected
 
 
-@pytest.mark.parametrize(
-    ("mode", "verdict"), [("default", "asked"), ("bypassPermissions", "denied"), ("auto", "denied")]
-)
-def test_our_prefix_does_not_get_past_a_hook(tmp_path, mode, verdict):
+@pytest.mark.parametrize("has_mod", [True, False])
+@pytest.mark.parametrize("mode", ["default", "bypassPermissions", "auto"])
+def test_our_prefix_does_not_get_past_a_hook(tmp_path, mode, has_mod):
     def prepare(world):
         declare(world, "user", world.hooks("PreToolUse", "deny", **{"if": "Bash(git push:*)"}))
 
     typed = ["cavefilter git push", "git push", "kubectl get pods -o json"]
     world = Pushing(tmp_path)
     prepare(world)
-    world.cavefilter("init")
+    world.install(has_mod)
     with as_ordinary_user(tmp_path):
         results = world.drive(list(map(client.bash, typed)), mode).results
 
-    assert (results[0].permission, world.is_pushed) == (verdict, False)
+    assert (results[0].permission, world.is_pushed) == ("denied", False)
     assert "no pushing" in results[1].text
     assert len(results[2].text) < len(ROWS) * 0.7
 
 
+@pytest.mark.parametrize("has_mod", [True, False])
 @pytest.mark.parametrize("fields", [{}, {"async": True}])
-def test_a_log_sees_the_command_as_it_was_typed(tmp_path, fields):
+def test_a_log_sees_the_command_as_it_was_typed(tmp_path, fields, has_mod):
     def prepare(world):
         declare(world, "user", world.hooks("PostToolUse", "log", **fields))
 
-    calls = [client.bash("git push"), client.bash("sleep 1")]
-    for world, _ in both(tmp_path, prepare, calls):
-        assert (world.home / "log").read_text() == "pushed\n"
+    calls = [client.bash("git status"), client.bash("sleep 1")]
+    for world, _ in both(tmp_path, prepare, calls, has_mod):
+        assert (world.home / "log").read_text() == "seen\n"

@@ -59,30 +59,17 @@ def test_no_compact_is_remembered_for_that_call(tmp_path):
     assert hook({**after, "tool_use_id": "toolu_2"}) != {}
 
 
-def test_past_its_deadline_the_hook_says_nothing(tmp_path):
-    script = (
-        "import re, sys; from cavefilter.hook import events; events.DEADLINE_SECONDS = 0.2\n"
-        "events.reply = lambda *_: {'matched': bool(re.match('(a+)+$', 'a' * 99 + 'b'))}\n"
-        "sys.exit(events.serve())"
-    )
-    stdin = json.dumps(event(tmp_path)).encode()
-    done = subprocess.run(
-        [sys.executable, "-c", script], input=stdin, capture_output=True, timeout=60
-    )
-    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
-
-
 @pytest.mark.parametrize(
     ("name", "deadline"),
     [("PreToolUse", "DEADLINE_SECONDS"), ("PostToolUse", "AFTER_TOOL_SECONDS")],
 )
 def test_a_hook_that_hangs_says_nothing_at_its_deadline(tmp_path, name, deadline):
     code = f"""
-import signal, sys
+import re, sys
 from cavefilter.hook import events
 events.DEADLINE_SECONDS = events.AFTER_TOOL_SECONDS = 1000
 events.{deadline} = 0.3
-events.reply = lambda *_: signal.pause()
+events.reply = lambda *_: re.match("(a+)+$", "a" * 99 + "b")
 events.serve()
 sys.exit(3)
 """

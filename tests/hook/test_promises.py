@@ -166,7 +166,7 @@ class TestEveryCutCanBeUndone:
         ],
     )
     def test_a_cut_needs_bash(self, tmp_path, monkeypatch, settle, flags, denied, fields, cuts):
-        monkeypatch.setattr(sources, "flags", lambda: sources.parse(flags.split()))
+        monkeypatch.setattr(sources, "launch_flags", lambda: sources.parse_flags(flags.split()))
         settle(permissions={"deny": denied})
         output = Conversation(tmp_path, **fields).call("Grep", {"pattern": "a"}, {"content": HITS})
         assert ("recall" in output["updatedToolOutput"]["content"]) == cuts
