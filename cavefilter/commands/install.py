@@ -12,7 +12,7 @@ from cavefilter import agents
 from cavefilter.base import places
 from cavefilter.base.escaping import printable
 from cavefilter.base.settings import SettingsError
-from cavefilter.install import doctor, installs, tuning
+from cavefilter.install import doctor, installs, journal, tuning
 from cavefilter.install.installs import Install
 from cavefilter.model.setup import Check, Kind, Scope
 
@@ -96,6 +96,8 @@ def init_command(
         if not any(option in setups[agent].options for agent in chosen):
             owner = next(agent for agent in setups if option in setups[agent].options)
             raise click.UsageError(f"--{option} needs --agent {owner}.")
+    if not dry_run:
+        click.get_current_context().with_resource(journal.locked())
     done = []
     for agent in chosen:
         _heading(agent, chosen)
@@ -145,6 +147,8 @@ def uninstall_command(named: Sequence[str], project: bool, shared: bool, dry_run
       cavefilter uninstall --project
     """
     kind, root, everyone = _kind(project, shared), installs.project_root(), installs.setups()
+    if journal.entries() and not dry_run:
+        click.get_current_context().with_resource(journal.locked())
     scopes = [Scope(kind, root)]
     if kind == "user":
         scopes.append(Scope("project", root))

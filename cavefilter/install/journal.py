@@ -5,7 +5,8 @@ It holds enough to take back each change, and to put back the same bytes once al
 
 import json
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -13,7 +14,7 @@ from typing import Any, Literal
 from cavefilter import config
 from cavefilter.base import settings
 from cavefilter.base.durable import replace_file
-from cavefilter.base.files import digest, read_bytes
+from cavefilter.base.files import Lock, digest, read_bytes
 from cavefilter.base.settings import SettingsError, Values
 from cavefilter.model.setup import Setting
 from cavefilter.store import tuned
@@ -77,6 +78,15 @@ class Entry:
     parts: dict[Author, Part] = field(default_factory=dict)
     # The old record of `tune` held our config's content itself, as Latin-1, and no backup.
     original: str | None = None
+
+
+@contextmanager
+def locked() -> Iterator[None]:
+    """Let one command at a time plan and make changes, as scripts may set up many checkouts."""
+    with ExitStack() as held:
+        with suppress(OSError):  # `uninstall` must work even where the data folder does not
+            held.enter_context(Lock(tuned.path("journal.lock")))
+        yield
 
 
 def checksum(data: bytes | None) -> str:

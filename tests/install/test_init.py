@@ -1,5 +1,6 @@
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import given
@@ -48,7 +49,8 @@ def values(path):
 
 
 def files_in(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    files = (path for path in folder.rglob("*") if path.is_file() and path.suffix != ".lock")
+    return {path: path.read_bytes() for path in files}
 
 
 def test_init_twice_and_uninstall_in_an_empty_home(home):
@@ -147,6 +149,18 @@ def test_a_hard_link_is_kept(settings, tmp_path, command):
     assert settings.samefile(other) and values(other) != OTHERS
     succeed("uninstall")
     assert settings.samefile(other) and other.read_bytes() == CLEAN.encode()
+
+
+@pytest.mark.parametrize("flags", [[], ["--project"]], ids=str)
+def test_four_at_once_all_succeed_and_are_all_taken_back(home, tmp_path, launcher, flags):
+    folders = [tmp_path / name for name in "abcd"]
+    for folder in folders:
+        git(tmp_path, "init", "-q", folder.name)
+    for verb in ("init", "uninstall"):
+        with ThreadPoolExecutor(len(folders)) as pool:
+            for job in [pool.submit(succeed, verb, *flags, cwd=each) for each in folders]:
+                job.result()
+    assert not (launcher.exists() or files_in(home / ".claude") or [*tmp_path.glob("?/.claude")])
 
 
 def test_another_config_folder_is_honoured_and_keeps_the_launcher_alive(home, tmp_path, launcher):
