@@ -79,6 +79,12 @@ def test_each_kind_of_damage_is_named(old, new, expected):
         ("# A\n\n- Run `a`.\n# B\n\n- Go.\n- Run `a`.", "# A\n\n- Run `a`.\n# B\n\n- Go.", False),
         ("Please _never_ push.", "Push.", False),
         ("Please always run all of the tests.", "Sure! Run tests.", False),
+        ("Never write utilize when you mean use.", "Never write use when you mean use.", False),
+        ("In docs, prefer start to commence.", "Prefer start to start.", False),
+        ("Please use tabs. Utilize the linter.", "Use tabs. Use linter.", True),
+        ("You can simply not run it.", "You can not run it.", False),
+        ("You could just not push.", "You couldn't push.", False),
+        ("You can simply not run the tests.", "Can simply not run tests.", True),
     ],
 )
 def test_rewording(before, after, is_accepted):

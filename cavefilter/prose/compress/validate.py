@@ -4,6 +4,7 @@
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -50,6 +51,8 @@ _NEGATION = re.compile(
     re.I,
 )
 _LIMIT = re.compile(r"\b(?:only|unless|except)\b", re.I)
+# "You can simply not run it" leaves a choice, which "You can not run it" does not.
+_OPTIONAL_NOT = re.compile(r"\b(?:can|could|may|might)\s+\w+\s+not\b", re.I)
 _NAME = re.compile(r"\b[A-Za-z]\w*+(?>-\w++)*+(?:\+\+|#|\(\))?", re.A)
 # camelCase, CAPITALS, utf8, kebab-case, C++, C# and calls(). Masks protect other names.
 _NAME_SHAPE = re.compile(r".[-A-Z0-9+#(]")
@@ -210,11 +213,25 @@ def _prose_problems(old: Section, new: Section, known: set[str]) -> Iterator[str
         yield "a negation was lost or added"
     elif _negation_moved(before.text, after.text):
         yield "a negation moved to other words"
+    if len(_OPTIONAL_NOT.findall(before.text)) != len(_OPTIONAL_NOT.findall(after.text)):
+        yield 'a phrase like "can simply not" changed'
+    if word := _doubled_word(before.text, after.text):
+        yield f'two different words both became "{word}"'
     old_stems, new_stems = set(_stems(before.text)), set(_stems(after.text))
     if (old_stems and not new.paragraphs) or _has_stranger(old.texts, new_stems):
         yield "the result is truncated: text was dropped"
     if (new.paragraphs and not old.paragraphs) or _has_stranger(new.texts, old_stems):
         yield "chatter or other new text was added"
+
+
+def _doubled_word(before: str, after: str) -> str:
+    """For a text about words: "Write use, not utilize" must not become "Write use, not use"."""
+    known = Counter(_CONTENT.findall(before.lower()))
+    for sentence in _CLAUSE_END.split(after.lower()):
+        for word, count in Counter(_CONTENT.findall(sentence)).items():
+            if count > known[word] > 0 and len(word) > 1 and word not in _EMPTY_WORDS:
+                return str(word)
+    return ""
 
 
 def _has_stranger(paragraphs: list[str], known: set[str]) -> bool:
