@@ -52,12 +52,15 @@ def _compact_large(engine: Engine, start: bytes, call: Call) -> None:
     except OSError:
         sys.stdout.buffer.write(start)
         return
-    stream.take(start)
-    while stream.holding and (block := sys.stdin.buffer.read(READ_SIZE)):
-        stream.take(block)
-    if stream.holding:
-        result = engine.compact_file(stream.path(), call)
-        engine.enter(result.rows)
-        stream.release(encode(result.text) if result.changed else None)
+    try:
+        stream.take(start)
+        while stream.holding and (block := sys.stdin.buffer.read(READ_SIZE)):
+            stream.take(block)
+        if stream.holding:
+            result = engine.compact_file(stream.path(), call)
+            engine.enter(result.rows)
+            stream.release(encode(result.text) if result.changed else None)
+    finally:
+        stream.release()
     if stream.error:
         raise stream.error

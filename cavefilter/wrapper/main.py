@@ -6,8 +6,7 @@ import os
 
 from cavefilter.model import ticket
 from cavefilter.shell import arguments
-from cavefilter.wrapper import streams
-from cavefilter.wrapper.process import CannotRun, callers_environment
+from cavefilter.wrapper.process import CannotRun, callers_environment, complain
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,14 +18,14 @@ _WINDOWS = os.name == "nt"
 def wrap(args: list[str]) -> int:
     argv, compact = arguments.split(args)
     if not argv:
-        streams.complain("no program given. Usage: cavefilter [--no-compact] [--] PROGRAM [ARGS]")
+        complain("no program given. Usage: cavefilter [--no-compact] [--] PROGRAM [ARGS]")
         return 2
     variables = callers_environment()
     try:
         finish = _start_captured(argv, variables) if compact and _is_wanted() else None
         return finish() if finish else _run_untouched(argv, variables)
     except CannotRun as error:
-        streams.complain(str(error))
+        complain(str(error))
         return error.status
 
 
@@ -51,10 +50,11 @@ def _start_captured(argv: list[str], variables: dict[str, str]) -> Callable[[], 
         if config.disabled():
             return None
         from cavefilter.engine.filtering.choice import claims
+        from cavefilter.wrapper import streams
 
         settings = config.load()
         if settings.is_broken and os.isatty(streams.STDERR):
-            streams.complain(f"{settings.problems[0]}\n{config.OFF_UNTIL_FIXED}")
+            complain(f"{settings.problems[0]}\n{config.OFF_UNTIL_FIXED}")
         targets = streams.targets()
         if not (targets and claims(argv, settings, os.getcwd())):
             return None

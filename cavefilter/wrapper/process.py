@@ -171,6 +171,13 @@ def spawn(
     )
 
 
+def complain(message: str) -> None:
+    try:
+        os.write(2, os.fsencode(f"cavefilter: {message}\n"))
+    except OSError:
+        pass
+
+
 def die_by(number: int) -> int:
     """End by a signal, so that the caller sees what it would have seen without us."""
     import resource

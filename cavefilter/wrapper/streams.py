@@ -6,6 +6,7 @@ import errno
 import os
 
 from cavefilter.base.files import remove, write_all
+from cavefilter.wrapper.process import complain
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -130,10 +131,3 @@ def targets() -> list[tuple[int, ...]]:
         return [] if os.path.samestat(out, null) else [(STDOUT, STDERR)]
     both = ((STDERR, err), (STDOUT, out))
     return [(n,) for n, file in both if not (file.st_ino and os.path.samestat(file, null))]
-
-
-def complain(message: str) -> None:
-    try:
-        os.write(STDERR, os.fsencode(f"cavefilter: {message}\n"))
-    except OSError:
-        pass

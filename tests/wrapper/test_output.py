@@ -220,3 +220,11 @@ class TestTheWindowsRunner:
         done = run_after(self.SETUP, "no-such-program")
         assert done.returncode == 127
         assert b"command not found" in done.stderr
+
+
+@pytest.mark.linux("only Linux can enlarge a pipe")
+def test_a_program_that_never_waits_for_the_pipe_loses_nothing(make):
+    """As Node does, when it exits straight after a write."""
+    script = "import os; os.set_blocking(1, False); os.write(1, bytes(900_000))"
+    make(script, shebang=f"#!{os.path.realpath(sys.executable)}\n")
+    assert len(run("make").stdout) == 900_000

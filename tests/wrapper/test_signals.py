@@ -184,3 +184,14 @@ def test_sigkill_during_compaction_gives_the_raw_output(make, tmp_path):
     done = run_after(setup, "make", env={"TMPDIR": str(temporary)})
     assert (done.returncode, done.stdout, done.stderr) == (-9, b"text\n", b"warning\n")
     assert not list(temporary.iterdir())
+
+
+@pytest.mark.needs("ps")
+def test_a_watchdog_that_starts_after_the_output_was_released_repeats_nothing(make, start):
+    write_config("[wrapper]\nhold_seconds = 0\n")
+    make(f"echo once; exec >&- 2>&-; sleep 1; {READY}; exec sleep 100")
+    process = start("make", env={"CAVEFILTER_CALL": "ctx.120000.10"})
+    child = child_pid()
+    process.kill()
+    assert process.communicate(timeout=DEADLINE)[0] == b"once\n"
+    wait_until(lambda: has_ended(child))
