@@ -174,7 +174,7 @@ def test_the_users_own_hook_wins(project, home, drive, source):
 def test_a_harmless_hook_terse_mode_and_subagents(project, home, drive):
     write(project / ".github/hooks/log.json", {"hooks": {"postToolUse": [{"bash": "cat >>log"}]}})
     product.write_config('[terse]\nlevel = "full"\n')
-    advice = shop.cavefilter("doctor", "--agent", "copilot", cwd=project)
+    advice = shop.cavefilter("doctor", "--agent", "copilot", cwd=project, status=1)
     key = advice.partition("cavefilter harmless ")[2][:10]
     assert "log.json" in shop.cavefilter("harmless", key, cwd=project)
     view = f"cat {SOURCE}"

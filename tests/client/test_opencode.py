@@ -128,7 +128,7 @@ def test_the_users_own_plugin_wins(project, home, drive, source):
     assert texts(drive([shop.SEARCH])) == ["masked"]
     assert not shop.rows("run") and not (home / ".local/share/cavefilter/originals").exists()
 
-    advice = shop.cavefilter("doctor", "--agent", "opencode", cwd=project)
+    advice = shop.cavefilter("doctor", "--agent", "opencode", cwd=project, status=1)
     key = advice.partition("cavefilter harmless ")[2][:10]
     assert "not in this folder" not in shop.cavefilter("harmless", key, cwd=project)
     for path, content in files.items():
@@ -191,7 +191,7 @@ def test_nothing_is_folded_into_a_result_that_the_model_has_lost(project, drive)
 
     (project / "opencode.json").unlink()
     write(project / ".opencode/plugins/drop.js", PLUGIN.format(DROP))
-    advice = shop.cavefilter("doctor", "--agent", "opencode", cwd=project)
+    advice = shop.cavefilter("doctor", "--agent", "opencode", cwd=project, status=1)
     shop.cavefilter("harmless", advice.partition("cavefilter harmless ")[2][:10], cwd=project)
     assert whole([*steps, "true", VIEW]) == [True, True, False]
 
