@@ -109,7 +109,7 @@ def test_only_our_files_are_removed_once_read_or_stale(after, tmp_path):
     theirs.touch()
 
     fresh = file_of(after())
-    assert not stale.exists() and fresh.stat().st_mode & 0o077 == 0
+    assert not stale.exists() and (os.name == "nt" or fresh.stat().st_mode & 0o077 == 0)
     for path in (fresh, theirs):
         read = {"tool_name": "read_file", "tool_input": {"file_path": str(path)}}
         assert after(original_request_name="run_shell_command", **read) == {}
