@@ -11,8 +11,7 @@ from math import inf
 from typing import NamedTuple
 
 from cavefilter.bill.conversation import FIXED, Request, Thread
-from cavefilter.model.prices import Rates
-from cavefilter.model.usage import LONG_CACHE_SECONDS, SHORT_CACHE_SECONDS
+from cavefilter.model.prices import LONG_CACHE_SECONDS, SHORT_CACHE_SECONDS, Rates
 
 # From 89 real compactions: the summary, the files and messages kept with it, and the tokens and
 # requests that the agent then needed beyond those of like stretches without a compaction.

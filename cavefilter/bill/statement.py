@@ -8,15 +8,24 @@ from datetime import date
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from cavefilter.bill import parts, steps
-from cavefilter.bill.conversation import UNKNOWN, Conversation, Thread
+from cavefilter.bill import steps
+from cavefilter.bill.conversation import (
+    LABELS,
+    MISS,
+    UNKNOWN,
+    Conversation,
+    Thread,
+    miss_cost,
+    parts_of,
+    summary_cost,
+    token_prices,
+)
 from cavefilter.bill.inventory import Inventory
 from cavefilter.bill.savings import Savings
 from cavefilter.bill.sources import Guesses, Sources
 from cavefilter.bill.tune import Tuner, Workload
 from cavefilter.config import Config
-from cavefilter.model.prices import Prices
-from cavefilter.model.usage import Usage
+from cavefilter.model.prices import Prices, Usage
 from cavefilter.report.figures import share
 from cavefilter.report.selection import day_of, iso_time
 from cavefilter.report.view import Point
@@ -132,11 +141,11 @@ class Statement:
         # Subagents first: their tools run while the main thread waits for one of its own.
         for thread in sorted(conversation.threads, key=lambda thread: not thread.subagent):
             if any(request.counts for request in thread.requests):
-                for part, dollars in parts.parts_of(thread).items():
+                for part, dollars in parts_of(thread).items():
                     costs[part] = costs.get(part, 0) + dollars
-                token_prices = parts.token_prices(thread)
-                self.savings.add(conversation, thread, token_prices)
-                self.inventory.add(conversation, thread, token_prices)
+                carried = token_prices(thread)
+                self.savings.add(conversation, thread, carried)
+                self.inventory.add(conversation, thread, carried)
                 self.comparison.add(conversation, thread)
                 self._cold_returns[conversation.agent] += steps.cold_returns(thread)
                 self._add_cells(conversation, thread)
@@ -171,7 +180,7 @@ class Statement:
                 if request.counts:
                     output += request.unlogged_output * request.rates.output
                     if request.compaction and before and not request.compaction.is_logged:
-                        summaries += parts.summary_cost(before, request)
+                        summaries += summary_cost(before, request)
         if is_whole and conversation.reckoned is not None:
             # The client's own total has everything, unless the conversation went on after it.
             output = min(output, beyond := max(0, conversation.reckoned - logged))
@@ -192,7 +201,7 @@ class Statement:
         if main.is_averaged or (len(self.charts) == _CHARTS and dollars <= self.charts[-1][0]):
             return
         points = [
-            Point(r.time, r.prompt, False, parts.LABELS[parts.MISS + r.miss], parts.miss_cost(r))
+            Point(r.time, r.prompt, False, LABELS[MISS + r.miss], miss_cost(r))
             if r.miss
             else Point(r.time, r.prompt, bool(r.compaction))
             for r in main.requests

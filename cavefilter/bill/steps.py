@@ -8,12 +8,18 @@ from typing import Any, NamedTuple
 
 from cavefilter.base import places
 from cavefilter.bill import tune, tune_view
-from cavefilter.bill.conversation import FIXED, RESULTS, Conversation, Thread
+from cavefilter.bill.conversation import (
+    FIXED,
+    RESULTS,
+    Conversation,
+    Thread,
+    miss_cost,
+    summary_cost,
+)
 from cavefilter.bill.inventory import Item
-from cavefilter.bill.parts import miss_cost, summary_cost
 from cavefilter.bill.sources import HABITS
+from cavefilter.model.prices import LONG_CACHE_SECONDS
 from cavefilter.model.transcript import FixtureKind
-from cavefilter.model.usage import LONG_CACHE_SECONDS
 from cavefilter.report.figures import dollars, folder_label, plural, share, short
 from cavefilter.report.selection import iso_time
 from cavefilter.store import tuned

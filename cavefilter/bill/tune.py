@@ -17,9 +17,15 @@ from cavefilter.bill import simulation
 from cavefilter.bill.conversation import Conversation
 from cavefilter.bill.simulation import LIKELY, LUCKY, UNLUCKY, Assumptions, Outcome, Policy, Turn
 from cavefilter.config import Config
-from cavefilter.model.prices import Prices, Rates
+from cavefilter.model.prices import (
+    LONG_CACHE_SECONDS,
+    SHORT_CACHE_SECONDS,
+    Metered,
+    Prices,
+    Rates,
+    Usage,
+)
 from cavefilter.model.tuning import Configured, Tuning
-from cavefilter.model.usage import LONG_CACHE_SECONDS, SHORT_CACHE_SECONDS, Metered, Usage
 from cavefilter.store import tuned
 
 # The one agent whose settings `tune` knows.

@@ -5,7 +5,7 @@ from typing import Any
 
 from cavefilter.bill.sources import Sources
 from cavefilter.bill.tune import CHOICES, CLIENT, ENOUGH_REQUESTS, PRESETS, Choice, Saving, Tuner
-from cavefilter.model.usage import LONG_CACHE_SECONDS
+from cavefilter.model.prices import LONG_CACHE_SECONDS
 from cavefilter.report.figures import day_range, dollars, percent, plural
 from cavefilter.report.selection import day_of
 from cavefilter.report.view import Action, Actions, Row, Table, View
@@ -176,7 +176,7 @@ def _record(tuner: Tuner, name: str) -> dict[str, Any]:
         **savings.pop("likely"),
         **savings,
         "more_compactions": tuner.more_compactions(choice),
-        "settings": {setting.name: setting.value for setting in settings},
+        "settings": settings,
         "between_tasks": choice.waits,
         "offered": tuner.is_offered(name),
         "description": description,

@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 
-from cavefilter.bill.conversation import RESULTS
+from cavefilter.bill.conversation import LABELS, MISS, RESULTS
 from cavefilter.bill.inventory import Item
-from cavefilter.bill.parts import LABELS, MISS
 from cavefilter.bill.sources import HABITS, READERS, billing_notes
 from cavefilter.bill.statement import BLOCK_SECONDS, Statement
 from cavefilter.bill.steps import NO_TRIAL, Comparison, Step

@@ -2,6 +2,7 @@
 
 import csv
 import functools
+import gc
 import io
 import json
 import os
@@ -16,6 +17,7 @@ from cavefilter.base import places
 from cavefilter.base.escaping import printable
 from cavefilter.bill import view as bill_view
 from cavefilter.bill.assembly import conversations
+from cavefilter.bill.conversation import Conversation
 from cavefilter.bill.savings import Savings
 from cavefilter.bill.sources import Sources, billing_notes
 from cavefilter.bill.statement import GROUPS, Statement
@@ -132,6 +134,14 @@ def one_of(**options: object) -> None:
         raise click.UsageError(f"{given[0]} cannot be combined with {given[1]}.")
 
 
+def read(sources: Sources, prices: Prices, take: Callable[[Conversation], None]) -> None:
+    # Reading makes many objects and next to no cycles, so frequent collections only cost time.
+    gc.set_threshold(100_000)
+    with terminal.progress("Reading", sources.size) as sources.reading.advance:
+        for conversation in conversations(sources, prices):
+            take(conversation)
+
+
 def _show(view: View, html: str | None) -> None:
     """Draw a report in the terminal, or write it as a page."""
     if not html:
@@ -217,9 +227,7 @@ def bill_command(
     sources, prices = Sources(paths, selection), Prices(settings.values)
     savings = Savings(places.data_dirs(), selection)
     statement = Statement(sources, prices, savings, settings, titles=not no_titles)
-    with terminal.progress("Reading", sources.size) as sources.reading.advance:
-        for conversation in conversations(sources, prices):
-            statement.add(conversation)
+    read(sources, prices, statement.add)
     if not (as_json or as_csv):
         _show(bill_view.describe(statement, by, is_page=bool(html)), html)
         return

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 import click
 
 from cavefilter.bill import tune_view
-from cavefilter.bill.assembly import conversations
 from cavefilter.bill.sources import Sources
 from cavefilter.bill.tune import AGENT, CACHE_TTL, CHOICES, CLIENT, Choice, Tuner, Workload
 from cavefilter.commands import reports
@@ -109,11 +108,8 @@ def tune_command(
 
 def _simulate(sources: Sources, project: str) -> Tuner:
     settings = reports.load_config()
-    prices = Prices(settings.values)
-    workload = Workload(prices, settings, project)
-    with terminal.progress("Reading", sources.size) as sources.reading.advance:
-        for conversation in conversations(sources, prices):
-            workload.add(conversation)
+    workload = Workload(Prices(settings.values), settings, project)
+    reports.read(sources, workload.prices, workload.add)
     return Tuner(workload)
 
 
@@ -127,9 +123,9 @@ def _apply(
     window, waits, seconds = functools.reduce(Choice.updated, choices)
     if not (window or seconds):
         return
-    plan = tuning.Plan(target, CLIENT, CLIENT.settings(window, seconds), force)
-    window *= plan.refused.keys().isdisjoint(CLIENT.settings(window, 0))
-    seconds *= plan.refused.keys().isdisjoint(CLIENT.settings(0, seconds))
+    plan = tuning.Plan(target, CLIENT.settings(window, seconds), force)
+    window = window if CLIENT.settings(window, 0).keys() & plan.accepted else 0
+    seconds = seconds if CLIENT.settings(0, seconds).keys() & plan.accepted else 0
     choice = Choice(window, waits and bool(window), seconds)
     yield from plan.carry_out(choice.waits if choice.window else None, dry_run)
     if not tuner.workload.requests:

@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from cavefilter import agents, config
@@ -21,8 +21,8 @@ _FOR_PROJECT = "compaction between tasks for this project"
 class Plan:
     """The settings that `tune --apply` is about to make. Planning raises SettingsError."""
 
-    def __init__(self, target: Install, client: Tuning, wanted: Sequence[Setting], force: bool):
-        self._target, self._client, self._force = target, client, force
+    def __init__(self, target: Install, wanted: Mapping[str, object], force: bool) -> None:
+        self._target, self._force = target, force
         self._path, self._is_project = target.hooks.path, target.scope.kind == "project"
         journal.load()  # without a journal, nothing could be taken back
         if self._is_project and gitignore.is_tracked(self._path, target.scope.root):
@@ -30,10 +30,12 @@ class Plan:
                 f"{self._path} is tracked by git, and these settings are for you alone. Untrack it"
                 " (git rm --cached), or leave out --project."
             )
+        merge = Merge(self._path, settings=[Setting((key,), wanted[key]) for key in wanted])
         # The settings that the user has decided otherwise, each with their own value.
-        self.refused = {} if force else _users_own(Merge(self._path, settings=wanted), "tune")
-        self._accepted = [each for each in wanted if each not in self.refused]
-        self._addition = editor.Addition(Merge(self._path, settings=self._accepted), "tune")
+        self._refused = {} if force else _users_own(merge, "tune")
+        accepted = [each for each in merge.settings if each not in self._refused]
+        self.accepted = {each.name: each.value for each in accepted}
+        self._addition = editor.Addition(Merge(self._path, settings=accepted), "tune")
         self.has_changed = False
 
     def carry_out(self, waits: bool | None, dry_run: bool) -> Iterator[str]:
@@ -56,18 +58,19 @@ class Plan:
         if addition.changes_file:
             yield f"{'Would change' if dry_run else 'Changed'} {self._path}:"
             yield from addition.file.difference(addition.data)
-        elif self._accepted:
+        elif self.accepted:
             yield f"The settings are already in {self._path}"
         if backup:
             yield f"Saved its earlier content as {backup}"
-        yield from (_kept(setting, own, self._path) for setting, own in self.refused.items())
+        yield from (_kept(setting, own, self._path) for setting, own in self._refused.items())
         if waiting and waiting.changes_file and not dry_run:
             with editing.locked():
                 waiting.carry_out()
         yield from lines
         if waits:
             yield from self._obstacle_to_waiting()
-        for problem in self._client.overrides(str(self._path), self._accepted):
+        client: Tuning = agents.part(self._target.agent, "tuning")
+        for problem in client.overrides(str(self._path), self.accepted):
             yield f"Note: {problem}"
 
     def _plan_waiting(

@@ -1,9 +1,7 @@
 """What `tune` needs to know of an agent's settings."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple, Protocol
-
-from cavefilter.model.setup import Setting
 
 
 class Configured(NamedTuple):
@@ -27,11 +25,11 @@ class Tuning(Protocol):
     # It may also compact by itself from this many tokens on, after a pause of this many seconds.
     IDLE_COMPACTION: tuple[int, int]
 
-    def settings(self, window: int, cache_seconds: int) -> list[Setting]:
-        """Return what sets these two. One that is zero is left out."""
+    def settings(self, window: int, cache_seconds: int) -> dict[str, object]:
+        """Return the keys and values that set these two. One that is zero is left out."""
 
     def configured(self, project: str) -> Configured:
         """What holds in this project, or with "" wherever a project sets nothing of its own."""
 
-    def overrides(self, path: str, settings: Sequence[Setting]) -> Iterator[str]:
+    def overrides(self, path: str, settings: Mapping[str, object]) -> Iterator[str]:
         """Say what keeps `settings`, written to `path`, from having their effect in this folder."""

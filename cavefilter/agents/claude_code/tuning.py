@@ -2,13 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from cavefilter.agents.claude_code.permissions.sources import Source, Sources
-from cavefilter.model.setup import Setting
+from cavefilter.model.prices import LONG_CACHE_SECONDS, SHORT_CACHE_SECONDS
 from cavefilter.model.tuning import Configured
-from cavefilter.model.usage import LONG_CACHE_SECONDS, SHORT_CACHE_SECONDS
 
 DEFAULT_WINDOW, LARGEST_WINDOW = 400_000, 1_000_000
 WINDOW_MARGIN = 33_000
@@ -30,9 +29,9 @@ VARIABLES = {
 }
 
 
-def settings(window: int, cache_seconds: int) -> list[Setting]:
-    found = [Setting((_WINDOW,), window)] if window else []
-    return found + [Setting((_LIFETIME,), k) for k, s in _LIFETIMES.items() if s == cache_seconds]
+def settings(window: int, cache_seconds: int) -> dict[str, object]:
+    lifetime = {seconds: name for name, seconds in _LIFETIMES.items()}.get(cache_seconds)
+    return {key: value for key, value in ((_WINDOW, window), (_LIFETIME, lifetime)) if value}
 
 
 def configured(project: str) -> Configured:
@@ -66,14 +65,13 @@ def _window(sources: Sequence[Source]) -> Configured:
     return found
 
 
-def overrides(path: str, settings: Sequence[Setting]) -> Iterator[str]:
+def overrides(path: str, settings: Mapping[str, object]) -> Iterator[str]:
     sources = _loaded(os.getcwd())
     is_project = os.path.basename(path) != "settings.json"
     lower = ("user", "project") if is_project else ("user",)
-    for setting in settings:
-        key = setting.name
+    for key, wanted in settings.items():
         for source in sources:
-            differs = source.settings.get(key, setting.value) != setting.value
+            differs = source.settings.get(key, wanted) != wanted
             if differs and source.scope not in lower and source.name != path:
                 yield f"{source.name} sets {key} too, and wins."
         for variable in VARIABLES.get(key, ()):
