@@ -1,21 +1,22 @@
 """Changes one setting in a config file, and keeps the rest as it was written."""
 
 import os
-from codecs import BOM_UTF8
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 import tomlkit
-from tomlkit.items import Table
 
 from cavefilter.base import places, toml_file
 from cavefilter.base.durable import replace_file
 from cavefilter.base.files import Lock
-from cavefilter.base.text import FileFault, decoded
+from cavefilter.base.settings import Settings, SettingsError
+from cavefilter.base.text import FileFault
 from cavefilter.config import DEFAULTS, config_path
-from cavefilter.config.validation import flatten, problem_with
+from cavefilter.config.validation import problem_with
 
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -58,11 +59,6 @@ def unset_value(key: str, path: str | None = None) -> bool:
     return was_there
 
 
-def _is_bare(table: object) -> bool:
-    """Whether it is a heading with nothing under it, not even a comment."""
-    return isinstance(table, Table) and not (table.as_string().strip() or table.trivia.comment)
-
-
 @contextmanager
 def locked() -> Iterator[None]:
     """Lets one writer at a time read and replace a config file."""
@@ -78,37 +74,35 @@ def _edit(project_file: str | None, key: str, value: Any) -> bool:
     path = project_file or config_path()
     file = toml_file.read(path) or toml_file.TomlFile(path, b"version = 1\n")
     try:
-        wanted = dict(flatten(file.parse()[1]))
+        text, old = file.parse()
     except FileFault as fault:
         raise ValueError(f"{fault.within(path)} (fix the file first)") from None
     setting, entry = split_key(key)
-    holder = wanted.setdefault(setting, {}) if entry else wanted
-    if not isinstance(holder, dict):
-        raise ValueError(f"{path}: {setting} must be a table (fix the file first)")
-    was_there = holder.pop(entry or setting, None) is not None
-    if value is None and not was_there:
-        return False
-    old = decoded(file.content)
-    document = tomlkit.parse(old.replace("\r\n", "\n"))
     *tables, name = [*setting.split("."), entry] if entry else key.split(".")
-    table: Any = document
+    new = table = deepcopy(old)
     for each in tables:
-        table = table.setdefault(each, tomlkit.table())
+        table = table.setdefault(each, {})
         if not isinstance(table, dict):
             raise ValueError(f"{path}: {each} must be a table (fix the file first)")
-    if value is None:
-        del table[name]
-        if len(tables) == 1 and _is_bare(table):
-            del document[tables[0]]
-    else:
-        table[name] = holder[entry or setting] = value
-    data = tomlkit.dumps(document).replace("\n", "\r\n" if "\r\n" in old else "\n").encode()
-    data = BOM_UTF8 + data if file.content.startswith(BOM_UTF8) else data
-    if dict(flatten(toml_file.TomlFile(path, data).parse()[1])) != wanted:
-        raise ValueError(f"{path}: cannot change {key} in this layout; edit the file")
+    was_there = table.pop(name, None) is not None
+    if value is not None:
+        table[name] = value
+    elif not was_there:
+        return False
+    elif not table and len(tables) == 1 and not _has_comment(tables[0], text):
+        del new[tables[0]]
+    try:
+        data = Settings(Path(path), "toml", file.content, old).rendered(new)
+    except SettingsError:
+        raise ValueError(f"{path}: cannot change {key} in this layout; edit the file") from None
     target = Path(os.path.realpath(path))
     if project_file and not target.exists():  # it is meant to be shared
         target.parent.mkdir(exist_ok=True)
         target.touch()
     replace_file(target, data)
     return was_there
+
+
+def _has_comment(table: str, text: str) -> bool:
+    """Whether one stands between the table's heading and the next, and would go with it."""
+    return bool(re.search(rf"""\[[ "']*{re.escape(table)}[ "']*\][^\[]*#""", text))

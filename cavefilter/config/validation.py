@@ -29,7 +29,7 @@ def parse(file: TomlFile) -> tuple[dict[str, Any] | None, list[str]]:
         return None, [fault.within(file.path)]
     values, problems, is_broken = {}, [], False
     lines = dict(_key_lines(text))
-    for key, value in flatten(document):
+    for key, value in _flatten(document):
         if problem := problem_with(key, value):
             line = next((n for name, n in lines.items() if name in (key, key.partition(".")[0])), 1)
             problems.append(f"{file.path}:{lines.get(key, line)}: {problem}")
@@ -39,10 +39,10 @@ def parse(file: TomlFile) -> tuple[dict[str, Any] | None, list[str]]:
     return None if is_broken else values, problems
 
 
-def flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in table.items():
         if isinstance(value, dict) and prefix + name not in DEFAULTS:
-            yield from flatten(value, f"{prefix}{name}.")
+            yield from _flatten(value, f"{prefix}{name}.")
         else:
             yield prefix + name, value
 
