@@ -111,13 +111,15 @@ def drawback(tuner: Tuner, choice: Choice) -> str:
 
 def effect(tuner: Tuner, choice: Choice) -> str:
     """Say what a choice that is being applied comes to, which may be a loss."""
-    saving = tuner.saving(choice)
+    saving, now = tuner.saving(choice), _size(tuner.now.window)
+    if choice.window > tuner.now.window:
+        return f"This is more than the {now} window that you had, and may raise your bill."
     words = f"saved {_amount(saving) if saving.dollars else 'nothing'}"
     if saving.dollars < 0:
         words = f"cost {_amount(saving._replace(dollars=-saving.dollars))} more"
     return (
-        f"Simulated against the {_size(tuner.now.window)} window that you had, this would have "
-        f"{words}. {drawback(tuner, choice)}"
+        f"Simulated against the {now} window that you had, this would have {words}. "
+        f"{drawback(tuner, choice)}"
     )
 
 

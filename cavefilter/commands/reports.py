@@ -110,6 +110,11 @@ def _report_options(command: Callable[..., None]) -> Callable[..., None]:
     )
     @functools.wraps(command)
     def run(since: float | None, project: str | None, agent: Sequence[str], **rest: Any) -> None:
+        if rest.pop("status_line", False):
+            if since is not None or any((project, agent, *rest.values())):
+                raise click.UsageError("--status-line goes alone.")
+            status_line.show(click.get_current_context().command.name or "")
+            return
         one_of(json=rest["as_json"], csv=rest.get("as_csv"), html=rest["html"])
         names = () if "all" in agent else tuple(dict.fromkeys(agent))
         command(selection=Selection(since, project, names), **rest)
@@ -193,10 +198,7 @@ def _no_formula(cell: object) -> object:
     "--no-titles", is_flag=True, help="Leave out conversations' titles and prompts, for sharing."
 )
 @click.option(
-    "--status-line",
-    "is_line",
-    is_flag=True,
-    help="One line on the open conversation and your plan, for the agent's status line.",
+    "--status-line", is_flag=True, help="Print one line, on the context and your plan."
 )
 def bill_command(
     paths: tuple[str, ...],
@@ -206,7 +208,6 @@ def bill_command(
     as_csv: bool,
     by: str | None,
     no_titles: bool,
-    is_line: bool,
 ) -> None:
     """Show where the money went, and what to do about it.
 
@@ -221,8 +222,6 @@ def bill_command(
       cavefilter bill --by month --csv
       cavefilter bill --html bill.html --no-titles
     """
-    if is_line:  # alone, it never comes this far
-        raise click.UsageError("--status-line goes alone.")
     settings = load_config()
     sources, prices = Sources(paths, selection), Prices(settings.values)
     savings = Savings(places.data_dirs(), selection)
@@ -249,14 +248,9 @@ def bill_command(
     type=click.Choice(["command", "day", "project", "agent"]),
     help="Show only this table, in full. For --csv the default is command.",
 )
-@click.option("--status-line", "is_line", is_flag=True, help="One line for the status line.")
+@click.option("--status-line", is_flag=True, help="Print one line, for Claude Code's status line.")
 def gain_command(
-    selection: Selection,
-    as_json: bool,
-    html: str | None,
-    as_csv: bool,
-    by: str | None,
-    is_line: bool,
+    selection: Selection, as_json: bool, html: str | None, as_csv: bool, by: str | None
 ) -> None:
     """Show the tokens saved, by command, day, project and agent.
 
@@ -270,12 +264,6 @@ def gain_command(
       cavefilter gain --by day --csv
       cavefilter gain --html gain.html
     """
-    if is_line:
-        one_of(status_line=True, json=as_json, csv=as_csv, html=html, by=by)
-        one_of(status_line=True, since=selection.since is not None, project=selection.project)
-        one_of(status_line=True, agent=selection.agents)
-        status_line.show("gain")
-        return
     settings = load_config()
     totals = _read_history(settings, selection)
     if as_json:
@@ -311,11 +299,7 @@ def _read_history(settings: config.Config, selection: Selection) -> gain.Gain:
     help="Show only this table, in full.",
 )
 def replay_command(
-    paths: tuple[str, ...],
-    selection: Selection,
-    as_json: bool,
-    html: str | None,
-    by: str | None,
+    paths: tuple[str, ...], selection: Selection, as_json: bool, html: str | None, by: str | None
 ) -> None:
     """Show what cavefilter would have saved on past conversations.
 

@@ -9,8 +9,8 @@ from cavefilter.bill import tune_view
 from cavefilter.bill.sources import Sources
 from cavefilter.bill.tune import AGENT, CACHE_TTL, CHOICES, CLIENT, Choice, Tuner, Workload
 from cavefilter.commands import reports
-from cavefilter.commands.changing import dry_run_option, plain_errors, say
-from cavefilter.install import installs, tuning
+from cavefilter.commands.install import dry_run_option, plain_errors, say
+from cavefilter.install import installs, journal, tuning
 from cavefilter.model.prices import Prices
 from cavefilter.model.setup import Scope
 from cavefilter.report import terminal
@@ -98,6 +98,9 @@ def tune_command(
             if not as_json:
                 reports.warn(*sources.skipped())
             lines = _apply(tuner, names, target, force, dry_run) if names else iter(())
+        # Nothing is planned or changed until the lines are asked for.
+        if (names or (undo and journal.entries())) and not dry_run:
+            click.get_current_context().with_resource(journal.locked())
         if as_json:
             changes = {"dry_run": dry_run, "messages": list(lines)} if names or undo else {}
             reports.print_json(report | changes)

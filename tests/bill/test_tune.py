@@ -6,7 +6,7 @@ import time
 import pytest
 
 from cavefilter.store import tuned
-from tests.support.product import git, write_config
+from tests.support.product import git, run, write_config
 from tests.support.transcript import Transcript
 
 # Dollars for one token of claude-opus-4-7.
@@ -270,6 +270,29 @@ def test_bill_advises_a_window_until_it_is_set(log, bill, tune, home):
     assert step["dollars"] == tune()["presets"]["cautious"]["dollars"]
     (home / ".claude/settings.json").write_text('{"autoCompactWindow": 250000}')
     assert not [step for step in bill()["steps"] if step["name"].startswith("tune")]
+
+
+def test_bill_sets_no_dollars_at_other_rates_beside_its_total(log, report, tune):
+    talk(log, [FIXED, *range(300_000, 310_000, 100)])
+    later = Transcript(log.path.with_name("two.jsonl"))
+    later.time += 30 * 86400
+    talk(later, [FIXED, 21_000], model="claude-sonnet-4-6")
+    found, text = tune(), flowed(report("bill"))
+    saving, today = found["presets"]["cautious"], found["baseline"]["dollars"]
+    assert f"saves about {saving['share']:.1%} cavefilter tune --apply cautious" in text
+    assert f"that is ${saving['dollars']:.2f} of the ${today:.2f} that this work would" in text
+
+
+def test_a_larger_window_than_todays_is_said_to_cost(log, report):
+    talk(log, [FIXED, 167_000])
+    log.line("system", subtype="compact_boundary", compactMetadata={"trigger": "auto"})
+    talk(log, [40_000])
+    assert "may raise your bill" in flowed(report("tune", "--apply", "cautious", "--dry-run"))
+
+
+def test_the_choice_that_took_tools_away_names_its_successor():
+    done = run("tune", "--apply", "unused-tools")
+    assert done.returncode == 2 and b"load on demand" in done.stderr and b"--undo" in done.stderr
 
 
 def test_bill_compares_before_and_after(log, bill, report):

@@ -87,6 +87,19 @@ def test_the_answer_is_on_the_first_screen_and_nothing_is_cut_off(home, report, 
             assert page["faults"] == [], (args, screen)
 
 
+def test_an_empty_and_a_tiny_history_make_whole_pages(home, report, measure):
+    commands = ("bill", "replay", "gain")
+    pages = [report(command, "--html", "-") for command in commands]
+    log = Transcript(home / ".claude" / "projects" / "app" / "one.jsonl")
+    log.bash("git status", "nothing to commit")
+    log.request()
+    History(places.data_dir()).add({"kind": "run", "time": int(log.time), "before": 9, "after": 9})
+    pages += [report(command, "--html", "-") for command in commands]
+    answers = ("No conversation",) * 2 + ("cavefilter init", "Total", "Would have", "Net saved")
+    for index, page in enumerate(measure(*pages)):
+        assert answers[index // len(SCREENS)] in page["firstScreen"] and not page["faults"]
+
+
 def test_the_checks_can_fail(measure):
     page = (
         "<p style='margin-top: 900px; width: 2000px'>`low`</p><p style='width: 3em'>2026-01-31</p>"

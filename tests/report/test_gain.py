@@ -177,7 +177,7 @@ def test_since_and_project_select(gain, report):
     [
         (["--since", "soon"], b"'soon' is not a date"),
         (["--json", "--csv"], b"--json cannot be combined with --csv"),
-        (["--status-line", "--since", "1d"], b"--status-line cannot be combined with --since"),
+        (["--status-line", "--since", "1d"], b"--status-line goes alone"),
         (["--html", "missing/page.html"], b"no folder"),
     ],
 )
