@@ -121,6 +121,12 @@ def test_a_relay_that_repeats_its_id_and_its_usage_loses_no_request(log, spend):
     assert spend()["requests"] == 3
 
 
+def test_a_counter_that_restarts_at_the_same_size_loses_no_request(log, spend):
+    for key in "121":
+        log.line("assistant", message={"id": key, "usage": {"input_tokens": 9}, "content": "Hi."})
+    assert spend()["requests"] == 3
+
+
 def test_a_reply_whose_usage_comes_last_or_grows_is_one_request(log, spend):
     call = {"type": "tool_use", "id": "a", "name": "Bash", "input": {}}
     searched = {"input_tokens": 3000, "server_tool_use": {"web_search_requests": 1}}

@@ -7,6 +7,7 @@
 import json
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from cavefilter.agents.claude_code.home import claude_dir
@@ -103,16 +104,46 @@ def events(transcript: Transcript, reading: Reading) -> Events:
         yield from file_events(path, _Rows(path, _subagent_of(path), filed).parse, _ROWS, reading)
 
 
+class _ReplyKeys:
+    """Tells a further block of a reply from a new reply, even if a relay gave both one id.
+
+    The client writes a row for each block. A fork's copy of a row gets the same key as the row.
+    """
+
+    def __init__(self) -> None:
+        # By the id as given: the latest reply's key, the size of its prompt, and its request's id.
+        self._replies: dict[str, tuple[str, int, object]] = {}
+        # Of the last block: its id, whether it ended its reply, and whether a user's row followed.
+        self._last: str | None = None
+        self._was_final = self.is_answered = False
+
+    def of_block(self, row: Json, prompt: int, when: object) -> str:
+        message, request = row["message"], row.get("requestId")
+        given, is_final = string(message.get("id") or ""), bool(message.get("stop_reason"))
+        key, size, earlier_request = self._replies.get(given, ("", 0, None))
+        goes_on = bool(key) and request == earlier_request and row.get("apiBlockIndex") != 0
+        if goes_on and prompt not in (0, size):
+            # The last block may correct the prompt's size, as after a search or a relay's estimate.
+            goes_on = is_final and given == self._last and not (self._was_final or self.is_answered)
+        elif goes_on and not (request or is_unique(given)):
+            # After a result, the same reply can only make further calls.
+            kinds = {block["type"] for block in _blocks(message["content"])}
+            goes_on = given == self._last and (kinds == {"tool_use"} or not self.is_answered)
+        if not goes_on:
+            key = f"{given}:{request or prompt}:{'' if is_unique(given) else (when, prompt)}"
+        if prompt:
+            self._replies[given] = key, prompt, request
+        self._last, self._was_final, self.is_answered = given, is_final, False
+        return key
+
+
 class _Rows:
     """The rows of one file. `filed` are the subagents that have a file of their own."""
 
     def __init__(self, path: str, subagent: str, filed: frozenset[str]) -> None:
         self._path, self._subagent, self._filed = path, subagent, filed
         self._place = Place(path, 0, 0, "", subagent)
-        # By subagent and given id, the latest reply's key, prompt size and request id.
-        self._replies: dict[tuple[str, str], tuple[str, int, object]] = {}
-        # By subagent, the id and `stop_reason` of the last block, until a user's row follows it.
-        self._last_block: dict[str, tuple[str, object]] = {}
+        self._keys: dict[str, _ReplyKeys] = defaultdict(_ReplyKeys)
         # The blocks of a reply mostly repeat its model and usage, so these are worked out once.
         self._usage: tuple[str, Json] = ("", _NOTHING)
         self._metered, self._extras = metered_of(*self._usage), list[Metered]()
@@ -147,7 +178,7 @@ class _Rows:
         if kind == "assistant" and row["message"].get("model") != "<synthetic>":
             return self._assistant(row, subagent, when)
         if kind == "user":
-            self._last_block.pop(subagent, None)
+            self._keys[subagent].is_answered = True
             return _user(row)
         if kind == "attachment":
             return _attachment(row)
@@ -164,26 +195,8 @@ class _Rows:
             metered = metered_of(string(usage[0]), usage[1])
             self._extras = _billed_besides(metered, usage[1]) if usage[1].get("iterations") else []
             self._metered, self._usage = metered, usage
-        return _reply(self._key(row, subagent, when), self._metered, self._extras, message)
-
-    def _key(self, row: Json, subagent: str, when: object) -> str:
-        """Tell a further block of a reply from a new reply, even if a relay gave both one id."""
-        message, request, prompt = row["message"], row.get("requestId"), self._metered.usage.prompt
-        given, stop = string(message.get("id") or ""), message.get("stop_reason") or None
-        last, self._last_block[subagent] = self._last_block.get(subagent), (given, stop)
-        key, size, seen_request = self._replies.get((subagent, given), ("", 0, None))
-        # The last block may correct the prompt's size, as after a search or a relay's estimate.
-        is_alike = prompt in (0, size) or (stop and last == (given, None))
-        goes_on = key and is_alike and request == seen_request and row.get("apiBlockIndex") != 0
-        if goes_on and not (last or request or is_unique(given)):
-            # After a result, the same reply can only make further calls.
-            goes_on = all(block["type"] == "tool_use" for block in _blocks(message["content"]))
-        if not goes_on:
-            # A fork's copy keeps the time, so it gets the same key.
-            key = f"{given}:{request or prompt}:{'' if is_unique(given) else (when, prompt)}"
-        if prompt:
-            self._replies[subagent, given] = key, prompt, request
-        return key
+        key = self._keys[subagent].of_block(row, self._metered.usage.prompt, when)
+        return _reply(key, self._metered, self._extras, message)
 
 
 def _billed_besides(reply: Metered, usage: Json) -> list[Metered]:
