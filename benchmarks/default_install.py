@@ -17,6 +17,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from cavefilter.agents.claude_code.prompt_savings import DEFERRED_TOOLS
 from cavefilter.bill.replay import replay
 from cavefilter.bill.sources import Sources
 from cavefilter.config import Config
@@ -47,25 +48,34 @@ def filler_tokens(result: Json) -> int:
 
 
 def join(rows: list[Json], calls: list[Json], count: Callable[[str], int]) -> tuple[int, int]:
-    """Gives each logged call to the next one with its tool and size. The rest keep their filler.
+    """Give each logged call to the next one that is like it, and keep the filters off the rest.
 
     Returns how many tokens of results were replaced, and how many there are.
     """
     results = {each["tool_use_id"]: each for each in blocks_of(rows, "tool_result")}
     sizes = {key: filler_tokens(result) for key, result in results.items()}
     uses = [use for use in blocks_of(rows, "tool_use") if use["id"] in results]
-    joined = 0
-    for call in (call for call in calls if not call.get("omitted_tokens")):
-        size = count(call["output"])
-        for use in uses:
+    by_subagents = [row for row in rows if row["type"] == "progress" or row.get("isSidechain")]
+    in_subagent = {use["id"] for use in blocks_of(by_subagents, "tool_use")}
+    waiting, joined = list(uses), set()
+    for call in calls:
+        size = call.get("omitted_tokens") or count(call["output"])
+        kind = (call["tool"], call["context"].startswith("sub"))
+        for use in waiting:
             # Names and addresses in the logs were replaced, which changed sizes a little.
-            if use["name"] == call["tool"] and abs(sizes[use["id"]] - size) <= 5 + size / 10:
-                uses.remove(use)
-                use["input"] |= call["input"]
-                results[use["id"]]["content"] = call["output"]
-                joined += sizes[use["id"]]
+            is_as_large = abs(sizes[use["id"]] - size) <= 5 + size / 10
+            if is_as_large and (use["name"], use["id"] in in_subagent) == kind:
+                waiting.remove(use)
+                if not call.get("omitted_tokens"):
+                    use["input"] |= call["input"]
+                    results[use["id"]]["content"] = call["output"]
+                    joined.add(use["id"])
                 break
-    return joined, sum(sizes.values())
+    for use in uses:
+        # Filler would compact well, but the results of an unknown tool are left alone.
+        if use["id"] not in joined and use["name"] not in DEFERRED_TOOLS:
+            use["name"] = "Filler"
+    return sum(sizes[key] for key in joined), sum(sizes.values())
 
 
 def main() -> None:
@@ -103,7 +113,7 @@ def main() -> None:
     for name, saved in parts.items():
         median = statistics.median(saved(projects[key]) / each for key, each in spends.items())
         print(f"{name:30}{saved(total):9.2f}{saved(total) / spend:10.2%}{median:21.2%}")
-    for tool, tally in totals.ranked("tool")[:4]:
+    for tool, tally in totals.ranked("tool")[:5]:
         print(f"{tool}: saved {tally.dollars_saved / tally.shown.dollars:.1%} of its results' cost")
 
 
