@@ -22,7 +22,7 @@ from cavefilter.bill.conversation import (
     USER,
     Conversation,
     MissCause,
-    Piece,
+    PromptPiece,
     Request,
     Result,
     Thread,
@@ -34,9 +34,9 @@ from cavefilter.model.transcript import (
     ClientTotal,
     Compaction,
     Event,
-    Fixture,
     Message,
     Place,
+    PromptText,
     Reply,
     SummedUsage,
     Title,
@@ -51,7 +51,7 @@ UNKNOWN_TOOL = "(unknown)"
 _LONGEST_TITLE = 200
 # A sum of more requests than this is damage, and would fill the memory.
 _MOST_SUMMED = 100_000
-# Tokens for a character, where no step is large enough to measure it by; and what is believable.
+# Tokens for a character, where no request grew enough to measure it by; and what is believable.
 _USUAL_DENSITY, _LOWEST_DENSITY, _HIGHEST_DENSITY = 0.3, 0.15, 1.0
 _MEASURABLE_CHARS = 2000
 # The markup around a call or a message, and the most that a picture is taken to fill.
@@ -78,7 +78,7 @@ def assemble(
     """Read one conversation. None if its project is not selected, or no request of it counts."""
     (agent, transcript), selection = source, sources.selection
     found = Conversation(agent, transcript.id, transcript.files[0])
-    drafts: dict[str, _Draft] = defaultdict(lambda: _Draft(sources))
+    builders: dict[str, _ThreadBuilder] = defaultdict(lambda: _ThreadBuilder(sources))
     summed: list[Thread] = []
     titles: dict[str, str] = {}
     for place, event in READERS[agent].events(transcript, sources.reading):
@@ -87,19 +87,19 @@ def assemble(
             if found.project and not selection.has_project(found.project):
                 sources.reading.advance(transcript.size)
                 return None
-        draft, result = drafts[place.subagent], None
+        builder, result = builders[place.subagent], None
         if isinstance(event, Reply):
-            draft.reply(event, place.time)
+            builder.reply(event, place.time)
         elif isinstance(event, ToolResult):
-            part = draft.result(event, place.time)
-            result = draft.record(part, event, place.time) if part and listener else None
+            part = builder.result(event, place.time)
+            result = builder.record(part, event, place.time) if part and listener else None
         elif isinstance(event, Message):
-            draft.message(event, place.time)
+            builder.message(event, place.time)
             # Text in angle brackets is the client's own.
             if event.kind == "prompt" and not place.subagent and event.text[:1] != "<":
                 titles["prompt"] = titles.get("prompt") or _one_line(event.text)
-        elif isinstance(event, Fixture):
-            draft.fixture(event)
+        elif isinstance(event, PromptText):
+            builder.prompt_text(event)
         elif isinstance(event, Used):
             found.used.add((event.kind, event.name))
         elif isinstance(event, Title) and not place.subagent:
@@ -110,16 +110,16 @@ def assemble(
             counts = sources.is_new(event.id) and selection.has_time(place.time)
             summed.append(_averaged(event, place.time, prices, counts))
         elif isinstance(event, Compaction):
-            found.compactions += draft.compact(event) and selection.has_time(place.time)
+            found.compactions += builder.compact(event) and selection.has_time(place.time)
             if event.is_automatic and not place.subagent:
-                found.compacted_at = event.tokens_before or draft.latest.prompt or None
+                found.compacted_at = event.tokens_before or builder.latest.prompt or None
         if listener:
             listener(place, event, result)
-    found.threads = [each.finish(name, prices) for name, each in drafts.items() if each.steps]
+    found.threads = [each.finish(name, prices) for name, each in builders.items() if each.requests]
     found.threads += summed
-    found.used.update(("tool", tool) for draft in drafts.values() for tool in draft.tools)
+    found.used.update(("tool", tool) for builder in builders.values() for tool in builder.tools)
     found.title = titles.get("user") or titles.get("client") or titles.get("prompt", "")
-    if any(draft.lacks_usage or draft.awaits_usage for draft in drafts.values()):
+    if any(builder.lacks_usage or builder.awaits_usage for builder in builders.values()):
         sources.reading.uncounted[NO_USAGE] += 1
     if not (selection.has_project(found.project) and any(found.counted())):
         return None
@@ -156,7 +156,7 @@ def _price(request: Request, prices: Prices) -> None:
 
 
 @dataclass(slots=True)
-class _Step(Request):
+class _LoggedRequest(Request):
     """A request, with the lengths of the texts that came before it and of those in its reply."""
 
     # By part: characters, and tokens besides.
@@ -172,52 +172,53 @@ class _Step(Request):
     thinking_tokens: int | None = None
 
 
-class _Draft:
+class _ThreadBuilder:
     """One thread, while it is read."""
 
     def __init__(self, sources: Sources) -> None:
         # By the id of the reply.
-        self.steps: dict[str, _Step] = {}
-        self.latest, self._next = _Step(), _Step()
+        self.requests: dict[str, _LoggedRequest] = {}
+        self.latest, self._next = _LoggedRequest(), _LoggedRequest()
         self.tools: set[str] = set()
         # A reply has begun without usage, and one has ended without.
         self.awaits_usage = self.lacks_usage = False
         self._is_new, self._has_time = sources.is_new, sources.selection.has_time
-        self._pieces: dict[tuple[str, str, str], Piece] = {}
+        self._pieces: dict[tuple[str, str, str], PromptPiece] = {}
         # The part that each call's result belongs to; empty once it has come.
         self._parts: dict[str, str] = {}
 
     def reply(self, reply: Reply, when: float) -> None:
-        step, usage = self.steps.get(reply.id, self._next), reply.metered.usage
+        request, usage = self.requests.get(reply.id, self._next), reply.metered.usage
         if any(usage) or reply.extras:
-            if step is self._next:
-                self.steps[reply.id], self.latest, self._next = step, step, _Step()
-                step.time, step.replied = min(step.time or when, when), when
-                step.is_copy = not self._is_new(reply.id)
-                step.counts = not step.is_copy and self._has_time(when)
+            if request is self._next:
+                self.requests[reply.id] = self.latest = request
+                self._next = _LoggedRequest()
+                request.time, request.replied = min(request.time or when, when), when
+                request.is_copy = not self._is_new(reply.id)
+                request.counts = not request.is_copy and self._has_time(when)
                 self.awaits_usage = False
-            if usage.output >= step.usage.output:
-                step.metered, step.usage, step.prompt = reply.metered, usage, usage.prompt
-                step.extras = reply.extras or step.extras
-                step.thinking_tokens = reply.thinking_tokens
-            step.is_final |= reply.is_final
-        elif step is self._next and reply.metered.model and not step.compaction:
+            if usage.output >= request.usage.output:
+                request.metered, request.usage, request.prompt = reply.metered, usage, usage.prompt
+                request.extras = reply.extras or request.extras
+                request.thinking_tokens = reply.thinking_tokens
+            request.is_final |= reply.is_final
+        elif request is self._next and reply.metered.model and not request.compaction:
             # A relay may give the usage only with the last part. A compaction's copies have none.
             self.awaits_usage |= bool(reply.prose_chars or reply.uses)
         # A resumed conversation may repeat its own earlier rows.
-        if step is self.latest:
-            step.prose_chars += reply.prose_chars
-            step.thinking_chars += reply.thinking_chars
-            step.has_thinking |= reply.has_thinking
+        if request is self.latest:
+            request.prose_chars += reply.prose_chars
+            request.thinking_chars += reply.thinking_chars
+            request.has_thinking |= reply.has_thinking
         for use in reply.uses:
-            if use.id not in step.calls:
+            if use.id not in request.calls:
                 self._parts[use.id] = RESULTS + use.tool
                 self.tools.add(use.tool)
-                step.calls += (use.id,)
-                step.tools += (use.tool,)
-                step.reads += (use.reads,) if use.reads else ()
+                request.calls += (use.id,)
+                request.tools += (use.tool,)
+                request.reads += (use.reads,) if use.reads else ()
                 for name, value in use.input.items():
-                    step.input_chars += len(name) + len(str(value))
+                    request.input_chars += len(name) + len(str(value))
 
     def result(self, result: ToolResult, when: float) -> str:
         """Return the part that it belongs to, or nothing if the row is a repeat."""
@@ -237,12 +238,12 @@ class _Draft:
         self._add(part, message.text, message.pictures, when)
         self._next.follows_prompt |= message.kind == "prompt"
 
-    def fixture(self, fixture: Fixture) -> None:
-        kind, name, text, piece, built_in, is_deferred = fixture
+    def prompt_text(self, shown: PromptText) -> None:
+        kind, name, text, piece, built_in, is_deferred = shown
         known = self._pieces.get(key := (kind, name, piece))
         # The client may describe its tools only after the first reply.
-        since = known.since if known else 0 if len(self.steps) < 2 else len(self.steps)
-        self._pieces[key] = Piece(kind, name, _tokens(text), built_in, since, is_deferred)
+        since = known.since if known else 0 if len(self.requests) < 2 else len(self.requests)
+        self._pieces[key] = PromptPiece(kind, name, _tokens(text), built_in, since, is_deferred)
         if since and not known and not built_in:
             self._add(FIXED, text, 0, self._next.time)
 
@@ -254,42 +255,44 @@ class _Draft:
 
     def compact(self, compaction: Compaction) -> bool:
         """Begin a new context. False for a copy, and if there was no request to compact."""
-        self._next = _Step(compaction=compaction)
-        return bool(self.steps) and self._is_new(f"compaction after {next(reversed(self.steps))}")
+        self._next = _LoggedRequest(compaction=compaction)
+        latest = next(reversed(self.requests), None)
+        return latest is not None and self._is_new(f"compaction after {latest}")
 
     def finish(self, subagent: str, prices: Prices) -> Thread:
-        steps = list(self.steps.values())
-        for step in steps:
-            _price(step, prices)
-        _size(steps)
-        billed = steps[0].rates.billed_per_token
+        requests = list(self.requests.values())
+        for request in requests:
+            _price(request, prices)
+        _size(requests)
+        billed = requests[0].rates.billed_per_token
         pieces = [piece._replace(tokens=piece.tokens * billed) for piece in self._pieces.values()]
-        return Thread(subagent, [*steps], pieces)
+        return Thread(subagent, [*requests], pieces)
 
 
-def _size(steps: Sequence[_Step]) -> None:
+def _size(requests: Sequence[_LoggedRequest]) -> None:
     """Work out what each request of a thread added, dropped and missed in the cache."""
-    density, lifetime = _density(steps), SHORT_CACHE_SECONDS
-    for index, step in enumerate(steps):
-        step.output = _output(step, density)
-        new = {part: chars * density + more for part, (chars, more) in step.incoming.items()}
+    density, lifetime = _density(requests), SHORT_CACHE_SECONDS
+    for index, request in enumerate(requests):
+        request.output = _output(request, density)
+        new = {part: chars * density + more for part, (chars, more) in request.incoming.items()}
         if not index:
-            step.added = _opening(new, step.prompt)
+            request.added = _opening(new, request.prompt)
         else:
-            before = steps[index - 1]
-            step.idle = max(0, step.time - before.time)
-            step.cache_seconds = before.rates.cache_seconds or lifetime
-            if step.compaction:
-                kept = min(steps[0].added[FIXED], step.prompt)
-                step.dropped, step.added = before.prompt - kept, {SUMMARY: step.prompt - kept}
+            before = requests[index - 1]
+            request.idle = max(0, request.time - before.time)
+            request.cache_seconds = before.rates.cache_seconds or lifetime
+            if request.compaction:
+                kept = min(requests[0].added[FIXED], request.prompt)
+                request.dropped = before.prompt - kept
+                request.added = {SUMMARY: request.prompt - kept}
             else:
-                _grow(step, before, new)
-                _find_miss(step, before)
-        for result in step.results:
-            scale = step.added.get(result.part, 0) / new[result.part]
+                _grow(request, before, new)
+                _find_miss(request, before)
+        for result in request.results:
+            scale = request.added.get(result.part, 0) / new[result.part]
             result.request, result.text_tokens = index, result.chars * density * scale
             result.tokens = result.text_tokens + _tokens_besides(result.pictures) * scale
-        short, long = step.usage.cache_write_5m, step.usage.cache_write_1h
+        short, long = request.usage.cache_write_5m, request.usage.cache_write_1h
         if short or long:
             lifetime = LONG_CACHE_SECONDS if long >= short else SHORT_CACHE_SECONDS
 
@@ -298,14 +301,14 @@ def _tokens_besides(pictures: int) -> int:
     return _FRAME_TOKENS + pictures * _PICTURE_TOKENS
 
 
-def _density(steps: Sequence[_Step]) -> float:
-    """Billed tokens for a character, as the median of the steps that added mostly text."""
+def _density(requests: Sequence[_LoggedRequest]) -> float:
+    """Billed tokens for a character, as the median of the requests that added mostly text."""
     found = []
-    for before, step in pairwise(steps):
-        chars, growth = 0, step.prompt - before.prompt
-        for length, besides in step.incoming.values():
+    for before, request in pairwise(requests):
+        chars, growth = 0, request.prompt - before.prompt
+        for length, besides in request.incoming.values():
             chars, growth = chars + length, growth - besides
-        if chars < _MEASURABLE_CHARS or step.compaction or step.follows_prompt:
+        if chars < _MEASURABLE_CHARS or request.compaction or request.follows_prompt:
             continue
         if before.is_final:
             growth -= before.usage.output
@@ -316,14 +319,14 @@ def _density(steps: Sequence[_Step]) -> float:
     return sorted(found)[len(found) // 2] if found else _USUAL_DENSITY
 
 
-def _output(step: _Step, density: float) -> dict[str, float]:
-    logged = step.usage.output
-    thinking, prose = step.thinking_chars * density, step.prose_chars * density
-    inputs = step.input_chars * density + _FRAME_TOKENS * len(step.tools)
-    if step.is_final or thinking + prose + inputs <= logged:
-        if step.thinking_tokens is not None:
-            thinking = min(logged, step.thinking_tokens)
-        elif step.has_thinking:
+def _output(request: _LoggedRequest, density: float) -> dict[str, float]:
+    logged = request.usage.output
+    thinking, prose = request.thinking_chars * density, request.prose_chars * density
+    inputs = request.input_chars * density + _FRAME_TOKENS * len(request.tools)
+    if request.is_final or thinking + prose + inputs <= logged:
+        if request.thinking_tokens is not None:
+            thinking = min(logged, request.thinking_tokens)
+        elif request.has_thinking:
             # Its text is a summary, or blank, so it is what the rest leaves over.
             thinking = max(0, logged - prose - inputs)
         share = inputs / (prose + inputs) if inputs else 0

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from cavefilter.model.prices import Metered, Rates, Usage
-from cavefilter.model.transcript import Compaction, FixtureKind
+from cavefilter.model.transcript import Compaction, PromptKind
 
 # What a prompt is made of. The results of a tool are RESULTS followed by its name.
 FIXED = "fixed_prompt"
@@ -96,10 +96,10 @@ class Request:
         return max(0, sum(self.output.values()) - self.usage.output)
 
 
-class Piece(NamedTuple):
+class PromptPiece(NamedTuple):
     """Something in the fixed prompt. Its size is an estimate, in billed tokens."""
 
-    kind: FixtureKind
+    kind: PromptKind
     name: str
     tokens: float
     built_in: bool
@@ -131,7 +131,7 @@ class Thread:
 
     subagent: str
     requests: list[Request]
-    pieces: list[Piece]
+    pieces: list[PromptPiece]
     # The client logged only the sum of these requests, so each stands for their average.
     is_averaged: bool = False
 
@@ -145,7 +145,7 @@ class Conversation:
     project: str = ""
     threads: list[Thread] = field(default_factory=list)
     # Tools, skills, MCP servers and types of subagent, by kind and name.
-    used: set[tuple[FixtureKind, str]] = field(default_factory=set)
+    used: set[tuple[PromptKind, str]] = field(default_factory=set)
     # The client's own total, if it logs one.
     reckoned: float | None = None
     # Its title, or else its first prompt, on one line.

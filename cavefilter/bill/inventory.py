@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from cavefilter.base import estimate
-from cavefilter.bill.conversation import FIXED, Conversation, Piece, Thread, TokenPrices
-from cavefilter.bill.sources import HABITS
-from cavefilter.model.transcript import FixtureKind
+from cavefilter.bill.conversation import FIXED, Conversation, PromptPiece, Thread, TokenPrices
+from cavefilter.bill.sources import ADVICE
+from cavefilter.model.transcript import PromptKind
 
-Key = tuple[FixtureKind, str]
+Key = tuple[PromptKind, str]
 
 _USABLE = ("tool", "skill", "mcp", "agent")
 
@@ -18,7 +18,7 @@ _USABLE = ("tool", "skill", "mcp", "agent")
 @dataclass(slots=True)
 class Item:
     agent: str
-    kind: FixtureKind
+    kind: PromptKind
     name: str
     built_in: bool
     # Its size in the latest conversation that had it, and when that was.
@@ -53,7 +53,7 @@ class Inventory:
         self._billed = billed_per_token
         self._items: dict[tuple[str, Key], Item] = {}
         self._used: set[tuple[str, Key]] = set()
-        self._on_disk: dict[tuple[str, str], list[Piece]] = {}
+        self._on_disk: dict[tuple[str, str], list[PromptPiece]] = {}
 
     @property
     def typical_size(self) -> int | None:
@@ -97,13 +97,15 @@ class Inventory:
                 item.tokens, item.latest = tokens or item.tokens, when
                 item.is_deferred = key not in loaded
 
-    def _files_of(self, agent: str, project: str) -> list[Piece]:
+    def _files_of(self, agent: str, project: str) -> list[PromptPiece]:
         if (agent, project) not in self._on_disk:
             # A transcript from another machine says nothing about this one's files.
-            is_here = agent in HABITS and os.path.isdir(project)
+            is_here = agent in ADVICE and os.path.isdir(project)
             self._on_disk[agent, project] = [
-                Piece(each.kind, each.name, estimate.tokens(each.text) * self._billed, False, 0)
-                for each in (HABITS[agent].fixtures_on_disk(project) if is_here else ())
+                PromptPiece(
+                    each.kind, each.name, estimate.tokens(each.text) * self._billed, False, 0
+                )
+                for each in (ADVICE[agent].prompt_texts_on_disk(project) if is_here else ())
             ]
         return self._on_disk[agent, project]
 

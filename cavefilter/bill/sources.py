@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from cavefilter import agents
 from cavefilter.agents.transcript_files import files_by_agent
 from cavefilter.model.prices import ASSUMED_INPUT, Basis, Metered, Rates
-from cavefilter.model.transcript import Habits, Reader, Reading, Transcript
+from cavefilter.model.transcript import Advice, Reader, Reading, Transcript
 from cavefilter.report.figures import dollars, folder_label, plural
 from cavefilter.report.selection import Selection
 
@@ -18,7 +18,7 @@ def _parts(name: str) -> dict[str, Any]:
 
 
 READERS: dict[str, Reader] = _parts("transcripts")
-HABITS: dict[str, Habits] = _parts("habits")
+ADVICE: dict[str, Advice] = _parts("bill_advice")
 _PROBLEMS_SHOWN = 5
 
 
@@ -137,3 +137,6 @@ class Guesses:
 
     def _names(self, basis: Basis) -> str:
         return ", ".join(name or "(unnamed)" for name in sorted(self._models[basis]))
+
+
+HABITS = ADVICE

@@ -8,6 +8,7 @@ is guessed for an unlisted one. `cache_seconds` is the cache's life, where usage
 `billed_per_token` is how many tokens a model bills for each one of o200k_base. For the
 models that Anthropic lists with its newer tokenizer, it is the median growth of recorded prompts.
 
+tests/client/test_bill.py compares Anthropic's prices with Claude Code's own totals.
 Google's two sources differ on gemini-2.5-pro since December 2026, so it keeps its earlier price.
 """
 

@@ -11,7 +11,7 @@ from cavefilter.model.prices import Metered
 LATEST_TIME = 32_000_000_000
 NO_USAGE = "Replies that were logged without their usage are not counted"
 
-FixtureKind = Literal["system", "tool", "memory", "skill", "mcp", "agent"]
+PromptKind = Literal["system", "tool", "memory", "skill", "mcp", "agent"]
 
 
 class Transcript(NamedTuple):
@@ -95,13 +95,17 @@ class Title(NamedTuple):
     is_users: bool = False
 
 
-class Fixture(NamedTuple):
-    """A piece of the fixed prompt. A later one with the same kind, name and piece replaces it."""
+class PromptText(NamedTuple):
+    """A text in the fixed prompt, which is what every request has before the first message.
 
-    kind: FixtureKind
+    A later one with the same kind, name and piece replaces it.
+    """
+
+    kind: PromptKind
     # Empty where the transcript does not tell those of this kind apart.
     name: str
     text: str
+    # Tells the texts of one name apart, such as the tools of an MCP server.
     piece: str = ""
     # It is part of the agent or of a plugin, so `bill` does not advise removing it.
     built_in: bool = False
@@ -112,7 +116,7 @@ class Fixture(NamedTuple):
 class Used(NamedTuple):
     """A skill, an MCP server or a type of subagent was called on."""
 
-    kind: FixtureKind
+    kind: PromptKind
     name: str
 
 
@@ -123,6 +127,8 @@ class Handled(NamedTuple):
 
 
 class Mode(NamedTuple):
+    """The permission mode from here on, such as "plan"."""
+
     name: str
 
 
@@ -142,7 +148,7 @@ class ClientTotal(NamedTuple):
 
 Event = (
     Reply | SummedUsage | ClientTotal | ToolResult | Message | Title
-    | Fixture | Used | Handled | Mode | Compaction
+    | PromptText | Used | Handled | Mode | Compaction
 )  # fmt: skip
 
 
@@ -197,16 +203,21 @@ class Reader(Protocol):
     def events(self, transcript: Transcript, reading: Reading) -> Iterator[tuple[Place, Event]]: ...
 
 
-class Habits(Protocol):
-    """An agent's `habits` module. Without one, `bill` gives no advice for that agent."""
+class Advice(Protocol):
+    """An agent's `bill_advice` module. Without one, `bill` gives no advice for that agent."""
 
+    # Commands for the user to type.
     INSTALL: str
     START_AFRESH: str
+    # The shares that an install typically saves: of each tool's results, and of the fixed prompt.
     TYPICAL_CUT: dict[str, float]
     TYPICAL_PROMPT_CUT: float
 
     def is_set_up(self, project: str) -> bool: ...
 
-    def fixtures_on_disk(self, project: str) -> list[Fixture]: ...
+    def prompt_texts_on_disk(self, project: str) -> list[PromptText]: ...
 
-    def turn_off(self, kind: FixtureKind, names: Sequence[str]) -> str: ...
+    def turn_off(self, kind: PromptKind, names: Sequence[str]) -> str: ...
+
+
+FixtureKind = PromptKind

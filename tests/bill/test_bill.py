@@ -181,7 +181,7 @@ def test_the_fixed_prompt_is_named_and_what_went_unused_is_advised_against(log, 
         each = Transcript(log.path.with_name(f"{number}.jsonl"))
         each.attach("instructions", files=[{"path": str(memory), "content": memory.read_text()}])
         each.attach("skill_listing", content="\n".join(skills))
-        each.attach("deferred_tools_delta", addedNames=tools, addedLines=tools)
+        each.attach("deferred_tools_delta", addedNames=tools, addedLines=[])
         each.attach("mcp_instructions_delta", addedNames=["idle.one"], addedBlocks=["Use. " * 200])
         each.prompt("Go." if number else "<command-name>/typed</command-name>")
         work(each, "Bash" if number else tools[0])

@@ -199,7 +199,7 @@ def test_a_conversation_with_the_mod_saves_nothing_again(log, replay, sign):
         tools = [{"name": "Read", "schema": {"description": facts.READ_SENTENCE}}]
         log.attach("prompt_snapshot", systemPrompt=[], tools=tools)
     else:
-        tools = {"type": "deferred_tools_delta", "addedNames": ["Workflow"], "addedLines": [""]}
+        tools = {"type": "deferred_tools_delta", "addedNames": ["Workflow"], "addedLines": []}
         log.line("attachment", attachment=tools, textRewritten={"askedOf": ["cavefilter@8c22"]})
     log.bash("pytest -v", PYTEST)
     log.read()

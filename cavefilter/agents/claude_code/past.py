@@ -8,21 +8,19 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from datetime import datetime
-from typing import Any
 
 from cavefilter.agents.claude_code import framing, live_chain, tools
 from cavefilter.agents.claude_code.live_chain import Chain, blocks, is_synthetic, message_of, parsed
 from cavefilter.agents.claude_code.protocol import typed
-from cavefilter.agents.claude_code.transcripts import metered_of
+from cavefilter.agents.claude_code.transcripts import metered_of, text_and_pictures
 from cavefilter.agents.claude_code.whereabouts import of_command as of_command
+from cavefilter.agents.transcript_files import WRONG_SHAPE, Json, seconds
 from cavefilter.base import fastjson
 from cavefilter.base.files import digest, encode
 from cavefilter.model.past import AGENT, CALL, NOTE, RESULT, SUMMARY, USER, Item, Meter, Standing
 from cavefilter.model.prices import LONG_CACHE_SECONDS, SHORT_CACHE_SECONDS
 from cavefilter.model.tool import EDIT, READ, SHELL, WRITE, Tool
 
-Json = dict[str, Any]
 # Of a row, by its id and its line.
 _Choice = Callable[[bytes, bytes], bool]
 
@@ -38,7 +36,6 @@ _REPLIES_BACK = 30
 _CHARS_PER_TOKEN = 3
 _ID_BYTES = 4
 _BOILERPLATE = ("<local-command-caveat>", "<local-command-stdout>Compacted")
-_WRONG_SHAPE = (ValueError, TypeError, LookupError, AttributeError)
 
 
 class _Dropped:
@@ -108,9 +105,9 @@ def _items_in(key: bytes, line: bytes) -> list[tuple[bytes, Item]]:
     """Each with the id of its call, if it has one. The last comes first."""
     row, name = parsed(line), digest(key, _ID_BYTES)
     try:
-        blank = Item("", "", _time_of(row), "")
+        blank = Item("", "", seconds(row["timestamp"]), "")
         found = list(_contents(row, blank))
-    except _WRONG_SHAPE:
+    except WRONG_SHAPE:
         return []
     return [
         (encode(call), each._replace(id=f"{name}.{index}" if index else name))
@@ -172,17 +169,11 @@ def _plain(value: object) -> str:
 
 
 def _text(content: str | list[Json]) -> str:
-    if isinstance(content, str):
-        return content
-    return "\n".join(block["text"] for block in content if block.get("type") == "text")
-
-
-def _time_of(row: Json) -> float:
-    return datetime.fromisoformat(row["timestamp"]).timestamp()
+    return text_and_pictures(content)[0]
 
 
 def standing(path: str) -> Standing | None:
-    with suppress(OSError, *_WRONG_SHAPE):
+    with suppress(OSError, *WRONG_SHAPE):
         return _standing(live_chain.live_rows(path))
     return None
 
@@ -207,7 +198,12 @@ def _standing(rows: Iterator[Json]) -> Standing | None:
                 tokens = usage.prompt + usage.output + chars // _CHARS_PER_TOKEN
                 lifetime = SHORT_CACHE_SECONDS
                 found = Standing(
-                    tokens, message["id"], _time_of(row), metered, lifetime, follows_prompt
+                    tokens,
+                    message["id"],
+                    seconds(row["timestamp"]),
+                    metered,
+                    lifetime,
+                    follows_prompt,
                 )
             if usage.cache_write_1h or (asked == "1h" and not usage.cache_write_5m):
                 return found._replace(cache_seconds=LONG_CACHE_SECONDS)

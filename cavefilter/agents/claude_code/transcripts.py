@@ -30,12 +30,12 @@ from cavefilter.model.transcript import (
     ClientTotal,
     Compaction,
     Event,
-    Fixture,
-    FixtureKind,
     Handled,
     Message,
     Mode,
     Place,
+    PromptKind,
+    PromptText,
     Reading,
     Reply,
     Title,
@@ -58,7 +58,7 @@ _BILLED_BESIDES = ("advisor_message", "compaction")
 _SLASH_COMMAND = re.compile(r"<command-name>/?([^<]{1,200})</command-name>")
 _TITLE_FIELDS = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}
 _NOTHING: Json = {}
-_LISTINGS: dict[str, FixtureKind] = {
+_LISTINGS: dict[str, PromptKind] = {
     "skill_listing": "skill",
     "mcp_instructions_delta": "mcp",
     "deferred_tools_delta": "tool",
@@ -254,10 +254,10 @@ def _user(row: Json) -> list[Event]:
     blocks = _blocks(row["message"]["content"])
     for block in blocks:
         if block.get("type") == "tool_result":
-            text, pictures = _content(_blocks(block.get("content") or ""))
+            text, pictures = text_and_pictures(block.get("content") or "")
             key = string(block["tool_use_id"])
             events.append(ToolResult(key, text, bool(block.get("is_error")), pictures))
-    text, pictures = _content(blocks)
+    text, pictures = text_and_pictures(blocks)
     if row.get("isCompactSummary"):
         events.append(Message("summary", text))
     elif text or pictures:
@@ -271,8 +271,11 @@ def _attachment(row: Json) -> Sequence[Event]:
     attachment = row["attachment"]
     if _is_our_edit(attachment):
         return [Handled(string(attachment["toolUseID"]))]
-    if fixtures := _fixtures(attachment):
-        return [*fixtures, *([Handled("")] if _shows_our_mod(row, fixtures) else ())]
+    if texts := list(_prompt_texts(attachment)):
+        return [*texts, *([Handled("")] if _shows_our_mod(row, texts) else ())]
+    kind, content = attachment.get("type"), attachment.get("content")
+    if kind in _LISTINGS and isinstance(content, str):
+        return [PromptText(_LISTINGS[kind], "", content)]
     # Only newer clients keep the words that the model was shown.
     shown = [piece.get("content") for piece in row.get("rendered") or [attachment]]
     text = "".join(piece for piece in shown if isinstance(piece, str))
@@ -292,10 +295,11 @@ def _blocks(content: str | list[Json]) -> list[Json]:
     return [{"type": "text", "text": content}] if isinstance(content, str) else content
 
 
-def _content(blocks: list[Json]) -> tuple[str, int]:
-    """The text, and the number of pictures."""
+def text_and_pictures(content: str | list[Json]) -> tuple[str, int]:
+    if isinstance(content, str):
+        return content, 0
     texts, pictures = [], 0
-    for block in blocks:
+    for block in content:
         kind = block.get("type")
         if kind == "text":
             texts.append(block["text"])
@@ -304,23 +308,16 @@ def _content(blocks: list[Json]) -> tuple[str, int]:
     return "\n".join(texts), pictures
 
 
-def _fixtures(attachment: Json) -> list[Fixture]:
-    """The pieces of the fixed prompt that an attachment shows."""
-    found = list(_named_fixtures(attachment))
-    kind, text = attachment.get("type"), attachment.get("content")
-    if not found and kind in _LISTINGS and isinstance(text, str):
-        return [Fixture(_LISTINGS[kind], "", text)]
-    return found
-
-
-def _shows_our_mod(row: Json, fixtures: list[Fixture]) -> bool:
+def _shows_our_mod(row: Json, texts: list[PromptText]) -> bool:
     """Whether the mod has added to this list of deferred tools, or to Read's description."""
     if row["attachment"]["type"] == "deferred_tools_delta":
         return "cavefilter@" in str(row.get("textRewritten"))
-    return any(each.name == "Read" and READ_SENTENCE in each.text for each in fixtures)
+    return any(each.name == "Read" and READ_SENTENCE in each.text for each in texts)
 
 
-def _named_fixtures(attachment: Json) -> Iterator[Fixture]:
+def _prompt_texts(attachment: Json) -> Iterator[PromptText]:
+    """The texts of the fixed prompt that an attachment shows, each with its name."""
+
     def pairs(names: str, texts: str) -> Iterator[tuple[str, str]]:
         both = zip(attachment.get(names) or (), attachment.get(texts) or (), strict=False)
         return ((string(name), string(text)) for name, text in both)
@@ -328,33 +325,38 @@ def _named_fixtures(attachment: Json) -> Iterator[Fixture]:
     match attachment.get("type"):
         case "instructions":
             for file in attachment["files"]:
-                yield Fixture("memory", string(file["path"]), string(file["content"]))
+                yield PromptText("memory", string(file["path"]), string(file["content"]))
         case "prompt_snapshot":
-            yield Fixture("system", "", "\n".join(attachment["systemPrompt"]), built_in=True)
+            yield PromptText("system", "", "\n".join(attachment["systemPrompt"]), built_in=True)
             for tool in attachment.get("tools") or ():
                 if not (schema := tool.get("schema") or tool).get("defer_loading"):
                     yield _tool(string(tool["name"]), json.dumps(schema, ensure_ascii=False))
         case "deferred_tools_delta":
-            for name, line in pairs("addedNames", "addedLines"):
-                yield _tool(name, line)._replace(is_deferred=True)
+            # Its lines are only the names, and are missing once a mod has rewritten the list.
+            for name in map(string, attachment.get("addedNames") or ()):
+                yield _tool(name, name)._replace(is_deferred=True)
         case "mcp_instructions_delta":
             for name, block in pairs("addedNames", "addedBlocks"):
-                yield Fixture("mcp", server_name(name), block)
+                yield PromptText("mcp", server_name(name), block)
         case "agent_listing_delta":
             built_in = attachment.get("builtInTypes") or ()
             for name, line in pairs("addedTypes", "addedLines"):
-                yield Fixture("agent", name, line, built_in=name in built_in)
+                yield PromptText("agent", name, line, built_in=name in built_in)
         case "skill_listing" if string(attachment["content"]).startswith("- "):
             for entry in attachment["content"][2:].split("\n- "):
                 name = entry.partition(": ")[0].strip()[:100]
                 # No setting hides a plugin's skill, and hiding this one moves its text to a tool.
                 is_kept = ":" in name or name == "workflow-authoring"
-                yield Fixture("skill", name, entry, built_in=is_kept)
+                yield PromptText("skill", name, entry, built_in=is_kept)
 
 
-def _tool(name: str, text: str) -> Fixture:
+def _tool(name: str, text: str) -> PromptText:
     server = _server_of(name)
-    return Fixture("mcp", server, text, name) if server else Fixture("tool", name, text, "", True)
+    return (
+        PromptText("mcp", server, text, name)
+        if server
+        else PromptText("tool", name, text, "", True)
+    )
 
 
 def _server_of(tool: str) -> str:

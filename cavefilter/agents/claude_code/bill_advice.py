@@ -9,7 +9,7 @@ from cavefilter.agents.claude_code.home import claude_dir
 from cavefilter.agents.claude_code.transcripts import server_name
 from cavefilter.base import files
 from cavefilter.base.text import decoded
-from cavefilter.model.transcript import Fixture, FixtureKind
+from cavefilter.model.transcript import PromptKind, PromptText
 
 INSTALL = "cavefilter init"
 START_AFRESH = "/clear"
@@ -21,7 +21,7 @@ _MEMORY = ("CLAUDE.md", os.path.join(".claude", "CLAUDE.md"), "CLAUDE.local.md")
 
 
 def is_set_up(project: str) -> bool:
-    """Whether our hooks or our plugin are on there."""
+    """Whether our hooks, our mod or our plugin are on there."""
     folder = os.path.join(project, ".claude")
     paths = (
         os.path.join(claude_dir(), "settings.json"),
@@ -30,35 +30,34 @@ def is_set_up(project: str) -> bool:
     )
     for settings in map(_object, paths):
         plugins = [name for name, on in _table(settings, "enabledPlugins").items() if on]
-        if "cavefilter" in json.dumps([settings.get("hooks"), plugins]):
+        if "cavefilter" in json.dumps(
+            [settings.get("hooks"), settings.get("appendPlugins"), plugins]
+        ):
             return True
     return False
 
 
-def fixtures_on_disk(project: str) -> list[Fixture]:
+def prompt_texts_on_disk(project: str) -> list[PromptText]:
     """Memory files and MCP servers as they are today. A server's text is not on disk."""
     paths = [os.path.join(claude_dir(), "CLAUDE.md")]
     paths += [os.path.join(project, name) for name in _MEMORY]
     texts = {os.path.realpath(path): (path, _text(path)) for path in paths}
-    found = [Fixture("memory", path, text) for path, text in texts.values() if text]
+    found = [PromptText("memory", path, text) for path, text in texts.values() if text]
     home = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~")
     state = _object(os.path.join(home, ".claude.json"))
     shared = _object(os.path.join(project, ".mcp.json"))
     own = _table(_table(state, "projects"), project)
     servers = {name for table in (state, own, shared) for name in _table(table, "mcpServers")}
-    servers -= {name for name in servers if json.dumps(name) in _disabled(own)}
-    return found + [Fixture("mcp", server_name(name), "") for name in sorted(servers)]
+    disabled = json.dumps([own.get("disabledMcpServers"), own.get("disabledMcpjsonServers")])
+    servers -= {name for name in servers if json.dumps(name) in disabled}
+    return found + [PromptText("mcp", server_name(name), "") for name in sorted(servers)]
 
 
-def turn_off(kind: FixtureKind, names: Sequence[str]) -> str:
+def turn_off(kind: PromptKind, names: Sequence[str]) -> str:
     if kind == "mcp":
         return f"/mcp, and disable {', '.join(names)}"
     overrides = json.dumps(dict.fromkeys(names, "user-invocable-only"), ensure_ascii=False)
     return f'in settings.json: "skillOverrides": {overrides}'
-
-
-def _disabled(own: dict[str, Any]) -> str:
-    return json.dumps([own.get("disabledMcpServers"), own.get("disabledMcpjsonServers")])
 
 
 def _text(path: str) -> str:
