@@ -307,3 +307,14 @@ def test_a_plan_that_would_be_truncated_names_its_rarest_action_first():
 def test_entries_of_one_size_are_not_called_the_largest():
     lines = [f"{8 + n % 3 // 2 * 4}\tc/folder-{n}" for n in range(2000)]
     assert "Largest" not in "".join(shown("paths", lines, "du -sk c/*"))
+
+
+@pytest.mark.parametrize(
+    ("page", "expected"),
+    [
+        ("<a href=/next class=disabled></a>", ["[<a class=disabled></a>](/next)"]),
+        ("<a href=/team><h3>Team</h3><p>For five</a>", ["### [Team](/team)", "For five"]),
+    ],
+)
+def test_a_link_keeps_its_address_whatever_it_holds(page, expected):
+    assert as_text(page) == expected

@@ -220,6 +220,8 @@ class _Writer:
         text = _INLINE.get(tag, "{}").format(self._content(node, tag))
         if start := _start_tag(node, self._hiding):
             text = f" {start} " if tag in _EMPTY else f" {start}{text}</{node.tag}> "
+        if tag == "a":
+            return _linked(text, self.text(values.get("href", "")))
         if tag in _CELLS:
             self._grids[-1].add(node, text)
             return ""
@@ -249,12 +251,12 @@ class _Writer:
             self._grids.pop()
         elif tag in _ROW_GROUPS:
             self._grids[-1].spans.clear()
-        return _linked(text, self.text(node.values.get("href", ""))) if tag == "a" else text
+        return text
 
 
 def _linked(text: str, address: str) -> str:
-    """Of several lines, the first is the link."""
-    if not address or address.startswith(("#", "javascript:", "data:")):
+    """Of several lines, the first is the link. A block of code is none."""
+    if not address or "\n```\n" in text or address.startswith(("#", "javascript:", "data:")):
         return text
     line = r"(#++ )? *+(\S.*)"
     return re.sub(line, lambda got: f"{got[1] or ''} [{got[2].strip()}]({address})", text, count=1)
