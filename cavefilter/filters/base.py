@@ -331,7 +331,7 @@ def counted(number: int, noun: str, plural: str = "") -> str:
 
 
 def mentions(line: str, words: Iterable[str]) -> bool:
-    return any(word in line.lower() for word in words)
+    return any(map(line.lower().__contains__, words))
 
 
 def grouped(pairs: Iterable[tuple[_Key, _Item]]) -> dict[_Key, list[_Item]]:

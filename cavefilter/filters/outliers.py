@@ -17,6 +17,8 @@ _MOST_SORTED = 20_000
 # The size or count at the start of a note: `1.5K`, `(7)`, `+3 -12`.
 _AMOUNT = re.compile(r"[(+-]?(\d{1,18}(?:[.,]\d{1,3})?)([KMGTP]?)B?(?: -(\d{1,9}))?")
 _MOST_LARGE = 10
+# So many times the median is large, however many entries are.
+_LARGE = 10
 _MOST_OF_A_RARE_KIND = 3
 _MOST_RARE = 12
 
@@ -53,13 +55,15 @@ def unusual_entries(entries: Sequence[Entry]) -> list[int]:
     # One that is no larger than an entry which goes unnamed is not among the largest.
     top = nlargest(_MOST_LARGE + 1, keys, amounts.__getitem__)
     large = [at for at in top if amounts[at] > amounts[top[-1]]]
+    usual = sorted(sizes)[len(sizes) // 2] if sizes else 0
+    above = sorted((at for at in keys if amounts[at] > _LARGE * usual), key=lambda at: -amounts[at])
     odd: list[int] = []
     for kind_of in (_extension, _words_of_note, _note_without_amount):
         kinds = split_by(range(len(entries)), list(map(kind_of, entries)).__getitem__)
         rare = [kind for kind in kinds if len(kind) <= _MOST_OF_A_RARE_KIND]
         # Where many kinds are rare, none stands out.
         odd += in_turns(rare) if sum(map(len, rare)) <= _MOST_RARE else []
-    return list(dict.fromkeys([*large, *far, *odd]))[: len(entries) // 4]
+    return list(dict.fromkeys([*large, *far, *odd, *above]))[: len(entries) // 4]
 
 
 def _amount(found: re.Match[str]) -> float:

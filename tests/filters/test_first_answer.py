@@ -31,6 +31,7 @@ def test_every_hunk_keeps_its_heading_and_the_nearest_text(tmp_path):
         *("async def pay(self):", "pub(crate) fn pay(&self) -> u8 {", "public int Pay(int n)"),
         *("pay(amount: number): void {", "const pay = async () => {", "void Cart::pay(int n)"),
         *('it("pays", () => {', "payment:", '"scripts": {', "[tool.pay]", "func (c *C) Pay() {"),
+        *("pay: async (cart) => {", "private pay = (n) => {", "constructor(", ".pay > a {"),
     ],
 )
 def test_a_declaration_in_the_context_stays(tmp_path, declaration, distance):
@@ -318,3 +319,8 @@ def test_entries_of_one_size_are_not_called_the_largest():
 )
 def test_a_link_keeps_its_address_whatever_it_holds(page, expected):
     assert as_text(page) == expected
+
+
+def test_a_long_listing_names_every_entry_that_is_far_larger_than_most():
+    lines = [f"{9000 + n if n % 50 == 49 else 8}\tc/folder-{n}" for n in range(2000)]
+    assert shown("paths", lines, "du -sk c/*")[-2].count("folder-") == 40

@@ -1,4 +1,9 @@
-"""Chooses the repeated strings that are worth a name, such as `$assets` for a long path."""
+"""Gives a name to each repeated string that is worth one.
+
+wrote /home/dev/shop/public/assets/a.png  ->  [$assets = /home/dev/shop/public/assets]
+wrote /home/dev/shop/public/assets/b.png      wrote $assets/a.png
+…                                             wrote $assets/b.png
+"""
 
 import itertools
 import re

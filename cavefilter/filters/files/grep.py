@@ -237,9 +237,9 @@ def _failures(log: list[Hit]) -> list[Hit]:
     )
     suspects = (hit for hit in log if words and hit.mark == ":" and mentions(hit.text, words))
     found = [hit for hit in suspects if is_failure(hit.text, LIKELY)]
-    for first, *_ in grouped((timeless(hit.text), hit) for hit in found).values():
-        if is_failure(first.text):
-            first.rank = -1
+    sure = grouped((timeless(hit.text), hit) for hit in found if is_failure(hit.text))
+    for first, *_ in sure.values():
+        first.rank = -1
     return found
 
 

@@ -46,14 +46,15 @@ _HEADING_LENGTH = 80
 _DECLARATION = re.compile(
     # By a keyword: `async def run`, `pub(crate) fn run`, `export const run = (`
     r"(?:(?:[a-z]++(?:\(\w++\))? ){0,4}(?:def|defp|defmodule|class|func|fn|fun|function\*?|sub"
-    r"|interface|struct|enum|trait|impl|type|record|object|module|mod|namespace)[ <]"
+    r"|interface|struct|enum|trait|impl|type|record|object|module|mod|namespace|union|protocol)[ <]"
     r"|(?:public|private|protected|internal|static|override) [^=;]*[({]"
     r"|(?:export )?(?:const|let|var) [\w$]++[^=]*+= .*(?:=>|\bfunction\b)"
+    r"|(?:[a-z]++ )?[\w$.]++(?::| =) (?:async )?\(.*=> [{(]$|constructor\(|macro_rules! |CREATE "
     r"|(?:describe|context|it|test|t\.Run)[.\w]*+[( ][\"'`]"
     # By its shape: `int run(int n) {`, `build:`, `"scripts": {`, `[tool.ruff]`, `## Usage`
     r"|(?!(?:if|else|for|foreach|while|switch|match|catch|try|finally|do|return|await|new|default)"
     r"\b)(?:[\w$<>\[\],:*&~? ]++\(.*\)[^;=()]*\{$|[\w<>\[\]:*&]++ [*&]*+[\w:]++\(.*\)$"
-    r"|\"?[\w.-]++\"?:(?: [{\[])?$)|\[\[?[\w.-]++\]\]?$|#{2,6} )"
+    r"|\"?[\w.-]++\"?:(?: [{\[])?$)|\[\[?[\w.-]++\]\]?$|#{2,6} |[.#&@][^;{(]*+\{$)"
 )
 _LONGEST_DECLARATION = 300
 # Context between two changes stays if it is shorter than the header that would replace it.
