@@ -176,7 +176,7 @@ TABLE = (
     ),
     Filter(
         "gcc", "gcc, clang, and other tools that print `file:line:column: error:`",
-        parser="diagnostics.gcc",
+        parser="diagnostics.c:gcc",
         programs=("gcc", "g++", "cc", "c++", "clang", "clang++", "clang-tidy"),
         needles=(": error: ", ": warning: ", ": fatal error: ", ": error["),
     ),
@@ -226,7 +226,7 @@ TABLE = (
     ),
     Filter(
         "cmake", "make, CMake and Ninja: progress is counted",
-        parser="diagnostics.make",
+        parser="diagnostics.c:make",
         programs=("cmake", "ninja"),
         needles=(
             "] Building C", "ing directory ", "\n-- Detecting ", "\n-- Looking for ",
@@ -236,7 +236,7 @@ TABLE = (
     Filter(
         "compile-commands",
         "Compiler commands that make echoes: the flags once, and every file's name",
-        parser="diagnostics.make:compile_commands",
+        parser="diagnostics.c:compile_commands",
         needles=(" -c -o ", ".o -c ", ".c -o ", ".cc -o ", ".cpp -o ", ".cxx -o "),
     ),
     # Installers and operations

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cavefilter.filters.base import Output
-from cavefilter.filters.diagnostics.make import compile_commands as compact
+from cavefilter.filters.diagnostics.c import compile_commands as compact
 
 FORMS = [
     "cc -O2 -c -o src/{0}.o src/{0}.c",
