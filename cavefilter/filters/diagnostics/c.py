@@ -1,13 +1,13 @@
 """Reads the builds of C and C++: gcc and clang, and make, CMake and Ninja around them.
 
-    a.c: In function 'main':        ->  a.c:3:5: error: 'x' undeclared
-    a.c:3:5: error: 'x' undeclared              3 |     x = 1;
-        3 |     x = 1;
-          |     ^
+a.c: In function 'main':        ->  a.c:3:5: error: 'x' undeclared
+a.c:3:5: error: 'x' undeclared              3 |     x = 1;
+    3 |     x = 1;
+      |     ^
 
-    cc -O2 -c -o a.o a.c            ->  [3 commands, with % as the stem of: a.c b.c c.c]
-    cc -O2 -c -o b.o b.c                cc -O2 -c -o %.o %.c
-    cc -O2 -c -o c.o c.c
+cc -O2 -c -o a.o a.c            ->  [3 commands, with % as the stem of: a.c b.c c.c]
+cc -O2 -c -o b.o b.c                cc -O2 -c -o %.o %.c
+cc -O2 -c -o c.o c.c
 """
 
 import re
