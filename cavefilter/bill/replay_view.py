@@ -79,11 +79,18 @@ def _sources_of_saving(totals: Totals) -> Table:
 
 
 def _how_to_get_it(totals: Totals) -> Actions:
+    handled = plural(totals.already_compacted, "result")
+    note = f"Not counted again: {handled} that cavefilter had handled." * bool(
+        totals.already_compacted
+    )
+    if note and totals.total.dollars_saved <= 0:
+        action = Action("See what it has saved", "", "cavefilter bill")
+        return Actions("You have it already", [action], note)
     names = sorted(totals.agent_spend)
     flags = "" if names == [agents.DEFAULT] else "".join(f" --agent {name}" for name in names)
     detail = "It applies to new conversations, and `cavefilter gain` then shows what it has saved."
     action = Action("Install cavefilter, if you have not", "", f"cavefilter init{flags}", detail)
-    return Actions("How to get it", [action])
+    return Actions("How to get it", [action], note)
 
 
 def _spend(totals: Totals) -> Table:
@@ -148,7 +155,4 @@ def _notes(totals: Totals) -> list[str]:
             "The saving by deferred tools is simulated: where a transcript does not show those "
             "tools, they are taken to be as large as in today's client."
         )
-    if totals.already_compacted:
-        results = plural(totals.already_compacted, "result")
-        notes.append(f"Not counted again: {results} that cavefilter had handled. See `gain`.")
     return notes + totals.guesses.notes()
