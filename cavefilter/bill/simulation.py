@@ -95,6 +95,7 @@ def _pack(request: Request, main_models: set[str], rates: dict[Rates, int]) -> b
     written = usage.cache_write_5m + usage.cache_write_1h
     had_long_cache = request.cache_seconds == LONG_CACHE_SECONDS
     is_cached = usage.input < _TAIL and (written or usage.cache_read)
+    has_extras = request.extras or request.metered.searches
     # In the order of Turn's fields.
     return _TURN.pack(
         usage.prompt,
@@ -105,7 +106,7 @@ def _pack(request: Request, main_models: set[str], rates: dict[Rates, int]) -> b
         request.idle,
         0 if is_cached else usage.input / (usage.input + written or 1),
         usage.cache_write_1h / written if written else had_long_cache,
-        request.dollars - request.rates.cost(usage),
+        request.dollars - request.rates.cost(usage) if has_extras else 0,
         rates.setdefault(request.rates, len(rates)),
         request.metered.model in main_models,
         request.counts,
@@ -164,13 +165,14 @@ class _Play:
                 self._summarise(turn, size, self._hit(turn, size))
             if is_compacted or not logged:
                 size = turn.prompt
-                self._charge(turn, size, turn.cache_read)
+                self._pay(turn, size, turn.cache_read, turn.output)
             elif turn.is_compacted:
                 # The simulation has made room already, so this compaction does not come.
-                self._charge(turn, size, self._hit(turn, size))
+                self._pay(turn, size, self._hit(turn, size), turn.output)
             else:
                 size = self._grow(turn, size, logged)
             logged = turn.prompt
+            self._outcome.dollars += turn.extra_dollars * turn.counts
         return self._outcome
 
     def _grow(self, turn: Turn, size: float, logged: float) -> float:
@@ -190,7 +192,7 @@ class _Play:
         if size > (policy.at_message if turn.follows_prompt else policy.at_once):
             self._summarise(turn, size, hit)
             return self._start_again(turn, 0, fixed)
-        self._charge(turn, size, hit)
+        self._pay(turn, size, hit, turn.output)
         return size
 
     def _hit(self, turn: Turn, held: float) -> float:
@@ -210,23 +212,16 @@ class _Play:
             return hit + (held - hit) * (1 - self._assumed.missed_anyway)
         return hit
 
-    def _charge(self, turn: Turn, size: float, hit: float, more_output: float = 0) -> None:
-        """Pay for the request itself, with `size` tokens of prompt."""
-        if turn.counts:
-            self._pay(turn, size, hit, turn.output + more_output)
-            self._outcome.dollars += turn.extra_dollars
-
     def _summarise(self, turn: Turn, size: float, hit: float) -> None:
-        if turn.counts:
-            self._outcome.summaries += self._pay(turn, size, hit, _SUMMARY_OUTPUT)
-            self._outcome.compactions += 1
+        self._outcome.summaries += self._pay(turn, size, hit, _SUMMARY_OUTPUT)
+        self._outcome.compactions += turn.counts
 
     def _start_again(self, turn: Turn, new: float, hit: float) -> float:
         """Pay for the request after a compaction and for its look-ups. Return the size then."""
         fixed, look_ups = self._thread.fixed, _LOOK_UPS * self._assumed.re_reading
         start = fixed + _SUMMARY + _KEPT + new
         size = start + _READ_AGAIN * self._assumed.re_reading
-        self._charge(turn, size, min(hit, fixed), look_ups * _LOOK_UP_OUTPUT)
+        self._pay(turn, size, min(hit, fixed), turn.output + look_ups * _LOOK_UP_OUTPUT)
         if turn.counts:
             reads = look_ups * (start + size) / 2 * self._pricing(turn, size).cache_read
             self._outcome.dollars += reads
@@ -234,6 +229,9 @@ class _Play:
         return size
 
     def _pay(self, turn: Turn, size: float, hit: float, output: float) -> float:
+        """Pay for a request with `size` tokens of prompt, of which the cache has `hit`."""
+        if not turn.counts:
+            return 0
         rates, lasts = self._pricing(turn, size), self._policy.cache_seconds
         hit = size if hit > size else hit
         long_share = lasts == LONG_CACHE_SECONDS if lasts else turn.long_share

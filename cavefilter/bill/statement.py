@@ -1,5 +1,6 @@
 """What a bill adds up, and its JSON form."""
 
+import bisect
 import operator
 from collections import defaultdict
 from collections.abc import Iterable
@@ -35,8 +36,8 @@ PERIODS = ("day", "week", "month")
 GROUPS = (*PERIODS, "project", "conversation", "model", "agent", "block")
 # A subscription's limit is for this long, from the start of the hour of the first request.
 BLOCK_SECONDS = 5 * 3600
-# The bands of context size, each by its name in the JSON and the size where it ends.
-BANDS = {"under_100k": 100_000, "100k_to_200k": 200_000, "over_200k": float("inf")}
+# The bands of context size by their names in the JSON, and the sizes that part them.
+BANDS, _BAND_EDGES = ("under_100k", "100k_to_200k", "over_200k"), (100_000, 200_000)
 _CHARTS = 6
 # A step that saves less than this share of the bill is not worth the reader's time.
 _SMALLEST_STEP = 0.001
@@ -158,8 +159,7 @@ class Statement:
         alike: dict[tuple[int, str, str, str], list[tuple[int, float, Usage]]] = defaultdict(list)
         for request in (request for request in thread.requests if request.counts):
             hour, day = int(request.replied // 3600) * 3600, day_of(request.replied)
-            prompt, own = request.prompt, request.dollars
-            band = next(band for band, end in BANDS.items() if prompt < end)
+            band, own = BANDS[bisect.bisect(_BAND_EDGES, request.prompt)], request.dollars
             for extra in request.extras:
                 rates = self.prices.of(extra, request.replied)
                 own -= (cost := rates.cost(extra.usage, extra.searches))

@@ -205,8 +205,8 @@ def test_the_proxy_stands_beside_the_providers_usage(report, gain):
 def test_filters_that_backed_off_are_named(report, gain):
     backoff = Engine().backoff
     for _ in range(3):
-        backoff.note_cut("/src/app", ["diff"], time.time())
-        backoff.note_undone("/src/app", ["diff"], time.time())
+        for is_undone in (False, True):
+            backoff.note("/src/app", ["diff"], time.time(), is_undone=is_undone)
     assert "/src/app diff" in flowed(report("gain"))
     assert gain()["backed_off"] == [{"project": "/src/app", "filter": "diff"}]
     assert gain("--project", "/src/other")["backed_off"] == []
