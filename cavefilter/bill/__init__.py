@@ -1,0 +1,1 @@
+"""`bill`, `tune` and `replay`: the reports that are made from agents' transcripts."""

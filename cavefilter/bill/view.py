@@ -1,5 +1,6 @@
 """The words and tables of `bill`."""
 
+import time
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
@@ -249,6 +250,7 @@ def _blocks(bill: Statement) -> Table:
     for start, agent, tally, conversations, key, cost in bill.blocks():
         title = figures.shortened(bill.headings[key].title, _TITLE_CHARACTERS)
         span = f"{clock(start, True)} to {clock(start + BLOCK_SECONDS)}" + f" {agent}" * names_agent
+        span += " (now)" * (start <= time.time() < start + BLOCK_SECONDS)
         counts = (f"{conversations:,}", f"{tally.requests:,}")
         dearest = f"dearest, {dollars(cost)}: " + (f"{title} ({key})" if title else key)
         rows.append(_row(bill, span, tally.dollars, *counts, below=dearest))

@@ -16,12 +16,22 @@ from cavefilter.report import page, terminal
 from cavefilter.report.figures import project_names
 from cavefilter.report.selection import parse_since
 from cavefilter.report.view import Point, Row, Table, View
+from tests.support.transcript import Transcript
 
 
 def drawn(capsys, names, **options):
     rows = [Row((name, "$1,000.00"), 1) for name in names]
     terminal.draw(View("bill", sections=[Table("T", ("Name", "Cost"), rows, "Cost", **options)]))
     return capsys.readouterr().out
+
+
+def test_the_block_that_is_still_open_is_marked(home, report):
+    log = Transcript(home / ".claude" / "projects" / "app" / "one.jsonl")
+    for hours_ago in (30, 1):
+        log.time = time.time() - hours_ago * 3600
+        log.request()
+    rows = re.findall(r"(?m)^\d{4}-.* to \d\d:\d\d( \(now\))?", report("bill", "--by", "block"))
+    assert rows == ["", " (now)"]
 
 
 def test_bars_give_way_to_a_name_that_would_fit_without_them(capsys, monkeypatch):
