@@ -5,6 +5,7 @@ only share that out.
 """
 
 import functools
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -49,6 +50,7 @@ Listener = Callable[[Place, Event, Result | None], None]
 
 UNKNOWN_TOOL = "(unknown)"
 _LONGEST_TITLE = 200
+_IN_NO_PATH = re.compile(r"[\0\ud800-\udc7f\udd00-\udfff]")
 # A sum of more requests than this is damage, and would fill the memory.
 _MOST_SUMMED = 100_000
 # Tokens for a character, where no request grew enough to measure it by; and what is believable.
@@ -83,7 +85,7 @@ def assemble(
     titles: dict[str, str] = {}
     for place, event in READERS[agent].events(transcript, sources.reading):
         if not found.project:
-            found.project = places.project_of(place.cwd.replace("\0", ""))
+            found.project = places.project_of(_IN_NO_PATH.sub("", place.cwd))
             if found.project and not selection.has_project(found.project):
                 sources.reading.advance(transcript.size)
                 return None

@@ -226,6 +226,12 @@ def test_damage_is_counted_and_the_rest_is_kept(log, spend, report):
     assert "skipped 3 broken" in text and "Not a gzipped file" in text
 
 
+def test_a_folder_that_no_system_could_name_stops_no_report(log, spend):
+    log.common["cwd"] = "/src/a\ud800\0pp"
+    log.request()
+    assert [row["project"] for row in spend()["projects"]] == ["/src/app"]
+
+
 def test_a_guessed_price_is_called_one(log, spend, report):
     log.request(model="claude-opus-9")
     log.request()

@@ -51,7 +51,9 @@ BILLING = ""
 OTHER_FILES = ()
 SKIPPED_FOLDERS = ("tool-results",)
 
-_ROWS = ("assistant", "user", "attachment", "system", "progress", "cost-state")
+# The types of row whose usage is read, and large ones that have none.
+_ROWS: tuple[str, ...] = ("assistant", "user", "attachment", "system", "progress", "cost-state")
+_ROWS += ("api-request-shape", "api-request-blob", "file-history-snapshot")
 _SUBAGENTS = f"{os.sep}subagents{os.sep}"
 # Iterations that the usage around them leaves out.
 _BILLED_BESIDES = ("advisor_message", "compaction")
