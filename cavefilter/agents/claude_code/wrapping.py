@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import replace
 
 from cavefilter.agents.claude_code.permissions import settings_files, sources
-from cavefilter.agents.claude_code.permissions.launch import parse
 from cavefilter.model.exchange import (
     LOOPBACK,
     NO_PROXY,
@@ -34,7 +33,7 @@ def runs(argv: Sequence[str]) -> bool:
 
 def launch(argv: Sequence[str], has_upstream: bool) -> Launch:
     is_claude = bool(argv and _PROGRAM.fullmatch(os.path.basename(argv[0])))
-    flags, project = parse(list(argv[1:])), os.getcwd()
+    flags, project = sources.parse_flags(list(argv[1:])), os.getcwd()
     settings = _settings(project, flags)
     # Like the client, we let only a trusted project choose who sees the traffic.
     is_trusted = (is_claude and ("-p" in flags or "--print" in flags)) or (
