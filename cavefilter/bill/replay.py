@@ -304,17 +304,12 @@ class _PromptSavings:
 
     def _deferrable(self, thread: Thread, facts: Any) -> dict[str, int]:
         """The tools that the mod would have taken out of this thread's requests, with sizes."""
-        is_loaded = {
-            p.name: not p.is_deferred for p in thread.pieces if p.kind == "tool" and p.name
-        }
-        shows_tools = any(is_loaded.values())
-        sizes = {
-            tool: size
-            for tool, size in facts.DEFERRED_TOOLS.items()
-            if is_loaded.get(tool, not shows_tools)
-        }
-        if shows_tools:
-            return sizes if "ToolSearch" in is_loaded else {}
+        shown = [piece for piece in thread.pieces if piece.kind == "tool" and piece.name]
+        deferred = {piece.name for piece in shown if piece.is_deferred}
+        sizes = {tool: size for tool, size in facts.DEFERRED_TOOLS.items() if tool not in deferred}
+        if loaded := {piece.name for piece in shown} - deferred:
+            has_search = "ToolSearch" in loaded
+            return {tool: size for tool, size in sizes.items() if has_search and tool in loaded}
         # Older transcripts do not show their tools. Subagents have fewer, and other models may
         # have no tool search, so those are left out.
         first = thread.requests[0]
