@@ -1,3 +1,4 @@
+import itertools
 import os
 import shutil
 import signal
@@ -29,6 +30,7 @@ _SYSTEMS = {
     "linux": sys.platform == "linux",
     "windows": os.name == "nt",
 }
+_NUMBERS = itertools.count()
 collect_ignore = [] if os.name == "posix" else ["client"]
 # Where .ci/programs puts PowerShell if it is not on PATH.
 _OWN_PWSH = Path(__file__).parents[1] / ".client" / "pwsh" / "bin"
@@ -94,7 +96,9 @@ def pytest_configure():
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch):
     """Every test gets an empty HOME, so that none can reach the developer's own settings."""
-    folder = tmp_path_factory.mktemp("home")
+    # `mktemp` would list all earlier folders to number this one, which is slow under wine.
+    folder = tmp_path_factory.getbasetemp() / "homes" / f"home{next(_NUMBERS)}"
+    folder.mkdir(mode=0o700, parents=True)
     for name in [name for name in os.environ if name.startswith(_FOREIGN)]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(folder))
