@@ -29,6 +29,8 @@ from cavefilter.store.history import USAGE_FIELDS
 FORMAT_VERSION = 1
 GROUPS = ("command", "day", "project", "door", "agent")
 _TITLE = "cavefilter gain"
+# Writing a token to the cache costs about as much as reading it this many times.
+_READS_PER_WRITE = 12
 _ROWS_SHOWN = {"day": 14, "command": 15, "project": 8, "agent": 8}
 
 
@@ -96,8 +98,8 @@ class PromptSaving:
     def as_json(self) -> dict[str, int]:
         removed = self.from_results + sum(before for before, _ in self.changes.values())
         added = self.to_results + sum(after for _, after in self.changes.values())
-        # One more request is as dear as adding its context's share to each of the others.
-        added += sum(size // (self.requests[key] or 1) for key, size in self.detours.items())
+        # A detour reads its context once. A token that is carried costs a write and many reads.
+        added += sum(n // (_READS_PER_WRITE + self.requests[k]) for k, n in self.detours.items())
         return {"removed": removed, "added": added, "net": removed - added}
 
 

@@ -117,8 +117,8 @@ def test_line_numbers_and_deferred_tools_stand_apart_net_of_what_they_add(report
     figures = gain()
     assert figures["total"]["net"] == 1000
     assert figures["line_numbers"] == {"removed": 400, "added": 60, "net": 340}
-    assert figures["deferred_tools"] == {"removed": 7200, "added": 40 + 1500 + 2000, "net": 3660}
-    assert "Deferred tools 7,200 3,540 3,660" in flowed(report("gain"))
+    assert figures["deferred_tools"] == {"removed": 7200, "added": 40 + 1500 + 1612, "net": 4048}
+    assert "Deferred tools 7,200 3,152 4,048" in flowed(report("gain"))
 
 
 def test_the_history_of_a_sandbox_counts_too(home, gain, report):
