@@ -41,6 +41,7 @@ def test_a_runners_own_colours_go():
     "raw",
     [
         "\x1b[32mDownload\x1b[0m assert-plus\n\x1b[32mDownload\x1b[0m jsprim",
+        'Warning: Check block assertion failed\n  \x1b[32m+\x1b[0m id = "a"',
         "12:00:01 \x1b[31mFAILED\x1b[0m a\n12:00:01 expected \x1b[1m1\x1b[0m\n\x1b[2mat\x1b[0m",
     ],
 )

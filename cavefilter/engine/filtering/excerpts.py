@@ -249,8 +249,8 @@ class _Rating:
             return ""
         cause = self._causes.get(line, ())
         # Neither `--- FAIL: TestA` nor a message that the runner cut short tells a cause.
-        has_words = line.kind != Kind.TEST or len(line.wording.split()) >= _FEWEST_WORDS
-        is_telling = has_words and not line.bare.endswith("...")
+        has_words = (line.test or line.message) and len(line.wording.split()) >= _FEWEST_WORDS
+        is_telling = (line.kind != Kind.TEST or has_words) and not line.bare.endswith("...")
         if is_telling and len(cause) >= _FEWEST_ALIKE and not missing.isdisjoint(cause):
             at_least = "at least " if self._scan.dropped[line.kind] else at_least
             return f" [{at_least}{sum(each.times for each in cause)} like this]"

@@ -23,6 +23,7 @@ _AROUND_BYTES, _BEFORE_CI_ERROR_BYTES = 4_000, 12_000
 _REACH_BYTES = 700
 _SCRIPT_BYTES = 1_000
 _KEPT_OF_A_KIND = 300
+_FEWEST_TO_SPLIT, _MOST_OUTCOMES = 8, 4
 # How many lines are judged for one word: at first, and then in each further megabyte.
 _TRIES, _TRIES_PER_MB = 6_000, 100
 # A vast output is searched to its end only for the rules that are at least likely.
@@ -47,6 +48,7 @@ _ANNOUNCES = re.compile(r"\d:$|\.\*\*\*[A-Z]|: \|-$")
 _NO_MESSAGE = re.compile(r":(?: \|-)?$|^ ++(?:duration_ms|type|location|failureType|operator): ")
 _SKIPPED = re.compile("SKIP|[Ss]kipped|ignored|XFAIL")
 _PATH = re.compile(r"(?<![\w/.-])[\w/-]++(?>\.[a-z]{1,5}\b)++")
+_PLACE_OR_TIME = re.compile(rf"{_PATH.pattern}(?:[:(,]\d++)*+|(?<![\d.])[\d.]++ ?[µm]?s(?:ec)?\b")
 _ALL_WORDS = failures.search_words(POSSIBLE, (*failures.FAILURES, Kind.RETRIED))
 _WORD_BYTES = set("".join((*_ALL_WORDS, *_NARROW_FORMS)).encode())
 
@@ -112,14 +114,18 @@ class Suspect(Line):
         return None
 
     @cached_property
-    def wording(self) -> str:
-        """What it says, whichever test, file or item it says that of."""
+    def said(self) -> str:
+        """What it says, without the test's name, the place and the time that it took."""
         # In TAP, the name is the message, unless it follows a dash and has a message below it.
         is_message = "not ok " in self.bare and not (self.message and " - " in self.bare)
         is_name = self.kind == Kind.TEST and self.test and not is_message
         own = self.bare.replace(self.test, " ") if is_name else self.bare
-        text = _PATH.sub(" ", own) + (f" {self.message.bare}" if self.message else "")
-        return similar.wording(text)
+        return _PLACE_OR_TIME.sub(" ", f"{own} {self.message.bare if self.message else ''}")
+
+    @cached_property
+    def wording(self) -> str:
+        """What it says, whichever item it says that of."""
+        return similar.wording(self.said)
 
 
 class FailureScan:
@@ -251,8 +257,21 @@ def by_cause(suspects: list[Suspect]) -> list[list[Suspect]]:
     """Group suspects that say the same, with the causes at both ends of the output first."""
     same = similar.split_by(range(len(suspects)), lambda at: suspects[at].wording)
     causes = similar.causes_of([[suspects[group[0]].wording] for group in same])
-    groups = sorted(sorted(at for index in cause for at in same[index]) for cause in causes)
+    alike = (sorted(at for index in cause for at in same[index]) for cause in causes)
+    groups = sorted(group for keys in alike for group in _by_outcome(keys, suspects))
     return [[suspects[at] for at in groups[index]] for index in ends_first(range(len(groups)))]
+
+
+def _by_outcome(keys: list[int], suspects: list[Suspect]) -> list[list[int]]:
+    """Take a few rare outcomes, such as a status of 404 among 500s, out of a common cause."""
+    # The spread of a number tells whether it is an outcome, so a repeated line counts as several.
+    lines = [at for at in keys for _ in range(min(suspects[at].times, _FEWEST_TO_SPLIT))]
+    texts = dict(enumerate(suspects[at].said for at in lines))
+    usual = max(similar.split_by(texts, lambda n: similar.template(texts[n])), key=len)
+    parts = similar.by_outcome(usual, texts) if len(usual) >= _FEWEST_TO_SPLIT else []
+    rare = sorted(parts, key=len)[:-1] if len(parts) <= _MOST_OUTCOMES else []
+    apart = [sorted({lines[n] for n in part}) for part in rare]
+    return [sorted(set(keys).difference(*apart)), *apart]
 
 
 def ranked(causes: list[list[Suspect]]) -> list[Suspect]:

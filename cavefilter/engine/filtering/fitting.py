@@ -37,6 +37,7 @@ _GROWTH = (
 )  # fmt: skip
 # With no more causes than this, each example has its output before the other failures are named.
 _FEW_CAUSES = 6
+# So many failures of each cause are ranked in turns.
 _TURNS = 4
 # Where not all messages fit, the first failures keep theirs in this share of the room.
 _DETAILED_SHARE = 0.5
@@ -327,7 +328,7 @@ class _TestReport:
         only_named = Counter(
             item.name
             for item in {item for item, _ in steps}
-            if item.name >= 0 and item.parts and item.parts[0] not in allowances
+            if item.name >= 0 and not all(part in allowances for part in item.parts)
         )
         return self._with_markers(kept, only_named)
 

@@ -14,7 +14,13 @@ from itertools import islice, takewhile
 
 from cavefilter.base.files import decode, encode
 from cavefilter.engine.filtering.excerpts import excerpts
-from cavefilter.engine.filtering.failure_scan import FailureScan, Match, is_no_pass, text_of
+from cavefilter.engine.filtering.failure_scan import (
+    FailureScan,
+    Match,
+    event_of,
+    is_no_pass,
+    text_of,
+)
 from cavefilter.engine.filtering.line_groups import LineGroups, UnusualLines
 from cavefilter.filters import failures
 from cavefilter.filters.base import counted
@@ -252,7 +258,8 @@ def _edges(reader: _Reader, total: int, room: int) -> tuple[list[str], list[str]
     tail = _take(map(_shown, ending), tail_room)
     if Kind.TEST in reader.scan.found or Kind.VERDICT in reader.scan.found:
         # What a run says before its first test and after its last is no list of passes.
-        head, tail = (list(takewhile(is_no_pass, edge)) for edge in (head, tail))
+        head = list(takewhile(lambda line: not event_of(line)[0], head))
+        tail = list(takewhile(is_no_pass, tail))
     if reader.diff:
         # Half a hunk would show what was removed without what replaced it.
         hunks = [at for at, line in enumerate(head) if line.startswith(("@@", "diff "))]

@@ -1,7 +1,6 @@
 """One failing test, whatever ran it, and how a list of them is laid out.
 
-A cause is said once, a parametrised test is named once, and source goes when there is much
-to say:
+A cause is said once, a parametrised test is named once, and source goes if space is short:
 
 FAILED test_tax.py::test_rate (4 cases)
 >       assert rate(country) == expected
@@ -63,7 +62,7 @@ _LONGEST_INLINE = 160
 _TOLD = (Role.MESSAGE, Role.ELABORATION, Role.OUTPUT)
 _NEVER_SHED = (Role.MESSAGE, Role.LOCATION, Role.OUTPUT)
 # Of this many causes or fewer, one example each keeps its failing line and its explanation.
-_FEW_CAUSES = 6
+_FEW_CAUSES = 20
 
 
 class Failure:

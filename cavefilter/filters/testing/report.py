@@ -9,15 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 
 from cavefilter.filters import failures
-from cavefilter.filters.base import (
-    Argv,
-    FailedTest,
-    Finding,
-    Output,
-    Span,
-    counted,
-    left_out,
-)
+from cavefilter.filters.base import Argv, FailedTest, Finding, Output, Span, counted, left_out
 from cavefilter.filters.testing.failure import Failure, indent_of, lay_out
 
 _COUNT = re.compile(r"(?<![\d.])(\d{1,9}) ([a-z]+)")

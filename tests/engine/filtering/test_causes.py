@@ -224,3 +224,22 @@ def test_passes_get_no_room_in_a_report_that_is_made_to_fit():
     assert [n for n in range(10) if f"shelf {n} is empty" not in text] == []
     assert "disk" not in text
     assert len(text) < 1_500
+
+
+@pytest.mark.parametrize("form", ["E   assert {status} == 200", "ERROR order {n} got {status}"])
+def test_an_overview_keeps_a_rare_status_among_common_ones(form):
+    lines = [form.format(n=n, status=404 if n == 170 else 500) for n in range(250)]
+    lines += [f"FAILED test_a.py::test_{named(n)} - assert..." for n in range(250)]
+    assert f"\n{lines[170]}\n" in account("\n".join(lines), failed=True)
+
+
+def test_each_of_a_dozen_causes_keeps_its_failing_line(tmp_path):
+    source = "@pytest.mark.parametrize('n', range(200))\n"
+    source += "def test_many(n):\n    print('order', n)\n    assert 0, 'no database ' * 9\n"
+    source += "".join(
+        f"class {name}Error(Exception): pass\ndef test_{name}():\n    raise {name}Error(7)\n"
+        for name in map(str.title, map(named, range(11)))
+    )
+    text = shown(pytest_output(tmp_path, source))
+    assert text.count(">       raise ") == 11
+    assert not re.search(r"\n\[\d+\]\n\[\d+ lines left out", text)
