@@ -8,7 +8,7 @@ from cavefilter.model.entry import COMMANDS
 from cavefilter.model.limits import SMALLEST_FILTERED_CHARS as FILTERED_CHARS
 from cavefilter.model.limits import SMALLEST_REMEMBERED_CHARS as REMEMBERED_CHARS
 from cavefilter.model.ticket import VARIABLE
-from cavefilter.store import screened
+from cavefilter.store.contexts import SCREENED_STEM
 
 BEFORE, AFTER = "screen/before", "screen/cavefilter"
 
@@ -33,7 +33,7 @@ _BEFORE = rf"""opening='"tool_input":{{"command":"'
     case $rest in *cavefilter*|*CAVEFILTER*) ;; *)
         case ${{rest%%[\"\'\\]*}}' ' in *' | '*) false ;; {_REWRITTEN}) ;; *) false ;; esac || {{
             turn=${{event#*'"prompt_id":"'}} id=${{rest#*'"tool_use_id":"'}}
-            log=${{0%/*/*/*}}/{screened.STEM}${{turn%%\"*}}
+            log=${{0%/*/*/*}}/{SCREENED_STEM}${{turn%%\"*}}
             {{ IFS= read -r state <"$log" && [ -f "$state" ] &&
                 printf '%s\n' "${{id%%\"*}}" >>"$log" && exit 0; }} 2>/dev/null
         }}
