@@ -93,6 +93,22 @@ def pytest_configure():
             signal.signal(number, lambda *_: None)
 
 
+@pytest.fixture(autouse=os.name == "nt")
+def utf8_files(monkeypatch):
+    """A test's files hold UTF-8 and its own line ends, not the code page and CRLF of Windows."""
+
+    def write_text(path, text, encoding="utf-8", errors=None, newline=""):
+        with path.open("w", encoding=encoding, errors=errors, newline=newline) as file:
+            return file.write(text)
+
+    def read_text(path, encoding="utf-8", errors=None):
+        with path.open(encoding=encoding, errors=errors) as file:
+            return file.read()
+
+    monkeypatch.setattr(Path, "write_text", write_text)
+    monkeypatch.setattr(Path, "read_text", read_text)
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch):
     """Every test gets an empty HOME, so that none can reach the developer's own settings."""
