@@ -188,22 +188,26 @@ class Lock:
             time.sleep(_POLL_SECONDS)
 
     def _try(self) -> bool:
-        try:
-            if sys.platform == "win32":
-                import msvcrt
+        """False while another holds the lock. Raises OSError where there are no locks."""
+        if sys.platform == "win32":
+            import errno
+            import msvcrt
 
+            try:
                 os.lseek(self._descriptor, self._byte, os.SEEK_SET)
                 msvcrt.locking(self._descriptor, msvcrt.LK_NBLCK, 1)
-            else:
-                import fcntl
+            except OSError as error:
+                if error.errno == errno.EINVAL:
+                    raise
+                return False  # Windows says EACCES, but wine leaves an earlier call's number
+        else:
+            import fcntl
 
-                no_wait = 0 if self._patience is None else fcntl.LOCK_NB
+            no_wait = 0 if self._patience is None else fcntl.LOCK_NB
+            try:
                 fcntl.flock(self._descriptor, fcntl.LOCK_EX | no_wait)
-        except OSError as error:
-            is_held = isinstance(error, BlockingIOError | PermissionError)
-            if is_held or not error.errno:  # wine gives no reason
+            except (BlockingIOError, PermissionError):
                 return False
-            raise
         return True
 
     def __exit__(self, *exception: object) -> None:
