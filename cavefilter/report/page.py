@@ -178,9 +178,9 @@ def _bar(value: float, tone: str, extent: tuple[float, float], edge: str, length
 
 
 def _gridlines(levels: Sequence[float], unit: Callable[[float], str]) -> str:
-    labels = [*map(unit, levels)]
-    if not any(re.search(r"\.\d*[1-9]", label) for label in labels):
-        labels = [re.sub(r"\.0+", "", label) for label in labels]  # $50.00 becomes $50
+    labels = [re.sub(r"\.0(?=[kMB])", "", unit(level)) for level in levels]
+    if all(level % 1 == 0 for level in levels):
+        labels = [label.removesuffix(".00") for label in labels]
     low, span = levels[0], levels[-1] - levels[0]
     return "".join(
         f'<b style="bottom:{(level - low) / span:.2%}"><span>{_escaped(label)}</span></b>'

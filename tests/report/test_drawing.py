@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from cavefilter.commands import status_line
 from cavefilter.report import page, terminal
-from cavefilter.report.figures import project_names
+from cavefilter.report.figures import dollars, project_names, short
 from cavefilter.report.selection import parse_since
 from cavefilter.report.view import Point, Row, Table, View
 from tests.support.transcript import Transcript
@@ -64,6 +64,22 @@ def test_a_chart_covers_the_whole_period(days, period):
     rows = [Row((str(day), ""), value) for day, value in by_day.items()]
     drawn = page.render(View("", sections=[Table("", ("Day", "Cost"), rows, "Cost", group="day")]))
     assert 2 <= len(re.findall(r"<span>[\w ]+</span></div>", drawn)) <= 4
+
+
+@pytest.mark.parametrize(
+    ("most", "unit", "labels"),
+    [
+        (130, dollars, "$0 $50 $100 $150"),
+        (1.2, dollars, "$0.00 $0.50 $1.00 $1.50"),
+        (1_200_000, short, "0 500k 1M 1.5M"),
+    ],
+)
+def test_gridlines_have_no_needless_zeros(most, unit, labels):
+    table = Table("", ("Day", "X"), [Row(("2026-01-31", ""), most)], "X", group="day", unit=unit)
+    assert (
+        re.findall("<span>([^<]+)</span></b>", page.render(View("", sections=[table])))
+        == labels.split()
+    )
 
 
 @given(st.floats(-1e9, 0), st.floats(0, 1e9))
