@@ -292,7 +292,9 @@ class Filter:
     def compact(self, output: Output) -> list[Span]:
         """The filter's spans. They go over the budget where keeping to it would save too little."""
         spans = self._run(output)
-        size = size_of(output.lines) if any(span.cut for span in spans) else 0
+        # What a test report cuts, such as quoted source, is not the content that was asked for.
+        cuts_content = self.family != "testing" and any(span.cut for span in spans)
+        size = size_of(output.lines) if cuts_content else 0
         if not output.max_size < size < output.max_size * _FAR_OVER_BUDGET:
             return spans
         whole = self._run(output.part(output.lines, NO_BUDGET))
