@@ -66,6 +66,7 @@ def names(project):
     return [each.name for each in user_filters.load(str(project))]
 
 
+@pytest.mark.posix("runs a shell script")
 def test_a_projects_filter_applies_only_while_it_is_trusted(project):
     assert run("./deploy.sh", cwd=project).stdout.count(b"uploading") == 100
     assert "is not trusted" in user_filters.problems(str(project))[0]
@@ -91,6 +92,7 @@ def test_trust_can_be_previewed_and_revoked(project):
     assert names(project) == []
 
 
+@pytest.mark.posix("makes a symlink")
 def test_trust_does_not_pass_to_another_project(project, tmp_path_factory):
     run("trust", project)
     other = tmp_path_factory.mktemp("other")
@@ -107,6 +109,7 @@ def test_a_faulty_or_missing_file_is_not_trusted(project):
     assert b"does not exist" in run("trust", cwd=project).stderr
 
 
+@pytest.mark.posix("runs a shell script")
 def test_the_guard_covers_users_filters(project):
     write(user_filters.own_path(), DEPLOY.replace("^uploading ", "."))
     deploy(project, [*UPLOADS, "CRITICAL the bucket is public"], status=3)
@@ -115,6 +118,7 @@ def test_the_guard_covers_users_filters(project):
     assert b"CRITICAL the bucket is public" in done.stdout
 
 
+@pytest.mark.posix("runs a shell script")
 def test_a_bad_pattern_leaves_the_command_alone(project):
     write(user_filters.own_path(), DEPLOY.replace("^uploading ", "[[:digit:]]"))
     done = run("./deploy.sh", cwd=project)
@@ -155,6 +159,7 @@ def test_files_as_windows_saves_them(encoding):
     assert run("filters", "test").stdout == b"1 example passed, 0 problems\n"
 
 
+@pytest.mark.posix("makes a named pipe")
 def test_a_pipe_in_place_of_the_file_is_not_read(tmp_path):
     (tmp_path / ".cavefilter").mkdir()
     os.mkfifo(tmp_path / ".cavefilter/filters.toml")
@@ -202,6 +207,7 @@ def test_only_lossless_replacements_apply_where_nothing_may_be_cut():
     assert (span.lines, span.cut) == (["x", "a id=12345"], False)
 
 
+@pytest.mark.posix("runs a shell script")
 def test_a_pattern_that_backtracks_does_not_hold_the_command(project):
     write(user_filters.own_path(), DEPLOY.replace("^uploading ", "^(a+)+$"))
     deploy(project, ["a" * 60 + "!"], status=2)
