@@ -5,6 +5,8 @@ import pkgutil
 import re
 from re import _parser
 
+import pytest
+
 import cavefilter
 from cavefilter.filters.table import TABLE
 
@@ -28,6 +30,7 @@ def is_unsafe(node):
     return any(map(is_unsafe, node))
 
 
+@pytest.mark.posix("imports the modules that need fcntl")
 def test_every_group_that_repeats_possessively_is_atomic():
     assert is_unsafe(_parser.parse(r"x|((?::\d)*+)"))
     found = {
