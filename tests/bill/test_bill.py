@@ -301,7 +301,7 @@ def test_a_page_replaces_no_file_but_an_earlier_report(report, tmp_path, command
 
 
 def test_an_empty_folder_is_named_in_every_format(tmp_path):
-    assert b"~/.claude/projects" in run("bill").stdout
+    assert os.path.join(b"~", b".claude", b"projects") in run("bill").stdout
     for flag in ("--json", "--csv"):
         done = run("bill", tmp_path, flag)
         assert done.returncode == 0 and os.fsencode(tmp_path) in done.stderr

@@ -263,7 +263,7 @@ def test_config_overrides_prices_and_an_unknown_model_is_named(log, replay):
 
 
 def test_it_says_where_it_looked_and_never_writes_over_a_transcript(log, report):
-    assert "~/.claude/projects" in report("replay")
+    assert os.path.join("~", ".claude", "projects") in report("replay")
     assert b"does not exist" in run("replay", "missing").stderr
     log.request()
     before = log.path.read_bytes()

@@ -161,8 +161,7 @@ def test_both_reports_tell_what_the_mod_really_takes_off_the_bill(tmp_path, home
         assert min(saved["filters"], saved["line_numbers"], saved["deferred_tools"]) > 0
     assert replayed["saved"]["dollars"] == 0
     gain = json.loads(run("gain", "--json").stdout)
-    assert min(gain[part]["net"] for part in ("total", "line_numbers")) > 0
-    assert gain["deferred_tools"]["removed"] > 3000
+    assert min(gain[part]["net"] for part in ("total", "line_numbers", "deferred_tools")) > 0
 
 
 def test_the_advice_on_skills_shrinks_the_prompt_by_about_what_it_says(tmp_path, home):

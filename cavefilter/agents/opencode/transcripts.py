@@ -30,6 +30,7 @@ from cavefilter.agents.transcript_files import (
     parse_lines,
     string,
 )
+from cavefilter.base import places
 from cavefilter.model.prices import Metered, Usage
 from cavefilter.model.transcript import (
     LATEST_TIME,
@@ -124,8 +125,7 @@ def _from_dump(script: str) -> sqlite3.Connection:
 
 
 def default_paths() -> list[str]:
-    data = os.environ.get(HOME_VARIABLE) or os.path.expanduser("~/.local/share")
-    folder = os.path.join(data, "opencode")
+    folder = os.path.join(places.data_home(), "opencode")
     # Each release channel has its own. The folder also holds clones, so it is not searched.
     names = sorted(filter(_OWN_NAME.fullmatch, glob("opencode*", root_dir=folder)))
     chosen = os.environ.get("OPENCODE_DB") or "opencode.db"
