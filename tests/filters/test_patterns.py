@@ -1,8 +1,10 @@
 """Before Python 3.11.5, as on Debian 12, `(?:a|b)*+` can match wrongly. `(?>a|b)*+` does not."""
 
+import ast
 import importlib
 import pkgutil
 import re
+from pathlib import Path
 from re import _parser
 
 import pytest
@@ -45,3 +47,20 @@ def test_every_group_that_repeats_possessively_is_atomic():
         found.update(map(re.compile, (*(row.merge or ()), *(row.cut or ()))))
     assert len(found) > 300
     assert [each for each in found if is_unsafe(_parser.parse(each.pattern, each.flags))] == []
+
+
+def test_so_is_every_such_group_in_a_pattern_that_is_compiled_on_first_use():
+    texts = [
+        node.value
+        for path in Path(cavefilter.__path__[0]).rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text("utf-8")))
+        if isinstance(node, ast.Constant) and re.search(r"\)[*+?]\+", str(node.value))
+    ]
+    parsed = {}
+    for text in texts:
+        try:
+            parsed[text] = _parser.parse(text)
+        except re.error:  # a piece of an f-string
+            continue
+    assert len(parsed) > 10
+    assert [text for text, tree in parsed.items() if is_unsafe(tree)] == []
