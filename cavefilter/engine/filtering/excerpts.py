@@ -25,10 +25,10 @@ from cavefilter.engine.filtering.failure_scan import (
     next_event,
     ranked,
 )
-from cavefilter.filters import failures, prefixes, similar
+from cavefilter.filters import prefixes, similar
 from cavefilter.filters.base import counted
 from cavefilter.filters.budget import clip, most_that_fit
-from cavefilter.filters.failures import Kind
+from cavefilter.filters.failures import Kind, may_explain
 from cavefilter.filters.frames import is_library_frame
 
 # What the best suspect of each kind is worth. Every other line's worth derives from these.
@@ -126,15 +126,18 @@ class _Rating:
         if test in self._failed_tests and suspect.has_place:
             return Kind.ERROR, 1
         below = next_event(line.text for line in suspect.following())
+        # The next test may start below a pass's output, but also below a failed test's result.
+        is_passing = below == Kind.PASS or (below == Kind.STARTED and kind != Kind.TEST)
         if kind in _PROOF or (suspect.has_place and suspect.is_sure):
-            is_in_a_pass = above == Kind.STARTED and below in (Kind.PASS, Kind.STARTED)
-            is_harmless = is_in_a_pass and self._failed_tests and test not in self._failed_tests
             # Tools that run side by side mix their lines, so a sure one must be a named test's.
-            is_its_own = "_test.go:" in suspect.bare if suspect.is_sure else kind != Kind.TEST
-            return kind, 0 if is_harmless and (is_its_own or (test and below == Kind.PASS)) else 1
+            is_its_own = above == Kind.STARTED and (test or not suspect.is_sure)
+            has_passed = is_passing and self._failed_tests and test not in self._failed_tests
+            return kind, 0 if is_its_own and has_passed else 1
         if kind in _HINTS and Kind.TEST in named:
-            return kind, 0
-        if below in (Kind.PASS, Kind.STARTED) and above != Kind.TEST:
+            # Deep in a long log of a Go test, its words are all that tells a failed check.
+            is_check = suspect.has_place and not (above or is_passing)
+            return (Kind.ERROR, _NAMELESS) if is_check and may_explain(suspect.bare) else (kind, 0)
+        if is_passing and above != Kind.TEST:
             # What a passing test prints is no failure. But a line may only have landed there, so
             # it goes only if the rule is unsure of it or the real failures are known, or both.
             doubts = bool(named) + (not suspect.is_sure)
@@ -180,11 +183,8 @@ class _Rating:
         while worth >= self._least and (line := next(lines, None)):
             if "##[group]Run " in line.text or "Post job cleanup." in line.text:
                 return
-            if (
-                len(line.bare.strip()) <= _TINY_CHARS
-                and len(text := _display(line)) <= _SHORT_CHARS
-            ):
-                self._tiny[line.number] = text
+            if len(line.bare.strip()) <= _TINY_CHARS and len(_display(line)) <= _SHORT_CHARS:
+                self._tiny[line.number] = _display(line)
             if (wordings and line.number in self._routine) or not is_no_pass(line.text):
                 worth *= shares[1]
             elif factor := _worth_as_context(line):
@@ -297,7 +297,7 @@ def _worth_as_context(line: Line) -> float:
         return 0
     if is_library_frame(line.bare):
         return 0.25
-    return 1.4 if failures.may_explain(line.bare) or _PLACE.search(line.bare) else 1
+    return 1.4 if may_explain(line.bare) or _PLACE.search(line.bare) else 1
 
 
 def _is_command(line: Line) -> bool:

@@ -243,3 +243,12 @@ def test_each_of_a_dozen_causes_keeps_its_failing_line(tmp_path):
     text = shown(pytest_output(tmp_path, source))
     assert text.count(">       raise ") == 11
     assert not re.search(r"\n\[\d+\]\n\[\d+ lines left out", text)
+
+
+@pytest.mark.parametrize("is_verbose", [False, True])
+def test_a_failed_check_is_found_deep_in_its_go_tests_log(is_verbose):
+    logs = [f"    a_test.go:7: posted {named(n)}" for n in range(900)]
+    logs[450] = "    a_test.go:9: balance = 3, want 0"
+    result = "--- FAIL: TestPost (0.1s)"
+    lines = ["=== RUN   TestPost", *logs, result] if is_verbose else [result, *logs]
+    assert logs[450] in account(behind("gh", [*lines, "FAIL\tshop\t0.1s"]), failed=True)
