@@ -224,6 +224,8 @@ RULES = (
         r"(?<![\w/.[-])(?:(?i:error|fatal|fehler|erreur\s?|错误|エラー|ошибка)"
         r"(?: ?\[[\w-]++\]| [A-Z]++\d++| at [^:]++)?[:：]|npm error "
         r"|(?>\w++(?:\.|::))*+[A-Z]\w*(?:Error|Exception)(?:: |\)?$| \[\w++\]: ))|^\s*+error "),
+    Rule(Kind.ERROR, LIKELY, ": failure|#test",  # GoogleTest, Minitest
+        rf"{_FILE}:(?P<line>\d++)(?:: Failure|\]:)$"),
     Rule(Kind.ERROR, POSSIBLE, "err_|err!|undefined ref|went wrong",
         r"(?<![\w/.[-])(?:ERR_[A-Z_]{4}|undefined reference to|What went wrong:|npm ERR! )"),
     Rule(Kind.ERROR, POSSIBLE, "e   ", r"^E {3,}+[A-Za-z][\w.]*+: "),  # pytest, for any exception

@@ -96,7 +96,12 @@ EXAMPLES = {
         " ! [rejected] main -> main (fetch first)",
         "make: *** No rule to make target 'all'.",
     ],
-    (Kind.ERROR, LIKELY): ["wget: server returned error: 502", "a.c: Fehler: kein Typ"],
+    (Kind.ERROR, LIKELY): [
+        "wget: server returned error: 502",
+        "a.c: Fehler: kein Typ",
+        "/src/cart_test.cc:12: Failure",
+        "CartTest#test_adds [test/cart_test.rb:12]:",
+    ],
     (Kind.ERROR, POSSIBLE): ["undefined reference to `rate'", "E   Failed: DID NOT RAISE", "E: No"],
     (Kind.LOGGED, SURE): ["CRITICAL disk is full"],
     (Kind.LOGGED, LIKELY): ['{"level":"error","msg":"no disk"}'],

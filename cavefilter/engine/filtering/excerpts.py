@@ -137,6 +137,8 @@ class _Rating:
             # Deep in a long log of a Go test, its words are all that tells a failed check.
             is_check = suspect.has_place and not (above or is_passing)
             return (Kind.ERROR, _NAMELESS) if is_check and may_explain(suspect.bare) else (kind, 0)
+        if kind in _HINTS and suspect.message and Kind.VERDICT in self._scan.found:
+            return Kind.ERROR, _NAMELESS  # `3) Cart adds` heads one of the failures that it counts
         if is_passing and above != Kind.TEST:
             # What a passing test prints is no failure. But a line may only have landed there, so
             # it goes only if the rule is unsure of it or the real failures are known, or both.
@@ -157,7 +159,8 @@ class _Rating:
             worth = share * _WORTH[kind] * (1 if is_first else _REPEAT) / (1 + rank / 8)
             # Its message, or the name of the test that it is a message of, comes with it.
             test = self._failed_tests.get(_event_above(suspect)[1]) if suspect.has_place else None
-            for line in filter(None, (suspect, suspect.message or test)):
+            message = suspect.message if is_first else suspect.message[:1]
+            for line in [suspect, *message, *([test] if test and not message else [])]:
                 self._offer(worth if line is suspect else worth * 0.99, line)
                 if is_first and kind not in _HINTS and share >= _ELSEWHERE_IF_PROOF:
                     self._examples.add(line.offset)

@@ -7,7 +7,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, lru_cache
-from itertools import islice
+from itertools import dropwhile, islice, takewhile
 
 from cavefilter.base.files import decode
 from cavefilter.engine.filtering.cleaning import clean_lines
@@ -42,8 +42,11 @@ _FILLER = b"0123456789-_/,\t"
 _LINE_END = re.compile(rb"[\r\n]")
 # How far a failure's message, or the start or the result of a test, is sought.
 NEARBY_LINES = 12
+_MESSAGE_LINES = 3
 # The message stands below Rust's `panicked at a.rs:1:2:`, CTest's `***Failed` and `error: |-`.
 _ANNOUNCES = re.compile(r"\d:$|\.\*\*\*[A-Z]|: \|-$")
+# These only name a test or a place: `3) Cart adds`, `a.cc:7: Failure` and `test_a [a.rb:7]:`.
+_HEADING = re.compile(r"^\s*+\d++\) \S|\d: Failure$|\d\]:$")
 # A label such as `Error Message:` says nothing yet, and nor do the fields that open TAP's YAML.
 _NO_MESSAGE = re.compile(r":(?: \|-)?$|^ ++(?:duration_ms|type|location|failureType|operator): ")
 _SKIPPED = re.compile("SKIP|[Ss]kipped|ignored|XFAIL")
@@ -103,24 +106,27 @@ class Suspect(Line):
         return path[0] if (path := _PATH.search(self.bare)) else ""
 
     @cached_property
-    def message(self) -> Line | None:
-        """The line below that says why: it is indented under a test's name, or announced."""
-        is_announced = _ANNOUNCES.search(self.bare) is not None
+    def message(self) -> list[Line]:
+        """The few lines below that say why: they are indented under a test's name, or announced."""
+        is_announced = _ANNOUNCES.search(self.bare) or _HEADING.search(self.bare)
         if self.kind != Kind.TEST and not is_announced:
-            return None
-        for line in islice(self.following(), NEARBY_LINES):
-            if similar.wording(line.bare) and not _NO_MESSAGE.search(line.bare):
-                return line if is_announced or line.indent > self.indent else None
-        return None
+            return []
+        lines = dropwhile(_says_nothing, islice(self.following(), NEARBY_LINES))
+        own = takewhile(lambda line: is_announced or line.indent > self.indent, lines)
+        return list(islice(takewhile(_goes_on, own), _MESSAGE_LINES))
 
     @cached_property
     def said(self) -> str:
         """What it says, without the test's name, the place and the time that it took."""
+        is_heading = self.message and _HEADING.search(self.bare)
+        text = " ".join(
+            line.bare for line in (self.message if is_heading else [self, *self.message])
+        )
         # In TAP, the name is the message, unless it follows a dash and has a message below it.
         is_message = "not ok " in self.bare and not (self.message and " - " in self.bare)
-        is_name = self.kind == Kind.TEST and self.test and not is_message
-        own = self.bare.replace(self.test, " ") if is_name else self.bare
-        return _PLACE_OR_TIME.sub(" ", f"{own} {self.message.bare if self.message else ''}")
+        if self.kind == Kind.TEST and self.test and not is_message:
+            text = text.replace(self.test, " ")
+        return _PLACE_OR_TIME.sub(" ", text)
 
     @cached_property
     def wording(self) -> str:
@@ -314,6 +320,15 @@ def next_event(texts: Iterable[str]) -> str:
 def is_no_pass(text: str) -> bool:
     """Say whether a line neither starts a test nor says that one passed."""
     return event_of(text)[0] not in (Kind.PASS, Kind.STARTED)
+
+
+def _says_nothing(line: Line) -> bool:
+    return not similar.wording(line.bare) or _NO_MESSAGE.search(line.bare) is not None
+
+
+def _goes_on(line: Line) -> bool:
+    """A message ends at an empty line, or where the next test starts."""
+    return bool(line.bare) and not (event_of(line.text)[0] or _HEADING.search(line.bare))
 
 
 def text_of(raw: bytes) -> str:

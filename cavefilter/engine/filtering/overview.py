@@ -17,7 +17,6 @@ from cavefilter.engine.filtering.excerpts import excerpts
 from cavefilter.engine.filtering.failure_scan import (
     FailureScan,
     Match,
-    event_of,
     is_no_pass,
     text_of,
 )
@@ -258,8 +257,9 @@ def _edges(reader: _Reader, total: int, room: int) -> tuple[list[str], list[str]
     tail = _take(map(_shown, ending), tail_room)
     if Kind.TEST in reader.scan.found or Kind.VERDICT in reader.scan.found:
         # What a run says before its first test and after its last is no list of passes.
-        head = list(takewhile(lambda line: not event_of(line)[0], head))
-        tail = list(takewhile(is_no_pass, tail))
+        # A failure is shown among the excerpts, where it has its count.
+        first = min(each.number for known in reader.scan.found.values() for each in known.values())
+        head, tail = (list(takewhile(is_no_pass, edge)) for edge in (head[: first - 1], tail))
     if reader.diff:
         # Half a hunk would show what was removed without what replaced it.
         hunks = [at for at, line in enumerate(head) if line.startswith(("@@", "diff "))]

@@ -7,7 +7,7 @@ import re
 import pytest
 
 from cavefilter.filters.similar import causes_of
-from tests.engine.filtering.test_overview import account, named
+from tests.engine.filtering.test_overview import EXIT, account, named
 from tests.filters.test_noisy_runs import shown
 from tests.support.logs import PREFIXES, behind
 from tests.support.pytest_runs import pytest_output
@@ -49,6 +49,26 @@ RUNNERS = {
         "✘ Test run with 200 tests failed after 0.2 seconds with 200 issues.",
     ),
 }
+# No filter reads these whole, so only an overview tells their causes. Written as documented.
+OTHER_RUNNERS = {
+    "googletest": (
+        "[ RUN      ] Shop.{name}\n/src/a.cc:{n}: Failure\n{said}\n[  FAILED  ] Shop.{name} (0 ms)",
+        " 200 FAILED TESTS",
+    ),
+    "phpunit": (
+        "{n}) ShopTest::test{name}\n{said}\n\n/app/ShopTest.php:{n}\n",
+        "Tests: 200, Assertions: 200, Failures: 200.",
+    ),
+    "minitest": (
+        "Failure:\nShopTest#test_{name} [test/shop_test.rb:{n}]:\n{said}\n",
+        "200 runs, 200 assertions, 200 failures, 0 errors, 0 skips",
+    ),
+    "testify": (
+        "--- FAIL: Test{name} (0.00s)\n    a_test.go:{n}: \n        Error Trace: a_test.go:{n}\n"
+        "        Error: Received unexpected error:\n          {said}\n        Test: Test{name}",
+        "FAIL\tshop\t0.1s",
+    ),
+}
 
 
 def failing_run(runner, rng):
@@ -56,7 +76,7 @@ def failing_run(runner, rng):
     said = [f"cannot reach the database for {named(n)} on port 5432" for n in range(150)]
     said += [f"the rate is {n * 7} where the table has 19" for n in range(49)]
     said.insert(rng.randrange(60, 200), RARE)
-    form, verdict = RUNNERS[runner]
+    form, verdict = (RUNNERS | OTHER_RUNNERS)[runner]
     blocks = [form.format(name=named(5000 + n), n=n, said=text) for n, text in enumerate(said, 1)]
     return "\n".join([*blocks, verdict]), named(5001 + said.index(RARE))
 
@@ -73,12 +93,13 @@ def test_each_cause_has_an_example_and_a_count(runner):
         assert re.search(rf"(?s)\[{note} with this cause:\]\n(?=.{{0,200}}{said})", text)
 
 
-@pytest.mark.parametrize("runner", RUNNERS)
+@pytest.mark.parametrize("runner", RUNNERS | OTHER_RUNNERS)
 def test_an_overview_keeps_a_rare_cause_among_common_ones(runner):
     rng = random.Random(runner)
     for prefix in ("gh", rng.choice(list(PREFIXES))):
         run, _ = failing_run(runner, rng)
-        text = account(behind(prefix, run.split("\n")), failed=True)
+        text = account(behind(prefix, [*run.split("\n"), EXIT]), failed=True)
+        assert "[150 like this]" in text
         assert [said for said in ("cannot reach", "the rate is", RARE) if said not in text] == []
         assert len(text) < 7_000
 
