@@ -19,3 +19,4 @@ def test_the_bill_has_every_request_that_the_api_answered(agent, home, tmp_path)
     assert tokens == ((INPUT - CACHED) * count, CACHED * count, OUTPUT * count)
     assert [each["project"] for each in figures["projects"]] == [str(tmp_path)]
     assert (figures["lines"]["broken"], figures["guessed_dollars"]) == (0, 0)
+    assert [notice for notice in figures["uncounted"] if "router calls" not in notice] == []
