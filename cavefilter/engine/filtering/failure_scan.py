@@ -51,7 +51,7 @@ _HEADING = re.compile(r"^\s*+\d++\) \S|\d: Failure$|\d\]:$")
 _NO_MESSAGE = re.compile(r":(?: \|-)?$|^ ++(?:duration_ms|type|location|failureType|operator): ")
 _SKIPPED = re.compile("SKIP|[Ss]kipped|ignored|XFAIL")
 _PATH = re.compile(r"(?<![\w/.-])[\w/-]++(?>\.[a-z]{1,5}\b)++")
-_PLACE_OR_TIME = re.compile(rf"{_PATH.pattern}(?:[:(,]\d++)*+|(?<![\d.])[\d.]++ ?[µm]?s(?:ec)?\b")
+_PLACE_OR_TIME = re.compile(rf"{_PATH.pattern}(?>[:(,]\d++)*+|(?<![\d.])[\d.]++ ?[µm]?s(?:ec)?\b")
 _ALL_WORDS = failures.search_words(POSSIBLE, (*failures.FAILURES, Kind.RETRIED))
 _WORD_BYTES = set("".join((*_ALL_WORDS, *_NARROW_FORMS)).encode())
 

@@ -113,6 +113,7 @@ def test_a_long_output_with_no_failure_stays_near_the_size_of_a_preview(family):
         assert len(shown) < 3_200 or family == "warnings"
 
 
+@pytest.mark.posix("runs make with a POSIX shell")
 def test_a_crash_in_megabytes_is_seen_through_the_wrapper_the_pipe_and_the_api(tmp_path):
     script = "seq 400000; sh -c 'kill -KILL $$'; seq 400000"
     (tmp_path / "Makefile").write_text(f"all:\n\t@exec 2>&1; {script.replace('$', '$$')}\n")
