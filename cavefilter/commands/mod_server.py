@@ -24,6 +24,7 @@ from cavefilter.hook import events, evidence
 from cavefilter.model import agent, ticket
 from cavefilter.model.call import Call, HistoryRow
 from cavefilter.model.sizes import SMALLEST_FILTERED_CHARS
+from cavefilter.shell import prefix
 from cavefilter.store import conversations
 
 Json = dict[str, Any]
@@ -127,8 +128,10 @@ class Server:
         event.takes_message = False
         reply = events.handle(event, self._engine(message))
         answer: Json = (event.render(reply) or {}).get("hookSpecificOutput", {})
-        is_wrapped = ticket.VARIABLE in (reply.command or "")
-        return answer | {"is_wrapped": is_wrapped and "cavefilter" not in event.tool.command}
+        command = prefix.without(event.tool.command)[0]
+        if ticket.VARIABLE in (reply.command or "") and command.split()[0] in PROGRAMS:
+            answer |= {"wrapped": command, "mode": message["permission_mode"]}
+        return answer
 
     def on_result(self, message: Json) -> Json:
         event, engine = ResultEvent(message, self.files), self._engine(message)

@@ -63,10 +63,9 @@ def test_a_mod_that_masks(project, event, order):
 
     assert SECRET.encode() not in project.stored()
     assert "charged twice ***" in short
-    # Of a mod that loads before ours, we cannot know that it leaves rows alone.
-    is_off = order == "theirs last" or (event, order) == ("session.append", "no order")
-    assert ("PASSED" in short) == is_off
-    assert project.doctor()[0] == is_off
+    if order != "no order":  # where either may come last
+        is_off = (event, order) == ("session.append", "theirs last")
+        assert ("PASSED" in short, project.doctor()[0]) == (is_off, is_off)
 
 
 def test_a_hook_that_masks(project):

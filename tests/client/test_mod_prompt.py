@@ -85,7 +85,7 @@ def test_edit_works_after_sparse_numbers_and_a_resume(project, newline):
     with project.session(args=args) as talk:
         turn = talk.say("Go.", [read, part])
     whole, ranged = (each.text.split("\n") for each in turn.results)
-    change = {"file_path": str(path), "old_string": "\n".join(whole[250:252]), "new_string": "new"}
+    change = {"file_path": str(path), "old_string": "\n".join(whole[252:254]), "new_string": "new"}
     (edit,) = project.results([Call("Edit", change)], args=[*args, "--continue"])
 
     assert READ_SENTENCE in json.dumps(turn.requests[0]["tools"])
@@ -93,7 +93,7 @@ def test_edit_works_after_sparse_numbers_and_a_resume(project, newline):
     assert (whole[6], whole[9]) == (f"7\t{lines[6]}", f"10\t{lines[9]}")
     assert ranged[:120] == [f"{n}\t{lines[n - 1]}" for n in range(101, 221)]
     assert not edit.is_error, edit.text
-    assert path.read_bytes().decode() == newline.join([*lines[:250], "new", *lines[252:], ""])
+    assert path.read_bytes().decode() == newline.join([*lines[:252], "new", *lines[254:], ""])
 
 
 def test_a_small_model_gets_every_number(project):

@@ -6,6 +6,7 @@ from tests.support.client import Call
 from tests.support.parity import compare, wrapped
 
 READ_ONLY = {
+    "cd {project} && git status",  # the client drops a `cd` that goes nowhere
     "git status",
     "git status --short 2>&1",
     "git log --oneline -3",
@@ -20,7 +21,6 @@ READ_ONLY = {
     "cavefilter git log -1",
 }
 BY_RULE = {
-    "cd {project} && git status",
     "pytest -q fail",
     "CI=1 pytest -k 'a and b' 2>&1",
     "cd sub && pytest fail",

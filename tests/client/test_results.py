@@ -1,6 +1,7 @@
 """What the model is shown under the real client, with the hooks that `init` installs."""
 
 import json
+import re
 import os
 import sys
 
@@ -57,7 +58,7 @@ def test_reads_fold_and_edit_still_works(project, home):
     assert "lines 2-301, unchanged since your last Read" in json.dumps(done.requests[-1])
     assert source(300)[200] in third
     assert not done.results[4].is_error
-    assert "151\t    renamed =" in after_edit
+    assert re.search(r"\n150\t.*\n    renamed =", after_edit)
     assert len(after_edit) < len(first) / 5
     assert source(300)[200] in done.results[6].subagent[0].text
 

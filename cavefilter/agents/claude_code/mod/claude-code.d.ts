@@ -70,7 +70,7 @@ export interface Api {
   }
   tool: {
     list(): Promise<{ name: string }[]>
-    check(call: { tool: string; input: Json }): Promise<{ decision: string }>
+    check(call: { tool: string; input: Json }): Promise<Json>
   }
   ui: { log(line: string): void; resolve(event: Json): { Box: unknown; Text: unknown } }
 }

@@ -215,6 +215,14 @@ function runsBehind(theirs) {
   return tiers.indexOf(theirs) >= tiers.indexOf(tier)
 }
 
+/** The client's own verdict knows rules that no file shows. Auto mode answers `ask` to any command,
+ * and only then lets a read-only one pass, so there an `ask` counts only if it names a cause.
+ * @param {Json} verdict @param {string} mode */
+function runsUnasked({ decision, rule, plugin, setting }, mode) {
+  if (decision === "ask" && mode === "auto") return !(rule || plugin || setting)
+  return decision === "allow"
+}
+
 // Results
 
 /** @param {Block} block @returns {Block[]} */
@@ -376,9 +384,11 @@ export function register(on) {
     const { permissionDecision, permissionDecisionReason, updatedInput } = ours ?? {}
     if (permissionDecision === "deny" && !theirs.deny) return { deny: permissionDecisionReason }
     if (theirs.deny || theirs.ask || theirs.updatedInput) return theirs
-    if (ours?.is_wrapped) {
-      const verdict = await $.tool.check({ tool, input: tool_input })
-      if (verdict.decision !== "allow") return theirs
+    if (ours?.wrapped) {
+      const input = { ...tool_input, command: ours.wrapped }
+      if (!runsUnasked(await $.tool.check({ tool, input }), ours.mode)) {
+        return ours.wrapped === tool_input.command ? theirs : { ...theirs, updatedInput: input }
+      }
     }
     return {
       ...theirs,
