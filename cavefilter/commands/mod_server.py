@@ -17,7 +17,7 @@ from cavefilter.agents.claude_code import mod, prompt_savings
 from cavefilter.agents.claude_code.mod.events import ModEvent, ResultEvent
 from cavefilter.agents.claude_code.mod.output_files import OutputFiles
 from cavefilter.agents.claude_code.permissions.rewriting import PROGRAMS
-from cavefilter.base import estimate
+from cavefilter.base import estimate, places
 from cavefilter.engine.core import Engine
 from cavefilter.engine.repeats.contexts import context_key
 from cavefilter.hook import events, evidence
@@ -118,7 +118,9 @@ class Server:
 
     def on_start(self, message: Json) -> Json:
         with (event := ModEvent(agent.START, {**message, "hook_event_name": "SessionStart"})):
-            evidence.note_start(event, self._engine(message))
+            in_the_way = (hook for hook in event.mods_behind() if hook.stops_replacing)
+            advice = next((hook.advice(places.marker_command()) for hook in in_the_way), "")
+            evidence.note_start(event, self._engine(message), advice)
         self._is_ephemeral = event.is_ephemeral
         return {"is_ephemeral": event.is_ephemeral}
 

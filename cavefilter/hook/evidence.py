@@ -22,8 +22,8 @@ def note_run(event: Event, engine: Engine, obstacle: str) -> None:
         last_run.save(engine.root, event.agent, event.door, event.client_version, obstacle)
 
 
-def note_start(event: Event, engine: Engine) -> None:
-    obstacle = event.ignores_replacement or _seen_before(event, engine)
+def note_start(event: Event, engine: Engine, obstacle: str = "") -> None:
+    obstacle = obstacle or event.ignores_replacement or _seen_before(event, engine)
     last_run.save(engine.root, event.agent, event.door, event.client_version, obstacle)
 
 

@@ -157,8 +157,8 @@ def test_a_child_that_dies_or_hangs_is_replaced_and_none_outlives_the_client(pro
     with project.session() as talk:
         talk.say("Go.", [bash("echo start")])
         (child,) = children(project)
-        os.kill(child, trouble)
-        first, second = talk.say("Go.", [bash(SMALL), bash("suite 100 8")]).results
+        calls = [bash(f"kill -{trouble:d} {child}; {SMALL}"), bash("suite 100 8")]
+        first, second = talk.say("Go.", calls).results
     assert ("PASSED" in first.text) == (trouble == signal.SIGSTOP)
     assert is_compact(second.text, 8)
     assert eventually(lambda: not children(project))

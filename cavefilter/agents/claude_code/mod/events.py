@@ -46,6 +46,27 @@ class ModEvent(ClaudeEvent):
             hooks += harmless.marked([OtherHook(AFTER, "PostToolUse", place, "", "seen")])
         return hooks
 
+    def mods_behind(self) -> list[OtherHook]:
+        """The mods that get a result after ours, and may have yet to mask something in it."""
+        behind = [
+            mod["name"]
+            for mod in self.payload["mods"]
+            if mod["is_behind"] and any(map(_SEES_ROWS.match, mod["events"]))
+        ]
+        # Those that an `appendPlugins` lists have loaded before ours, which never heard of them.
+        found = sources.of(sources.project_for(self.cwd))
+        heard = {mod["name"] for mod in self.payload["mods"]}
+        is_seated = self.payload.get("tier") == "append"
+        for source in found.all:
+            listed = source.settings.get("appendPlugins")
+            if (source.is_managed or source.scope == "user") and isinstance(listed, list):
+                names = [str(each).partition("@")[0] for each in listed]
+                if is_seated and "cavefilter" in names:
+                    names = names[names.index("cavefilter") :]
+                behind += [name for name in names if name not in heard]
+        hooks = [user_hooks.mod_behind(name) for name in behind if name != "cavefilter"]
+        return harmless.marked(hooks)
+
 
 class ResultEvent(ModEvent):
     sets_read_text = True
@@ -64,24 +85,8 @@ class ResultEvent(ModEvent):
         self._files.release(self.call_id)
 
     def other_hooks(self, *commands: str) -> list[OtherHook]:
-        """Only a mod behind ours can still mask something, and our changes could foil it."""
-        behind = [
-            mod["name"]
-            for mod in self.payload["mods"]
-            if mod["is_behind"] and any(map(_SEES_ROWS.match, mod["events"]))
-        ]
-        # Those that an `appendPlugins` lists have loaded before ours, which never heard of them.
-        found = sources.of(sources.project_for(self.cwd))
-        is_seated = self.payload.get("tier") == "append"
-        for source in found.all:
-            listed = source.settings.get("appendPlugins")
-            if (source.is_managed or source.scope == "user") and isinstance(listed, list):
-                names = [str(each).partition("@")[0] for each in listed]
-                if is_seated and "cavefilter" in names:
-                    names = names[names.index("cavefilter") :]
-                behind += [name for name in names if name not in self._heard()]
-        hooks = [user_hooks.mod_behind(name) for name in behind if name != "cavefilter"]
-        return harmless.marked(hooks)
+        """Every other hook and mod has already had its say."""
+        return self.mods_behind()
 
     def render(self, reply: agent.Reply) -> Json:
         answer: Json = {"message": reply.message}
@@ -154,9 +159,6 @@ class ResultEvent(ModEvent):
             # No PostToolUse hook gets a failure, so only one that is meant to mask counts.
             return any(_looks_like_a_masker(hook, self.cwd) for hook in maskers)
         return bool(maskers)
-
-    def _heard(self) -> set[str]:
-        return {mod["name"] for mod in self.payload["mods"]}
 
 
 def _looks_like_a_masker(hook: OtherHook, cwd: str) -> bool:
