@@ -23,12 +23,12 @@ def lines(stores: Stores, call: Call, model: str, usage: dict[str, Any]) -> list
         said.append("Savings are not recorded: history.enabled is false.")
     if tokens := usage["context"].get("tokens"):
         rates = Prices(stores.config.values).of(Metered(model, Usage(cache_read=tokens)))
-        price = f", about {dollars(tokens * rates.cache_read)} while the cache is warm"
+        price = f", which costs {dollars(tokens * rates.cache_read)} while the cache is warm"
         said.append(f"Each request carries {tokens:,} tokens{price}.")
     if cost := usage.get("cost"):
         said.append(f"Claude Code puts the cost so far at {dollars(cost['usd'])}.")
     if cuts := [row for row in rows if row["kind"] == "run" and row.get("filters")]:
-        said.append("The last cuts, which `cavefilter cuts` shows beside their originals:")
+        said.append("The last cuts (`cavefilter cuts` has the originals of those with a marker):")
     for row in cuts[-_CUTS_SHOWN:]:
         said.append(f"  {printable(row['name'])}: {row['before']:,} → {row['after']:,} tokens")
     return said

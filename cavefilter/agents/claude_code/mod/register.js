@@ -317,7 +317,7 @@ function withSizes($, e, drawn, ids) {
     known.reduce((sum, pair) => sum + (pair[side] ?? 0), 0).toLocaleString("en-US"),
   )
   const { Box, Text } = $.ui.resolve(e)
-  const line = h(Text, { dimColor: true }, `     cavefilter: ${before} → ${after} tokens`)
+  const line = h(Text, { dimColor: true }, `     cavefilter: about ${before} → ${after} tokens`)
   return h(Box, { flexDirection: "column" }, drawn, line)
 }
 
