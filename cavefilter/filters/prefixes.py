@@ -20,7 +20,7 @@ _RUNNER = re.compile(
 _WHEN = re.compile(rf"{_TIME}|[A-Z][a-z]{{2}} [ \d]\d {_CLOCK} |\[ *+\d++\.\d{{6}}\] ")
 _WHO = re.compile(
     r"[A-Za-z][\w.-]{0,80}+ ++\| "  # docker compose, foreman
-    r"|\[[\w@][\w@/:. -]{0,200}+\] "  # kubectl --prefix, concurrently, Jenkins
+    r"|\[[\w@$][\w@/:. -]{0,200}+\] "  # kubectl --prefix, concurrently, Jenkins; our own `$name`
     r"|#\d{1,4} (?:\d++\.\d++ )?"  # BuildKit
     r"|std(?:out|err) [FP] "  # a container runtime's log file
     r"|[\w.-]++ (?:kernel|[\w.@/-]++\[\d++\]): "  # syslog

@@ -139,3 +139,7 @@ def test_an_event_of_go_test_json_is_judged_by_what_the_test_printed():
     event = '{"Time":"2026-03-04T10:00:00Z","Action":"output","Package":"shop","Output":"%s\\n"}'
     assert kind_of(event % "--- FAIL: TestCart (0.00s)") == Kind.TEST
     assert kind_of(event % "--- PASS: TestError (0.00s)", POSSIBLE) == Kind.PASS
+
+
+def test_a_failure_is_known_behind_a_prefix_that_a_filter_has_shortened():
+    assert kind_of("[$app] test ledger::rounds ... FAILED") == Kind.TEST
