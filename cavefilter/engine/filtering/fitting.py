@@ -55,6 +55,7 @@ _SHARES = {
 # Leaving out less than this saves nothing.
 _MARKER_CHARS = 32
 
+_LEGEND = re.compile(r"\[\$\w++ = ")
 _LOGGED_AT = re.compile(r"\s*+[\w./-]++(?<=[a-z]):\d++:")
 # A loop printed lines of which there are this many alike.
 _MANY_ALIKE = 20
@@ -212,6 +213,8 @@ class _TestReport:
         self._starts = [0, *accumulate(len(span.lines) for _, span in self._pieces)]
         self._offsets = [0, *accumulate(len(line) + 1 for line in self._lines)]
         self._roles = [Role.OUTPUT] * len(self._lines)
+        # Any line that stays may use a name that `[$app = …]` explains.
+        self._legend = {at: line for at, line in enumerate(self._lines) if _LEGEND.match(line)}
         self._passages: dict[range, _Passage] = {}
         self._failures: list[_Item] = []
         blocks: set[range] = set()
@@ -313,7 +316,7 @@ class _TestReport:
 
     def _render(self, steps: list[_Step]) -> dict[int, list[str]]:
         """Return the lines that stand at each row, markers included."""
-        kept: dict[int, str] = {}
+        kept = dict(self._legend)
         allowances: dict[range, _Allowance] = {}
         for item, allowance in steps:
             if item.name >= 0:

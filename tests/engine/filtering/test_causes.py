@@ -273,3 +273,10 @@ def test_a_failed_check_is_found_deep_in_its_go_tests_log(is_verbose):
     result = "--- FAIL: TestPost (0.1s)"
     lines = ["=== RUN   TestPost", *logs, result] if is_verbose else [result, *logs]
     assert logs[450] in account(behind("gh", [*lines, "FAIL\tshop\t0.1s"]), failed=True)
+
+
+def test_a_legend_stays_in_a_report_that_is_made_to_fit():
+    run, _ = failing_run("go test", random.Random(1))
+    lines, legend = run.split("\n"), "[$app = pod/shop-7d9c6b5f4-x2k8q/app]"
+    lines[300:300] = [*map(named, range(30)), legend, *map(named, range(30, 60))]
+    assert legend in shown("\n".join(lines), "go test")
