@@ -1,6 +1,6 @@
 """Finds transcripts, tells by their contents which agent wrote each, and reads their JSON lines.
 
-A row's parser may raise any of WRONG_SHAPE. That counts the row as broken, and loses no other.
+A row's parser may raise any of WRONG_SHAPE. The row is then counted as broken, and reading goes on.
 """
 
 import gzip
@@ -31,10 +31,11 @@ LONGEST_LINE = 40_000_000
 WRONG_SHAPE = (ValueError, TypeError, LookupError, AttributeError, RecursionError, OverflowError)
 _UNKNOWN_FORMAT = "Usage in a format that this version of cavefilter does not know is not counted"
 _HUGE_LINE = 8_000_000
-_EMOJI_STARTS = bytes(range(0xF0, 0x100))
+_FOUR_BYTE_STARTS = bytes(range(0xF0, 0x100))
 _PROGRESS_BYTES = 1 << 20
 _FIRST_LINES = 20
-# As in `"input_tokens": 9`, `"promptTokenCount": 9` and `"tokens": {`. A literal start is quick.
+# Matches usage such as `"input_tokens": 9`, `"promptTokenCount": 9` and `"tokens": {`. It starts
+# with a literal and looks behind, because `re` finds a literal much faster.
 _USAGE_FIELD = re.compile(
     r'oken(?:(?<=(?:nput_t|inputT|ompt_t|romptT)oken)(?:s|Count)": ?[1-9]|(?<="token)s": ?{)'
 )
@@ -42,9 +43,13 @@ _DECODER = json.JSONDecoder()
 
 
 def files_by_agent(
-    paths: Iterable[str], readers: Mapping[str, Reader], reading: Reading, otherwise: str
+    paths: Iterable[str], readers: Mapping[str, Reader], reading: Reading, fallback: str
 ) -> dict[str, list[str]]:
-    """Files by agent, each once. `otherwise` gets what should be a transcript, but fits none."""
+    """Sort the files under `paths` by the agent that wrote them.
+
+    A file that no reader recognises goes to the agent `fallback`, if the user named it or it holds
+    JSON lines.
+    """
     patterns = [pattern for reader in readers.values() for pattern in reader.OTHER_FILES]
     skipped = [folder for reader in readers.values() for folder in reader.SKIPPED_FOLDERS]
     found: dict[str, list[str]] = defaultdict(list)
@@ -55,23 +60,23 @@ def files_by_agent(
             if (real := os.path.realpath(path)) not in seen:
                 seen.add(real)
                 is_expected = not is_folder or path.endswith(SUFFIXES)
-                if agent := _writer_of(path, readers) or (is_expected and otherwise):
+                if agent := _agent_of(path, readers) or (is_expected and fallback):
                     found[agent].append(path)
     return found
 
 
-def _writer_of(path: str, readers: Mapping[str, Reader]) -> str:
+def _agent_of(path: str, readers: Mapping[str, Reader]) -> str:
     for row in first_rows(path):
         for agent, reader in readers.items():
-            if reader.wrote_row(row):
+            if reader.recognises_row(row):
                 return agent
-    return next((agent for agent, reader in readers.items() if reader.wrote_file(path)), "")
+    return next((agent for agent, reader in readers.items() if reader.recognises_file(path)), "")
 
 
 def walk(
     folder: str, reading: Reading, patterns: Sequence[str] = (), skipped: Iterable[str] = ()
 ) -> Iterator[str]:
-    """JSON lines, and names that fit a pattern. Links to folders are followed, each folder once."""
+    """Yield files of JSON lines, and those that match a pattern. Links are followed once."""
     visited = set()
     for parent, folders, names in os.walk(
         folder, onerror=lambda error: reading.cannot_read(error.filename, error), followlinks=True
@@ -87,9 +92,9 @@ def walk(
 
 
 def group_files(members: Iterable[tuple[str, bool, str]], reading: Reading) -> list[Transcript]:
-    """Makes one transcript of the files of each conversation.
+    """Make one `Transcript` of the files of each conversation.
 
-    A member is a file's conversation, whether it is a subagent's, and its path.
+    Each member is a tuple: the conversation's key, whether the file is a subagent's, and its path.
     """
     families = defaultdict(list)
     for family, is_subagent, path in {os.path.realpath(each[2]): each for each in members}.values():
@@ -115,7 +120,7 @@ def stem(path: str) -> str:
 
 
 def first_rows(path: str) -> Iterator[Json]:
-    """The sound rows among a file's first lines. A pipe gives none, as it can be read only once."""
+    """Yield the valid rows among a file's first lines. A pipe is skipped: it reads only once."""
     for line in islice(_lines(path, Reading()), _FIRST_LINES if os.path.isfile(path) else 0):
         with suppress(*WRONG_SHAPE):
             yield {**_decode(line)}
@@ -124,14 +129,14 @@ def first_rows(path: str) -> Iterator[Json]:
 def file_events(
     path: str, parse: Callable[[Json, int], Parsed], known: Sequence[object], reading: Reading
 ) -> Events:
-    """The events in a file. Usage in a row whose type is not among the `known` is reported."""
-    is_newer = False
+    """Yield a file's events. Usage in a row whose type is not `known` adds a warning."""
+    has_warned = False
 
     def parse_line(line: str, number: int) -> Parsed:
-        nonlocal is_newer
+        nonlocal has_warned
         found = parse(row := _decode(line), number)
-        if not (found or is_newer or row.get("type") in known) and _USAGE_FIELD.search(line):
-            is_newer = True
+        if not (found or has_warned or row.get("type") in known) and _USAGE_FIELD.search(line):
+            has_warned = True
             reading.uncounted[_UNKNOWN_FORMAT] += 1
         return found
 
@@ -168,7 +173,7 @@ def _decode(line: str) -> Any:
     return row
 
 
-def _unpacked(path: str, disk: BinaryIO) -> Any:
+def _decompressed(path: str, disk: BinaryIO) -> Any:
     if not path.endswith(".zst"):
         return gzip.GzipFile(fileobj=disk) if path.endswith(".gz") else disk
     package = "compression" if sys.version_info >= (3, 14) else "backports"
@@ -179,10 +184,10 @@ def _unpacked(path: str, disk: BinaryIO) -> Any:
 
 
 def _lines(path: str, reading: Reading) -> Iterator[str]:
-    """A file's lines. One that is blank, or too long to hold, comes empty."""
+    """Yield a file's lines. A blank line, or one that is too long, is yielded as ""."""
     try:
         with open(path, "rb", buffering=1 << 16) as disk:
-            file = _unpacked(path, disk)
+            file = _decompressed(path, disk)
             reported = pending = 0
             while line := file.readline(LONGEST_LINE):
                 pending += len(line)
@@ -194,14 +199,14 @@ def _lines(path: str, reading: Reading) -> Iterator[str]:
                     reading.cannot_read(path, ValueError(refusal))
                 elif len(line) > _HUGE_LINE:
                     # One emoji would make all of its text take four bytes for a character.
-                    line = line.translate(None, _EMOJI_STARTS)
+                    line = line.translate(None, _FOUR_BYTE_STARTS)
                 text, line = line.decode(errors="replace"), b""  # frees the bytes
                 yield text.lstrip("\ufeff \t\r\n")
                 if pending > _PROGRESS_BYTES and disk.seekable():
                     reading.advance(disk.tell() - reported)
                     reported, pending = disk.tell(), 0
             reading.advance(os.fstat(disk.fileno()).st_size - reported)
-    except Exception as error:  # each kind of packing has errors of its own
+    except Exception as error:  # each compression format has errors of its own
         reading.cannot_read(path, error)
 
 
@@ -218,13 +223,14 @@ def seconds(timestamp: str) -> float:
 
 
 def string(value: object) -> str:
+    """Return `value`, or raise TypeError if it is not a string."""
     if type(value) is not str:
         raise TypeError("not a string")
     return value
 
 
 def count(table: Json, name: str) -> int:
-    """A number of tokens. A relay may write it as `100.0`."""
+    """Return a number of tokens, or raise if it is not valid. A relay may write `100.0`."""
     value = table.get(name) or 0
     if not 0 <= value < 10**12 or value % 1:
         raise ValueError(name)

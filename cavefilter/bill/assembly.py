@@ -1,7 +1,7 @@
-"""The one pass over transcripts, which turns their events into conversations without text.
+"""Reads each transcript once, and turns its events into a `Conversation`, which holds no text.
 
-No tokenizer is needed: the usage says how much each prompt grew, and the lengths of the new texts
-only share that out.
+No tokenizer is needed. The logged usage says how much each prompt grew, and that growth is split
+among the new texts by their lengths.
 """
 
 import functools
@@ -44,40 +44,43 @@ from cavefilter.model.transcript import (
     ToolResult,
     Used,
 )
+from cavefilter.report.figures import shortened
 
-# Hears every event. A tool result comes with its record, which is sized once its conversation ends.
+# Called for every event. A tool result comes with its `Result`, whose token counts are filled in
+# once the whole conversation has been read.
 Listener = Callable[[Place, Event, Result | None], None]
 
 UNKNOWN_TOOL = "(unknown)"
 _LONGEST_TITLE = 200
-_IN_NO_PATH = re.compile(r"[\0\ud800-\udc7f\udd00-\udfff]")
-# A sum of more requests than this is damage, and would fill the memory.
+_INVALID_IN_PATH = re.compile(r"[\0\ud800-\udc7f\udd00-\udfff]")
+# A logged total of more requests than this is damaged, and expanding it would fill the memory.
 _MOST_SUMMED = 100_000
-# Tokens for a character, where no request grew enough to measure it by; and what is believable.
-_USUAL_DENSITY, _LOWEST_DENSITY, _HIGHEST_DENSITY = 0.3, 0.15, 1.0
+# Density is tokens per character. The default is for threads in which it cannot be measured, and a
+# measurement outside the bounds is discarded.
+_DEFAULT_DENSITY, _LOWEST_DENSITY, _HIGHEST_DENSITY = 0.3, 0.15, 1.0
 _MEASURABLE_CHARS = 2000
-# The markup around a call or a message, and the most that a picture is taken to fill.
-_FRAME_TOKENS = 30
+# The tokens of the markup around a call or a message, and the most that a picture can take.
+_MARKUP_TOKENS = 30
 _PICTURE_TOKENS = 1600
 # Growth up to this multiple of the estimate is the estimate's error. More is unattributed.
-_ERROR = 1.3
+_TOLERANCE = 1.3
 # A first prompt beyond this holds history that is not in the transcript.
 _LARGEST_FIXED = 100_000
-# The end of a prompt is often sent again, which is no miss.
+# The end of a prompt is often sent uncached again, so fewer tokens than this are no cache miss.
 _SMALLEST_MISS = 1024
 # The same texts open nearly every conversation.
 _tokens = functools.lru_cache(maxsize=512)(estimate.tokens)
 
 
 def conversations(sources: Sources, prices: Prices) -> Iterator[Conversation]:
-    """Each conversation with a request that counts. Keep none, as together they fill the memory."""
+    """Yield each selected conversation. Do not keep them: together they can fill the memory."""
     return filter(None, (assemble(source, sources, prices) for source in sources))
 
 
 def assemble(
     source: Source, sources: Sources, prices: Prices, listener: Listener | None = None
 ) -> Conversation | None:
-    """Read one conversation. None if its project is not selected, or no request of it counts."""
+    """Read one conversation. Return None if none of its requests is selected."""
     (agent, transcript), selection = source, sources.selection
     found = Conversation(agent, transcript.id, transcript.files[0])
     builders: dict[str, _ThreadBuilder] = defaultdict(lambda: _ThreadBuilder(sources))
@@ -85,7 +88,7 @@ def assemble(
     titles: dict[str, str] = {}
     for place, event in READERS[agent].events(transcript, sources.reading):
         if not found.project:
-            found.project = places.project_of(_IN_NO_PATH.sub("", place.cwd))
+            found.project = places.project_of(_INVALID_IN_PATH.sub("", place.cwd))
             if found.project and not selection.has_project(found.project):
                 sources.reading.advance(transcript.size)
                 return None
@@ -107,10 +110,10 @@ def assemble(
         elif isinstance(event, Title) and not place.subagent:
             titles["user" if event.is_users else "client"] = _one_line(event.text)
         elif isinstance(event, ClientTotal):
-            found.reckoned = event.dollars
+            found.client_dollars = event.dollars
         elif isinstance(event, SummedUsage):
-            counts = sources.is_new(event.id) and selection.has_time(place.time)
-            summed.append(_averaged(event, place.time, prices, counts))
+            is_counted = sources.is_new(event.id) and selection.has_time(place.time)
+            summed.append(_averaged_thread(event, place.time, prices, is_counted))
         elif isinstance(event, Compaction):
             found.compactions += builder.compact(event) and selection.has_time(place.time)
             if event.is_automatic and not place.subagent:
@@ -131,26 +134,25 @@ def assemble(
 
 
 def _one_line(text: str) -> str:
-    line = " ".join(text[: 10 * _LONGEST_TITLE].split())
-    return line if len(line) <= _LONGEST_TITLE else line[: _LONGEST_TITLE - 1] + "…"
+    return shortened(" ".join(text[: 10 * _LONGEST_TITLE].split()), _LONGEST_TITLE)
 
 
-def _averaged(summed: SummedUsage, when: float, prices: Prices, counts: bool) -> Thread:
-    """Equal requests that add up to the sum, so that it is not priced as one long prompt."""
+def _averaged_thread(summed: SummedUsage, when: float, prices: Prices, is_counted: bool) -> Thread:
+    """Split a logged total into equal requests, so that it is not priced as one long prompt."""
     number = min(max(1, summed.requests), _MOST_SUMMED)
     requests: list[Request] = []
     for index in range(number):
         usage = Usage(*((tokens + index) // number for tokens in summed.metered.usage))
         metered = summed.metered._replace(usage=usage)
-        request = Request(when, when, metered, usage, usage.prompt, counts=counts)
+        request = Request(when, when, metered, usage, usage.prompt, is_counted=is_counted)
         request.added = {FIXED: 0, UNKNOWN: request.prompt}
         request.dropped = requests[-1].prompt if requests else 0
-        _price(request, prices)
+        _set_price(request, prices)
         requests.append(request)
     return Thread("", requests, [], is_averaged=True)
 
 
-def _price(request: Request, prices: Prices) -> None:
+def _set_price(request: Request, prices: Prices) -> None:
     request.rates = prices.of(request.metered, request.replied)
     request.dollars = request.rates.cost(request.usage, request.metered.searches)
     for extra in request.extras:
@@ -161,7 +163,7 @@ def _price(request: Request, prices: Prices) -> None:
 class _LoggedRequest(Request):
     """A request, with the lengths of the texts that came before it and of those in its reply."""
 
-    # By part: characters, and tokens besides.
+    # By part: the characters of text, and the tokens of markup and pictures.
     incoming: dict[str, tuple[int, int]] = field(default_factory=dict)
     results: tuple[Result, ...] = ()
     calls: tuple[str, ...] = ()
@@ -175,18 +177,18 @@ class _LoggedRequest(Request):
 
 
 class _ThreadBuilder:
-    """One thread, while it is read."""
+    """Collects the requests of one thread from its events."""
 
     def __init__(self, sources: Sources) -> None:
         # By the id of the reply.
         self.requests: dict[str, _LoggedRequest] = {}
         self.latest, self._next = _LoggedRequest(), _LoggedRequest()
         self.tools: set[str] = set()
-        # A reply has begun without usage, and one has ended without.
+        # The current reply has no usage yet; and some reply ended without ever getting any.
         self.awaits_usage = self.lacks_usage = False
         self._is_new, self._has_time = sources.is_new, sources.selection.has_time
         self._pieces: dict[tuple[str, str, str], PromptPiece] = {}
-        # The part that each call's result belongs to; empty once it has come.
+        # By call id, the part that its result belongs to. It is emptied once the result has come.
         self._parts: dict[str, str] = {}
 
     def reply(self, reply: Reply, when: float) -> None:
@@ -197,7 +199,7 @@ class _ThreadBuilder:
                 self._next = _LoggedRequest()
                 request.time, request.replied = min(request.time or when, when), when
                 request.is_copy = not self._is_new(reply.id)
-                request.counts = not request.is_copy and self._has_time(when)
+                request.is_counted = not request.is_copy and self._has_time(when)
                 self.awaits_usage = False
             if usage.output >= request.usage.output:
                 request.metered, request.usage, request.prompt = reply.metered, usage, usage.prompt
@@ -223,15 +225,15 @@ class _ThreadBuilder:
                     request.input_chars += len(name) + len(str(value))
 
     def result(self, result: ToolResult, when: float) -> str:
-        """Return the part that it belongs to, or nothing if the row is a repeat."""
+        """Add a tool result. Return its part, or "" if this result was seen before."""
         if part := self._parts.get(result.id, RESULTS + UNKNOWN_TOOL):
             self._parts[result.id] = ""
             self._add(part, result.text, result.pictures, when)
         return part
 
     def record(self, part: str, result: ToolResult, when: float) -> Result:
-        counts = self._has_time(when) and not self.latest.is_copy
-        record = Result(part, len(result.text), result.pictures, counts)
+        is_counted = self._has_time(when) and not self.latest.is_copy
+        record = Result(part, len(result.text), result.pictures, is_counted)
         self._next.results += (record,)
         return record
 
@@ -251,12 +253,12 @@ class _ThreadBuilder:
 
     def _add(self, part: str, text: str, pictures: int, when: float) -> None:
         chars, tokens = self._next.incoming.get(part, (0, 0))
-        self._next.incoming[part] = (chars + len(text), tokens + _tokens_besides(pictures))
+        self._next.incoming[part] = (chars + len(text), tokens + _non_text_tokens(pictures))
         self._next.time = when
         self.lacks_usage |= self.awaits_usage and part != FIXED
 
     def compact(self, compaction: Compaction) -> bool:
-        """Begin a new context. False for a copy, and if there was no request to compact."""
+        """Begin a new context. Return False for a copy, or if there was nothing to compact."""
         self._next = _LoggedRequest(compaction=compaction)
         latest = next(reversed(self.requests), None)
         return latest is not None and self._is_new(f"compaction after {latest}")
@@ -264,21 +266,21 @@ class _ThreadBuilder:
     def finish(self, subagent: str, prices: Prices) -> Thread:
         requests = list(self.requests.values())
         for request in requests:
-            _price(request, prices)
-        _size(requests)
+            _set_price(request, prices)
+        _attribute_tokens(requests)
         billed = requests[0].rates.billed_per_token
         pieces = [piece._replace(tokens=piece.tokens * billed) for piece in self._pieces.values()]
         return Thread(subagent, [*requests], pieces)
 
 
-def _size(requests: Sequence[_LoggedRequest]) -> None:
+def _attribute_tokens(requests: Sequence[_LoggedRequest]) -> None:
     """Work out what each request of a thread added, dropped and missed in the cache."""
     density, lifetime = _density(requests), SHORT_CACHE_SECONDS
     for index, request in enumerate(requests):
-        request.output = _output(request, density)
+        request.output = _split_output(request, density)
         new = {part: chars * density + more for part, (chars, more) in request.incoming.items()}
         if not index:
-            request.added = _opening(new, request.prompt)
+            request.added = _split_first_prompt(new, request.prompt)
         else:
             before = requests[index - 1]
             request.idle = max(0, request.time - before.time)
@@ -288,28 +290,28 @@ def _size(requests: Sequence[_LoggedRequest]) -> None:
                 request.dropped = before.prompt - kept
                 request.added = {SUMMARY: request.prompt - kept}
             else:
-                _grow(request, before, new)
+                _split_growth(request, before, new)
                 _find_miss(request, before)
         for result in request.results:
             scale = request.added.get(result.part, 0) / new[result.part]
             result.request, result.text_tokens = index, result.chars * density * scale
-            result.tokens = result.text_tokens + _tokens_besides(result.pictures) * scale
+            result.tokens = result.text_tokens + _non_text_tokens(result.pictures) * scale
         short, long = request.usage.cache_write_5m, request.usage.cache_write_1h
         if short or long:
             lifetime = LONG_CACHE_SECONDS if long >= short else SHORT_CACHE_SECONDS
 
 
-def _tokens_besides(pictures: int) -> int:
-    return _FRAME_TOKENS + pictures * _PICTURE_TOKENS
+def _non_text_tokens(pictures: int) -> int:
+    return _MARKUP_TOKENS + pictures * _PICTURE_TOKENS
 
 
 def _density(requests: Sequence[_LoggedRequest]) -> float:
-    """Billed tokens for a character, as the median of the requests that added mostly text."""
+    """Measure billed tokens per character: the median over requests that added mostly text."""
     found = []
     for before, request in pairwise(requests):
         chars, growth = 0, request.prompt - before.prompt
-        for length, besides in request.incoming.values():
-            chars, growth = chars + length, growth - besides
+        for length, non_text in request.incoming.values():
+            chars, growth = chars + length, growth - non_text
         if chars < _MEASURABLE_CHARS or request.compaction or request.follows_prompt:
             continue
         if before.is_final:
@@ -318,25 +320,27 @@ def _density(requests: Sequence[_LoggedRequest]) -> float:
             chars += before.prose_chars + before.input_chars + before.thinking_chars
         if _LOWEST_DENSITY <= growth / chars <= _HIGHEST_DENSITY:
             found.append(growth / chars)
-    return sorted(found)[len(found) // 2] if found else _USUAL_DENSITY
+    return sorted(found)[len(found) // 2] if found else _DEFAULT_DENSITY
 
 
-def _output(request: _LoggedRequest, density: float) -> dict[str, float]:
+def _split_output(request: _LoggedRequest, density: float) -> dict[str, float]:
+    """Split a reply's output tokens into thinking, prose and tool inputs."""
     logged = request.usage.output
     thinking, prose = request.thinking_chars * density, request.prose_chars * density
-    inputs = request.input_chars * density + _FRAME_TOKENS * len(request.tools)
+    inputs = request.input_chars * density + _MARKUP_TOKENS * len(request.tools)
     if request.is_final or thinking + prose + inputs <= logged:
         if request.thinking_tokens is not None:
             thinking = min(logged, request.thinking_tokens)
         elif request.has_thinking:
-            # Its text is a summary, or blank, so it is what the rest leaves over.
+            # The logged thinking is summarised or blank, so take what the other parts leave over.
             thinking = max(0, logged - prose - inputs)
         share = inputs / (prose + inputs) if inputs else 0
         prose, inputs = (logged - thinking) * (1 - share), (logged - thinking) * share
     return {THINKING: thinking, PROSE: prose, INPUTS: inputs}
 
 
-def _opening(new: dict[str, float], prompt: int) -> dict[str, float]:
+def _split_first_prompt(new: dict[str, float], prompt: int) -> dict[str, float]:
+    """Split a thread's first prompt. What the `new` texts do not explain is the fixed prompt."""
     known = sum(new.values())
     added = _scaled(new, min(known, prompt))
     rest = max(0, prompt - known)
@@ -346,16 +350,16 @@ def _opening(new: dict[str, float], prompt: int) -> dict[str, float]:
     return added
 
 
-def _grow(request: Request, before: Request, new: dict[str, float]) -> None:
-    """Share the prompt's growth among the reply before it and the `new` texts."""
+def _split_growth(request: Request, before: Request, new: dict[str, float]) -> None:
+    """Split the prompt's growth among the previous reply and the `new` texts."""
     growth = request.prompt - before.prompt
     reply, incoming = sum(before.output.values()), sum(new.values())
-    if (room := growth - reply) >= incoming / _ERROR:
-        # The size of the reply is the surer one, so the rest gives way.
-        fitted = min(room, incoming * _ERROR)
+    if (room := growth - reply) >= incoming / _TOLERANCE:
+        # The reply's size is better known, so only the estimates of the new texts are scaled.
+        fitted = min(room, incoming * _TOLERANCE)
         request.added = _scaled(new, fitted) | before.output | {UNKNOWN: room - fitted}
     else:
-        # Far less growth than text means that older text went: thinking, results or whole turns.
+        # Far less growth than new text means that the client dropped older text.
         total = reply + incoming
         fitted = growth if growth >= total / 2 else min(total, request.prompt)
         request.added, request.dropped = _scaled(new | before.output, fitted), fitted - growth
@@ -369,10 +373,10 @@ def _scaled(sizes: dict[str, float], total: float) -> dict[str, float]:
 def _find_miss(request: Request, before: Request) -> None:
     missed = round(before.prompt - request.dropped) - request.usage.cache_read
     if missed >= _SMALLEST_MISS:
-        request.missed, request.miss = missed, _cause(request, before)
+        request.missed, request.miss = missed, _miss_cause(request, before)
 
 
-def _cause(request: Request, before: Request) -> MissCause:
+def _miss_cause(request: Request, before: Request) -> MissCause:
     if request.usage.input == request.prompt and before.usage.input == before.prompt:
         return "not_cached"
     if request.idle > request.cache_seconds:

@@ -1,6 +1,8 @@
-"""A conversation as the requests that it made, and the price of carrying a token through them.
+"""A conversation as a list of requests, and what each token in it cost.
 
-Every figure on what a text cost, or on what leaving it out would save, uses `token_prices`.
+A token is written to the cache once, and then read by every later request until it leaves the
+context. That is called carrying it. Every figure on what a text cost, or on what leaving it out
+would save, comes from `token_prices`.
 """
 
 import functools
@@ -12,7 +14,8 @@ from typing import Literal, NamedTuple
 from cavefilter.model.prices import Metered, Rates, Usage
 from cavefilter.model.transcript import Compaction, PromptKind
 
-# What a prompt is made of. The results of a tool are RESULTS followed by its name.
+# The parts that a bill is split into. These make up a prompt. The part for a tool's results is
+# RESULTS followed by the tool's name.
 FIXED = "fixed_prompt"
 RESULTS = "tool_results:"
 INPUTS = "tool_inputs"
@@ -21,7 +24,7 @@ PROSE = "prose"
 USER = "user_text"
 SUMMARY = "compaction"
 UNKNOWN = "unattributed"
-# Parts of a bill that are not in a prompt. A miss is MISS followed by its cause.
+# These parts are not in a prompt. The part for a cache miss is MISS followed by its cause.
 OUTPUT = "output"
 MISS = "cache_miss:"
 EXTRAS = "advisor_and_server_turns"
@@ -48,9 +51,10 @@ LABELS = {
 
 MissCause = Literal["idle", "model_switch", "history_edited", "prefix_changed", "not_cached"]
 
-# A summary and the analysis before it, which the client does not keep.
+# The most output tokens that a compaction takes: its summary, and an analysis that is not kept.
 _LONGEST_SUMMARY = 6000
-# A context loses its tokens in this order. What is neither thinking nor fixed is history.
+# Tokens fall in three groups, which a context loses in this order. History is all that is neither
+# thinking nor the fixed prompt.
 _THINKING, _HISTORY, _FIXED = range(3)
 _GROUPS = {THINKING: _THINKING, FIXED: _FIXED}
 _ALL, _NONE = [1.0] * 3, [0.0] * 3
@@ -59,7 +63,10 @@ _NOTHING, _FREE = Metered("", Usage()), Rates(0, 0, 0, 0, 0)
 
 @dataclass(slots=True)
 class Request:
-    """Its prompt is the one before, less `dropped`, plus `added`. All are billed tokens."""
+    """One API request, in billed tokens.
+
+    Its prompt is the previous request's, less `dropped`, plus `added`.
+    """
 
     # When it was sent, and when the reply began.
     time: float = 0
@@ -69,25 +76,26 @@ class Request:
     usage: Usage = _NOTHING.usage
     prompt: int = 0
     rates: Rates = _FREE
-    # As logged, with `extras` and searches.
+    # The cost of the logged usage, including `extras` and searches.
     dollars: float = 0
     extras: Sequence[Metered] = ()
-    # False before --since, and for a fork's copy: it shapes the context, but is not on this bill.
-    counts: bool = False
-    # A message from the user comes just before it, or a compaction does.
+    # False before --since, and for a copy in a forked conversation. Such a request still shapes the
+    # context, but is not on this bill.
+    is_counted: bool = False
+    # Whether a message from the user comes just before it, and the compaction that does, if any.
     follows_prompt: bool = False
     compaction: Compaction | None = None
-    # The tools that its reply called, and the files that those viewed.
+    # The tools that its reply called, and the files that they read.
     tools: tuple[str, ...] = ()
     reads: tuple[str, ...] = ()
-    # The reply's tokens by part. Where it was logged short, they exceed what the usage says.
+    # The reply's tokens by part. They exceed `usage.output` if the client logged too few.
     output: dict[str, float] = field(default_factory=dict)
     added: dict[str, float] = field(default_factory=dict)
     dropped: float = 0
-    # Since the request before, and how long the cache that it left would last.
+    # The seconds since the previous request, and the lifetime of the cache that it wrote.
     idle: float = 0
     cache_seconds: int = 0
-    # Tokens of the prompt before that it paid for afresh. A compaction is no miss.
+    # Tokens of the previous prompt that were not read from the cache. A compaction is no miss.
     missed: int = 0
     miss: MissCause | None = None
 
@@ -111,13 +119,13 @@ class PromptPiece(NamedTuple):
 
 @dataclass(slots=True)
 class Result:
-    """One tool result's place in a thread, for whoever listens to the reading of transcripts."""
+    """A tool result's size and position in its thread, for `replay`."""
 
     part: str
     chars: int
     pictures: int
     # False before --since, and for a fork's copy.
-    counts: bool
+    is_counted: bool
     # The index of the first request that carried it, if any did.
     request: int | None = None
     # Its share of that request's growth in billed tokens, and how much of this is its text.
@@ -141,25 +149,27 @@ class Conversation:
     agent: str
     id: str
     path: str
-    # The one that it began in.
+    # The project that it began in.
     project: str = ""
     threads: list[Thread] = field(default_factory=list)
     # Tools, skills, MCP servers and types of subagent, by kind and name.
     used: set[tuple[PromptKind, str]] = field(default_factory=set)
     # The client's own total, if it logs one.
-    reckoned: float | None = None
+    client_dollars: float | None = None
     # Its title, or else its first prompt, on one line.
     title: str = ""
     compactions: int = 0
-    # The size of the main thread's context when the client last compacted it unasked.
+    # The size of the main thread's context at its last automatic compaction.
     compacted_at: int | None = None
 
     def counted(self) -> Iterator[Request]:
-        return (request for thread in self.threads for request in thread.requests if request.counts)
+        return (
+            request for thread in self.threads for request in thread.requests if request.is_counted
+        )
 
 
 class Price(NamedTuple):
-    """What one billed token cost from the request that added it on, over those that count."""
+    """What one billed token cost in all counted requests, from the one that added it onward."""
 
     # Writing it once and reading it in each later request. A bill puts this under the token's part.
     carrying: float
@@ -180,51 +190,54 @@ class TokenPrices(NamedTuple):
     thinking: list[Price]
     history: list[Price]
     fixed: list[Price]
-    # Not a token's price: the dollars that each request paid for rewriting.
+    # By request, the dollars that it paid for writing old tokens to the cache again.
     rewritten: list[float]
 
 
 class _Charge(NamedTuple):
-    """One request's prices for a token. The lists are by group."""
+    """What one request charged for a new token and for an old one. The lists are by group."""
 
-    counts: bool
+    is_counted: bool
     new: float
     old: float
     rewriting: list[float]
-    # The share of the context before it that it still carried.
+    # The share of the previous context that was still in its prompt.
     kept: list[float]
     rewritten: float
 
 
 def miss_cost(request: Request) -> float:
-    """What was paid beyond the price of reading those tokens from the cache."""
+    """Return what a cache miss cost beyond reading the same tokens from the cache."""
     return request.missed * (request.rates.fresh(request.usage) - request.rates.cache_read)
 
 
 def summary_cost(before: Request, after: Request) -> float:
-    """The request that wrote a summary read the whole context once more."""
+    """Estimate the cost of a compaction, which reads the whole context and writes a summary."""
     summary = min(after.added[SUMMARY], _LONGEST_SUMMARY)
     return before.prompt * before.rates.cache_read + summary * before.rates.output
 
 
-def tool_price(request: Request) -> float:
-    """What one of our tokens cost among the tools. They open the prompt, so any hit covers them."""
+def tool_token_price(request: Request) -> float:
+    """Return what a request paid for one token of tool definitions, as we count tokens.
+
+    They come first in the prompt, so any cache hit covers them.
+    """
     usage, rates = request.usage, request.rates
     return rates.billed_per_token * (rates.cache_read if usage.cache_read else rates.fresh(usage))
 
 
-def detour_cost(before: Request, after: Request) -> float:
-    """What it cost that `before` did nothing but fetch something for `after`."""
+def extra_request_cost(before: Request, after: Request) -> float:
+    """Return the cost of an extra request, `before`, that only fetched something for `after`."""
     return before.prompt * after.rates.cache_read + before.usage.output * before.rates.output
 
 
-def parts_of(thread: Thread) -> dict[str, float]:
-    """Dollars by part, which add up to those of the requests that count."""
+def costs_by_part(thread: Thread) -> dict[str, float]:
+    """Split the cost of a thread's counted requests by part."""
     parts: dict[str, float] = defaultdict(float)
     for request, *by_group, rewritten in zip(thread.requests, *token_prices(thread), strict=True):
         for part, tokens in request.added.items():
             parts[part] += tokens * by_group[_GROUPS.get(part, _HISTORY)].carrying
-        if not request.counts:
+        if not request.is_counted:
             continue
         if rewritten:
             parts[MISS + request.miss if request.miss else SUMMARY] += rewritten
@@ -253,17 +266,17 @@ def _prices(charges: list[_Charge], group: int) -> list[Price]:
     """Add up the charges from the end, for as long as a token stayed in the context."""
     prices = []
     carrying = rewriting = requests = 0.0
-    for counts, new, old, rewritings, shares, _ in reversed(charges):
-        prices.append(Price(new + carrying, rewriting, counts + requests))
+    for is_counted, new, old, rewritings, shares, _ in reversed(charges):
+        prices.append(Price(new + carrying, rewriting, is_counted + requests))
         kept = shares[group]
         carrying = kept * (old + carrying)
         rewriting = kept * (rewritings[group] + rewriting)
-        requests = kept * (counts + requests)
+        requests = kept * (is_counted + requests)
     return prices[::-1]
 
 
 def _drop(held: list[float], dropped: float) -> list[float]:
-    """Takes the dropped tokens from the groups in turn, and returns the share that each keeps."""
+    """Take the dropped tokens out of `held`, group by group. Return the share that each keeps."""
     kept = []
     for group, tokens in enumerate(held):
         kept.append(1 - _share(dropped, tokens) if dropped > 0 else 1)
@@ -274,7 +287,7 @@ def _drop(held: list[float], dropped: float) -> list[float]:
 
 def _charge(request: Request, held: list[float], kept: list[float]) -> _Charge:
     """`held` has the old tokens in the request's prompt, by group."""
-    if not request.counts:
+    if not request.is_counted:
         return _Charge(False, 0, 0, _NONE, kept, 0)
     usage, rates = request.usage, request.rates
     old, new = sum(held), sum(request.added.values())

@@ -16,7 +16,9 @@ _USABLE = ("tool", "skill", "mcp", "agent")
 
 
 @dataclass(slots=True)
-class Item:
+class PromptItem:
+    """One tool, skill, MCP server, memory file or the like, summed over all conversations."""
+
     agent: str
     kind: PromptKind
     name: str
@@ -30,7 +32,7 @@ class Item:
     from_disk: bool = False
     # The latest conversation carried only its name.
     is_deferred: bool = False
-    # None for what is not called on, such as a memory file.
+    # None for what cannot be called, such as a memory file.
     used: bool | None = None
 
     def as_json(self) -> dict[str, Any]:
@@ -51,13 +53,13 @@ class Inventory:
         # The size of the fixed prompt in each conversation, by agent.
         self._sizes: dict[str, list[float]] = defaultdict(list)
         self._billed = billed_per_token
-        self._items: dict[tuple[str, Key], Item] = {}
+        self._items: dict[tuple[str, Key], PromptItem] = {}
         self._used: set[tuple[str, Key]] = set()
         self._on_disk: dict[tuple[str, str], list[PromptPiece]] = {}
 
     @property
     def typical_size(self) -> int | None:
-        """Of the agents whose items are listed, if any are."""
+        """The median size of the fixed prompt, over the agents that have items, or else all."""
         agents = {agent for agent, _ in self._items} or set(self._sizes)
         sizes = sorted(size for agent in agents for size in self._sizes[agent])
         return round(sizes[len(sizes) // 2]) if sizes else None
@@ -82,7 +84,7 @@ class Inventory:
         for index, piece in enumerate((*pieces, *from_disk)):
             key = (piece.kind, piece.name)
             if (agent, key) not in self._items:
-                self._items[agent, key] = Item(agent, *key, piece.built_in, from_disk=True)
+                self._items[agent, key] = PromptItem(agent, *key, piece.built_in, from_disk=True)
             item = self._items[agent, key]
             item.from_disk &= index >= len(pieces)
             sizes[key] += piece.tokens
@@ -109,8 +111,8 @@ class Inventory:
             ]
         return self._on_disk[agent, project]
 
-    def items(self) -> list[Item]:
-        """The dearest first."""
+    def items(self) -> list[PromptItem]:
+        """Return the items, most expensive first."""
         for key, item in self._items.items():
             if item.name and item.kind in _USABLE:
                 item.used = key in self._used

@@ -1,4 +1,4 @@
-"""Plays one conversation's tool results through the engine, and counts the tokens that go."""
+"""Runs one conversation's tool results through the engine, and counts the tokens saved."""
 
 import json
 import os
@@ -35,20 +35,22 @@ _OUR_COMMAND = re.compile(r"(?:^|[;&|(\n]) *(?:\S{0,300}/)?cavefilter\s")
 
 
 class TokensSaved(NamedTuple):
-    """The tokens that each means would have taken out of one result."""
+    """The tokens that would have been saved on one result, by the feature that saves them."""
 
     filters: int = 0
     line_numbers: int = 0
-    # Beyond this install: a failure that hooks miss, a script's commands, and numbers left whole.
+    # Further savings that need the proxy: on a failed command, on the commands in a script, and on
+    # line numbers where the mod does not thin them.
     failed_commands: int = 0
     scripts: int = 0
     sparse_line_numbers: int = 0
 
 
-class Outcome(NamedTuple):
+class ReplayedResult(NamedTuple):
     result: Result
     place: Place
-    # `git status`, or nothing if it is no shell command; and the file's name for a Read.
+    # The name of a shell command, such as `git status`, and the name of a file. Either may be
+    # empty.
     command: str
     file: str
     tokens: int
@@ -57,18 +59,18 @@ class Outcome(NamedTuple):
 
 
 class Player:
-    """One conversation's tool results, as that agent's default install would have changed them."""
+    """Listens to one conversation's events, and treats each result as a default install would."""
 
     def __init__(self, source: Source, engine: Engine, count: Callable[[str], int]) -> None:
         self.source = source
         # By subagent.
-        self.outcomes: dict[str, list[Outcome]] = defaultdict(list)
+        self.results: dict[str, list[ReplayedResult]] = defaultdict(list)
         self.files: set[str] = set()
-        # Our mod ran in it, so it holds only the new texts.
+        # The mod ran in this conversation, so the transcript's results are compacted already.
         self.has_mod = False
         self._engine, self._count = engine, count
         self._tools = agents.part(source.agent, "tools")
-        self._facts = agents.part(source.agent, "prompt_savings")
+        self._prompt_savings = agents.part(source.agent, "prompt_savings")
         self._envelope = agents.part(source.agent, "envelope")
         # Each call that has no result yet, with the model that made it.
         self._uses: dict[tuple[str, str], tuple[ToolUse, str]] = {}
@@ -80,7 +82,7 @@ class Player:
         self._with_shell = {""}
         self._reply = ""
 
-    def take(self, place: Place, event: Event, result: Result | None) -> None:
+    def on_event(self, place: Place, event: Event, result: Result | None) -> None:
         match event:
             case Reply():
                 if event.id != self._reply:
@@ -115,7 +117,8 @@ class Player:
             handled = self.has_mod or use.id in self._handled or _looks_compacted(tool, event.text)
             self._handled.discard(use.id)
             tokens = self._count(event.text)
-            # A Read that was folded is still remembered.
+            # A Read goes through the engine even if it was handled, so that later ones can fold on
+            # it.
             is_allowed = not handled or tool.kind == READ
             is_allowed &= self._engine.config.flag("hook.replace_output")
             taken = self._engine.take(tool, output, call, is_allowed)
@@ -128,12 +131,14 @@ class Player:
                 before = tokens if is_all else sum(map(self._count, output.texts))
                 savings = TokensSaved(before - sum(map(self._count, taken.texts)))
             else:
-                savings = self._out_of_reach(tool, output, call, use, event.text)
+                savings = self._proxy_savings(tool, output, call, use, event.text)
             command = ""
             if tool.kind == SHELL:
                 command = hints.hint_of_text(tool.command, tool.is_powershell).name
             names = sys.intern(command), sys.intern(os.path.basename(tool.path))
-            self.outcomes[subagent].append(Outcome(result, place, *names, tokens, savings, handled))
+            self.results[subagent].append(
+                ReplayedResult(result, place, *names, tokens, savings, handled)
+            )
 
     def _call(self, place: Place, call_id: str, tool: Tool, output: ToolOutput, model: str) -> Call:
         key = context_key(self.source.transcript.id, place.subagent)
@@ -151,8 +156,9 @@ class Player:
             may_fold=self._tools.MAY_FOLD,
             may_rerun=agents.is_rewritten(self.source.agent),
             again=self._engine.note_request(key, call_id, tool, place.time),
-            sets_read_text=bool(self._facts),
-            thins_numbers=bool(self._facts) and not self._facts.is_small_model(model),
+            sets_read_text=bool(self._prompt_savings),
+            thins_numbers=bool(self._prompt_savings)
+            and not self._prompt_savings.is_small_model(model),
             when=place.time,
         )
 
@@ -168,14 +174,16 @@ class Player:
             return TokensSaved(whole - shown, line_numbers=numbers)
         return TokensSaved(whole - shown, sparse_line_numbers=numbers)
 
-    def _out_of_reach(
+    def _proxy_savings(
         self, tool: Tool, output: ToolOutput, call: Call, use: ToolUse, text: str
     ) -> TokensSaved:
         """What the proxy could save on a failed command or a script, which no hook can change."""
         if output.is_replaceable:
             return TokensSaved()
         if output.exit_code:
-            return TokensSaved(failed_commands=self._alone(tool, output, call, self._count))
+            return TokensSaved(
+                failed_commands=self._filter_savings(tool, output, call, self._count)
+            )
         if not self._envelope or tool.kind == SHELL:
             return TokensSaved()
         result = ResultText(b"", use.id, text, (), [text], 0, use=Use(use.id, use.tool, use.input))
@@ -184,16 +192,16 @@ class Player:
             if each.tool.kind == SHELL:
                 count = self._count_quoted if each.quoted else self._count
                 printed = ToolOutput([each.text], exit_code=each.exit_code)
-                saved += self._alone(each.tool, printed, call, count)
+                saved += self._filter_savings(each.tool, printed, call, count)
         return TokensSaved(scripts=saved)
 
     def _count_quoted(self, text: str) -> int:
         return self._count(json.dumps(text, ensure_ascii=False))
 
-    def _alone(
+    def _filter_savings(
         self, tool: Tool, output: ToolOutput, call: Call, count: Callable[[str], int]
     ) -> int:
-        """The saving without a context: the model never saw this form, so nothing folds on it."""
+        """Return the saving without folds: the model never saw this form of the output."""
         output = ToolOutput(output.texts, exit_code=output.exit_code)
         if not policy.may_change(tool, output):
             return 0
@@ -204,5 +212,5 @@ class Player:
 
 
 def _looks_compacted(tool: Tool, text: str) -> bool:
-    """For transcripts that have lost their hooks' rows, and for the prefix typed by the model."""
+    """Recognise our marker or prefix, for transcripts in which no hook's row shows our work."""
     return tool.kind != READ and bool(markers.ids_in(text) or _OUR_COMMAND.search(tool.command))

@@ -1,7 +1,7 @@
-"""What a default install would have saved on past conversations, and the JSON form of that.
+"""Adds up what a default install would have saved on past conversations, for `replay`.
 
-The player listens while `bill`'s pass reads a conversation. What it takes out of each result is
-then priced as `bill` prices that result.
+A `Player` listens while `assemble` reads a conversation. The tokens that it takes out of a result
+are priced in the same way as `bill` prices that result.
 """
 
 import heapq
@@ -19,28 +19,28 @@ from cavefilter.bill.conversation import (
     Price,
     Thread,
     token_prices,
-    tool_price,
+    tool_token_price,
 )
-from cavefilter.bill.player import Outcome, Player
-from cavefilter.bill.sources import Guesses, Sources
+from cavefilter.bill.player import Player, ReplayedResult
+from cavefilter.bill.sources import GuessedPrices, Sources
 from cavefilter.config import Config
 from cavefilter.engine.core import Engine
 from cavefilter.model.prices import Prices, Usage
 from cavefilter.report.figures import share
-from cavefilter.report.selection import Selection, day_of
-from cavefilter.report.tokens import ENCODING, Counter
+from cavefilter.report.selection import day_of
+from cavefilter.report.tokens import ENCODING, TokenCounter
 
 FORMAT_VERSION = 1
 GROUPS = ("tool", "command", "day", "project", "agent")
 _LARGEST_KEPT = 10
-_QUIET = {"history.enabled": False, "repeats.back_off": False}
+_OVERRIDES = {"history.enabled": False, "repeats.back_off": False}
 
 
 @dataclass(slots=True)
 class Amount:
-    # When first shown.
+    # Each token counted once.
     tokens: int = 0
-    # Summed over every request that carried them.
+    # Each token counted once for every request that carried it.
     carried_tokens: float = 0
     dollars: float = 0
 
@@ -78,7 +78,9 @@ class Tally:
         return {"results": self.results} | {n: getattr(self, n).as_json(spend) for n in names}
 
 
-class Output(NamedTuple):
+class Uncompacted(NamedTuple):
+    """A result that nothing compacted, and its place in a transcript."""
+
     tokens: int
     name: str
     path: str
@@ -100,34 +102,30 @@ class Totals:
     search_dollars: float = 0
     agent_spend: dict[str, float] = field(default_factory=lambda: defaultdict(float))
     project_spend: dict[str, float] = field(default_factory=lambda: defaultdict(float))
-    guesses: Guesses = field(default_factory=Guesses)
+    guesses: GuessedPrices = field(default_factory=GuessedPrices)
     total: Tally = field(default_factory=Tally)
     groups: dict[str, dict[str, Tally]] = field(
         default_factory=lambda: {group: defaultdict(Tally) for group in GROUPS}
     )
-    # What could be saved on top.
+    # What the proxy could save in addition.
     failed_commands: Amount = field(default_factory=Amount)
     scripts: Amount = field(default_factory=Amount)
     sparse_line_numbers: Amount = field(default_factory=Amount)
     # A transcript did not show its tools, so it was taken to have today's.
     is_tool_size_assumed: bool = False
-    _largest: list[Output] = field(default_factory=list)
+    _largest: list[Uncompacted] = field(default_factory=list)
 
     @property
     def spend(self) -> float:
         return sum(self.costs.values()) + self.search_dollars
 
     @property
-    def largest(self) -> list[Output]:
+    def largest(self) -> list[Uncompacted]:
         return sorted(self._largest, reverse=True)
-
-    @property
-    def selection(self) -> Selection:
-        return self.sources.selection
 
     def add_spend(self, conversation: Conversation, prices: Prices) -> None:
         self.compactions += conversation.compactions
-        active = [t for t in conversation.threads if any(r.counts for r in t.requests)]
+        active = [t for t in conversation.threads if any(r.is_counted for r in t.requests)]
         self.subagents += sum(bool(thread.subagent) for thread in active)
         for request in conversation.counted():
             self.requests += 1
@@ -142,16 +140,16 @@ class Totals:
                 self.guesses.add(metered, rates)
 
     def tallies(self, **keys: str) -> list[Tally]:
-        """The total, and the row with this key in each of these groups."""
+        """Return the tallies to add to: the total, and the row with the given key in each group."""
         return [self.total, *(self.groups[group][key] for group, key in keys.items())]
 
-    def note_uncompacted(self, output: Output) -> None:
+    def note_uncompacted(self, output: Uncompacted) -> None:
         heapq.heappush(self._largest, output)
         if len(self._largest) > _LARGEST_KEPT:
             heapq.heappop(self._largest)
 
     def ranked(self, group: str) -> list[tuple[str, Tally]]:
-        """Days in order; anything else by cost."""
+        """Return days in order, and any other group by cost."""
         idle = {agent: Tally() for agent in self.agent_spend} if group == "agent" else {}
         rows = sorted((idle | self.groups[group]).items())
         if group != "day":
@@ -205,70 +203,71 @@ class Totals:
         }
 
 
-def replay(sources: Sources, config: Config, counter: Counter) -> Totals:
+def replay(sources: Sources, config: Config, counter: TokenCounter) -> Totals:
     """Raises OSError if no temporary folder can be used."""
     prices, totals = Prices(config.values), Totals(counter.estimated, sources)
-    quiet, prompts = Config({**config.values, **_QUIET}), _PromptSavings(config, totals)
+    replay_config, prompts = Config({**config.values, **_OVERRIDES}), _PromptSavings(config, totals)
     for source in sources:
         # A new store for each conversation keeps the disk space bounded.
         with tempfile.TemporaryDirectory(prefix="cavefilter-replay-") as root:
-            player = Player(source, Engine(quiet, root), counter.count)
-            conversation = assemble(source, sources, prices, player.take)
+            player = Player(source, Engine(replay_config, root), counter.count)
+            conversation = assemble(source, sources, prices, player.on_event)
             player.finish()
         if conversation:
             totals.add_spend(conversation, prices)
             totals.files += len(player.files)
             for thread in (thread for thread in conversation.threads if not thread.is_averaged):
-                _book(totals, conversation, thread, player.outcomes[thread.subagent])
+                _add_results(totals, conversation, thread, player.results[thread.subagent])
                 prompts.add(conversation, thread, player.has_mod)
-    prompts.book_deferred_tools()
+    prompts.add_deferred_tools()
     return totals
 
 
-def _book(
-    totals: Totals, conversation: Conversation, thread: Thread, outcomes: list[Outcome]
+def _add_results(
+    totals: Totals, conversation: Conversation, thread: Thread, results: list[ReplayedResult]
 ) -> None:
-    """A result that does not count is still priced, since requests that count may carry it."""
+    """Add a thread's results. One from before --since is priced too, if later requests carry it."""
     prices = token_prices(thread).history
-    for result, place, command, file, tokens, savings, was_handled in outcomes:
+    for result, place, command, file, tokens, savings, was_handled in results:
         price = Price(0, 0, 0) if result.request is None else prices[result.request]
-        if not (result.counts or price.requests):
+        if not (result.is_counted or price.requests):
             continue
         tool = result.part.removeprefix(RESULTS)
-        day = day_of(max(place.time, totals.selection.since or 0))
+        day = day_of(max(place.time, totals.sources.selection.since or 0))
         keys = {"tool": tool, "day": day, "project": conversation.project}
         keys |= {"agent": conversation.agent} | ({"command": command} if command else {})
-        # A saving is the same share of the billed tokens as of those that we count.
-        each = result.text_tokens / (tokens or 1) * price.whole
-        amounts = [(n * result.counts, n * price.requests, n * each) for n in savings]
+        # The dollars per token that we count, scaled to the tokens that were billed for this
+        # result.
+        per_token = result.text_tokens / (tokens or 1) * price.whole
+        amounts = [(n * result.is_counted, n * price.requests, n * per_token) for n in savings]
         filters, line_numbers, *further = amounts
         cost = result.tokens * price.carrying
         for tally in totals.tallies(**keys):
-            tally.results += result.counts
-            tally.shown.add(tokens * result.counts, tokens * price.requests, cost)
+            tally.results += result.is_counted
+            tally.shown.add(tokens * result.is_counted, tokens * price.requests, cost)
             tally.saved.add(*filters)
             tally.line_numbers.add(*line_numbers)
         estimates = (totals.failed_commands, totals.scripts, totals.sparse_line_numbers)
         for estimate, amount in zip(estimates, further, strict=True):
             estimate.add(*amount)
-        totals.already_compacted += was_handled and result.counts
-        if tokens and result.counts and not (was_handled or savings.filters):
+        totals.already_compacted += was_handled and result.is_counted
+        if tokens and result.is_counted and not (was_handled or savings.filters):
             name = command or f"{tool} {file}".rstrip()
-            totals.note_uncompacted(Output(tokens, name, place.path, place.line))
+            totals.note_uncompacted(Uncompacted(tokens, name, place.path, place.line))
 
 
 class _Deferral(NamedTuple):
     """What deferring one tool would have saved one thread on one day."""
 
     tool: str
-    # The tool stays loaded if it was used in this span of time.
-    lately: tuple[float, float]
+    # The mod would not defer the tool if it was used in this span of time.
+    recent_span: tuple[float, float]
     keys: dict[str, str]
     saved: Amount
 
 
 class _PromptSavings:
-    """The mod's changes to the fixed prompt: tools deferred, and a sentence on line numbers."""
+    """Prices the mod's changes to the fixed prompt: deferred tools, and its note on Read."""
 
     def __init__(self, config: Config, totals: Totals) -> None:
         self._config, self._totals = config, totals
@@ -276,37 +275,37 @@ class _PromptSavings:
         self._uses: dict[str, list[float]] = defaultdict(list)
 
     def add(self, conversation: Conversation, thread: Thread, has_mod: bool) -> None:
-        if not (facts := agents.part(conversation.agent, "prompt_savings")):
+        if not (mod := agents.part(conversation.agent, "prompt_savings")):
             return
         for request in thread.requests:
-            for tool in facts.DEFERRED_TOOLS.keys() & request.tools:
+            for tool in mod.DEFERRED_TOOLS.keys() & request.tools:
                 self._uses[tool].append(request.replied)
         if has_mod:
             return
         started = min(each.requests[0].time for each in conversation.threads)
-        lately = (started - facts.LATELY_DAYS * 86400, started)
-        tools = self._deferrable(thread, facts) if self._config.flag("mod.defer_tools") else {}
-        sentence = facts.READ_SENTENCE_TOKENS * self._config.flag("mod.sparse_line_numbers")
-        # By day: the requests, and what one of our tokens among the tools cost in them.
+        recent_span = (started - mod.LATELY_DAYS * 86400, started)
+        tools = self._deferrable(thread, mod) if self._config.flag("mod.defer_tools") else {}
+        sentence = mod.READ_SENTENCE_TOKENS * self._config.flag("mod.sparse_line_numbers")
+        # By day: the number of requests, and the sum of their `tool_token_price`.
         days: dict[str, tuple[int, float]] = {}
-        for request in (request for request in thread.requests if request.counts):
+        for request in (request for request in thread.requests if request.is_counted):
             requests, price = days.get(day := day_of(request.replied), (0, 0.0))
-            days[day] = requests + 1, price + tool_price(request)
+            days[day] = requests + 1, price + tool_token_price(request)
         for index, (day, (requests, price)) in enumerate(days.items()):
             keys = {"day": day, "project": conversation.project, "agent": conversation.agent}
             for tally in self._totals.tallies(**keys):
                 tally.line_numbers.add(0, -sentence * requests, -sentence * price)
             for tool, size in tools.items():
-                net = size - facts.TOKENS_PER_NAME
-                carried, dollars = _loading(thread, tool, day, facts)
+                net = size - mod.TOKENS_PER_NAME
+                carried, dollars = _loading_cost(thread, tool, day, mod)
                 saved = Amount(net * (index == 0), net * requests - carried, net * price - dollars)
-                self._deferrals.append(_Deferral(tool, lately, keys, saved))
+                self._deferrals.append(_Deferral(tool, recent_span, keys, saved))
 
-    def _deferrable(self, thread: Thread, facts: Any) -> dict[str, int]:
+    def _deferrable(self, thread: Thread, mod: Any) -> dict[str, int]:
         """The tools that the mod would have taken out of this thread's requests, with sizes."""
         shown = [piece for piece in thread.pieces if piece.kind == "tool" and piece.name]
         deferred = {piece.name for piece in shown if piece.is_deferred}
-        sizes = {tool: size for tool, size in facts.DEFERRED_TOOLS.items() if tool not in deferred}
+        sizes = {tool: size for tool, size in mod.DEFERRED_TOOLS.items() if tool not in deferred}
         if loaded := {piece.name for piece in shown} - deferred:
             has_search = "ToolSearch" in loaded
             return {tool: size for tool, size in sizes.items() if has_search and tool in loaded}
@@ -314,25 +313,25 @@ class _PromptSavings:
         # have no tool search, so those are left out.
         first = thread.requests[0]
         has_room = first.added[FIXED] > sum(sizes.values()) * first.rates.billed_per_token
-        if thread.subagent or facts.is_small_model(first.metered.model) or not has_room:
+        if thread.subagent or mod.is_small_model(first.metered.model) or not has_room:
             return {}
         self._totals.is_tool_size_assumed = True
         return sizes
 
-    def book_deferred_tools(self) -> None:
-        """Comes last, because transcripts are not read in the order in which they began."""
+    def add_deferred_tools(self) -> None:
+        """Call this last: whether a tool was used recently is known only once all is read."""
         for tool, (start, end), keys, saved in self._deferrals:
             if not any(start <= when < end for when in self._uses[tool]):
                 for tally in self._totals.tallies(**keys):
                     tally.deferred_tools.add(saved.tokens, saved.carried_tokens, saved.dollars)
 
 
-def _loading(thread: Thread, tool: str, day: str, facts: Any) -> tuple[float, float]:
-    """The carried tokens and dollars that loading a tool adds, if it was first called that day."""
+def _loading_cost(thread: Thread, tool: str, day: str, mod: Any) -> tuple[float, float]:
+    """Return the carried tokens and dollars of loading a tool, if it was first called that day."""
     index = next((at for at, each in enumerate(thread.requests) if tool in each.tools), None)
     if index is None or day_of((request := thread.requests[index]).replied) != day:
         return 0, 0
     rates, price = request.rates, token_prices(thread).fixed[index]
-    search = request.prompt * rates.cache_read + facts.TOOL_SEARCH_TOKENS * rates.output
-    added = facts.DEFERRED_TOOLS[tool] + facts.TOOL_SEARCH_TOKENS
+    search = request.prompt * rates.cache_read + mod.TOOL_SEARCH_TOKENS * rates.output
+    added = mod.DEFERRED_TOOLS[tool] + mod.TOOL_SEARCH_TOKENS
     return added * price.requests, search + added * rates.billed_per_token * price.whole

@@ -1,10 +1,10 @@
-"""The words and tables of `replay`."""
+"""Builds the `View` of `replay`: its wording and its tables."""
 
 import os
 
 from cavefilter import agents
 from cavefilter.bill.replay import Amount, Totals
-from cavefilter.bill.sources import Sources, billing_notes
+from cavefilter.bill.sources import billing_notes
 from cavefilter.report.figures import SAVINGS, dollars, percent, plural, short
 from cavefilter.report.tokens import COUNTED_LABEL, ESTIMATED_LABEL
 from cavefilter.report.view import (
@@ -29,12 +29,13 @@ _BILLED = {
 }
 
 
-def describe(totals: Totals, sources: Sources, by: str | None = None) -> View:
-    """With `by`, give that table alone, in full."""
+def describe(totals: Totals, by: str | None = None) -> View:
+    """Build the report, or only the table `by`, in full."""
+    sources = totals.sources
     if not totals.files:
         return View(_TITLE, sources.none_found(), warnings=sources.skipped())
     counted = (
-        plural(totals.files, "transcript") + totals.selection.describe(),
+        plural(totals.files, "transcript") + sources.selection.describe(),
         plural(totals.requests, "request"),
         plural(totals.subagents, "subagent"),
         plural(totals.compactions, "compaction"),
@@ -44,7 +45,7 @@ def describe(totals: Totals, sources: Sources, by: str | None = None) -> View:
     else:
         shown = [each for each in _ROWS_SHOWN if each != "agent" or len(totals.agent_spend) > 1]
         tables = [_group(totals, group, _ROWS_SHOWN[group]) for group in shown]
-        tables += [_further(totals), _largest(totals), _spend(totals)]
+        tables += [_further_estimates(totals), _largest(totals), _spend(totals)]
     return View(
         _TITLE,
         ", ".join(counted),
@@ -79,10 +80,9 @@ def _sources_of_saving(totals: Totals) -> Table:
 
 
 def _how_to_get_it(totals: Totals) -> Actions:
-    handled = plural(totals.already_compacted, "result")
-    note = f"Not counted again: {handled} that cavefilter had handled." * bool(
-        totals.already_compacted
-    )
+    note = ""
+    if handled := totals.already_compacted:
+        note = f"Not counted again: {plural(handled, 'result')} that cavefilter had handled."
     if note and totals.total.dollars_saved <= 0:
         action = Action("See what it has saved", "", "cavefilter bill")
         return Actions("You have it already", [action], note)
@@ -119,7 +119,7 @@ def _group(totals: Totals, group: str, limit: int) -> Table:
     return Table(title, columns, rows, "Saved", "saving", group, note=note, limit=limit)
 
 
-def _further(totals: Totals) -> Table:
+def _further_estimates(totals: Totals) -> Table:
     amounts = {
         "Commands in scripts, with cavefilter wrap": totals.scripts,
         "Failed commands, through the proxy": totals.failed_commands,

@@ -1,4 +1,4 @@
-"""What cavefilter has saved in money: its history, priced by the requests that followed."""
+"""Puts a price on what cavefilter has saved, by matching its history to the logged requests."""
 
 import bisect
 from array import array
@@ -13,8 +13,8 @@ from cavefilter.bill.conversation import (
     Request,
     Thread,
     TokenPrices,
-    detour_cost,
-    tool_price,
+    extra_request_cost,
+    tool_token_price,
 )
 from cavefilter.engine.repeats.contexts import session_key
 from cavefilter.report.figures import share
@@ -22,7 +22,7 @@ from cavefilter.report.history import FILTER_KINDS, Entries, Entry
 from cavefilter.report.selection import Selection
 
 FILTERS, LINE_NUMBERS, DEFERRED_TOOLS = "filters", "line_numbers", "deferred_tools"
-# The kinds of row that one request follows, each with the saving that it belongs to.
+# The kinds of history row that are matched to one request, and the saving that each counts for.
 _PART_OF = {
     **dict.fromkeys(FILTER_KINDS, FILTERS),
     "tool_search": DEFERRED_TOOLS,
@@ -30,15 +30,16 @@ _PART_OF = {
 }
 _KINDS = tuple(_PART_OF)
 _PROMPT_ROWS = {"deferred-tools": DEFERRED_TOOLS, "line-numbers": LINE_NUMBERS}
-_TAKEN = 255
+# Replaces a row's kind once the row is matched, so that it counts only once.
+_MATCHED = 255
 # How long before its first request a conversation's opening text may have been injected.
 _START_SECONDS = 3600
-# Its time, the saving that it belongs to, the net tokens, and in how many requests.
+# A row's time, the saving that it counts for, its net tokens and its number of requests.
 _PromptChange = tuple[float, str, int, int]
 
 
-class _Rows:
-    """Net tokens and their kinds in order of time, packed because a history can be long."""
+class _HistoryRows:
+    """History rows in order of time. They are kept in arrays, because a history can be long."""
 
     def __init__(self) -> None:
         self.times, self.tokens, self.kinds = array("d"), array("q"), bytearray()
@@ -50,25 +51,26 @@ class _Rows:
         self.kinds.insert(at, _KINDS.index(kind))
 
     def between(self, start: float, end: float) -> Iterator[int]:
-        """The indexes of those that are not taken yet. Older rows have only whole seconds."""
+        """Yield the indexes of unmatched rows in a span. Older rows have only whole seconds."""
         for at in range(bisect.bisect_left(self.times, int(start)), bisect.bisect(self.times, end)):
-            if self.kinds[at] != _TAKEN and not int(start) < self.times[at] < start:
+            if self.kinds[at] != _MATCHED and not int(start) < self.times[at] < start:
                 yield at
 
 
 class Savings:
-    """Gives each row of the history to the next request of its conversation.
+    """Matches each row of the history to the next request of its conversation, and prices it.
 
     A row that names no conversation goes to the next request of its agent and project.
     """
 
     def __init__(self, roots: Iterable[str], selection: Selection) -> None:
         self.parts = dict.fromkeys((FILTERS, LINE_NUMBERS, DEFERRED_TOOLS), 0.0)
-        # The filters' net tokens that a request was found for, and all that the selection holds.
+        # The filters' net saving in tokens: in the rows that were matched, and in all selected
+        # rows.
         self.tokens = self.recorded_tokens = 0
         self.problem = ""
         # By conversation, or by agent and project.
-        self._rows: dict[str | tuple[str, str], _Rows] = defaultdict(_Rows)
+        self._rows: dict[str | tuple[str, str], _HistoryRows] = defaultdict(_HistoryRows)
         # By conversation.
         self._prompts: dict[str, list[_PromptChange]] = defaultdict(list)
         for root in roots:
@@ -78,7 +80,7 @@ class Savings:
                     is_selected = not entry.agent or selection.has_agent(entry.agent)
                     is_selected &= selection.has_time(entry.time)
                     if is_selected and selection.has_project(entry.project):
-                        self._note(entry)
+                        self._add_entry(entry)
             except OSError as error:
                 self.problem = f"Cannot read {error.filename}: {error.strerror}"
 
@@ -86,7 +88,7 @@ class Savings:
     def dollars(self) -> float:
         return sum(self.parts.values())
 
-    def _note(self, entry: Entry) -> None:
+    def _add_entry(self, entry: Entry) -> None:
         net = entry.before - entry.after
         # The proxy has names of its own for conversations.
         is_named = entry.conversation and entry.door != "proxy"
@@ -108,15 +110,17 @@ class Savings:
             if rows := self._rows.get(key):
                 before = None
                 for request, price in zip(thread.requests, prices.history, strict=True):
-                    if request.counts:
-                        self._take(rows, before, request, price.whole)
+                    if request.is_counted:
+                        self._match(rows, before, request, price.whole)
                     before = request
         if changes := self._prompts.pop(own, None):
             self._price_prompts(changes, conversation)
             if any(part == DEFERRED_TOOLS for _, part, _, _ in changes):
                 self.parts[DEFERRED_TOOLS] += sum(_deferred_in_subagents(conversation))
 
-    def _take(self, rows: _Rows, before: Request | None, request: Request, price: float) -> None:
+    def _match(
+        self, rows: _HistoryRows, before: Request | None, request: Request, price: float
+    ) -> None:
         """Price the rows between two requests."""
         start = before.replied if before else request.time - _START_SECONDS
         fetches = []
@@ -124,19 +128,19 @@ class Savings:
             kind, tokens = _KINDS[rows.kinds[at]], rows.tokens[at]
             # A command that the user ran in a terminal saved nothing.
             if kind == "injected" or any(part.startswith(RESULTS) for part in request.added):
-                rows.kinds[at], part = _TAKEN, _PART_OF[kind]
+                rows.kinds[at], part = _MATCHED, _PART_OF[kind]
                 self.tokens += tokens if part == FILTERS else 0
                 self.parts[part] += tokens * request.rates.billed_per_token * price
                 fetches += [part] if kind in ("recall", "tool_search") else []
-        # Without us, a request that did nothing else would not have been made.
+        # A request that only made recalls or loaded tools is a cost that cavefilter caused.
         if before and len(fetches) >= len(before.tools) > 0:
-            self.parts[fetches[0]] -= detour_cost(before, request)
+            self.parts[fetches[0]] -= extra_request_cost(before, request)
 
     def _price_prompts(self, changes: list[_PromptChange], conversation: Conversation) -> None:
-        """Each row covers the requests since the row before, and says how many those are."""
+        """Price the changes to the fixed prompt. Each row covers the requests since the last."""
         main = (r for each in conversation.threads if not each.subagent for r in each.requests)
         unpriced = {
-            DEFERRED_TOOLS: deque(request for request in main if request.counts),
+            DEFERRED_TOOLS: deque(request for request in main if request.is_counted),
             LINE_NUMBERS: deque(sorted(conversation.counted(), key=lambda request: request.time)),
         }
         earlier: dict[str, int] = {}
@@ -147,7 +151,7 @@ class Savings:
                 rates, loaded = request.rates, max(0, earlier.get(part, net) - net)
                 # A tool that has just been loaded is written to the cache, not read from it.
                 writing = rates.billed_per_token * (rates.fresh(request.usage) - rates.cache_read)
-                self.parts[part] += net * tool_price(request) - loaded * writing
+                self.parts[part] += net * tool_token_price(request) - loaded * writing
                 earlier[part] = net
 
     def as_json(self, spend: float) -> dict[str, Any]:
@@ -161,12 +165,12 @@ class Savings:
 
 
 def _deferred_in_subagents(conversation: Conversation) -> Iterator[float]:
-    """The history has only the main thread's tools. A subagent's transcript shows its own."""
-    facts = agents.part(conversation.agent, "prompt_savings")
-    for thread in (thread for thread in conversation.threads if thread.subagent and facts):
+    """Yield the subagents' savings from their transcripts, as the history does not have them."""
+    mod = agents.part(conversation.agent, "prompt_savings")
+    for thread in (thread for thread in conversation.threads if thread.subagent and mod):
         deferred = {each.name for each in thread.pieces if each.kind == "tool" and each.is_deferred}
-        deferred &= facts.DEFERRED_TOOLS.keys()
+        deferred &= mod.DEFERRED_TOOLS.keys()
         for request in thread.requests:
             deferred.difference_update(request.tools)
-            net = sum(facts.DEFERRED_TOOLS[name] - facts.TOKENS_PER_NAME for name in deferred)
-            yield request.counts * net * tool_price(request)
+            net = sum(mod.DEFERRED_TOOLS[name] - mod.TOKENS_PER_NAME for name in deferred)
+            yield request.is_counted * net * tool_token_price(request)

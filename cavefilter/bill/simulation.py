@@ -1,7 +1,7 @@
-"""Plays recorded requests again under other settings, and prices them anew.
+"""Simulates recorded requests under another context window or cache lifetime, for `tune`.
 
-The agent is taken to do the same work: each request adds what it really added. What changes is how
-much is carried, how much of that the cache holds, and the compactions with what they bring.
+The agent is assumed to do the same work, so each request adds what it really added. What changes is
+the size of the context, how much of it is cached, and the number of compactions.
 """
 
 import struct
@@ -13,12 +13,13 @@ from typing import NamedTuple
 from cavefilter.bill.conversation import FIXED, Request, Thread
 from cavefilter.model.prices import LONG_CACHE_SECONDS, SHORT_CACHE_SECONDS, Rates
 
-# From 89 real compactions: the summary, the files and messages kept with it, and the tokens and
-# requests that the agent then needed beyond those of like stretches without a compaction.
+# Measured on 89 real compactions: the tokens of the summary, and of the files and messages kept
+# with it; then the extra tokens and requests that the agent needed to look things up again,
+# compared with similar stretches that had no compaction.
 _SUMMARY, _KEPT, _READ_AGAIN, _LOOK_UPS = 3000, 13_500, 11_000, 3
-# Guesses: an analysis as long as the summary is written and not kept, and a look-up is one call.
+# Guesses: the model also writes an analysis as long as the summary, and a look-up is one call.
 _SUMMARY_OUTPUT, _LOOK_UP_OUTPUT = 2 * _SUMMARY, 150
-# Fewer uncached tokens than this are a prompt's tail, and no sign that caching is off.
+# Fewer uncached tokens than this are just the end of a prompt, and do not mean that caching is off.
 _TAIL = 1024
 
 
@@ -35,16 +36,17 @@ LIKELY, UNLUCKY, LUCKY = Assumptions(1, 0.1), Assumptions(3, 0.3), Assumptions(0
 class Policy(NamedTuple):
     """When the client compacts, by the size of the context, and how long its cache lasts."""
 
+    # It compacts at the user's next message above the first size, and at once above the second.
     at_message: float = inf
     at_once: float = inf
     # From this size on, it also compacts after a pause of so many seconds.
     idle: tuple[int, int] | None = None
-    # Zero for whichever each request had.
+    # Zero keeps the lifetime that each request really had.
     cache_seconds: int = 0
 
 
 class Turn(NamedTuple):
-    """What the simulation needs of a `Request`, whose names it keeps."""
+    """The fields of a `Request` that the simulation needs, under the same names."""
 
     prompt: float
     cache_read: float
@@ -61,7 +63,7 @@ class Turn(NamedTuple):
     # The logged rates, as an index in the caller's list.
     rates: int
     is_main_model: bool
-    counts: bool
+    is_counted: bool
     follows_prompt: bool
     had_long_cache: bool
     is_miss: bool
@@ -70,7 +72,7 @@ class Turn(NamedTuple):
     is_compacted_by_user: bool
 
 
-# A whole history waits in memory until the settings to start from are known, at 48 bytes a request.
+# All requests stay in memory until the current settings are known, so each is packed in 48 bytes.
 _TURN = struct.Struct("<9fI8?")
 
 
@@ -84,7 +86,7 @@ class Recording(NamedTuple):
 
 
 def record(thread: Thread, main_models: set[str], rates: dict[Rates, int]) -> Recording:
-    """Pack a thread. `rates` numbers each set of rates, and gains those that are new."""
+    """Pack a thread. `rates` maps each set of rates to an index, and new ones are added to it."""
     packed = b"".join(_pack(request, main_models, rates) for request in thread.requests)
     largest = max(request.prompt for request in thread.requests)
     return Recording(not thread.subagent, thread.requests[0].added[FIXED], largest, packed)
@@ -109,7 +111,7 @@ def _pack(request: Request, main_models: set[str], rates: dict[Rates, int]) -> b
         request.dollars - request.rates.cost(usage) if has_extras else 0,
         rates.setdefault(request.rates, len(rates)),
         request.metered.model in main_models,
-        request.counts,
+        request.is_counted,
         request.follows_prompt,
         had_long_cache,
         bool(request.miss),
@@ -136,66 +138,69 @@ class Outcome:
         )
 
 
-# The rates for a request, had its prompt been of this size.
+# Gives the rates that a request would have with a prompt of the given size.
 Pricing = Callable[[Turn, float], Rates]
 
 
-def play(
+def simulate(
     threads: Iterable[Recording], policy: Policy, assumed: Assumptions, pricing: Pricing
 ) -> Outcome:
-    return sum((_Play(thread, policy, assumed, pricing).run() for thread in threads), Outcome())
+    return sum(
+        (_Simulation(thread, policy, assumed, pricing).run() for thread in threads), Outcome()
+    )
 
 
-class _Play:
-    """One play of one thread."""
+class _Simulation:
+    """Simulates one thread under one policy."""
 
     def __init__(self, thread: Recording, policy: Policy, assumed: Assumptions, pricing: Pricing):
         if not thread.is_main:
-            # A subagent gets no message to wait for, and the cache's setting is not for it.
+            # A subagent has no user message to wait for, and the cache setting does not apply to
+            # it.
             policy = Policy(policy.at_message, policy.at_message)
         self._thread, self._policy, self._assumed, self._pricing = thread, policy, assumed, pricing
         self._outcome = Outcome()
 
     def run(self) -> Outcome:
-        # The context in the simulation, and in the transcript.
+        # The size of the context in the simulation, and in the transcript.
         size = logged = 0.0
         for turn in map(Turn._make, _TURN.iter_unpack(self._thread.turns)):
             is_compacted = turn.is_compacted_by_user or (turn.is_compacted and size == logged)
             if is_compacted and logged:
-                self._summarise(turn, size, self._hit(turn, size))
+                self._summarise(turn, size, self._cached_tokens(turn, size))
             if is_compacted or not logged:
                 size = turn.prompt
                 self._pay(turn, size, turn.cache_read, turn.output)
             elif turn.is_compacted:
                 # The simulation has made room already, so this compaction does not come.
-                self._pay(turn, size, self._hit(turn, size), turn.output)
+                self._pay(turn, size, self._cached_tokens(turn, size), turn.output)
             else:
                 size = self._grow(turn, size, logged)
             logged = turn.prompt
-            self._outcome.dollars += turn.extra_dollars * turn.counts
+            self._outcome.dollars += turn.extra_dollars * turn.is_counted
         return self._outcome
 
     def _grow(self, turn: Turn, size: float, logged: float) -> float:
-        """Play an ordinary request, with a compaction if one is due. Return the new size."""
+        """Simulate an ordinary request, with a compaction if one is due. Return the new size."""
         policy, fixed, is_same = self._policy, self._thread.fixed, size == logged
         held = size
         if turn.dropped:
-            # Text that is dropped from a shorter history is less in proportion.
+            # Where the simulated history is shorter, proportionally less of it is dropped.
             part = 1 if is_same or logged <= fixed else min(1, (size - fixed) / (logged - fixed))
             held = max(0, size - turn.dropped * max(0, part))
         size = turn.prompt if is_same else held + turn.prompt - logged + turn.dropped
-        hit = self._hit(turn, held)
+        hit = self._cached_tokens(turn, held)
         idle = policy.idle if turn.had_long_cache else None
         if idle and held >= idle[0] and turn.idle > idle[1]:
             self._summarise(turn, held, held)
-            return self._start_again(turn, size - held, hit)
+            return self._resume_after_compaction(turn, size - held, hit)
         if size > (policy.at_message if turn.follows_prompt else policy.at_once):
             self._summarise(turn, size, hit)
-            return self._start_again(turn, 0, fixed)
+            return self._resume_after_compaction(turn, 0, fixed)
         self._pay(turn, size, hit, turn.output)
         return size
 
-    def _hit(self, turn: Turn, held: float) -> float:
+    def _cached_tokens(self, turn: Turn, held: float) -> float:
         """Return how many of the `held` tokens the cache still has."""
         if not turn.is_miss and turn.idle <= SHORT_CACHE_SECONDS:
             return held
@@ -214,15 +219,15 @@ class _Play:
 
     def _summarise(self, turn: Turn, size: float, hit: float) -> None:
         self._outcome.summaries += self._pay(turn, size, hit, _SUMMARY_OUTPUT)
-        self._outcome.compactions += turn.counts
+        self._outcome.compactions += turn.is_counted
 
-    def _start_again(self, turn: Turn, new: float, hit: float) -> float:
+    def _resume_after_compaction(self, turn: Turn, new: float, hit: float) -> float:
         """Pay for the request after a compaction and for its look-ups. Return the size then."""
         fixed, look_ups = self._thread.fixed, _LOOK_UPS * self._assumed.re_reading
         start = fixed + _SUMMARY + _KEPT + new
         size = start + _READ_AGAIN * self._assumed.re_reading
         self._pay(turn, size, min(hit, fixed), turn.output + look_ups * _LOOK_UP_OUTPUT)
-        if turn.counts:
+        if turn.is_counted:
             reads = look_ups * (start + size) / 2 * self._pricing(turn, size).cache_read
             self._outcome.dollars += reads
             self._outcome.cache_reads += reads
@@ -230,7 +235,7 @@ class _Play:
 
     def _pay(self, turn: Turn, size: float, hit: float, output: float) -> float:
         """Pay for a request with `size` tokens of prompt, of which the cache has `hit`."""
-        if not turn.counts:
+        if not turn.is_counted:
             return 0
         rates, lasts = self._pricing(turn, size), self._policy.cache_seconds
         hit = size if hit > size else hit

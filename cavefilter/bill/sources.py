@@ -13,17 +13,17 @@ from cavefilter.report.figures import dollars, folder_label, plural
 from cavefilter.report.selection import Selection
 
 
-def _parts(name: str) -> dict[str, Any]:
+def _by_agent(name: str) -> dict[str, Any]:
     return {agent: part for agent in agents.PACKAGES if (part := agents.part(agent, name))}
 
 
-READERS: dict[str, Reader] = _parts("transcripts")
-ADVICE: dict[str, Advice] = _parts("bill_advice")
+READERS: dict[str, Reader] = _by_agent("transcripts")
+ADVICE: dict[str, Advice] = _by_agent("bill_advice")
 _PROBLEMS_SHOWN = 5
 
 
 def billing_notes(names: Iterable[str]) -> list[str]:
-    """What the prices mean for these agents."""
+    """Return the notes on how these agents are billed."""
     return [note for agent in sorted(names) if (note := READERS[agent].BILLING)]
 
 
@@ -49,11 +49,11 @@ class Sources:
         given = self._files(paths, READERS, agents.DEFAULT)
         for agent, reader in self._readers.items():
             if not paths:
-                otherwise = agent if agent == agents.DEFAULT else ""
-                given = self._files(reader.default_paths(), {agent: reader}, otherwise)
+                fallback = agent if agent == agents.DEFAULT else ""
+                given = self._files(reader.default_paths(), {agent: reader}, fallback)
             found = reader.find(given.get(agent, []), self.reading)
             self._found += [Source(agent, t) for t in found if selection.has_time(t.written)]
-        # Oldest first, since a fork copies its origin.
+        # Oldest first, so that requests count for the original conversation and not for its fork.
         self._found.sort(key=lambda source: (source.transcript.written, source.transcript.files))
         self.size = sum(source.transcript.size for source in self._found)
 
@@ -61,16 +61,16 @@ class Sources:
         return iter(self._found)
 
     def is_new(self, key: str) -> bool:
-        """True only the first time that it is asked about a key, so that copies count once."""
+        """Return True only the first time that a key is seen, so that copies count once."""
         is_new = hash(key) not in self._seen
         self._seen.add(hash(key))
         return is_new
 
     def _files(
-        self, paths: Sequence[str], readers: Mapping[str, Reader], otherwise: str
+        self, paths: Sequence[str], readers: Mapping[str, Reader], fallback: str
     ) -> dict[str, list[str]]:
         self.searched += paths
-        return files_by_agent(filter(os.path.exists, paths), readers, self.reading, otherwise)
+        return files_by_agent(filter(os.path.exists, paths), readers, self.reading, fallback)
 
     def none_found(self) -> str:
         where = ", ".join(map(folder_label, dict.fromkeys(self.searched)))
@@ -99,7 +99,7 @@ class Sources:
         return notes + self.uncounted()
 
 
-class Guesses:
+class GuessedPrices:
     """The models whose price is not known, and the spend that rests on them."""
 
     def __init__(self) -> None:
@@ -137,6 +137,3 @@ class Guesses:
 
     def _names(self, basis: Basis) -> str:
         return ", ".join(name or "(unnamed)" for name in sorted(self._models[basis]))
-
-
-HABITS = ADVICE

@@ -1,4 +1,4 @@
-"""What a bill adds up, and its JSON form."""
+"""Adds conversations up into the totals and tables of `bill`, and gives them as JSON."""
 
 import bisect
 import operator
@@ -16,14 +16,14 @@ from cavefilter.bill.conversation import (
     UNKNOWN,
     Conversation,
     Thread,
+    costs_by_part,
     miss_cost,
-    parts_of,
     summary_cost,
     token_prices,
 )
 from cavefilter.bill.inventory import Inventory
 from cavefilter.bill.savings import Savings
-from cavefilter.bill.sources import Guesses, Sources
+from cavefilter.bill.sources import GuessedPrices, Sources
 from cavefilter.bill.tune import Tuner, Workload
 from cavefilter.config import Config
 from cavefilter.model.prices import Prices, Usage
@@ -34,36 +34,36 @@ from cavefilter.report.view import Point
 FORMAT_VERSION = 1
 PERIODS = ("day", "week", "month")
 GROUPS = (*PERIODS, "project", "conversation", "model", "agent", "block")
-# A subscription's limit is for this long, from the start of the hour of the first request.
+# A block is the period of a subscription's usage limit. It starts on the hour of its first request.
 BLOCK_SECONDS = 5 * 3600
-# The bands of context size by their names in the JSON, and the sizes that part them.
+# The ranges of context size, by their names in the JSON, and the boundaries between them.
 BANDS, _BAND_EDGES = ("under_100k", "100k_to_200k", "over_200k"), (100_000, 200_000)
 _CHARTS = 6
 # A step that saves less than this share of the bill is not worth the reader's time.
 _SMALLEST_STEP = 0.001
 
 
-class Tally(NamedTuple):
+class Spend(NamedTuple):
     requests: int = 0
     dollars: float = 0
     usage: Usage = Usage()
 
     @classmethod
-    def of(cls, tallies: Iterable[tuple[int, float, Usage]]) -> "Tally":
-        counts, costs, usages = zip(cls(), *tallies, strict=True)
+    def of(cls, spends: Iterable[tuple[int, float, Usage]]) -> "Spend":
+        counts, costs, usages = zip(cls(), *spends, strict=True)
         return cls(sum(counts), sum(costs), Usage(*map(sum, zip(*usages, strict=True))))
 
-    def as_json(self, spend: float) -> dict[str, Any]:
+    def as_json(self, total: float) -> dict[str, Any]:
         return {
             "requests": self.requests,
             "dollars": round(self.dollars, 6),
-            "share": share(self.dollars, spend),
+            "share": share(self.dollars, total),
             **{f"{kind}_tokens": count for kind, count in self.usage._asdict().items()},
         }
 
 
 class Cell(NamedTuple):
-    """Requests that fall in the same row of every table. Each table is a sum of cells."""
+    """The sum of requests that share a row in every table. Tables are made by adding cells up."""
 
     hour: int
     day: str
@@ -73,7 +73,7 @@ class Cell(NamedTuple):
     project: str
     conversation: str
     is_subagent: bool
-    tally: Tally
+    spend: Spend
 
     @property
     def week(self) -> str:
@@ -84,17 +84,17 @@ class Cell(NamedTuple):
         return self.day[:7]
 
 
-def tallies_by(group: str, cells: Iterable[Cell]) -> dict[str, Tally]:
+def spend_by(group: str, cells: Iterable[Cell]) -> dict[str, Spend]:
     """Add cells up by one of their fields. Periods come in order, and anything else by cost."""
     found = defaultdict(list)
     for cell in cells:
-        found[getattr(cell, group)].append(cell.tally)
-    rows = [(key, Tally.of(found[key])) for key in sorted(found)]
+        found[getattr(cell, group)].append(cell.spend)
+    rows = [(key, Spend.of(found[key])) for key in sorted(found)]
     return dict(rows if group in PERIODS else sorted(rows, key=lambda row: -row[1].dollars))
 
 
-class Heading(NamedTuple):
-    """What tells one conversation from another."""
+class ConversationInfo(NamedTuple):
+    """What the reports show to identify a conversation."""
 
     project: str
     started: float
@@ -109,40 +109,41 @@ class Block(NamedTuple):
 
     start: int
     agent: str
-    tally: Tally
+    spend: Spend
     conversations: int
     dearest_conversation: str
     dearest_dollars: float
 
 
 class Statement:
-    """Sees each conversation once, and keeps only sums."""
+    """The bill. It is given each conversation once, and keeps only sums."""
 
     def __init__(
         self, sources: Sources, prices: Prices, savings: Savings, config: Config, titles: bool
     ) -> None:
         self.sources, self.prices, self.savings, self._has_titles = sources, prices, savings, titles
         self.cells: list[Cell] = []
-        self.headings: dict[str, Heading] = {}
+        self.conversations: dict[str, ConversationInfo] = {}
         self.compactions = 0
         # Spend that is not in the total, because the transcripts do not log it.
         self.unlogged = {"output": 0.0, "requests": 0.0}
-        # Conversations that started subagents, and have the transcript of none.
+        # How many conversations started subagents whose transcripts are all missing.
         self.lacking_subagents = 0
-        # The dearest conversations' dollars and ids, and the requests of their main threads.
+        # The cost, id and chart points of the most expensive conversations.
         self.charts: list[tuple[float, str, list[Point]]] = []
-        self.guesses, self.inventory = Guesses(), Inventory(prices.billed_per_token)
+        self.guesses, self.inventory = GuessedPrices(), Inventory(prices.billed_per_token)
         self.comparison, self._workload = steps.Comparison(), Workload(prices, config)
         self._cold_returns: dict[str, list[float]] = defaultdict(list)
-        # By agent and project.
+        # Dollars by part, for each agent and project.
         self._parts: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
 
     def add(self, conversation: Conversation) -> None:
         costs = self._parts[conversation.agent, conversation.project]
-        # Subagents first: their tools run while the main thread waits for one of its own.
+        # Subagents go first, to claim their rows of the history. Their calls happen during one call
+        # of the main thread, which would otherwise claim those rows.
         for thread in sorted(conversation.threads, key=lambda thread: not thread.subagent):
-            if any(request.counts for request in thread.requests):
-                for part, dollars in parts_of(thread).items():
+            if any(request.is_counted for request in thread.requests):
+                for part, dollars in costs_by_part(thread).items():
                     costs[part] = costs.get(part, 0) + dollars
                 carried = token_prices(thread)
                 self.savings.add(conversation, thread, carried)
@@ -151,13 +152,13 @@ class Statement:
                 self._cold_returns[conversation.agent] += steps.cold_returns(thread)
                 self._add_cells(conversation, thread)
         self._add_unlogged(conversation)
-        self._add_heading_and_chart(conversation)
+        self._add_info_and_chart(conversation)
         self.compactions += conversation.compactions
         self._workload.add(conversation)
 
     def _add_cells(self, conversation: Conversation, thread: Thread) -> None:
         alike: dict[tuple[int, str, str, str], list[tuple[int, float, Usage]]] = defaultdict(list)
-        for request in (request for request in thread.requests if request.counts):
+        for request in (request for request in thread.requests if request.is_counted):
             hour, day = int(request.replied // 3600) * 3600, day_of(request.replied)
             band, own = BANDS[bisect.bisect(_BAND_EDGES, request.prompt)], request.dollars
             for extra in request.extras:
@@ -168,34 +169,35 @@ class Statement:
             alike[hour, day, request.metered.model, band].append((1, own, request.usage))
             self.guesses.add(request.metered, request.rates)
         whose = (conversation.agent, conversation.project, conversation.id, bool(thread.subagent))
-        self.cells += [Cell(*key, *whose, Tally.of(rows)) for key, rows in alike.items()]
+        self.cells += [Cell(*key, *whose, Spend.of(rows)) for key, rows in alike.items()]
 
     def _add_unlogged(self, conversation: Conversation) -> None:
+        """Estimate what the conversation cost beyond the usage in its transcript."""
         output = summaries = logged = 0.0
-        is_whole = not self.prices.are_own
+        is_comparable = not self.prices.are_own
         for thread in conversation.threads:
             for before, request in zip([None, *thread.requests], thread.requests, strict=False):
                 logged += request.dollars
-                is_whole &= request.counts
-                if request.counts:
+                is_comparable &= request.is_counted
+                if request.is_counted:
                     output += request.unlogged_output * request.rates.output
                     if request.compaction and before and not request.compaction.is_logged:
                         summaries += summary_cost(before, request)
-        if is_whole and conversation.reckoned is not None:
+        if is_comparable and conversation.client_dollars is not None:
             # The client's own total has everything, unless the conversation went on after it.
-            output = min(output, beyond := max(0, conversation.reckoned - logged))
+            output = min(output, beyond := max(0, conversation.client_dollars - logged))
             summaries = beyond - output if beyond else summaries
         elif not any(thread.subagent for thread in conversation.threads):
             self.lacking_subagents += any(kind == "agent" for kind, _ in conversation.used)
         self.unlogged["output"] += output
         self.unlogged["requests"] += summaries
 
-    def _add_heading_and_chart(self, conversation: Conversation) -> None:
+    def _add_info_and_chart(self, conversation: Conversation) -> None:
         counted = list(conversation.counted())
         started, largest = min(r.time for r in counted), max(r.prompt for r in counted)
         title = conversation.title if self._has_titles else ""
-        heading = Heading(conversation.project, started, conversation.path, largest, title)
-        self.headings[conversation.id] = heading
+        info = ConversationInfo(conversation.project, started, conversation.path, largest, title)
+        self.conversations[conversation.id] = info
         dollars = sum(request.dollars for request in counted)
         main = min(conversation.threads, key=lambda each: (each.subagent, each.is_averaged))
         if main.is_averaged or (len(self.charts) == _CHARTS and dollars <= self.charts[-1][0]):
@@ -205,23 +207,23 @@ class Statement:
             if r.miss
             else Point(r.time, r.prompt, bool(r.compaction))
             for r in main.requests
-            if r.counts
+            if r.is_counted
         ]
         if len(points) > 1:
             self.charts.append((dollars, conversation.id, points))
             self.charts = sorted(self.charts, reverse=True)[:_CHARTS]
 
     @cached_property
-    def total(self) -> Tally:
-        return Tally.of(cell.tally for cell in self.cells)
+    def total(self) -> Spend:
+        return Spend.of(cell.spend for cell in self.cells)
 
     @property
-    def subagents(self) -> Tally:
-        return Tally.of(cell.tally for cell in self.cells if cell.is_subagent)
+    def subagents(self) -> Spend:
+        return Spend.of(cell.spend for cell in self.cells if cell.is_subagent)
 
-    def by(self, group: str) -> dict[str, Tally]:
-        empty = dict.fromkeys(BANDS, Tally()) if group == "band" else {}
-        return empty | tallies_by(group, self.cells)
+    def by(self, group: str) -> dict[str, Spend]:
+        empty = dict.fromkeys(BANDS, Spend()) if group == "band" else {}
+        return empty | spend_by(group, self.cells)
 
     def blocks(self) -> list[Block]:
         """Return the five-hour blocks in order. Each agent has a plan of its own."""
@@ -233,9 +235,9 @@ class Statement:
             found[starts[cell.agent], cell.agent].append(cell)
         blocks = []
         for (start, agent), cells in found.items():
-            keys, tallies = zip(*tallies_by("conversation", cells).items(), strict=True)
-            dearest = (keys[0], tallies[0].dollars)
-            blocks.append(Block(start, agent, Tally.of(tallies), len(keys), *dearest))
+            keys, spends = zip(*spend_by("conversation", cells).items(), strict=True)
+            dearest = (keys[0], spends[0].dollars)
+            blocks.append(Block(start, agent, Spend.of(spends), len(keys), *dearest))
         return blocks
 
     def parts(self) -> dict[str, float]:
@@ -257,48 +259,48 @@ class Statement:
         """What to do next, best first."""
         spend = self.total.dollars
         found = [
-            *steps.installing(self._parts),
-            *steps.trimming(self.inventory.items()),
-            *steps.starting_afresh(self._cold_returns),
+            *steps.init_steps(self._parts),
+            *steps.fixed_prompt_steps(self.inventory.items()),
+            *steps.fresh_start_steps(self._cold_returns),
         ]
         found = [step._replace(share=step.dollars / spend) for step in found if spend]
-        found += steps.tuning(Tuner(self._workload), spend)
+        found += steps.tune_steps(Tuner(self._workload), spend)
         return sorted((s for s in found if s.share > _SMALLEST_STEP), key=lambda s: -s.share)
 
     def table(self, group: str) -> tuple[list[str], list[list[object]]]:
         """Return the columns and rows of a table, as CSV and JSON have them."""
-        spend, figures = self.total.dollars, [*Tally().as_json(0)]
+        total, figures = self.total.dollars, [*Spend().as_json(0)]
         rows: list[list[object]] = []
         if group == "block":
-            for start, agent, tally, count, key, cost in self.blocks():
+            for start, agent, spend, count, key, cost in self.blocks():
                 span = (iso_time(start), iso_time(start + BLOCK_SECONDS), agent)
-                dearest = (key, round(cost, 6), self.headings[key].title)
-                rows.append([*span, *tally.as_json(spend).values(), count, *dearest])
+                dearest = (key, round(cost, 6), self.conversations[key].title)
+                rows.append([*span, *spend.as_json(total).values(), count, *dearest])
             return [group, "end", "agent", *figures, *Block._fields[3:], "dearest_title"], rows
-        rows = [[key, *tally.as_json(spend).values()] for key, tally in self.by(group).items()]
+        rows = [[key, *spend.as_json(total).values()] for key, spend in self.by(group).items()]
         if group != "conversation":
             return [group, *figures], rows
         for row in rows:
-            project, started, path, largest, title = self.headings[str(row[0])]
+            project, started, path, largest, title = self.conversations[str(row[0])]
             row[1:] = [project, iso_time(started), path, largest, *row[1:], title]
-        return [group, *Heading._fields[:-1], *figures, "title"], rows
+        return [group, *ConversationInfo._fields[:-1], *figures, "title"], rows
 
     def as_json(self) -> dict[str, Any]:
-        spend, reading = self.total.dollars, self.sources.reading
+        total, reading = self.total.dollars, self.sources.reading
         tables = {f"{group}s": self.table(group) for group in GROUPS}
         return {
             "version": FORMAT_VERSION,
             **self.sources.selection.as_json(),
-            "dollars": round(spend, 6),
+            "dollars": round(total, 6),
             "requests": self.total.requests,
             "compactions": self.compactions,
             "tokens": self.total.usage._asdict(),
             "parts": self.parts(),
-            "context_sizes": {key: tally.as_json(spend) for key, tally in self.by("band").items()},
-            "subagents": self.subagents.as_json(spend),
+            "context_sizes": {key: spend.as_json(total) for key, spend in self.by("band").items()},
+            "subagents": self.subagents.as_json(total),
             "unlogged": {kind: round(dollars, 6) for kind, dollars in self.unlogged.items()},
             "conversations_lacking_subagents": self.lacking_subagents,
-            "saved": self.savings.as_json(spend),
+            "saved": self.savings.as_json(total),
             "steps": [
                 {**step._asdict(), "dollars": round(step.dollars, 6), "share": round(step.share, 6)}
                 for step in self.steps

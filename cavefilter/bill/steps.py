@@ -1,4 +1,4 @@
-"""What the user could do to lower a bill, and how the step that `tune` took has turned out."""
+"""The steps that `bill` recommends, and its comparison of costs before and after `tune`."""
 
 import os
 from collections import defaultdict
@@ -16,28 +16,29 @@ from cavefilter.bill.conversation import (
     miss_cost,
     summary_cost,
 )
-from cavefilter.bill.inventory import Item
-from cavefilter.bill.sources import HABITS
+from cavefilter.bill.inventory import PromptItem
+from cavefilter.bill.sources import ADVICE
 from cavefilter.model.prices import LONG_CACHE_SECONDS
-from cavefilter.model.transcript import FixtureKind
+from cavefilter.model.transcript import PromptKind
 from cavefilter.report.figures import dollars, folder_label, plural, share, short
 from cavefilter.report.selection import iso_time
 from cavefilter.store import tuned
 
-NO_TRIAL = (
+COMPARISON_CAVEAT = (
     "This is no controlled trial: your tasks, models and habits changed too. Costs include an "
     "estimate for the requests that wrote summaries."
 )
-# A return is worth a fresh start from this size on, and finding its feet again takes this much.
-_LARGE_CONTEXT, _WARMING_UP = 100_000, 25_000
+# After a long break, a fresh start is advised from this context size on. The new conversation is
+# assumed to need this many tokens to catch up.
+_LARGE_CONTEXT, _CATCH_UP_TOKENS = 100_000, 25_000
 _LARGE_MEMORY = 2500
-# Advice is for what is still there, and "never used" needs some conversations to go by.
+# Advice covers only items that were seen recently, and "never used" needs several conversations.
 _RECENT_SECONDS = 14 * 86400
 _ENOUGH_CONVERSATIONS = 5
 _MOST_NAMED = 8
-_UNUSED: dict[FixtureKind, str] = {"mcp": "MCP server", "skill": "skill"}
-# A file that is viewed again within this many requests of a compaction is put down to it.
-_AFTERMATH = 20
+_UNUSED: dict[PromptKind, str] = {"mcp": "MCP server", "skill": "skill"}
+# A file that is read again within this many requests of a compaction is blamed on it.
+_RE_READ_REQUESTS = 20
 
 
 class Step(NamedTuple):
@@ -48,11 +49,11 @@ class Step(NamedTuple):
     command: str
     # How the figure was reached, and what the user gives up.
     detail: str
-    # Of the whole bill. It is given where `dollars` is at other rates than the bill's own.
+    # The saving as a share of the bill. `tune` sets it itself, as its `dollars` are at other rates.
     share: float = 0
 
 
-def tuning(tuner: tune.Tuner, spend: float) -> Iterator[Step]:
+def tune_steps(tuner: tune.Tuner, spend: float) -> Iterator[Step]:
     if spend and (name := tuner.recommended()):
         saving = tuner.saving(choice := tuner.choose(name))
         yield Step(
@@ -69,45 +70,45 @@ def tuning(tuner: tune.Tuner, spend: float) -> Iterator[Step]:
 
 def cold_returns(thread: Thread) -> Iterator[float]:
     """Yield what a fresh start would have saved, for each return to a large, expired cache."""
-    needed = thread.requests[0].added[FIXED] + _WARMING_UP
+    needed = thread.requests[0].added[FIXED] + _CATCH_UP_TOKENS
     for request in () if thread.subagent else thread.requests:
         is_cold = request.miss == "idle" and request.idle > LONG_CACHE_SECONDS
         is_large = request.prompt > _LARGE_CONTEXT
-        if is_cold and is_large and request.counts and request.follows_prompt:
+        if is_cold and is_large and request.is_counted and request.follows_prompt:
             yield miss_cost(request) * min(1, max(0, request.prompt - needed) / request.missed)
 
 
-def starting_afresh(returns: Mapping[str, Sequence[float]]) -> Iterator[Step]:
+def fresh_start_steps(returns: Mapping[str, Sequence[float]]) -> Iterator[Step]:
     """`returns` has the figures of `cold_returns`, by agent."""
-    for agent in returns.keys() & HABITS.keys():
+    for agent in returns.keys() & ADVICE.keys():
         yield Step(
             "cold-returns",
             "Start afresh after a long break",
             sum(returns[agent]),
-            HABITS[agent].START_AFRESH,
+            ADVICE[agent].START_AFRESH,
             f"{plural(len(returns[agent]), 'return')} after over an hour wrote more than "
             f"{_LARGE_CONTEXT // 1000}k tokens to the cache again. This is the saving if none "
             "had needed the old conversation.",
         )
 
 
-def installing(parts: Mapping[tuple[str, str], Mapping[str, float]]) -> Iterator[Step]:
-    """Advise `init` where it has not been run. `parts` is by agent and project."""
+def init_steps(parts: Mapping[tuple[str, str], Mapping[str, float]]) -> Iterator[Step]:
+    """Advise `init` where it has not been run. `parts` has the costs by agent and project."""
     savings: dict[str, float] = defaultdict(float)
     for (agent, project), costs in parts.items():
-        if agent in HABITS and not HABITS[agent].is_set_up(project):
-            cuts = HABITS[agent].TYPICAL_CUT.items()
+        if agent in ADVICE and not ADVICE[agent].is_set_up(project):
+            cuts = ADVICE[agent].TYPICAL_CUT.items()
             savings[agent] += sum(costs.get(RESULTS + tool, 0) * cut for tool, cut in cuts)
-            savings[agent] += costs.get(FIXED, 0) * HABITS[agent].TYPICAL_PROMPT_CUT
+            savings[agent] += costs.get(FIXED, 0) * ADVICE[agent].TYPICAL_PROMPT_CUT
     for agent, saving in savings.items():
         detail = "This is the typical rate. `cavefilter replay` measures your own."
-        yield Step("init", "Install cavefilter", saving, HABITS[agent].INSTALL, detail)
+        yield Step("init", "Install cavefilter", saving, ADVICE[agent].INSTALL, detail)
 
 
-def trimming(items: Sequence[Item]) -> Iterator[Step]:
+def fixed_prompt_steps(items: Sequence[PromptItem]) -> Iterator[Step]:
     """Advise against what is large or unused in the fixed prompt. `items` is dearest first."""
     newest = max((item.latest for item in items), default=0)
-    unused: dict[tuple[str, FixtureKind], list[Item]] = defaultdict(list)
+    unused: dict[tuple[str, PromptKind], list[PromptItem]] = defaultdict(list)
     for item in items:
         if item.built_in or item.latest < newest - _RECENT_SECONDS:
             continue
@@ -124,13 +125,13 @@ def trimming(items: Sequence[Item]) -> Iterator[Step]:
                 "other files.",
             )
     for (agent, kind), found in unused.items():
-        if agent in HABITS and kind in _UNUSED:
+        if agent in ADVICE and kind in _UNUSED:
             named = found[:_MOST_NAMED]
             yield Step(
                 f"unused-{kind}",
                 f"Hide {plural(len(named), 'unused ' + _UNUSED[kind])}",
                 sum(item.dollars for item in named),
-                HABITS[agent].turn_off(kind, [item.name for item in named]),
+                ADVICE[agent].turn_off(kind, [item.name for item in named]),
                 f"They put {short(sum(item.tokens for item in named))} tokens in every request, "
                 "and were never called in these conversations.",
             )
@@ -138,6 +139,8 @@ def trimming(items: Sequence[Item]) -> Iterator[Step]:
 
 @dataclass(slots=True)
 class Period:
+    """The totals on one side of a `Comparison`."""
+
     requests: int = 0
     dollars: float = 0
     tokens: int = 0
@@ -174,8 +177,8 @@ class Comparison:
         for index, request in enumerate(thread.requests):
             period = self.after if request.time >= entry["applied"] else self.before
             if request.compaction and index:
-                forgotten, until = set(seen), index + _AFTERMATH
-                compacted = period if request.counts else None
+                forgotten, until = set(seen), index + _RE_READ_REQUESTS
+                compacted = period if request.is_counted else None
                 if compacted:
                     compacted.compactions += 1
                     compacted.dollars += summary_cost(thread.requests[index - 1], request)
@@ -183,7 +186,7 @@ class Comparison:
                 compacted.re_reads += len(forgotten.intersection(request.reads))
                 forgotten.difference_update(request.reads)
             seen.update(request.reads)
-            if request.counts:
+            if request.is_counted:
                 period.requests += 1
                 period.dollars += request.dollars
                 period.tokens += request.prompt
@@ -192,4 +195,4 @@ class Comparison:
         if not self.applied:
             return None
         sides = {"before": self.before.as_json(), "after": self.after.as_json()}
-        return {"applied": iso_time(max(self.applied)), **sides, "note": NO_TRIAL}
+        return {"applied": iso_time(max(self.applied)), **sides, "note": COMPARISON_CAVEAT}

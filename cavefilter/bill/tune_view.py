@@ -1,4 +1,4 @@
-"""The words, tables and JSON of `tune`."""
+"""Builds the `View` and the JSON of `tune`."""
 
 from dataclasses import asdict, replace
 from typing import Any
@@ -23,7 +23,7 @@ def describe(tuner: Tuner, sources: Sources) -> View:
     days = day_range([day_of(workload.first), day_of(workload.last)])
     counted = f"{plural(workload.conversations, 'conversation')}{limits}, "
     counted += f"{plural(workload.requests, 'request')}, {days}"
-    # A preset often comes to the same as its window alone, and is then not said twice.
+    # A preset often has the same settings as its window alone, and is then listed only once.
     names: dict[Choice, str] = {}
     for name in filter(tuner.is_offered, CHOICES):
         names.setdefault(tuner.choose(name), name)
@@ -110,7 +110,7 @@ def drawback(tuner: Tuner, choice: Choice) -> str:
 
 
 def effect(tuner: Tuner, choice: Choice) -> str:
-    """Say what a choice that is being applied comes to, which may be a loss."""
+    """Say what a choice that is being applied would have saved, or cost."""
     saving, now = tuner.saving(choice), _size(tuner.now.window)
     if choice.window > tuner.now.window:
         return f"This is more than the {now} window that you had, and may raise your bill."
@@ -157,8 +157,8 @@ def as_json(tuner: Tuner, sources: Sources) -> dict[str, Any]:
             "dollars": round(tuner.saving(Choice()).of, 6),
         },
         "recommended": tuner.recommended(),
-        "levers": {name: _record(tuner, name) for name in CHOICES if name not in PRESETS},
-        "presets": {name: _record(tuner, name) for name in PRESETS},
+        "levers": {name: _choice_json(tuner, name) for name in CHOICES if name not in PRESETS},
+        "presets": {name: _choice_json(tuner, name) for name in PRESETS},
         "estimated": ["simulated_dollars", "baseline", "levers", "presets"],
         "lines": asdict(sources.reading.lines),
         "unreadable": sources.reading.unreadable,
@@ -166,7 +166,7 @@ def as_json(tuner: Tuner, sources: Sources) -> dict[str, Any]:
     }
 
 
-def _record(tuner: Tuner, name: str) -> dict[str, Any]:
+def _choice_json(tuner: Tuner, name: str) -> dict[str, Any]:
     choice = tuner.choose(name)
     savings = {
         case: {"share": round(max(0, saving.share), 6), "dollars": round(saving.dollars, 6) + 0.0}

@@ -1,4 +1,4 @@
-"""The words and tables of `bill`."""
+"""Builds the `View` of `bill`: its wording and its tables."""
 
 import time
 from collections import defaultdict
@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from cavefilter.bill.conversation import LABELS, MISS, RESULTS
-from cavefilter.bill.inventory import Item
-from cavefilter.bill.sources import HABITS, READERS, billing_notes
+from cavefilter.bill.inventory import PromptItem
+from cavefilter.bill.sources import ADVICE, READERS, billing_notes
 from cavefilter.bill.statement import BLOCK_SECONDS, Statement
-from cavefilter.bill.steps import NO_TRIAL, Comparison, Step
+from cavefilter.bill.steps import COMPARISON_CAVEAT, Comparison, Step
 from cavefilter.report import figures
 from cavefilter.report.figures import clock, dollars, folder_label, percent, plural, short
 from cavefilter.report.selection import day_of
@@ -28,6 +28,7 @@ from cavefilter.report.view import (
 )
 
 _TITLE = "cavefilter bill"
+# The singular and plural label of each kind of item in the fixed prompt.
 _KINDS = {
     "system": ("System prompt", "System prompt"),
     "tool": ("Tool", "Tools"),
@@ -50,11 +51,11 @@ _TITLE_CHARACTERS = 80
 
 
 def describe(bill: Statement, by: str | None = None, is_page: bool = False) -> View:
-    """With `by`, give that table alone. A page has charts, and more tables than a terminal."""
+    """Build the report, or only the table `by`. An HTML page gets charts and more tables."""
     sources, total = bill.sources, bill.total
     if not total.requests:
         return View(_TITLE, sources.none_found(), warnings=sources.skipped())
-    counted = plural(len(bill.headings), "conversation") + sources.selection.describe()
+    counted = plural(len(bill.conversations), "conversation") + sources.selection.describe()
     counted += f", {plural(total.requests, 'request')}, {figures.day_range(bill.by('day'))}"
     summary: list[Section] = [] if by else [_best_step(bill)]
     if is_page and not by:  # a terminal has the whole table of parts right below
@@ -132,8 +133,8 @@ def _parts(bill: Statement, most_tools: int) -> Table:
 
 def _bands(bill: Statement) -> Table:
     rows = [
-        _row(bill, band.replace("_", " ").capitalize(), tally.dollars, f"{tally.requests:,}")
-        for band, tally in bill.by("band").items()
+        _row(bill, band.replace("_", " ").capitalize(), spend.dollars, f"{spend.requests:,}")
+        for band, spend in bill.by("band").items()
     ]
     requests, cost, usage = bill.total
     note = (
@@ -146,7 +147,7 @@ def _bands(bill: Statement) -> Table:
 def _best_step(bill: Statement) -> Actions:
     actions = [_action(bill, step) for step in bill.steps[:1]]
     note = "" if actions else "Nothing that was checked would have saved much."
-    if others := sorted(READERS[agent].TITLE for agent in bill.by("agent").keys() - HABITS.keys()):
+    if others := sorted(READERS[agent].TITLE for agent in bill.by("agent").keys() - ADVICE.keys()):
         note = f"No steps are worked out for {', '.join(others)}."
         actions = actions or [Action("See what cavefilter would save", "", "cavefilter replay")]
     return Actions("Best next step", actions, note)
@@ -154,7 +155,8 @@ def _best_step(bill: Statement) -> Actions:
 
 def _action(bill: Statement, step: Step) -> Action:
     saving = f"saves about {percent(step.share, 1)}"
-    # Dollars at other rates would not square with the total. The step's detail explains those.
+    # `tune` simulates at today's rates, so its dollars may not fit this bill's total. They are then
+    # left to the step's detail, which explains them.
     if dollars(step.dollars) == dollars(step.share * bill.total.dollars):
         saving += f" ({dollars(step.dollars)})"
     return Action(step.title, saving, step.command, step.detail)
@@ -181,10 +183,10 @@ def _comparison(comparison: Comparison) -> Table:
         Row((label, *("-" if (value := side[key]) is None else shown(value) for side in sides)))
         for key, (label, shown) in _COMPARED.items()
     ]
-    return Table(title, ("Measure", "Before", "After"), rows, note=NO_TRIAL)
+    return Table(title, ("Measure", "Before", "After"), rows, note=COMPARISON_CAVEAT)
 
 
-def _fixed_prompt(bill: Statement, items: list[Item], is_page: bool) -> Table:
+def _fixed_prompt(bill: Statement, items: list[PromptItem], is_page: bool) -> Table:
     rows = [
         Row((_item_name(item), short(item.tokens), dollars(item.dollars)), item.dollars)
         for item in items
@@ -208,7 +210,7 @@ def _fixed_prompt(bill: Statement, items: list[Item], is_page: bool) -> Table:
     return Table(title, columns, rows, "Cost", note=" ".join(notes), limit=_ROWS_ON_PAGE)
 
 
-def _item_name(item: Item) -> str:
+def _item_name(item: PromptItem) -> str:
     one, many = _KINDS[item.kind]
     if item.kind == "memory":
         return folder_label(item.name)
@@ -229,31 +231,31 @@ def _group(bill: Statement, group: str) -> Table:
     return replace(_costs(f"By {group}", columns, rows), group=group)
 
 
-def _naming(bill: Statement, key: str) -> tuple[str, str]:
+def _name_and_place(bill: Statement, key: str) -> tuple[str, str]:
     """Return what a conversation is called, and a second line with its full id and its project."""
-    heading = bill.headings[key]
-    name = figures.shortened(heading.title, _TITLE_CHARACTERS) or figures.shortened(key, 9)
-    return name, f"{key} in {folder_label(heading.project)}"
+    info = bill.conversations[key]
+    name = figures.shortened(info.title, _TITLE_CHARACTERS) or figures.shortened(key, 9)
+    return name, f"{key} in {folder_label(info.project)}"
 
 
 def _conversations(bill: Statement) -> Table:
     rows = []
-    for key, tally in bill.by("conversation").items():
-        heading, (name, place) = bill.headings[key], _naming(bill, key)
-        between = (day_of(heading.started), f"{tally.requests:,}", short(heading.largest_context))
-        rows.append(_row(bill, name, tally.dollars, *between, below=place))
+    for key, spend in bill.by("conversation").items():
+        info, (name, place) = bill.conversations[key], _name_and_place(bill, key)
+        between = (day_of(info.started), f"{spend.requests:,}", short(info.largest_context))
+        rows.append(_row(bill, name, spend.dollars, *between, below=place))
     return _costs("By conversation", ("Conversation", "Started", "Requests", "Peak"), rows)
 
 
 def _blocks(bill: Statement) -> Table:
     rows, names_agent = [], len(bill.by("agent")) > 1
-    for start, agent, tally, conversations, key, cost in bill.blocks():
-        title = figures.shortened(bill.headings[key].title, _TITLE_CHARACTERS)
+    for start, agent, spend, conversations, key, cost in bill.blocks():
+        title = figures.shortened(bill.conversations[key].title, _TITLE_CHARACTERS)
         span = f"{clock(start, True)} to {clock(start + BLOCK_SECONDS)}" + f" {agent}" * names_agent
         span += " (now)" * (start <= time.time() < start + BLOCK_SECONDS)
-        counts = (f"{conversations:,}", f"{tally.requests:,}")
+        counts = (f"{conversations:,}", f"{spend.requests:,}")
         dearest = f"dearest, {dollars(cost)}: " + (f"{title} ({key})" if title else key)
-        rows.append(_row(bill, span, tally.dollars, *counts, below=dearest))
+        rows.append(_row(bill, span, spend.dollars, *counts, below=dearest))
     note = (
         "A block starts on the hour of the first request after the block before it. Your plan's "
         "own may differ: it also counts other machines and the apps."
@@ -262,9 +264,9 @@ def _blocks(bill: Statement) -> Table:
 
 
 def _curves(bill: Statement) -> Curves:
-    curves, tallies = [], bill.by("conversation")
+    curves, spends = [], bill.by("conversation")
     for _, key, points in bill.charts:
-        requests, cost, _ = tallies[key]
+        requests, cost, _ = spends[key]
         facts = f"{dollars(cost)}, {plural(requests, 'request')}"
         if undrawn := requests - len(points):
             facts += f" ({undrawn:,} not drawn)"
@@ -272,7 +274,7 @@ def _curves(bill: Statement) -> Curves:
             facts += f", {plural(len(misses), 'cache miss', 'es')} ({dollars(sum(misses))})"
         if compactions := sum(point.is_compacted for point in points):
             facts += f", {plural(compactions, 'compaction')}"
-        curves.append(Curve(*_naming(bill, key), facts, points))
+        curves.append(Curve(*_name_and_place(bill, key), facts, points))
     note = (
         "Each chart has the tokens and the cache misses of the main thread's requests. Long pauses "
         "are drawn shortened, and misses that lie close together are added up."

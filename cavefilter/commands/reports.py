@@ -32,30 +32,36 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 _TRANSCRIPT_ENDINGS = (".json", ".jsonl", ".gz", ".zst", ".db")
 
 
-def _since(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
+def _parse_since_option(
+    context: click.Context, option: click.Parameter, text: str | None
+) -> float | None:
     try:
         return None if text is None else parse_since(text)
     except ValueError as error:
         raise click.BadParameter(str(error)) from None
 
 
-def _project(context: click.Context, option: click.Parameter, text: str | None) -> str | None:
+def _parse_project_option(
+    context: click.Context, option: click.Parameter, text: str | None
+) -> str | None:
     if text == "":
         raise click.BadParameter("name a folder, such as . for this one")
     return None if text is None else parse_project(text)
 
 
-def _page_path(context: click.Context, option: click.Parameter, path: str | None) -> str | None:
+def _check_page_path(
+    context: click.Context, option: click.Parameter, path: str | None
+) -> str | None:
     """Refuse a bad path before the work, which can take minutes."""
     if path is not None and path != "-":
         if not path or not os.path.isdir(os.path.dirname(path) or "."):
             raise click.BadParameter(f"there is no folder for {path!r}")
-        _spare_other_files(path)
+        _refuse_overwrite(path)
     return path
 
 
-def _spare_other_files(path: str) -> None:
-    """`bill --html *.json` names a transcript as the page, and so might any slip of the hand."""
+def _refuse_overwrite(path: str) -> None:
+    """Refuse to overwrite anything but an earlier report, as `bill --html *.json` would."""
     try:
         with open(path, "rb") if os.path.isfile(path) else io.BytesIO() as file:
             start = file.read(len(page.OPENING))
@@ -79,7 +85,7 @@ paths_argument = click.argument("paths", nargs=-1, type=click.Path(exists=True))
 since_option = click.option(
     "--since",
     metavar="WHEN",
-    callback=_since,
+    callback=_parse_since_option,
     help="A date (2026-01-31), an age (12h, 7d, 2w), today or yesterday.",
 )
 
@@ -91,7 +97,7 @@ def _report_options(command: Callable[..., None]) -> Callable[..., None]:
     @click.option(
         "--project",
         metavar="FOLDER",
-        callback=_project,
+        callback=_parse_project_option,
         help="Only this project: its folder (. for this one) or that folder's name.",
     )
     @click.option(
@@ -105,7 +111,7 @@ def _report_options(command: Callable[..., None]) -> Callable[..., None]:
         "--html",
         metavar="FILE",
         type=click.Path(dir_okay=False, writable=True, readable=False, allow_dash=True),
-        callback=_page_path,
+        callback=_check_page_path,
         help="Write one self-contained page with charts. It replaces only an earlier report.",
     )
     @functools.wraps(command)
@@ -134,12 +140,14 @@ def warn(*problems: str) -> None:
 
 
 def one_of(**options: object) -> None:
+    """Raise a usage error if more than one of these options is given."""
     given = ["--" + name.replace("_", "-") for name, value in options.items() if value]
     if len(given) > 1:
         raise click.UsageError(f"{given[0]} cannot be combined with {given[1]}.")
 
 
 def read(sources: Sources, prices: Prices, take: Callable[[Conversation], None]) -> None:
+    """Pass each conversation to `take`, with a progress bar."""
     # Reading makes many objects and next to no cycles, so frequent collections only cost time.
     gc.set_threshold(100_000)
     with terminal.progress("Reading", sources.size) as sources.reading.advance:
@@ -156,8 +164,8 @@ def _show(view: View, html: str | None) -> None:
     if html == "-":
         click.echo(content, nl=False)
         return
-    # The file may have come while the report was made.
-    _spare_other_files(html)
+    # Check again, since the file may have appeared while the report was made.
+    _refuse_overwrite(html)
     try:
         Path(html).write_bytes(content)
     except OSError as error:
@@ -179,6 +187,7 @@ def _print_csv(columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None
 
 
 def _no_formula(cell: object) -> object:
+    """Keep a spreadsheet from running a text cell as a formula."""
     if not isinstance(cell, str):
         return cell
     text = printable(cell)
@@ -197,9 +206,7 @@ def _no_formula(cell: object) -> object:
 @click.option(
     "--no-titles", is_flag=True, help="Leave out conversations' titles and prompts, for sharing."
 )
-@click.option(
-    "--status-line", is_flag=True, help="Print one line, on the context and your plan."
-)
+@click.option("--status-line", is_flag=True, help="Print one line, on the context and your plan.")
 def bill_command(
     paths: tuple[str, ...],
     selection: Selection,
@@ -326,4 +333,4 @@ def replay_command(
     if as_json:
         print_json(totals.as_json())
     else:
-        _show(replay_view.describe(totals, sources, by), html)
+        _show(replay_view.describe(totals, by), html)

@@ -1,4 +1,4 @@
-"""The status lines of `bill` and `gain`. They run after every message, so they do without click."""
+"""The status lines of `bill` and `gain`. They run after every message, so they avoid click."""
 
 import sys
 import time
@@ -6,7 +6,7 @@ import time
 from cavefilter import agents, config
 from cavefilter.base import fastjson, places
 from cavefilter.base.files import decode
-from cavefilter.model.past import Meter, Past, Standing
+from cavefilter.model.past import ContextState, Past, PlanLimit
 from cavefilter.model.prices import Prices
 from cavefilter.report.figures import clock, dollars, short
 
@@ -20,7 +20,7 @@ def show(report: str = "bill") -> int:
 
 
 def _gain_line() -> str:
-    # Late, so that the line of `bill` does not wait for them.
+    # Imported here, so that the line of `bill` does not wait for them.
     from cavefilter.report.history import DailyTotals
     from cavefilter.report.selection import day_of
 
@@ -41,32 +41,32 @@ def _bill_line() -> str:
         given = None if sys.stdin.isatty() else fastjson.loads(decode(sys.stdin.buffer.read()))
     except ValueError:
         given = None
-    if not (path := past.of_status_line(given)):
+    if not (path := past.status_line_transcript(given)):
         return _NO_INPUT
     now = time.time()
-    pieces = (_context(past.standing(path), now), _plan(past.plan_meters(given), now))
+    pieces = (_context(past.standing(path), now), _plan(past.plan_limits(given), now))
     return " | ".join(filter(None, pieces))
 
 
-def _plan(meters: list[Meter], now: float) -> str:
+def _plan(limits: list[PlanLimit], now: float) -> str:
     """Return words such as "plan 5h 42% (resets 19:00), week 17%"."""
     words = []
-    for meter in meters:
+    for limit in limits:
         # The client repeats its last reading while the user is away, also after the limit resets.
-        if not 0 < meter.resets <= now and 0 <= meter.percent < 1000:
-            resets = f" (resets {clock(meter.resets)})" if 0 < meter.resets < now + 86400 else ""
-            words.append(f"{meter.name} {meter.percent:.0f}%{resets}")
+        if not 0 < limit.resets <= now and 0 <= limit.percent < 1000:
+            resets = f" (resets {clock(limit.resets)})" if 0 < limit.resets < now + 86400 else ""
+            words.append(f"{limit.name} {limit.percent:.0f}%{resets}")
     return f"plan {', '.join(words)}" if words else ""
 
 
-def _context(standing: Standing | None, now: float) -> str:
-    if not standing:
+def _context(state: ContextState | None, now: float) -> str:
+    if not state:
         return "context: no reply yet"
-    if not standing.reply:
-        size = f" to about {short(standing.tokens)} and the fixed prompt" if standing.tokens else ""
+    if not state.reply:
+        size = f" to about {short(state.tokens)} and the fixed prompt" if state.tokens else ""
         return f"context compacted{size}"
-    cost = dollars(standing.reload_dollars(Prices(config.load().values)))
-    size, left = f"context {short(standing.tokens)}", standing.warm_for(now)
+    cost = dollars(state.reload_dollars(Prices(config.load().values)))
+    size, left = f"context {short(state.tokens)}", state.warm_for(now)
     if left <= 0:
         return f"{size} | cache cold | next message {cost}"
     # The line is not redrawn while the user is away, and a clock time stays true.

@@ -17,7 +17,9 @@ from cavefilter.report import terminal
 from cavefilter.report.selection import Selection, parse_project
 
 
-def _names(context: click.Context, option: click.Parameter, given: Sequence[str]) -> list[str]:
+def _parse_choices(
+    context: click.Context, option: click.Parameter, given: Sequence[str]
+) -> list[str]:
     names = list(dict.fromkeys(name.strip().lower() for each in given for name in each.split(",")))
     for name in names:
         if name == "unused-tools":
@@ -40,7 +42,7 @@ def _names(context: click.Context, option: click.Parameter, given: Sequence[str]
     "names",
     metavar="NAME",
     multiple=True,
-    callback=_names,
+    callback=_parse_choices,
     help=f"Make these choices, separated by commas: {', '.join(CHOICES)}.",
 )
 @click.option("--force", is_flag=True, help="With --apply, replace values that you set yourself.")
@@ -84,7 +86,7 @@ def tune_command(
         if undo:
             lines = tuning.undo_command(target, dry_run)
         else:
-            # Transcripts that are named may be from anywhere.
+            # Transcripts that the user names are used whichever project they are from.
             folder = parse_project(str(root)) if project and not paths else None
             sources = Sources(paths, Selection(since, folder, (AGENT,)))
             tuner = _simulate(sources, str(root) if project else "")
@@ -98,7 +100,7 @@ def tune_command(
             if not as_json:
                 reports.warn(*sources.skipped())
             lines = _apply(tuner, names, target, force, dry_run) if names else iter(())
-        # Nothing is planned or changed until the lines are asked for.
+        # `lines` is a generator, so nothing is planned or changed before this lock is taken.
         if (names or (undo and journal.entries())) and not dry_run:
             click.get_current_context().with_resource(journal.locked())
         if as_json:
@@ -121,7 +123,7 @@ def _apply(
 ) -> Iterator[str]:
     if CACHE_TTL in names and not any(tuner.choose(CACHE_TTL)):
         yield f"{CACHE_TTL} is not set. {tune_view.TOO_FEW_REQUESTS}"
-    # At most one name sets the window, and the cache that suits that window has the last word.
+    # At most one name sets the window. It goes last, so that its cache lifetime wins.
     choices = sorted(map(tuner.choose, names), key=lambda each: each.window)
     window, waits, seconds = functools.reduce(Choice.updated, choices)
     if not (window or seconds):

@@ -1,4 +1,4 @@
-"""`tune --apply` and `--undo`. Each yields a line once the step that it reports is done."""
+"""Carries out `tune --apply` and `--undo`. Each line of output is yielded after its step."""
 
 import json
 import os
@@ -31,7 +31,7 @@ class Plan:
                 " (git rm --cached), or leave out --project."
             )
         merge = Merge(self._path, settings=[Setting((key,), wanted[key]) for key in wanted])
-        # The settings that the user has decided otherwise, each with their own value.
+        # The settings that the user has set to something else, each with that value.
         self._refused = {} if force else _users_own(merge, "tune")
         accepted = [each for each in merge.settings if each not in self._refused]
         self.accepted = {each.name: each.value for each in accepted}
@@ -78,8 +78,8 @@ class Plan:
     ) -> tuple[editor.Addition | editor.Removal | None, list[str]]:
         """Return the change to the user's config, if any, and what to say about it."""
         if self._is_project:
-            is_news = waits != bool(self._addition.part.waits)
-            return None, [_switched(waits, dry_run, _FOR_PROJECT)] * is_news
+            is_changed = waits != bool(self._addition.part.waits)
+            return None, [_switched(waits, dry_run, _FOR_PROJECT)] * is_changed
         merge = _config()
         if waits and not self._force and (own := _users_own(merge, "waiting")):
             return None, [_kept(WAITING, own[WAITING], merge.path)]
@@ -126,9 +126,9 @@ def _switched(is_on: bool, dry_run: bool, what: str) -> str:
 
 
 def _undo(target: Install, dry_run: bool) -> Iterator[str]:
-    """Yield nothing if `tune` changed nothing there."""
+    """Take back the settings of `tune`. Yield nothing if it changed nothing there."""
     path = target.hooks.path
-    journal.load()  # a damaged one is reported
+    journal.load()  # raises if the journal is damaged
     if not editor.is_noted(path, "tune"):
         return
     removal = editor.Removal(Merge(path), "tune")
@@ -165,7 +165,7 @@ def undo_command(target: Install, dry_run: bool) -> Iterator[str]:
 
 
 def undo_for_uninstall(target: Install, dry_run: bool) -> Iterator[str]:
-    """Trouble with these settings must not keep the hooks in place."""
+    """Undo `tune`, and only report a failure, so that the hooks are still removed."""
     try:
         if agents.part(target.agent, "tuning") and target.scope.kind != "shared":
             yield from _undo(target, dry_run)

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 from cavefilter.model.prices import LONG_CACHE_SECONDS, Metered, Prices, Usage
 from cavefilter.model.tool import Tool
 
-# The kinds of item. A note is text that the agent's client added.
+# The kinds of `Item`. A note is text that the client added, and not the user or the model.
 USER, AGENT, SUMMARY, NOTE, CALL, RESULT = "user", "agent", "summary", "note", "call", "result"
 
 
@@ -23,12 +23,12 @@ class Item(NamedTuple):
     exit_code: int | None = None
 
 
-class Standing(NamedTuple):
-    """The size of a conversation, and the state of its cache."""
+class ContextState(NamedTuple):
+    """The size of a conversation's context, and the state of its prompt cache."""
 
     tokens: int
-    # The id, time and bill of the newest reply. With no reply since a compaction, there are none,
-    # and `tokens` leaves out the fixed prompt.
+    # The id, time and usage of the newest reply. If there has been no reply since a compaction,
+    # these are empty, and `tokens` leaves out the fixed prompt.
     reply: str = ""
     replied: float = 0
     metered: Metered = Metered("", Usage())
@@ -37,16 +37,17 @@ class Standing(NamedTuple):
     follows_prompt: bool = False
 
     def warm_for(self, now: float) -> float:
+        """Return the seconds until the cache expires, which are negative once it has."""
         return self.replied + self.cache_seconds - now
 
     def reload_dollars(self, prices: Prices) -> float:
-        """What writing all of it to the cache again costs."""
+        """Return the cost of writing the whole context to the cache again."""
         is_long = self.cache_seconds == LONG_CACHE_SECONDS
         usage = Usage(cache_write_1h=self.tokens) if is_long else Usage(cache_write_5m=self.tokens)
         return prices.cost(self.metered._replace(usage=usage, searches=0))
 
 
-class Meter(NamedTuple):
+class PlanLimit(NamedTuple):
     """How much of a subscription's limit is used, and when it starts again."""
 
     name: str
@@ -57,7 +58,8 @@ class Meter(NamedTuple):
 class Dropped(Protocol):
     """The items from before the last compaction, newest first. Iterating raises OSError."""
 
-    # Known once all have been read: there was a compaction, and the file goes back to the start.
+    # Set by iterating to the end: whether there was a compaction, and whether the transcript goes
+    # back to the start of the conversation.
     was_compacted: bool
     is_whole: bool
 
@@ -65,28 +67,34 @@ class Dropped(Protocol):
 
 
 class Past(Protocol):
-    """An adapter's `past` module."""
+    """An agent's `past` module, which reads the open conversation from its transcript."""
 
     # What the user can do instead of reloading a conversation.
     CHEAPER_CHOICES: str
 
     def of_command(self) -> str:
-        """The transcript of the context that ran us, if this agent did. Raises LookupError."""
+        """Return the transcript of the conversation that started this process.
+
+        It is empty if this agent did not start it. Raises LookupError if it cannot be found.
+        """
 
     def dropped(self, path: str) -> Dropped: ...
 
     def item(self, path: str, key: str) -> Item | None: ...
 
     def recent(self, path: str, needles: Sequence[str]) -> Iterator[Item]:
-        """The last edits and calls with a needle, and results, newest first. Raises OSError."""
+        """Yield recent edits, and calls that contain one of `needles`, with their results.
 
-    def standing(self, path: str) -> Standing | None: ...
+        The newest come first. Raises OSError.
+        """
 
-    def standing_now(self, path: str, turn: str, last_call: str) -> Standing | None:
-        """The same in mid-turn, once the transcript has caught up with the conversation."""
+    def standing(self, path: str) -> ContextState | None: ...
 
-    def of_status_line(self, payload: object) -> str:
-        """The transcript that the input of a status line names."""
+    def standing_now(self, path: str, turn: str, last_call: str) -> ContextState | None:
+        """Like `standing`, but in mid-turn: it first waits for the transcript to be written."""
 
-    def plan_meters(self, payload: object) -> list[Meter]:
-        """The limits that the input of a status line reports, shortest period first."""
+    def status_line_transcript(self, payload: object) -> str:
+        """Return the transcript's path from the JSON that a status line is given."""
+
+    def plan_limits(self, payload: object) -> list[PlanLimit]:
+        """Return the subscription's limits from that JSON, shortest period first."""

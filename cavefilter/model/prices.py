@@ -21,12 +21,13 @@ from itertools import product
 from typing import Any, Literal, NamedTuple, Self
 
 Json = dict[str, Any]
-# A listed or configured price, that of the model's family, or ASSUMED_INPUT.
+# Where a price comes from: the list or the config, the model's family, or ASSUMED_INPUT.
 Basis = Literal["known", "guessed", "assumed"]
 
 SHORT_CACHE_SECONDS, LONG_CACHE_SECONDS = 300, 3600
 ASSUMED_INPUT = 3.0
-# Multiples of the input price. In the config, these values stand for each model's own.
+# Multiples of the input price. While the config has these defaults, each model's listed prices
+# apply.
 _USUAL = {"cache_write_5m": 1.25, "cache_write_1h": 2.0, "cache_read": 0.1, "output": 5.0}
 _USUAL_BILLED_PER_TOKEN = 1.2
 # What relays and clouds put before a model's name: a route, a region or a vendor.
@@ -51,7 +52,7 @@ class Usage(NamedTuple):
 
     @classmethod
     def of_whole_prompt(cls, prompt: int, read: int, written: int, output: int) -> Self:
-        """From a vendor that counts what was read from and written to the cache as input too."""
+        """Convert the counts of a vendor whose input includes cache reads and writes."""
         return cls(max(0, prompt - read - written), written, 0, read, output)
 
     @property
@@ -60,7 +61,7 @@ class Usage(NamedTuple):
 
 
 class Metered(NamedTuple):
-    """One model's work for a request, with all that decides its price."""
+    """The tokens that one model used in a request, and all else that decides their price."""
 
     model: str
     usage: Usage
@@ -102,7 +103,7 @@ class Rates(NamedTuple):
         return self._uncached_cost(usage) / count if count else self.cache_read
 
     def scaled_to(self, dollars: float, usage: Usage) -> Self:
-        """The client's own figure beats a guess, which then only shares it out."""
+        """Scale these rates so that `usage` costs what the client logged, which beats a guess."""
         scale = dollars / (self.cost(usage) or dollars)
         scaled: Json = {kind: getattr(self, kind) * scale for kind in Usage._fields}
         return self._replace(**scaled, basis="known")
@@ -150,9 +151,9 @@ class Prices:
         listing = self._listings[model]
         period = listing.entry
         if "earlier" in period:
-            period = next((each for each in period["earlier"] if _holds(each, when)), period)
+            period = next((each for each in period["earlier"] if _applies_at(each, when)), period)
         long = period.get("long", {})
-        is_long = bool(long and metered.usage.prompt > long["over"] and _holds(long, when))
+        is_long = bool(long and metered.usage.prompt > long["over"] and _applies_at(long, when))
         key = (model, period.get("until"), is_long, metered.fast, metered.region, metered.tier)
         if key not in self._rates:
             self._rates[key] = self._rates_of(listing, long if is_long else period, metered)
@@ -230,5 +231,5 @@ def _usual_entry(dollars: float) -> Json:
     return {"price": [dollars, *(dollars * ratio for ratio in _USUAL.values())]}
 
 
-def _holds(row: Json, when: float | None) -> bool:
+def _applies_at(row: Json, when: float | None) -> bool:
     return "until" not in row or time.strftime("%Y-%m-%d", time.gmtime(when)) < row["until"]

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 from cavefilter.model.prices import Metered
 
-# Later times are damage: not every platform can turn them into a date.
+# A later timestamp counts as damaged, because not every platform can turn it into a date.
 LATEST_TIME = 32_000_000_000
 NO_USAGE = "Replies that were logged without their usage are not counted"
 
@@ -21,8 +21,9 @@ class Transcript(NamedTuple):
     # The main file, then those of its subagents.
     files: Sequence[str]
     size: int
+    # When it was last modified.
     written: float
-    # What else its reader needs to find it again, as in a database.
+    # Whatever else its reader needs to open it, such as a database connection.
     handle: Any = None
 
 
@@ -41,14 +42,15 @@ class ToolUse(NamedTuple):
     id: str
     tool: str
     input: dict[str, Any]
-    # The file that it views, if it is the agent's tool for that.
+    # The path that was read, if this is the agent's tool for reading files.
     reads: str = ""
 
 
 class Reply(NamedTuple):
     """A reply from the model, or a part of one. The last part has the final usage.
 
-    Its parts and a fork's copies share the id, and no other request has it.
+    All parts of a reply share its id, and so do the copies in a forked conversation. No other
+    request has that id.
     """
 
     id: str
@@ -59,9 +61,9 @@ class Reply(NamedTuple):
     # None where the transcript does not count them.
     thinking_tokens: int | None = None
     has_thinking: bool = False
-    # False if the output was counted when the stream began, and so falls short.
+    # False if the usage was logged when the stream began, so that its output count is too low.
     is_final: bool = True
-    # Billed besides, such as an advisor model's turn.
+    # Further usage that was billed with it, such as an advisor model's turn.
     extras: Sequence[Metered] = ()
 
 
@@ -96,7 +98,7 @@ class Title(NamedTuple):
 
 
 class PromptText(NamedTuple):
-    """A text in the fixed prompt, which is what every request has before the first message.
+    """A text in the fixed prompt: the system prompt, tools and memory that open every request.
 
     A later one with the same kind, name and piece replaces it.
     """
@@ -114,14 +116,17 @@ class PromptText(NamedTuple):
 
 
 class Used(NamedTuple):
-    """A skill, an MCP server or a type of subagent was called on."""
+    """The conversation used this skill, MCP server or type of subagent."""
 
     kind: PromptKind
     name: str
 
 
 class Handled(NamedTuple):
-    """We rewrote this call or replaced its result. With no id, our mod handles every call."""
+    """cavefilter rewrote this call or replaced its result.
+
+    An empty id means that the mod was loaded, and so handled every call.
+    """
 
     id: str
 
@@ -133,6 +138,8 @@ class Mode(NamedTuple):
 
 
 class Compaction(NamedTuple):
+    """The client replaced the conversation so far with a summary."""
+
     is_automatic: bool = True
     # The request that wrote the summary is among the replies.
     is_logged: bool = False
@@ -163,13 +170,13 @@ class LineCounts:
 
 @dataclass
 class Reading:
-    """The progress of reading transcripts, and what could not be read or counted."""
+    """Collects what could not be read or counted, and passes progress on."""
 
     lines: LineCounts = field(default_factory=LineCounts)
     unreadable: list[str] = field(default_factory=list)
-    # Each sentence on requests that the total lacks, and how many transcripts it applies to.
+    # Warnings about requests that the total lacks, each with its number of transcripts.
     uncounted: Counter[str] = field(default_factory=Counter)
-    # Told of each further stretch of bytes on disk.
+    # Called with the number of bytes read since the last call, for the progress bar.
     advance: Callable[[int], None] = lambda size: None
 
     def cannot_read(self, path: str, error: Exception) -> None:
@@ -182,23 +189,25 @@ class Reader(Protocol):
     """An agent's `transcripts` module."""
 
     TITLE: str
-    # Moves `default_paths`.
+    # The environment variable that moves `default_paths`.
     HOME_VARIABLE: str
-    # What a reader of its prices has to know, if anything.
+    # A note for reports on how this agent is billed, or an empty string.
     BILLING: str
-    # In a search: patterns for transcripts that are not JSON lines, and folders that hold none.
+    # For searching a folder: name patterns of transcripts that are not JSON lines, and the names of
+    # subfolders to skip.
     OTHER_FILES: Sequence[str]
     SKIPPED_FOLDERS: Sequence[str]
 
     def default_paths(self) -> list[str]: ...
 
-    def wrote_row(self, row: dict[str, Any]) -> bool: ...
+    def recognises_row(self, row: dict[str, Any]) -> bool:
+        """Whether this JSON row is in this agent's format."""
 
-    def wrote_file(self, path: str) -> bool:
-        """Asked where no agent knows any of the first rows."""
+    def recognises_file(self, path: str) -> bool:
+        """Whether the file is this agent's. Asked only if no reader knows its first rows."""
 
     def find(self, files: Sequence[str], reading: Reading) -> list[Transcript]:
-        """The conversations in these files of its own, with their subagents."""
+        """Group this agent's files into conversations, each with its subagents."""
 
     def events(self, transcript: Transcript, reading: Reading) -> Iterator[tuple[Place, Event]]: ...
 
@@ -218,6 +227,3 @@ class Advice(Protocol):
     def prompt_texts_on_disk(self, project: str) -> list[PromptText]: ...
 
     def turn_off(self, kind: PromptKind, names: Sequence[str]) -> str: ...
-
-
-FixtureKind = PromptKind

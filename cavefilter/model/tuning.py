@@ -5,12 +5,12 @@ from typing import NamedTuple, Protocol
 
 
 class Configured(NamedTuple):
-    """What the user has told the client. Zero stands for nothing."""
+    """The context window and cache lifetime that the user has set. Zero means not set."""
 
     window: int = 0
     # The key or variable that sets the window, and where: "autoCompactWindow in /a/settings.json".
     window_origin: str = ""
-    # Whether that keeps the key that `tune` would write from having its effect.
+    # Whether that setting overrides the key that `tune` would write.
     is_window_fixed: bool = False
     cache_seconds: int = 0
 
@@ -29,7 +29,7 @@ class Tuning(Protocol):
         """Return the keys and values that set these two. One that is zero is left out."""
 
     def configured(self, project: str) -> Configured:
-        """What holds in this project, or with "" wherever a project sets nothing of its own."""
+        """Return the settings in force in a project, or for "" the user's own."""
 
     def overrides(self, path: str, settings: Mapping[str, object]) -> Iterator[str]:
-        """Say what keeps `settings`, written to `path`, from having their effect in this folder."""
+        """Yield a sentence for each thing that would override `settings`, written to `path`."""

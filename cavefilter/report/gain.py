@@ -72,20 +72,20 @@ class Tally:
 
 @dataclass
 class PromptSaving:
-    """The deferred tools' saving, or the line numbers'.
+    """The saving by deferred tools, or by fewer line numbers.
 
-    Every request carries the fixed prompt, much as later ones carry an output. So, like an output,
-    a change to the prompt counts once for each conversation.
+    A change to the fixed prompt counts once for each conversation. An output also counts once,
+    although all later requests carry it, so the two can be compared.
     """
 
     # Tokens that were taken out of results, or added to them.
     from_results: int = 0
     to_results: int = 0
     # By conversation: the tokens taken out of each request and added to it, the number of requests,
-    # and the contexts of the requests that were made only to load a tool.
+    # and the context tokens of the extra requests that only loaded a tool.
     changes: dict[str, tuple[int, int]] = field(default_factory=dict)
     requests: Counter[str] = field(default_factory=Counter)
-    detours: Counter[str] = field(default_factory=Counter)
+    extra_requests: Counter[str] = field(default_factory=Counter)
 
     def add(self, entry: Entry) -> None:
         if entry.kind == "prompt":
@@ -93,28 +93,33 @@ class PromptSaving:
             self.requests[entry.conversation] += entry.requests
         else:
             self.to_results += entry.after
-            self.detours[entry.conversation] += entry.context
+            self.extra_requests[entry.conversation] += entry.context
 
     def as_json(self) -> dict[str, int]:
         removed = self.from_results + sum(before for before, _ in self.changes.values())
         added = self.to_results + sum(after for _, after in self.changes.values())
-        # A detour reads its context once. A token that is carried costs a write and many reads.
-        added += sum(n // (_READS_PER_WRITE + self.requests[k]) for k, n in self.detours.items())
+        # An extra request reads its context once, while a token in an output costs one write and
+        # many reads. So the extra request's tokens are scaled down to be comparable.
+        added += sum(
+            n // (_READS_PER_WRITE + self.requests[k]) for k, n in self.extra_requests.items()
+        )
         return {"removed": removed, "added": added, "net": removed - added}
 
 
 class Gain:
+    """The totals and tables of `gain`."""
+
     def __init__(self, selection: Selection) -> None:
         self.selection, self.total = selection, Tally()
         self.groups: dict[str, dict[str, Tally]] = {group: defaultdict(Tally) for group in GROUPS}
-        self.other = {"line_numbers": PromptSaving(), "deferred_tools": PromptSaving()}
+        self.mod_savings = {"line_numbers": PromptSaving(), "deferred_tools": PromptSaving()}
         # The provider's own figures for the requests through the proxy.
         self.requests, self.usage = 0, dict.fromkeys(USAGE_FIELDS, 0)
-        # Entries whose part in the net saving is an estimate.
+        # The number of entries whose saving is estimated, not counted.
         self.estimated_changes = 0
         # Entries that the selection leaves out, and rows that could not be read.
         self.unselected = self.skipped = 0
-        # Texts that wait for the tokenizer's vocabulary.
+        # The number of texts that cannot be counted until the tokenizer's vocabulary is there.
         self.waiting = 0
         # The project and name of each filter that has backed off.
         self.paused: set[tuple[str, str]] = set()
@@ -134,11 +139,10 @@ class Gain:
                 self.usage[name] += amount
             return
         if entry.kind not in FILTER_KINDS:
-            self.other["line_numbers" if entry.name == "line-numbers" else "deferred_tools"].add(
-                entry
-            )
+            saving = "line_numbers" if entry.name == "line-numbers" else "deferred_tools"
+            self.mod_savings[saving].add(entry)
             return
-        self.other["line_numbers"].from_results += entry.line_numbers
+        self.mod_savings["line_numbers"].from_results += entry.line_numbers
         name = f"{entry.name} (injected)" if entry.kind == "injected" else entry.name
         keys = (name, day_of(entry.time), entry.project, entry.door, entry.agent)
         for tallies, key in zip(self.groups.values(), keys, strict=True):
@@ -164,7 +168,7 @@ class Gain:
             "tokenizer": ENCODING,
             "estimated_share": share(self.total.estimated, self.total.tokens),
             "total": self.total.as_json(),
-            **{kind: saving.as_json() for kind, saving in self.other.items()},
+            **{kind: saving.as_json() for kind, saving in self.mod_savings.items()},
             **{f"{group}s": self.records(group) for group in GROUPS},
             "proxy": {
                 **self.proxy.as_json(),
@@ -214,7 +218,7 @@ class Gain:
 
 
 def describe(gain: Gain, by: str | None = None) -> View:
-    """With `by`, give that one table in full."""
+    """Build the report, or only the table `by`, in full."""
     rows = plural(gain.skipped, "history row")
     warnings = [f"Skipped {rows}: damaged, or from a newer version."] if gain.skipped else []
     others = _other_savings(gain)
@@ -263,7 +267,7 @@ def _figures(total: Tally) -> list[Figure]:
 def _other_savings(gain: Gain) -> list[Table]:
     rows = [
         Row((SAVINGS[kind], *map(short, figures.values())), figures["net"])
-        for kind, saving in gain.other.items()
+        for kind, saving in gain.mod_savings.items()
         if any((figures := saving.as_json()).values())
     ]
     note = (

@@ -25,8 +25,8 @@ _ROWS_BETWEEN_SAVES = 10_000
 # The kinds of row that make up the filters' saving, and all that we know.
 FILTER_KINDS = ("run", "recall", "injected")
 _KINDS = (*FILTER_KINDS, "usage", "prompt", "tool_search")
-# Old rows name no agent. There was only one, but anything could come in by this door.
-_OPEN_DOOR = "pipe"
+# Old rows name no agent. Claude Code was the only one then, but anyone could have used `pipe`.
+_PIPE_DOOR = "pipe"
 
 Counts = Mapping[str, tuple[int, int]]
 
@@ -37,6 +37,7 @@ class Entry(NamedTuple):
     kind: str
     time: float
     project: str
+    # How the output reached cavefilter, such as "hook", "proxy" or "pipe".
     door: str
     name: str
     before: int
@@ -68,7 +69,7 @@ class Entries:
         # Rows that are damaged, or from a newer version.
         self.skipped = 0
         self._path = history.History(root).path
-        # Whoever counts texts also saves the daily totals, so no row past those has counts.
+        # `gain` saves the daily totals whenever it counts texts, so no later row has counts.
         self._counts = {} if offset else _load_counts(root)
 
     def __iter__(self) -> Iterator[Entry]:
@@ -110,7 +111,7 @@ class Entries:
             bool(counts or row.get("counted")),
             "" if counts else str(texts),
             tuple(_amount(row, name) for name in history.USAGE_FIELDS) if kind == "usage" else (),
-            str(row.get("agent", "" if row.get("door") == _OPEN_DOOR else agents.DEFAULT)),
+            str(row.get("agent", "" if row.get("door") == _PIPE_DOOR else agents.DEFAULT)),
             str(row.get("conversation", "")),
             _amount(row, "line_numbers"),
             _amount(row, "requests"),
@@ -137,7 +138,7 @@ def _load_counts(root: str) -> Counts:
 
 
 def save_counts(root: str, key: str, before: int, after: int) -> None:
-    """Note the real counts of a row's texts. If that fails, the texts stay for another time."""
+    """Store the real counts of a row's texts, and delete the texts. If that fails, they stay."""
     with contextlib.suppress(OSError):
         line = "\n" + json.dumps([key, before, after], separators=(",", ":"))
         append(os.path.join(root, COUNTS_FILE), line.encode())
@@ -177,7 +178,7 @@ class DailyTotals:
             write_atomically(self._path, json.dumps(fields).encode())
 
     def _load(self) -> None:
-        """Totals that were made from another history are ignored."""
+        """Load the saved totals, unless the history has been replaced since."""
         with contextlib.suppress(ValueError, OSError, OverflowError, RecursionError):
             match json.loads(read_bytes(self._path)):
                 case {"days": dict(days), "offset": int(offset), "mark": str(mark)}:

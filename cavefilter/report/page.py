@@ -1,6 +1,6 @@
 """Draws a report as one HTML page, which has no script and loads nothing.
 
-Places in a chart are in percent of it, from its lower left.
+Positions in a chart are percentages of its size, measured from its lower left corner.
 """
 
 import html
@@ -17,7 +17,7 @@ from cavefilter.base.escaping import printable
 from cavefilter.report.figures import clock, day_range, dollars, plural, short
 from cavefilter.report.view import Action, Actions, Curve, Curves, Point, Row, Section, Table, View
 
-# Every page begins like this, whichever release wrote it. That is how an earlier report is known.
+# Every release's pages begin like this. `--html` overwrites only a file that does.
 OPENING = (
     '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
     '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
@@ -25,22 +25,23 @@ OPENING = (
     "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
     "<title>cavefilter"
 )
-# A chart lists this many misses at most, of those that cost this share of all its misses.
+# A chart lists at most this many cache misses, each with at least this share of their total cost.
 _MISSES_LISTED, _DEAR_MISS = 8, 0.02
 # On a phone, a table with more columns puts its lesser ones under each name.
 _NARROW_COLUMNS = 3
 # A command up to this long fits one line of a phone.
 _SHORT_COMMAND = 34
-# A word with a hyphen, at which a browser would break it, or with joints at which it may break.
+# A word with a hyphen, a slash or "__". A line may break after the last two, but not at a hyphen.
 _COMPOUND = re.compile(r"(?<!\S)(?=\S*(?:-|/|__))\S+")
-_JOINT = re.compile(r"(?<=/)(?=.)|(?<=__)(?=[^_])")
+_BREAK_POINT = re.compile(r"(?<=/)(?=.)|(?<=__)(?=[^_])")
 
-# What a phone has room for, and the size of a curve there in pixels.
+# The most bars and axis labels that fit on a phone, and the size of a chart there in pixels.
 _MOST_COLUMNS, _MOST_TICKS = 62, 4
 _WIDTH, _HEIGHT = 260, 144
-# The widths of marks in pixels. One that adds up several may outgrow that of the dearest miss.
+# The widths of the marks for cache misses, in pixels. A mark that adds up several misses may be
+# larger than that of the dearest one.
 _SMALLEST_MARK, _DEAREST_MARK, _LARGEST_MARK = 4, 20, 36
-# No pause takes more of a curve's width than this, or a night would flatten the work around it.
+# A pause is drawn as at most this many seconds, or one night would take up the whole chart.
 _LONGEST_PAUSE = 300
 _CURVE_STEPS = 600
 
@@ -82,7 +83,7 @@ def _text(text: str) -> str:
     """Escape text so that a date, an id or a path stays whole wherever a line can hold it."""
 
     def whole(word: re.Match[str]) -> str:
-        pieces = _JOINT.split(word[0])
+        pieces = _BREAK_POINT.split(word[0])
         if len(pieces) == 1:
             return f'<span class="word">{word[0]}</span>'
         kept = (f'<span class="word">{each}</span>' if "-" in each else each for each in pieces)
@@ -118,11 +119,11 @@ def _section(section: Section) -> str:
         body = _curves(section)
     elif section.group == "day":
         title, body = _calendar_chart(section)
-        body += _folded("The figures for each day", section)
+        body += _collapsible("The figures for each day", section)
     else:
         body = _table(section, rows := section.first_rows)
         if len(rows) < len(section.rows):
-            body += _folded(f"All {len(section.rows):,} rows", section)
+            body += _collapsible(f"All {len(section.rows):,} rows", section)
     return f"<section><h2>{_prose(title)}</h2>\n{body}{_notes([section.note])}</section>"
 
 
@@ -134,7 +135,7 @@ def _action(action: Action) -> str:
     )
 
 
-def _folded(summary: str, table: Table) -> str:
+def _collapsible(summary: str, table: Table) -> str:
     return f"<details><summary>{summary}</summary>{_table(table, table.rows)}</details>"
 
 
@@ -194,7 +195,7 @@ def _calendar_chart(table: Table) -> tuple[str, str]:
     values = [0, *totals.values()]
     levels = round_levels(min(values), max(values), 0.01 if table.unit is dollars else 1)
     every = math.ceil(len(totals) / _MOST_TICKS)
-    # Each date stands in the middle of its share of the axis, so none hangs over an end.
+    # Choose the first labelled bar so that no label hangs over an end of the axis.
     first = (len(totals) - 1) % every // 2 if len(totals) % every else every // 2
     drawn = _gridlines(levels, table.unit)
     for index, (start, value) in enumerate(totals.items()):

@@ -51,7 +51,7 @@ def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
     if not sys.stderr.isatty():
         yield lambda amount: None
         return
-    # It takes as long to load as a short report takes to make.
+    # Imported here, because it takes as long to load as a short report takes to make.
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
     columns = (label, BarColumn(), TaskProgressColumn(), TimeRemainingColumn())
@@ -116,7 +116,7 @@ def _table(console: Console, table: Table) -> None:
     is_path, ascii_only = table.group == "project", console.options.ascii_only
     room = console.width - sum(widths[1:]) - len(_GAP) * (len(widths) - 1)
     bar = 0
-    # A path can spare its start. Other names, such as those of models, may differ anywhere.
+    # A path can lose its start to make room for bars. Other names may differ anywhere.
     least = min(widths[0], _SHORTEST_NAME + 6) if is_path else widths[0]
     if table.measure and room - len(_GAP) - _SHORTEST_BAR >= least:
         bar = min(max(room - len(_GAP) - widths[0], _SHORTEST_BAR), _LONGEST_BAR)
@@ -153,7 +153,7 @@ def _shorten(text: str, width: int, keep_end: bool, ascii_only: bool) -> str:
 
 
 def _bar(length: float, ascii_only: bool) -> str:
-    """A loss has a shape of its own, so that it shows without colour."""
+    """Draw a bar. A negative one uses another character, so that it shows without colour."""
     if length < 0:
         return ("-" if ascii_only else "░") * max(1, round(-length))
     if ascii_only:

@@ -28,31 +28,31 @@ URL_VARIABLE = "CAVEFILTER_VOCABULARY_URL"
 FILE_NAME = hashlib.sha1(URL.encode(), usedforsecurity=False).hexdigest()
 
 RETRY_SECONDS = 6 * 3600
-PATIENCE_SECONDS = 1.5
+TIMEOUT_SECONDS = 1.5
 _LARGEST_BYTES = 8_000_000
 
-_PIECE = 8000
+_PIECE_CHARS = 8000
 # No token spans this kind of line end, so counts of the pieces add up to the count of the whole.
 _BOUNDARY = re.compile(r"\n(?=[ \t]{0,200}[^\s/])")
 
 
 @dataclass(frozen=True)
-class Counter:
+class TokenCounter:
     count: Callable[[str], int]
     estimated: bool
 
 
-ESTIMATE = Counter(estimate.tokens, estimated=True)
+ESTIMATE = TokenCounter(estimate.tokens, estimated=True)
 
 
-def counter(download: bool = False) -> Counter:
+def counter(download: bool = False) -> TokenCounter:
     """Return the best counter at hand. Only with `download` may it use the network, briefly."""
     folder = find_vocabulary() or (download_vocabulary() if download else None)
     return _tiktoken_counter(folder) if folder else ESTIMATE
 
 
 @functools.cache
-def _tiktoken_counter(folder: str) -> Counter:
+def _tiktoken_counter(folder: str) -> TokenCounter:
     import tiktoken  # slow to load, and `bill` counts nothing
 
     # The variable is the only way to tell tiktoken where its vocabulary is.
@@ -65,15 +65,17 @@ def _tiktoken_counter(folder: str) -> Counter:
             del os.environ["TIKTOKEN_CACHE_DIR"]
         else:
             os.environ["TIKTOKEN_CACHE_DIR"] = previous
-    return Counter(lambda text: sum(len(encode(each)) for each in pieces(text)), estimated=False)
+    return TokenCounter(
+        lambda text: sum(len(encode(each)) for each in pieces(text)), estimated=False
+    )
 
 
 def pieces(text: str) -> Iterator[str]:
     """Split text into short parts, as tiktoken is quadratic on an endless word, or crashes."""
     start = 0
-    while len(text) - start > 2 * _PIECE:
-        boundary = _BOUNDARY.search(text, start + _PIECE, start + 2 * _PIECE)
-        end = boundary.end() if boundary else start + 2 * _PIECE
+    while len(text) - start > 2 * _PIECE_CHARS:
+        boundary = _BOUNDARY.search(text, start + _PIECE_CHARS, start + 2 * _PIECE_CHARS)
+        end = boundary.end() if boundary else start + 2 * _PIECE_CHARS
         yield text[start:end]
         start = end
     yield text[start:]
@@ -104,9 +106,9 @@ def download_vocabulary() -> str | None:
     if not url or _is_recent(attempt):
         return None
     try:
-        # Noted first: where nothing can be written, there is no point in downloading.
+        # Record the attempt first: if nothing can be written, there is no point in downloading.
         write_atomically(attempt, b"")
-        with urlopen(url, timeout=PATIENCE_SECONDS) as response:
+        with urlopen(url, timeout=TIMEOUT_SECONDS) as response:
             data = response.read(_LARGEST_BYTES)
         if not _is_intact(data):
             return None

@@ -1,4 +1,4 @@
-"""What a report says, apart from how a terminal or a page draws it.
+"""The content of a report, which `terminal` and `page` then draw.
 
 All strings are plain text. In titles of sections, details and notes, code may stand in backticks.
 """
@@ -123,7 +123,7 @@ class View:
     # The command that makes the report, such as "cavefilter bill".
     title: str
     subtitle: str = ""
-    # The answer, which has to fit the first screen of a phone: figures, then a few short sections.
+    # The main result, which must fit the first screen of a phone: figures, then short sections.
     figures: Sequence[Figure] = ()
     summary: Sequence[Section] = ()
     # What the figures lack, such as requests that could not be counted.

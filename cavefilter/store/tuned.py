@@ -48,13 +48,16 @@ def entries() -> list[Json]:
 
 
 def covering(folder: str, among: Iterable[Json]) -> Json | None:
-    """The entry of the nearest project around `folder`, or else the user's, whose project is ""."""
+    """Return the entry of the nearest project around `folder`, or else the user's own entry."""
     inside = os.path.join(os.path.realpath(folder), "") if folder else ""
     found = [each for each in among if inside.startswith(os.path.join(each["project"], ""))]
     return max(found, key=lambda each: (len(each["project"]), each["applied"]), default=None)
 
 
 def waits_between_tasks(folder: str, configured: bool) -> bool:
-    """`configured` is `compaction.between_tasks`. A window set for one project overrides it."""
+    """Whether a compaction in this folder waits for the user's next message.
+
+    `configured` is `compaction.between_tasks`. A window that `tune` set for a project overrides it.
+    """
     entry = covering(folder, (each for each in entries() if each.get("waits") is not None))
     return entry["waits"] is True if entry else configured

@@ -22,7 +22,7 @@ def no_vocabulary(home, monkeypatch):
 @pytest.fixture
 def words(monkeypatch):
     """A tokenizer whose counts can be checked by eye: a word is a token."""
-    counter = tokens.Counter(lambda text: len(text.split()), estimated=False)
+    counter = tokens.TokenCounter(lambda text: len(text.split()), estimated=False)
     monkeypatch.setattr(tokens, "counter", lambda download=False: counter)
 
 

@@ -21,7 +21,7 @@ _MEMORY = ("CLAUDE.md", os.path.join(".claude", "CLAUDE.md"), "CLAUDE.local.md")
 
 
 def is_set_up(project: str) -> bool:
-    """Whether our hooks, our mod or our plugin are on there."""
+    """Whether cavefilter's hooks, mod or plugin are enabled for this project."""
     folder = os.path.join(project, ".claude")
     paths = (
         os.path.join(claude_dir(), "settings.json"),
@@ -65,7 +65,7 @@ def _text(path: str) -> str:
 
 
 def _object(path: str) -> dict[str, Any]:
-    """A file that the client cannot read sets nothing."""
+    """Read a JSON file. A broken one counts as empty, as it does for the client."""
     try:
         value = json.loads(_text(path))
     except (ValueError, RecursionError):

@@ -1,6 +1,7 @@
 """Reads the open conversation back from its transcript: what it held, and how large it is.
 
 Only a row's `message` is used. Other fields and rows hold what the model never saw.
+`model.past.Past` describes the public functions.
 """
 
 import sys
@@ -17,18 +18,28 @@ from cavefilter.agents.claude_code.whereabouts import of_command as of_command
 from cavefilter.agents.transcript_files import WRONG_SHAPE, Json, seconds
 from cavefilter.base import fastjson
 from cavefilter.base.files import digest, encode
-from cavefilter.model.past import AGENT, CALL, NOTE, RESULT, SUMMARY, USER, Item, Meter, Standing
+from cavefilter.model.past import (
+    AGENT,
+    CALL,
+    NOTE,
+    RESULT,
+    SUMMARY,
+    USER,
+    ContextState,
+    Item,
+    PlanLimit,
+)
 from cavefilter.model.prices import LONG_CACHE_SECONDS, SHORT_CACHE_SECONDS
 from cavefilter.model.tool import EDIT, READ, SHELL, WRITE, Tool
 
-# Of a row, by its id and its line.
-_Choice = Callable[[bytes, bytes], bool]
+# Decides from a row's id and its raw line whether the row is worth parsing.
+_RowFilter = Callable[[bytes, bytes], bool]
 
 CHEAPER_CHOICES = (
     "/clear starts afresh for almost nothing. "
     "/compact reads it once more, and then every request is cheap."
 )
-# How many results are kept at hand for the calls that come before them.
+# Rows are read newest first, so a result comes before its call. This many wait for theirs.
 _RESULTS_AHEAD = 64
 # How far back to look for a reply that shows the cache's lifetime.
 _REPLIES_BACK = 30
@@ -72,8 +83,8 @@ def item(path: str, key: str) -> Item | None:
     return next((each for each in found if each.id == key), None)
 
 
-def _items(rows: Iterable[tuple[bytes, bytes]], is_wanted: _Choice) -> Iterator[Item]:
-    """A call and its result come together, if either is wanted."""
+def _items(rows: Iterable[tuple[bytes, bytes]], is_wanted: _RowFilter) -> Iterator[Item]:
+    """Yield the items of the wanted rows. If a call or its result is wanted, both are yielded."""
     ahead: deque[tuple[bytes, bytes]] = deque(maxlen=_RESULTS_AHEAD)
     waiting: dict[bytes, Item] = {}
     for key, line in rows:
@@ -102,7 +113,7 @@ def _result_of(call: bytes, ahead: deque[tuple[bytes, bytes]]) -> Item | None:
 
 
 def _items_in(key: bytes, line: bytes) -> list[tuple[bytes, Item]]:
-    """Each with the id of its call, if it has one. The last comes first."""
+    """Return a row's items, last first, each with the id of its tool call if it has one."""
     row, name = parsed(line), digest(key, _ID_BYTES)
     try:
         blank = Item("", "", seconds(row["timestamp"]), "")
@@ -124,7 +135,7 @@ def _contents(row: Json, blank: Item) -> Iterator[tuple[str, Item]]:
         yield "", blank._replace(kind=_speaker(row, text), text=text)
     for use in blocks(row, "tool_use"):
         tool = tools.tool_of(use["name"], use["input"])
-        yield use["id"], blank._replace(kind=CALL, text=_written(tool), tool=tool)
+        yield use["id"], blank._replace(kind=CALL, text=_call_text(tool), tool=tool)
     for result in blocks(row, "tool_result"):
         text, failed = _text(result.get("content") or ""), bool(result.get("is_error"))
         code = framing.output_in(text)[2] if failed else None
@@ -152,19 +163,20 @@ def _speaker(row: Json, text: str) -> str:
     return NOTE if is_clients or typed(text.lstrip()) is None else USER
 
 
-def _written(tool: Tool) -> str:
+def _call_text(tool: Tool) -> str:
+    """Return the text that stands for a call: its command, or its input fields."""
     if tool.kind == SHELL:
         return tool.command
     # What a file was changed to matters more than what it held.
     fields = list(tool.asked.items())[:: -1 if tool.kind in (EDIT, WRITE) else 1]
-    return "\n".join(f"{name}: {_plain(value)}" for name, value in fields)
+    return "\n".join(f"{name}: {_as_text(value)}" for name, value in fields)
 
 
-def _plain(value: object) -> str:
+def _as_text(value: object) -> str:
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{name}: {_plain(each)}" for name, each in value.items()) + "}"
+        return "{" + ", ".join(f"{name}: {_as_text(each)}" for name, each in value.items()) + "}"
     if isinstance(value, list):
-        return "[" + ", ".join(map(_plain, value)) + "]"
+        return "[" + ", ".join(map(_as_text, value)) + "]"
     return value if isinstance(value, str) else fastjson.dumps(value)
 
 
@@ -172,18 +184,18 @@ def _text(content: str | list[Json]) -> str:
     return text_and_pictures(content)[0]
 
 
-def standing(path: str) -> Standing | None:
+def standing(path: str) -> ContextState | None:
     with suppress(OSError, *WRONG_SHAPE):
         return _standing(live_chain.live_rows(path))
     return None
 
 
-def _standing(rows: Iterator[Json]) -> Standing | None:
+def _standing(rows: Iterator[Json]) -> ContextState | None:
     found, chars, follows_prompt, replies = None, 0, False, 0
     for row in rows:
         message = message_of(row)
         if live_chain.is_boundary(row):
-            return found or Standing(int(row.get("compactMetadata", {}).get("postTokens") or 0))
+            return found or ContextState(int(row.get("compactMetadata", {}).get("postTokens") or 0))
         if row.get("type") == "user" and not found:
             results = [_text(each.get("content") or "") for each in blocks(row, "tool_result")]
             text = _text(message["content"])
@@ -197,7 +209,7 @@ def _standing(rows: Iterator[Json]) -> Standing | None:
             if not found:
                 tokens = usage.prompt + usage.output + chars // _CHARS_PER_TOKEN
                 lifetime = SHORT_CACHE_SECONDS
-                found = Standing(
+                found = ContextState(
                     tokens,
                     message["id"],
                     seconds(row["timestamp"]),
@@ -213,7 +225,7 @@ def _standing(rows: Iterator[Json]) -> Standing | None:
     return found
 
 
-def standing_now(path: str, turn: str, last_call: str) -> Standing | None:
+def standing_now(path: str, turn: str, last_call: str) -> ContextState | None:
     deadline = time.monotonic() + live_chain.FLUSH_SECONDS
     time.sleep(live_chain.FLUSH_SECONDS / 4)  # a hook may not have been told of the very last call
     while not _has_caught_up(path, turn, last_call):
@@ -236,17 +248,19 @@ def _has_caught_up(path: str, turn: str, last_call: str) -> bool:
     return False
 
 
-def of_status_line(payload: object) -> str:
+def status_line_transcript(payload: object) -> str:
     return str(payload.get("transcript_path") or "") if isinstance(payload, dict) else ""
 
 
-def plan_meters(payload: object) -> list[Meter]:
-    """`{"rate_limits": {"five_hour": {"used_percentage": 42, "resets_at": 1798547420}}}` is one."""
+def plan_limits(payload: object) -> list[PlanLimit]:
+    """Read `{"rate_limits": {"five_hour": {"used_percentage": 42, "resets_at": 1798547420}}}`."""
     limits = payload.get("rate_limits") if isinstance(payload, dict) else None
-    meters = []
+    found = []
     for key, name in (("five_hour", "5h"), ("seven_day", "week")):
         match limits.get(key) if isinstance(limits, dict) else None:
             case {"used_percentage": int(used) | float(used), **rest}:
                 resets = rest.get("resets_at")
-                meters.append(Meter(name, used, resets if isinstance(resets, int | float) else 0))
-    return meters
+                found.append(
+                    PlanLimit(name, used, resets if isinstance(resets, int | float) else 0)
+                )
+    return found

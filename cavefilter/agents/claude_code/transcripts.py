@@ -51,12 +51,20 @@ BILLING = ""
 OTHER_FILES = ()
 SKIPPED_FOLDERS = ("tool-results",)
 
-# The types of row whose usage is read, and large ones that have none.
-_ROWS: tuple[str, ...] = ("assistant", "user", "attachment", "system", "progress", "cost-state")
-_ROWS += ("api-request-shape", "api-request-blob", "file-history-snapshot")
+# The row types that are not searched for unknown usage: those that we parse, and large ones that
+# never have any.
+_KNOWN_TYPES: tuple[str, ...] = (
+    "assistant",
+    "user",
+    "attachment",
+    "system",
+    "progress",
+    "cost-state",
+)
+_KNOWN_TYPES += ("api-request-shape", "api-request-blob", "file-history-snapshot")
 _SUBAGENTS = f"{os.sep}subagents{os.sep}"
-# Iterations that the usage around them leaves out.
-_BILLED_BESIDES = ("advisor_message", "compaction")
+# The types of `usage.iterations` whose tokens the reply's own usage leaves out.
+_EXTRA_ITERATIONS = ("advisor_message", "compaction")
 _SLASH_COMMAND = re.compile(r"<command-name>/?([^<]{1,200})</command-name>")
 _TITLE_FIELDS = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}
 _NOTHING: Json = {}
@@ -72,11 +80,11 @@ def default_paths() -> list[str]:
     return [os.path.join(claude_dir(), "projects")]
 
 
-def wrote_row(row: Json) -> bool:
+def recognises_row(row: Json) -> bool:
     return "type" in row and any(key in row for key in ("message", "sessionId", "uuid"))
 
 
-def wrote_file(path: str) -> bool:
+def recognises_file(path: str) -> bool:
     return False
 
 
@@ -89,6 +97,7 @@ def find(files: Sequence[str], reading: Reading) -> list[Transcript]:
 
 
 def _member(path: str) -> tuple[str, bool, str]:
+    """Describe a file for `group_files`."""
     whole = os.path.abspath(path)
     parent = whole.rpartition(_SUBAGENTS)[0] if _subagent_of(path) else ""
     return parent or stem(whole), bool(parent), path
@@ -101,21 +110,25 @@ def _subagent_of(path: str) -> str:
 
 
 def events(transcript: Transcript, reading: Reading) -> Events:
-    filed = frozenset(filter(None, map(_subagent_of, transcript.files)))
+    separate = frozenset(filter(None, map(_subagent_of, transcript.files)))
     for path in transcript.files:
-        yield from file_events(path, _Rows(path, _subagent_of(path), filed).parse, _ROWS, reading)
+        yield from file_events(
+            path, _RowParser(path, _subagent_of(path), separate).parse, _KNOWN_TYPES, reading
+        )
 
 
 class _ReplyKeys:
-    """Tells a further block of a reply from a new reply, even if a relay gave both one id.
+    """Gives each reply a unique key, even if a relay gave several replies the same id.
 
-    The client writes a row for each block. A fork's copy of a row gets the same key as the row.
+    The client writes one row for each content block, so this decides whether a row continues a
+    reply or starts a new one. A copy of a row in a forked conversation gets the same key as the
+    row.
     """
 
     def __init__(self) -> None:
-        # By the id as given: the latest reply's key, the size of its prompt, and its request's id.
+        # By message id: the latest reply's key, the size of its prompt, and its request id.
         self._replies: dict[str, tuple[str, int, object]] = {}
-        # Of the last block: its id, whether it ended its reply, and whether a user's row followed.
+        # The last block's message id, whether it ended its reply, and whether a user row followed.
         self._last: str | None = None
         self._was_final = self.is_answered = False
 
@@ -123,15 +136,17 @@ class _ReplyKeys:
         message, request = row["message"], row.get("requestId")
         given, is_final = string(message.get("id") or ""), bool(message.get("stop_reason"))
         key, size, earlier_request = self._replies.get(given, ("", 0, None))
-        goes_on = bool(key) and request == earlier_request and row.get("apiBlockIndex") != 0
-        if goes_on and prompt not in (0, size):
+        is_same_reply = bool(key) and request == earlier_request and row.get("apiBlockIndex") != 0
+        if is_same_reply and prompt not in (0, size):
             # The last block may correct the prompt's size, as after a search or a relay's estimate.
-            goes_on = is_final and given == self._last and not (self._was_final or self.is_answered)
-        elif goes_on and not (request or is_unique(given)):
+            is_same_reply = (
+                is_final and given == self._last and not (self._was_final or self.is_answered)
+            )
+        elif is_same_reply and not (request or is_unique(given)):
             # After a result, the same reply can only make further calls.
             kinds = {block["type"] for block in _blocks(message["content"])}
-            goes_on = given == self._last and (kinds == {"tool_use"} or not self.is_answered)
-        if not goes_on:
+            is_same_reply = given == self._last and (kinds == {"tool_use"} or not self.is_answered)
+        if not is_same_reply:
             key = f"{given}:{request or prompt}:{'' if is_unique(given) else (when, prompt)}"
         if prompt:
             self._replies[given] = key, prompt, request
@@ -139,11 +154,11 @@ class _ReplyKeys:
         return key
 
 
-class _Rows:
-    """The rows of one file. `filed` are the subagents that have a file of their own."""
+class _RowParser:
+    """Turns one file's rows into events. `separate` names the subagents with their own file."""
 
-    def __init__(self, path: str, subagent: str, filed: frozenset[str]) -> None:
-        self._path, self._subagent, self._filed = path, subagent, filed
+    def __init__(self, path: str, subagent: str, separate: frozenset[str]) -> None:
+        self._path, self._subagent, self._separate = path, subagent, separate
         self._place = Place(path, 0, 0, "", subagent)
         self._keys: dict[str, _ReplyKeys] = defaultdict(_ReplyKeys)
         # The blocks of a reply mostly repeat its model and usage, so these are worked out once.
@@ -156,9 +171,9 @@ class _Rows:
         subagent = row.get("agentId") or self._subagent
         subagent = subagent or ("sidechain" if row.get("isSidechain") else "")
         if kind == "progress" and row["data"].get("type") == "agent_progress":
-            # Later ones wrapped them, leaving out thinking and prose.
+            # Later clients wrapped those rows in progress rows, without thinking and prose.
             subagent = row["data"].get("agentId") or row["parentToolUseID"]
-            if subagent in self._filed:
+            if subagent in self._separate:
                 return None
             found = self._events(row["data"]["message"], subagent, row["timestamp"])
         elif kind in _TITLE_FIELDS:
@@ -176,7 +191,7 @@ class _Rows:
 
     def _events(self, row: Json, subagent: str, when: object) -> Sequence[Event]:
         kind = row.get("type")
-        # The client words its own errors as replies.
+        # The client logs its own errors as replies from the model "<synthetic>".
         if kind == "assistant" and row["message"].get("model") != "<synthetic>":
             return self._assistant(row, subagent, when)
         if kind == "user":
@@ -195,17 +210,17 @@ class _Rows:
         usage = (message.get("model") or "", message.get("usage") or _NOTHING)
         if usage != self._usage:
             metered = metered_of(string(usage[0]), usage[1])
-            self._extras = _billed_besides(metered, usage[1]) if usage[1].get("iterations") else []
+            self._extras = _extra_usage(metered, usage[1]) if usage[1].get("iterations") else []
             self._metered, self._usage = metered, usage
         key = self._keys[subagent].of_block(row, self._metered.usage.prompt, when)
         return _reply(key, self._metered, self._extras, message)
 
 
-def _billed_besides(reply: Metered, usage: Json) -> list[Metered]:
+def _extra_usage(reply: Metered, usage: Json) -> list[Metered]:
     return [
         metered_of(string(step.get("model") or reply.model), step)._replace(region=reply.region)
         for step in usage["iterations"]
-        if step.get("type") in _BILLED_BESIDES
+        if step.get("type") in _EXTRA_ITERATIONS
     ]
 
 

@@ -11,15 +11,16 @@ from cavefilter.model.tuning import Configured
 
 DEFAULT_WINDOW, LARGEST_WINDOW = 400_000, 1_000_000
 WINDOW_MARGIN = 33_000
-# As reported by users. It needs the 1-hour cache, and a flag from the server.
+# Users report that the client compacts a context of this size after this long a pause. That needs
+# the 1-hour cache, and a feature flag from the server.
 IDLE_COMPACTION = (200_000, 54 * 60)
 _SMALLEST_WINDOW, _WINDOW_WITHOUT_1M = 100_000, 200_000
 _WINDOW, _LIFETIME, _ENABLED = "autoCompactWindow", "promptCacheTtl", "autoCompactEnabled"
 _LIFETIMES = {"5m": SHORT_CACHE_SECONDS, "1h": LONG_CACHE_SECONDS}
 _WINDOW_VARIABLE = "CLAUDE_CODE_AUTO_COMPACT_WINDOW"
 _NEVER_COMPACT = ("DISABLE_AUTO_COMPACT", "DISABLE_COMPACT")
-# The client then compacts at this percentage of its window, less the room for a summary. Where no
-# window is set, it is a percentage of the largest, and the default does not apply.
+# With this variable, the client compacts at that percentage of its window, less the room for a
+# summary. If no window is set, the percentage is of the largest window, not of the default.
 _PERCENT, _SUMMARY_ROOM = "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", 20_000
 _LIFETIME_VARIABLE, _SHORT_CACHE = "CLAUDE_CODE_PROMPT_CACHE_TTL", "FORCE_PROMPT_CACHING_5M"
 # The variables that win over a key.

@@ -46,9 +46,9 @@ HOME_VARIABLE = "CODEX_HOME"
 BILLING = ""
 OTHER_FILES = SKIPPED_FOLDERS = ()
 
-_ROWS = ("session_meta", "response_item", "event_msg", "turn_context", "token_usage_record")
+_KNOWN_TYPES = ("session_meta", "response_item", "event_msg", "turn_context", "token_usage_record")
 _DAY_FOLDER = re.compile(r"[/\\]\d{4}[/\\]\d\d[/\\]\d\d$")
-# How the client's own text opens, where it speaks as the user.
+# The starts of the messages that the client writes in the user's role.
 _INJECTED = ("<", "# AGENTS.md")
 
 
@@ -57,11 +57,11 @@ def default_paths() -> list[str]:
     return [os.path.join(home, "sessions"), os.path.join(home, "archived_sessions")]
 
 
-def wrote_row(row: Json) -> bool:
-    return row.get("type") in _ROWS and "payload" in row
+def recognises_row(row: Json) -> bool:
+    return row.get("type") in _KNOWN_TYPES and "payload" in row
 
 
-def wrote_file(path: str) -> bool:
+def recognises_file(path: str) -> bool:
     return os.path.basename(path).startswith("rollout-")
 
 
@@ -92,16 +92,16 @@ def find(files: Sequence[str], reading: Reading) -> list[Transcript]:
     parents = {thread.id: thread.parent for thread in threads.values()}
     members = []
     for path, thread in threads.items():
-        line = [thread.id]
-        while (parent := parents.get(line[-1])) and parent not in line:
-            line.append(parent)
-        if named.intersection(line):
-            members.append((line[-1], bool(thread.parent), path))
+        ancestry = [thread.id]
+        while (parent := parents.get(ancestry[-1])) and parent not in ancestry:
+            ancestry.append(parent)
+        if named.intersection(ancestry):
+            members.append((ancestry[-1], bool(thread.parent), path))
     return group_files(members, reading)
 
 
 def _later_rollouts(files: Sequence[str]) -> Iterator[str]:
-    """Where the subagents of `files` may be. A rollout's name begins with its time."""
+    """Yield the other rollouts, from the day of the first of `files` on. Some may be subagents."""
     known = set(map(os.path.realpath, files))
     earliest = min(map(os.path.basename, known), default="")[: len("rollout-2026-01-31")]
     folders = {os.path.dirname(path) for path in known}
@@ -114,14 +114,14 @@ def _later_rollouts(files: Sequence[str]) -> Iterator[str]:
 def events(transcript: Transcript, reading: Reading) -> Events:
     for path in transcript.files:
         thread = _thread_in(path)
-        rows = _Rows(path, thread.parent and thread.id)
-        yield from file_events(path, rows.parse, _ROWS, reading)
+        rows = _RowParser(path, thread.parent and thread.id)
+        yield from file_events(path, rows.parse, _KNOWN_TYPES, reading)
         if rows.lacks_usage or rows.has_output:
             reading.uncounted[NO_USAGE] += 1
 
 
-class _Rows:
-    """A reply's items come first and its usage after them, so they wait for it."""
+class _RowParser:
+    """Turns rows into events. A reply's items are held back until its usage, which comes last."""
 
     def __init__(self, path: str, subagent: str) -> None:
         self._path, self._subagent = path, subagent
@@ -130,9 +130,9 @@ class _Rows:
         self._own_from = 0
         self._has_records = self._has_replied = self.lacks_usage = False
         self._totals: Usage | None = None
-        self._begin()
+        self._reset_reply()
 
-    def _begin(self) -> None:
+    def _reset_reply(self) -> None:
         self._uses: list[ToolUse] = []
         self._prose = 0
         self.has_output = False
@@ -170,7 +170,8 @@ class _Rows:
         if kind == "compacted":
             summary = Message("summary", string(payload.get("message") or ""))
             return [Compaction(is_logged=bool(payload.get("compaction_response_id"))), summary]
-        # Older clients have only these, and repeat them. Newer ones begin a fork with its origin's.
+        # Older clients log usage only in `token_count` rows, and repeat those. Newer clients start
+        # a forked conversation with a copy of the original's row.
         is_count = payload.get("type") == "token_count" and payload.get("info")
         if is_count and not self._has_records and (self.has_output or not is_numbered):
             totals = _usage(payload["info"]["total_token_usage"])
@@ -186,7 +187,7 @@ class _Rows:
         reply = Reply(key, metered, self._uses, self._prose, thinking_tokens=thinking)
         found = [reply, *self._results]
         self._has_replied = True
-        self._begin()
+        self._reset_reply()
         return found
 
     def _item(self, item: Json) -> Sequence[Event]:

@@ -47,7 +47,7 @@ BILLING = (
 )
 OTHER_FILES = SKIPPED_FOLDERS = ()
 
-# These may only repeat what the usage records say.
+# Row types with totals. Where usage records exist, these only repeat them.
 _TOTALS = ("session.shutdown", "session.compaction_complete")
 
 
@@ -55,11 +55,11 @@ def default_paths() -> list[str]:
     return [os.path.join(locations.home(), "session-state")]
 
 
-def wrote_row(row: Json) -> bool:
+def recognises_row(row: Json) -> bool:
     return "." in str(row.get("type")) and "data" in row and "parentId" in row
 
 
-def wrote_file(path: str) -> bool:
+def recognises_file(path: str) -> bool:
     return stem(os.path.abspath(path)).split(os.sep)[-3::2] == ["session-state", "events"]
 
 
@@ -75,26 +75,26 @@ def find(files: Sequence[str], reading: Reading) -> list[Transcript]:
 
 def events(transcript: Transcript, reading: Reading) -> Events:
     for path in transcript.files:
-        rows = _Rows(path)
+        rows = _RowParser(path)
         yield from file_events(path, rows.parse, _TOTALS, reading)
-        rows.end_sitting()
+        rows.end_run()
         if rows.lacks_usage:
             reading.uncounted[NO_USAGE] += 1
 
 
-class _Rows:
+class _RowParser:
     def __init__(self, path: str) -> None:
         self._path, self._cwd = path, ""
         # The id of each thread's latest request. Its usage is written before its message.
         self._latest: dict[str, str] = {}
         self._is_summary_recorded = False
-        # The replies since the client was last started, which is one sitting.
+        # The number of replies in this run, that is, since the client was last started.
         self._replies = 0
         # The latest totals by model: the number of requests, then the fields of Usage.
         self._totals: dict[str, tuple[int, ...]] = {}
         self.lacks_usage = False
 
-    def end_sitting(self) -> None:
+    def end_run(self) -> None:
         self.lacks_usage |= bool(self._replies) and not self._latest
         self._replies, self._latest = 0, {}
 
@@ -102,7 +102,7 @@ class _Rows:
         kind, data = string(row["type"]), row.get("data") or {}
         subagent = string(row.get("agentId") or "")
         if kind in ("session.start", "session.resume"):
-            self.end_sitting()
+            self.end_run()
             self._cwd = string((data.get("context") or {}).get("cwd") or self._cwd)
         if not (found := self._events(kind, data, row, subagent)):
             return None
@@ -141,12 +141,12 @@ class _Rows:
         return ()
 
     def _shutdown(self, key: str, metrics: Json) -> list[Event]:
-        """The requests of a sitting without usage records, as the growth of the totals."""
+        """Derive the usage of a run that has no usage records from the growth of the totals."""
         totals: dict[str, tuple[int, ...]] = {
             model: (count(each.get("requests") or {}, "count"), *_usage(each["usage"]))
             for model, each in metrics.items()
         }
-        earlier = self._totals if self._goes_on(totals) else {}
+        earlier = self._totals if self._is_cumulative(totals) else {}
         found: list[Event] = []
         for model, now in () if self._latest else totals.items():
             requests, *tokens = map(sub, now, earlier[model]) if model in earlier else now
@@ -156,8 +156,8 @@ class _Rows:
         self._totals, self._replies, self._latest = totals, 0, {}
         return found
 
-    def _goes_on(self, totals: dict[str, tuple[int, ...]]) -> bool:
-        """Whether these include the totals before. Some clients start at zero in each sitting."""
+    def _is_cumulative(self, totals: dict[str, tuple[int, ...]]) -> bool:
+        """Whether these totals include the earlier ones. Some clients start each run at zero."""
         has_grown = all(
             model in totals and all(map(ge, totals[model], before))
             for model, before in self._totals.items()

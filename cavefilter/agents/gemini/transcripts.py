@@ -64,15 +64,16 @@ def default_paths() -> list[str]:
     return [os.path.join(user, name, "tmp"), os.path.join(user, ".cache", name, "tmp")]
 
 
-def wrote_row(row: Json) -> bool:
+def recognises_row(row: Json) -> bool:
     return "projectHash" in row or "$set" in row or row.get("type") == "gemini"
 
 
-def wrote_file(path: str) -> bool:
+def recognises_file(path: str) -> bool:
     return fnmatch(os.path.basename(path), OTHER_FILES[0] + "*")
 
 
 def _member(path: str) -> tuple[str, bool, str]:
+    """Describe a file for `group_files`."""
     header = next(first_rows(path), {})
     folder = Path(path).absolute().parent
     if header.get("kind") == "subagent" or folder.parent.name == "chats":
@@ -81,7 +82,7 @@ def _member(path: str) -> tuple[str, bool, str]:
 
 
 def find(files: Sequence[str], reading: Reading) -> list[Transcript]:
-    # Resuming a document converts it, and leaves the old one behind.
+    # Resuming an old .json chat converts it to .jsonl, and leaves the old file behind.
     members = [_member(path) for path in files if not os.path.exists(path + "l")]
     members += [_member(path + "l") for path in files if os.path.exists(path + "l")]
     for session, is_subagent, path in list(members):
@@ -94,9 +95,9 @@ def find(files: Sequence[str], reading: Reading) -> list[Transcript]:
 def events(transcript: Transcript, reading: Reading) -> Events:
     for path in transcript.files:
         subagent = stem(os.path.basename(path)) if _member(path)[1] else ""
-        rows = _Rows(path, subagent)
+        rows = _RowParser(path, subagent)
         if path.endswith(".json"):
-            yield from parse_lines(_document(path, reading), rows.parse, reading)
+            yield from parse_lines(_read_old_format(path, reading), rows.parse, reading)
         else:
             # A row with no type may write all the messages again.
             yield from file_events(path, rows.parse, ("gemini", None), reading)
@@ -105,7 +106,7 @@ def events(transcript: Transcript, reading: Reading) -> Events:
     reading.uncounted[_UNLOGGED] += 1
 
 
-def _document(path: str, reading: Reading) -> list[Json]:
+def _read_old_format(path: str, reading: Reading) -> list[Json]:
     try:
         data = Path(path).read_bytes()
         reading.advance(len(data))
@@ -120,30 +121,30 @@ def _document(path: str, reading: Reading) -> list[Json]:
 
 
 def _project_of(path: str) -> str:
-    """From a file beside `chats`. A chat names it only in its opening context, if at all."""
+    """Read the project from `.project_root` beside `chats`, as a chat may not name it."""
     for folder in Path(path).absolute().parents[1:3]:
         with suppress(OSError):
             return os.fsdecode((folder / ".project_root").read_bytes()).strip()
     return ""
 
 
-class _Rows:
+class _RowParser:
     def __init__(self, path: str, subagent: str) -> None:
         self._place = Place(path, 0, 0, _project_of(path), subagent)
         self._seen: set[str] = set()
         self._latest = ""
         # Replies whose tokens have not been written yet.
         self.without_usage: set[str] = set()
-        # Calls that have no result yet, with an id that no other chat has.
-        self._open: dict[str, str] = {}
-        # Since the latest reply, the client has written history of its own making.
+        # Maps the id of each call that has no result yet to a key that is unique across chats.
+        self._pending: dict[str, str] = {}
+        # The client has rewritten the history since the latest reply, as it does to compact it.
         self._is_rewritten = False
 
     def parse(self, row: Json, number: int) -> Parsed:
         found: list[Event] = []
         for message in [row] if "id" in row else row.get("$set", {}).get("messages", ()):
-            if news := self._message(message):
-                found += news
+            if message_events := self._message(message):
+                found += message_events
                 self._place = self._place._replace(line=number, time=seconds(message["timestamp"]))
         if title := row.get("$set", {}).get("summary"):
             found.append(Title(string(title)))
@@ -206,7 +207,7 @@ class _Rows:
 
     def _use(self, message: str, call: Json) -> ToolUse:
         name, given = string(call["name"]), dict(call.get("args") or {})
-        key = self._open[call["id"]] = f"{message}:{call['id']}"
+        key = self._pending[call["id"]] = f"{message}:{call['id']}"
         reads = str(given.get("file_path", "")) if name == "read_file" else ""
         return ToolUse(key, name, given, reads)
 
@@ -214,7 +215,7 @@ class _Rows:
         found: list[Event] = []
         for part in parts:
             answer = part.get("functionResponse")
-            if answer and (key := self._open.pop(answer.get("id"), None)):
+            if answer and (key := self._pending.pop(answer.get("id"), None)):
                 body = answer.get("response") or {}
                 text = str(body.get("error") or body.get("output") or "")
                 found.append(ToolResult(key, text, "error" in body, len(answer.get("parts") or ())))

@@ -52,7 +52,7 @@ BILLING = ""
 OTHER_FILES = ("*.db", "opencode*.sql")
 SKIPPED_FOLDERS = ()
 
-_BESIDE = re.compile(r"-(?:wal|shm)$")
+_SIDECAR_SUFFIX = re.compile(r"-(?:wal|shm)$")
 _OWN_NAME = re.compile(r"opencode.*\.(?:db|sql)")
 _SESSION_TABLES, _MESSAGE_TABLES = ("session", "session_v2"), ("message", "session_message")
 _MESSAGES = "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id"
@@ -60,7 +60,7 @@ _PARTS = "SELECT data FROM part WHERE message_id = ? ORDER BY id"
 _V2_MESSAGES = (
     "SELECT type, data FROM session_message WHERE session_id = ? AND time_created > ? ORDER BY seq"
 )
-_BEYOND_A_DUMP = (sqlite3.SQLITE_ATTACH, sqlite3.SQLITE_PRAGMA, sqlite3.SQLITE_RECURSIVE)
+_FORBIDDEN_IN_DUMP = (sqlite3.SQLITE_ATTACH, sqlite3.SQLITE_PRAGMA, sqlite3.SQLITE_RECURSIVE)
 
 
 class _Session(NamedTuple):
@@ -72,25 +72,25 @@ class _Session(NamedTuple):
 class _Database:
     """Opens the database so that no byte of it changes, and no file appears beside it.
 
-    SQLite's read-only mode does neither: it creates the -wal and -shm files, and writes to one.
+    SQLite's read-only mode is not enough: it creates the -wal and -shm files, and writes to one.
     """
 
     def __init__(self, path: str) -> None:
         self._path = os.path.realpath(path)
-        self._open: sqlite3.Connection | None = None
-        # What the files were like, while they are read without locks.
-        self._at_rest: tuple[int, bool] | None = None
+        self._connection: sqlite3.Connection | None = None
+        # The state of the files when they were opened without locks. If it changes, we reopen.
+        self._unlocked_state: tuple[int, bool] | None = None
         self._resources = ExitStack()
         weakref.finalize(self, self._resources.close)
 
     def query(self, sql: str, *values: object) -> sqlite3.Cursor:
         """Raises OSError or sqlite3.Error."""
-        if self._open is None or self._at_rest not in (None, self._state()):
+        if self._connection is None or self._unlocked_state not in (None, self._state()):
             self._resources.close()
-            self._open = self._at_rest = None
-            self._open = self._resources.enter_context(closing(self._connect()))
-            self._open.text_factory = lambda data: data.decode("utf-8", "replace")
-        return self._open.execute(sql, values)
+            self._connection = self._unlocked_state = None
+            self._connection = self._resources.enter_context(closing(self._connect()))
+            self._connection.text_factory = lambda data: data.decode("utf-8", "replace")
+        return self._connection.execute(sql, values)
 
     def tables(self) -> set[str]:
         return {row[0] for row in self.query("SELECT name FROM sqlite_master WHERE type = 'table'")}
@@ -103,11 +103,11 @@ class _Database:
         if path.endswith(".sql"):
             return _from_dump(Path(path).read_text("utf-8-sig", "replace"))
         if not has_log:
-            self._at_rest = state
+            self._unlocked_state = state
             return sqlite3.connect(f"{Path(path).as_uri()}?immutable=1", uri=True)
         if os.path.exists(path + "-shm"):  # a client is running, or was killed
             return sqlite3.connect(f"{Path(path).as_uri()}?mode=ro&readonly_shm=1", uri=True)
-        # A backup. Its log can only be read by way of an index, which SQLite has to write.
+        # A backup with a -wal file. To read that, SQLite must write a -shm file, so use a copy.
         copy = os.path.join(self._resources.enter_context(tempfile.TemporaryDirectory()), "copy")
         for suffix in ("", "-wal"):
             shutil.copyfile(path + suffix, copy + suffix)
@@ -115,10 +115,12 @@ class _Database:
 
 
 def _from_dump(script: str) -> sqlite3.Connection:
-    """A temporary database, from a script that may touch no other."""
+    """Load an SQL dump into a temporary database. The script cannot open any other file."""
     connection = sqlite3.connect("")
     connection.set_authorizer(
-        lambda action, *_: sqlite3.SQLITE_IGNORE if action in _BEYOND_A_DUMP else sqlite3.SQLITE_OK
+        lambda action, *_: (
+            sqlite3.SQLITE_IGNORE if action in _FORBIDDEN_IN_DUMP else sqlite3.SQLITE_OK
+        )
     )
     connection.executescript(script)
     return connection
@@ -132,12 +134,12 @@ def default_paths() -> list[str]:
     return [os.path.join(folder, name) for name in dict.fromkeys([chosen, *names])]
 
 
-def wrote_row(row: Json) -> bool:
+def recognises_row(row: Json) -> bool:
     return False
 
 
-def wrote_file(path: str) -> bool:
-    path = _BESIDE.sub("", path)
+def recognises_file(path: str) -> bool:
+    path = _SIDECAR_SUFFIX.sub("", path)
     if _OWN_NAME.fullmatch(os.path.basename(path)):
         return True
     if not os.path.isfile(path):
@@ -151,7 +153,7 @@ def wrote_file(path: str) -> bool:
 
 def find(files: Sequence[str], reading: Reading) -> list[Transcript]:
     found: list[Transcript] = []
-    paths = (_BESIDE.sub("", path) for path in files)
+    paths = (_SIDECAR_SUFFIX.sub("", path) for path in files)
     for path in {os.path.realpath(path): path for path in paths}.values():
         try:
             found += _conversations(path, reading)
@@ -201,7 +203,7 @@ def _session_events(database: _Database, session: _Session, reading: Reading) ->
     # This is the name of a session that has none yet.
     if session.title and not session.title.startswith("New session - "):
         yield session.place, Title(session.title)
-    # The end of version 1's messages. Up to there, version 2 has only copies of them.
+    # `end` is the time of the last version 1 message. Up to it, version 2 has only copies.
     tables, end = database.tables(), -1
 
     def parse_v1(row: tuple[str, str], number: int) -> Parsed:
@@ -310,7 +312,7 @@ def _usage(tokens: Json) -> Usage:
     """Its input leaves out the cache, and its output the reasoning."""
     cache, output = tokens.get("cache") or {}, count(tokens, "output")
     usage = Usage(count(tokens, "input"), count(cache, "write"), 0, count(cache, "read"), output)
-    # Older clients passed on the provider's output, which may include it. The total tells.
+    # Older clients logged an output that may include the reasoning. The total shows if it does.
     if count(tokens, "total") == sum(usage):
         return usage
     return usage._replace(output=output + count(tokens, "reasoning"))
