@@ -1,6 +1,6 @@
-"""The one way into the engine. Whatever goes wrong here, the output comes back as it was.
+"""The engine's entry points. Whatever goes wrong in them, the output comes back unchanged.
 
-An `Engine` is cheap and holds nothing between calls, so a long-lived process makes one for each.
+An `Engine` is cheap and holds nothing between calls, so a long-lived process makes one per call.
 """
 
 from __future__ import annotations
@@ -21,12 +21,12 @@ if TYPE_CHECKING:
 
 
 def may_change(tool: Tool, output: ToolOutput) -> bool:
-    """Whether a tool's result goes through the stages, alike for mod, hook, proxy and `replay`."""
+    """Whether a result may be compacted. The mod, hooks, proxy and `replay` all ask here."""
     if not (output.is_replaceable and output.is_finished):
         return False
     if tool.kind == READ:
         return output.window is not None
-    # With our variable in the command, the wrapper has had its output.
+    # Our variable in a command means that the wrapper has compacted its output already.
     if tool.kind not in (SHELL, SEARCH, LIST, OTHER) or VARIABLE in tool.command:
         return False
     if output.saved:
@@ -35,7 +35,7 @@ def may_change(tool: Tool, output: ToolOutput) -> bool:
 
 
 def may_cut(tool: Tool, is_planning: bool, has_shell: Callable[[], bool]) -> bool:
-    """Nothing is cut unless the model could run `cavefilter recall`."""
+    """Whether information may be dropped, which needs a model that can run `cavefilter recall`."""
     return not is_planning and (tool.kind == SHELL or has_shell())
 
 
@@ -52,7 +52,7 @@ Taken = Replacement
 
 
 class Engine(Stores):
-    """A result comes with its rows, which the caller gives to `add_to_history` once it is shown.
+    """Compacts outputs. Once one is shown, the caller passes its rows to `add_to_history`.
 
     The stages are imported on demand, as most of a hook's events need none.
     """
@@ -66,14 +66,14 @@ class Engine(Stores):
             if not (is_allowed and may_change(tool, output)):
                 self._remember_unchanged(tool, output, call)
             elif output.window:
-                new = self._read(output.window, call)
+                new = self._compact_read(output.window, call)
             else:
-                new = self._run(output, call)
+                new = self._compact_output(output, call)
         except Exception:
-            self._give_up(call)
+            self._handle_error(call)
         if call.context and call.limits and not call.limits.is_sure:
             self.context(call.context, call.time).note_missed()
-        if call.transcript and (not call.sealed_for or os.path.exists(call.transcript)):
+        if call.transcript and (not call.encrypted_for or os.path.exists(call.transcript)):
             from cavefilter.store import expiry
 
             expiry.keep(self.originals, "\n".join(new.texts or output.texts), call.transcript)
@@ -88,21 +88,21 @@ class Engine(Stores):
 
             return compact_text(Job(self, call), text)
         except Exception:
-            self._give_up(call)
+            self._handle_error(call)
             return Result(text, call.label)
 
     def compact_file(self, path: str, call: Call) -> Result:
-        """For output of any size. An unchanged result holds no text: the file is the text."""
+        """Compact an output of any size from a file. The result has text only if it changed."""
         try:
             from cavefilter.engine.pipeline import Job, compact_file
 
             return compact_file(Job(self, call), path)
         except Exception:
-            self._give_up(call)
+            self._handle_error(call)
             return Result("", call.label)
 
     def note_request(self, context: str, call_id: str, tool: Tool, when: float) -> bool:
-        """Whether this call asks again for what was cut or folded straight before."""
+        """Record a tool call. Returns True if it asks again for what was just cut or folded."""
         try:
             with self.context(context, when) as opened:
                 return bool(contexts.note_request(opened, call_id, tool)["again"])
@@ -117,18 +117,18 @@ class Engine(Stores):
 
     def end_conversation(self, session: str) -> None:
         """Delete what was stored for a conversation and is of no use once it has ended."""
-        self.originals.delete_sealed(contexts.session_key(session))
+        self.originals.delete_encrypted(contexts.session_key(session))
         self.forget(session)
 
     def _remember_unchanged(self, tool: Tool, output: ToolOutput, call: Call) -> None:
-        """A command's result that is left as it is may be one that the wrapper has compacted."""
+        """Record a command's result as seen. The wrapper may have compacted it earlier."""
         if tool.kind == SHELL and call.context and call.is_remembered:
-            from cavefilter.engine.repeats.memory import confirm
+            from cavefilter.engine.repeats.memory import confirm_delivery
 
             with self.context(call.context, call.time) as context:
-                confirm(context, call, output.as_shown())
+                confirm_delivery(context, call, output.as_shown())
 
-    def _run(self, output: ToolOutput, call: Call) -> Replacement:
+    def _compact_output(self, output: ToolOutput, call: Call) -> Replacement:
         from cavefilter.engine.pipeline import Job, compact_file, compact_text
 
         job = Job(self, call)
@@ -146,17 +146,17 @@ class Engine(Stores):
         is_changed = any(result.changed for result in results)
         return Replacement(rows, [result.text for result in results] if is_changed else None)
 
-    def _read(self, window: Window, call: Call) -> Replacement:
+    def _compact_read(self, window: Window, call: Call) -> Replacement:
         from cavefilter.engine import reading
 
         if call.sets_read_text:
-            text, row = reading.read_in_place(self, window, call)
+            text, row = reading.compact_to_text(self, window, call)
             return Replacement((row,), texts=None if text is None else [text])
-        smaller, row = reading.read(self, window, call)
+        smaller, row = reading.compact_to_window(self, window, call)
         return Replacement((row,), window=smaller)
 
-    def _give_up(self, call: Call) -> None:
-        """Called while handling an exception. The output goes to the model unrecorded."""
+    def _handle_error(self, call: Call) -> None:
+        """Handle the current exception: the model gets the raw output, which goes unrecorded."""
         if os.environ.get("CAVEFILTER_DEBUG"):
             raise
         if call.context:

@@ -35,18 +35,18 @@ _PROJECT_FOLDERS = (".", "bin", "scripts", ".venv/bin", "venv/bin", "node_module
 
 
 def clean(root: str) -> None:
-    """Raises OSError."""
-    doubtful = _overwrite(Path(root, "history.jsonl"), _IN_HISTORY, closer=b'"')
+    """Replace the suspect names in the history, originals and contexts. Raises OSError."""
+    suspects = _overwrite(Path(root, "history.jsonl"), _IN_HISTORY, closer=b'"')
     for path in Path(root, ORIGINALS).glob("*"):
-        doubtful |= _overwrite(path, _IN_ORIGINAL)
+        suspects |= _overwrite(path, _IN_ORIGINAL)
     for path in Path(root, "contexts").glob("*.seen"):
-        if any(map(path.read_bytes().__contains__, doubtful)):
+        if any(map(path.read_bytes().__contains__, suspects)):
             path.unlink()
     Path(root, "left-alone.jsonl").unlink(missing_ok=True)
 
 
 def _overwrite(path: Path, pattern: re.Pattern[bytes], closer: bytes = b"") -> set[bytes]:
-    """Replace the doubtful names in a file, padded with blanks after `closer`, and return them."""
+    """Replace the suspect names in a file, padded with blanks after `closer`, and return them."""
     found = []
     # An empty file cannot be mapped.
     with suppress(FileNotFoundError, ValueError), path.open("r+b") as file:

@@ -48,35 +48,35 @@ class Job:
         self.is_remembered = call.kind == SHELL and call.is_remembered
 
     def allows(self, stage: str, config_key: str) -> bool:
-        """Whether deltas or folds may leave something out."""
+        """Whether `stage`, which is "deltas" or "repeats", may leave something out of this call."""
         is_on = self.stores.config.flag(config_key) and stage not in self.paused
         return is_on and self.is_remembered and self.call.may_cut and not self.call.again
 
     def as_shown(self, text: str) -> str:
-        """What the model gets of `text`, after the agent's own size limits."""
+        """Return what the model gets of `text`, after the agent's own size limits."""
         limits = self.call.limits
         return limits.as_shown(text, self.call.failed) if limits else text
 
 
 @record
-class _Form:
-    """One way to show an output."""
+class _Version:
+    """A shorter version of an output, which may be shown in its place."""
 
     lines: list[str]
     # The filters that changed it, and those of them that dropped information.
     filters: list[str]
     cut_by: list[str]
-    # After a fold: the lines before it, which the model can still tell.
+    # The lines as they were before a fold. The model knows them all, as the fold refers to them.
     unfolded: list[str] | None = None
     # The id of the stored output.
     original: str = ""
 
     @classmethod
-    def of(cls, draft: Draft) -> _Form:
+    def of(cls, draft: Draft) -> _Version:
         return cls(draft.result(), draft.filters(), draft.filters(cutting=True))
 
-    def cut_to(self, lines: list[str], by: str) -> _Form:
-        return _Form(lines, [*self.filters, by], [*self.cut_by, by])
+    def cut_to(self, lines: list[str], by: str) -> _Version:
+        return _Version(lines, [*self.filters, by], [*self.cut_by, by])
 
     def text(self, ends_line: bool) -> str:
         lines = [*self.lines, marker(self.original)] if self.original else self.lines
@@ -84,7 +84,7 @@ class _Form:
 
 
 def compact_text(job: Job, text: str) -> Result:
-    """The stages, in order. A form of None stands for the output as it came."""
+    """Run the stages in order. `chosen` is None if the output stays as it came."""
     call = job.call
     if job.is_excluded or not text or is_binary(encode(text[:8192])):
         return Result(text, job.name)
@@ -95,20 +95,24 @@ def compact_text(job: Job, text: str) -> Result:
 
     draft = _filter(job, text, call.may_cut)
     findings = _findings(job, draft)
-    form = _Form.of(draft)
-    with job.stores.memory(call if job.is_remembered or form.cut_by else None) as context:
+    version = _Version.of(draft)
+    with job.stores.memory(call if job.is_remembered or version.cut_by else None) as context:
         if context:
-            form = _compare_with_last_run(job, form, draft, findings, context)
-            form = _fold_repeats(job, form, draft, context)
-        chosen = _store_original(job, text, form) if _is_better(job, text, form, draft) else None
+            version = _compare_with_last_run(job, version, draft, findings, context)
+            version = _fold_repeats(job, version, draft, context)
+        chosen = (
+            _store_original(job, text, version)
+            if _is_worth_showing(job, text, version, draft)
+            else None
+        )
         shown = chosen.text(text.endswith("\n")) if chosen else text
         if context:
             _remember(job, context, chosen, shown, findings)
-    return _result(job, chosen, shown, text, len(encode(text)))
+    return _finish(job, chosen, shown, text, len(encode(text)))
 
 
 def compact_file(job: Job, path: str) -> Result:
-    """The result holds no text unless it has changed."""
+    """Compact the output in a file. The result has text only if it changed."""
     # A process that the command left running may go on writing.
     size = os.path.getsize(path)
 
@@ -131,7 +135,7 @@ def _filter(job: Job, text: str, may_cut: bool) -> Draft:
 
 
 def _findings(job: Job, draft: Draft) -> dict[str, Any]:
-    """The failures and warnings of a test or build run, to compare the next run with."""
+    """Return the failures and warnings of a test or build run, for comparison with the next."""
     has_run = any(span.findings or span.checked is not None for _, span in draft.claims)
     # With the detail of some failures cut, the rest would make those seem fixed.
     if not (has_run and job.is_remembered) or draft.is_abridged or job.call.provisional:
@@ -142,11 +146,11 @@ def _findings(job: Job, draft: Draft) -> dict[str, Any]:
 
 
 def _compare_with_last_run(
-    job: Job, form: _Form, draft: Draft, findings: dict[str, Any], context: Context
-) -> _Form:
-    """This changes the draft's spans, so that they still describe the form's lines."""
+    job: Job, version: _Version, draft: Draft, findings: dict[str, Any], context: Context
+) -> _Version:
+    """Shorten the failures that the last run had too. The draft's spans are updated to match."""
     if not (findings and job.allows("deltas", "repeats.deltas")):
-        return form
+        return version
     from cavefilter.engine.repeats import deltas
 
     claims = list(draft.claims)
@@ -154,45 +158,50 @@ def _compare_with_last_run(
     lines = draft.result()
     if guard.lost_line(draft.guarded, lines, with_messages=False) is not None:
         draft.claims = claims
-        return form
-    return form.cut_to(lines, "deltas") if is_shortened else _Form(lines, form.filters, form.cut_by)
+        return version
+    return (
+        version.cut_to(lines, "deltas")
+        if is_shortened
+        else _Version(lines, version.filters, version.cut_by)
+    )
 
 
-def _fold_repeats(job: Job, form: _Form, draft: Draft, context: Context) -> _Form:
+def _fold_repeats(job: Job, version: _Version, draft: Draft, context: Context) -> _Version:
+    """Replace lines that the context has already seen with a note that says where."""
     hint = job.hint
-    is_small = sum(map(len, form.lines)) < SMALLEST_REMEMBERED_CHARS
-    is_short_range = len(form.lines) <= hint.ranges * (memory.SHORT_RANGE_LINES + 1)
-    if is_small or is_short_range or "overview" in form.filters:
-        return form
+    is_small = sum(map(len, version.lines)) < SMALLEST_REMEMBERED_CHARS
+    is_short_range = len(version.lines) <= hint.ranges * (memory.SHORT_RANGE_LINES + 1)
+    if is_small or is_short_range or "overview" in version.filters:
+        return version
     if not (job.allows("repeats", "repeats.fold") and (seen := context.seen())):
-        return form
+        return version
     from cavefilter.engine.repeats.folds import fold_repeats
 
     pinned: set[int] = set()
     at = 0
     for name, span in draft.pieces():
-        # Runs are the business of the deltas. Any other program is run again to be watched.
+        # Test and build runs get deltas instead. Other programs are rerun to see their output.
         is_run = span.findings or span.pinned or span.checked is not None
-        if is_run or not (hint.only_looks or name in _LISTINGS):
+        if is_run or not (hint.only_inspects or name in _LISTINGS):
             pinned.update(range(at, at + len(span.lines)))
         at += len(span.lines)
-    request, hashes = current_request(context, job.call.call_id), hash_lines(form.lines)
+    request, hashes = current_request(context, job.call.call_id), hash_lines(version.lines)
     this = Seen(request["number"], hint.label, request["key"], hint.only_views, "", 1, hashes)
-    if not (lines := fold_repeats(form.lines, seen, this, pinned)):
-        return form
-    folded = form.cut_to(lines, "repeats")
-    folded.unfolded = form.lines
+    if not (lines := fold_repeats(version.lines, seen, this, pinned)):
+        return version
+    folded = version.cut_to(lines, "repeats")
+    folded.unfolded = version.lines
     return folded
 
 
-def _is_better(job: Job, text: str, form: _Form, draft: Draft) -> bool:
-    """Whether the form is surely smaller than what the model would get of `text`, and wanted."""
+def _is_worth_showing(job: Job, text: str, version: _Version, draft: Draft) -> bool:
+    """Whether `version` is smaller than what the model would get of `text`, and can be used."""
     call, raw = job.call, text.rstrip("\n").split("\n")
-    if form.lines == raw or not any(map(str.strip, form.lines)):
+    if version.lines == raw or not any(map(str.strip, version.lines)):
         return False
     if call.again and not _is_failing(call, draft):
         return False
-    lines = [*form.lines, marker("3f9a1c07")] if form.cut_by else form.lines
+    lines = [*version.lines, marker("3f9a1c07")] if version.cut_by else version.lines
     if not estimate.surely_smaller(raw, lines) or (call.limits and not call.limits.carries(lines)):
         return False
     size = sum(len(line) + 1 for line in lines)
@@ -206,63 +215,67 @@ def _is_better(job: Job, text: str, form: _Form, draft: Draft) -> bool:
 
 
 def _is_failing(call: Call, draft: Draft) -> bool:
-    """A pipe hides the exit status, so the findings count too."""
+    """Whether the command failed. A pipe hides the exit status, so reported failures count too."""
     has_findings = any(span.findings for _, span in draft.claims)
     return call.failed or (
         has_findings and any(fact.is_failure for fact in guard.facts_in(draft.lines).values())
     )
 
 
-def _store_original(job: Job, text: str, form: _Form) -> _Form | None:
-    """The form with its original's id. If the store fails, one that cuts nothing."""
+def _store_original(job: Job, text: str, version: _Version) -> _Version | None:
+    """Store `text` if `version` cuts it. If that fails, return a lossless version or None."""
     try:
-        if form.cut_by:
-            origin = Origin(job.name, form.cut_by, job.project)
-            form.original = job.stores.originals.save(encode(text), origin, job.call.sealed_for)
-            job.stores.note_original(form.original)
-        return form
+        if version.cut_by:
+            origin = Origin(job.name, version.cut_by, job.project)
+            version.original = job.stores.originals.save(
+                encode(text), origin, job.call.encrypted_for
+            )
+            job.stores.note_original(version.original)
+        return version
     except OSError:
         draft = _filter(job, text, may_cut=False)
-        return _Form.of(draft) if _is_better(job, text, _Form.of(draft), draft) else None
+        return (
+            _Version.of(draft) if _is_worth_showing(job, text, _Version.of(draft), draft) else None
+        )
 
 
 def _remember(
-    job: Job, context: Context, form: _Form | None, shown: str, findings: dict[str, Any]
+    job: Job, context: Context, version: _Version | None, shown: str, findings: dict[str, Any]
 ) -> None:
-    """Record what the model gets, for later folds and deltas, and for its asking again."""
-    call, cut_by = job.call, form.cut_by if form else []
+    """Record what the model gets, for later folds and deltas, and to notice a repeated request."""
+    call, cut_by = job.call, version.cut_by if version else []
     got = job.as_shown(shown).rstrip("\n")
     is_whole = got == shown.rstrip("\n")
-    known = "\n".join(form.unfolded or form.lines) if form and is_whole else got
+    known = "\n".join(version.unfolded or version.lines) if version and is_whole else got
     is_long = len(known) - known.count("\n") >= SMALLEST_REMEMBERED_CHARS
     if job.is_remembered and call.provisional:
         if is_long or cut_by:
-            memory.expect(context, known, got, cut_by)
+            memory.remember_undelivered(context, known, got, cut_by)
         return
     current_request(context, call.call_id)["cut_by"] = cut_by
     if findings and is_whole:
         memory.remember_run(context, call, findings)
     if job.is_remembered and is_long:
-        is_exact = job.hint.only_views or not form or form.filters in ([], ["repeats"])
+        is_exact = job.hint.only_views or not version or version.filters in ([], ["repeats"])
         hashes = hash_lines(known.split("\n")), hash_lines(got.split("\n"))
         memory.remember_lines(context, call, job.hint.label, *hashes, is_exact)
 
 
-def _result(job: Job, form: _Form | None, shown: str, raw: str, raw_bytes: int) -> Result:
-    """The result with its row for the history. A cut is also noted for `cuts` and for back-off."""
+def _finish(job: Job, version: _Version | None, shown: str, raw: str, raw_bytes: int) -> Result:
+    """Build the result with its history row, and record a cut for `cuts` and for back-off."""
     row = HistoryRow("run", job.call, job.name, job.as_shown(raw), job.as_shown(shown))
-    if not form:
+    if not version:
         return Result(shown, job.name, rows=[row])
-    row.filters = form.filters
-    job.stores.note_cut(job.call, form.cut_by)
-    if form.original and not job.call.sealed_for:
-        job.stores.originals.save_shown(form.original, raw_bytes, row.shown)
-        row.original = form.original if len(encode(row.baseline)) == raw_bytes else ""
-    return Result(shown, job.name, True, bool(form.cut_by), form.filters, [row])
+    row.filters = version.filters
+    job.stores.record_cut(job.call, version.cut_by)
+    if version.original and not job.call.encrypted_for:
+        job.stores.originals.save_shown(version.original, raw_bytes, row.shown)
+        row.original = version.original if len(encode(row.baseline)) == raw_bytes else ""
+    return Result(shown, job.name, True, bool(version.cut_by), version.filters, [row])
 
 
 def _overview(job: Job, chunks: Callable[[], Iterable[bytes]]) -> Result | None:
-    """Stands for an output that is too large for the filters. None leaves it as it is."""
+    """Summarise an output that is too large for the filters. Returns None to leave it as it is."""
     call, start = job.call, decode(next(iter(chunks())))
     if job.is_excluded or job.hint.only_views or is_binary(encode(start[:8192])):
         return None
@@ -272,18 +285,18 @@ def _overview(job: Job, chunks: Callable[[], Iterable[bytes]]) -> Result | None:
 
     try:
         origin = Origin(job.name, ["overview"], job.project)
-        original = job.stores.originals.save_large(chunks, origin, call.sealed_for)
+        original = job.stores.originals.save_large(chunks, origin, call.encrypted_for)
         job.stores.note_original(original)
     except OSError:
         return None
     limits = call.limits or TYPICAL
     most = limits.room(failed=True)
     lines = overview(chunks(), limits.room(call.failed) if call.limits else most, most, call.failed)
-    form = _Form(lines, ["overview"], ["overview"], original=original)
-    shown = form.text(ends_line=True)
+    version = _Version(lines, ["overview"], ["overview"], original=original)
+    shown = version.text(ends_line=True)
     with job.stores.memory(call) as context:
         if context:
-            _remember(job, context, form, shown, {})
+            _remember(job, context, version, shown, {})
     # No reader takes megabytes, so the baseline is what an agent would have shown.
     baseline = limits.as_shown(start, call.failed)
-    return _result(job, form, shown, baseline, sum(map(len, chunks())))
+    return _finish(job, version, shown, baseline, sum(map(len, chunks())))

@@ -1,4 +1,4 @@
-"""Takes one read of a file through the engine: folds, the read guard, and fewer line numbers."""
+"""Compacts one read of a file, with folds, the read guard and fewer line numbers."""
 
 from __future__ import annotations
 
@@ -16,19 +16,21 @@ from cavefilter.store.contexts import Context, Seen, current_request, hash_lines
 _FOLD, _GUARD = "read-repeats", "read-guard"
 _GUARDED_PATHS_KEPT = 200
 _LARGEST_OUTLINED_BYTES = 4 << 20
-_LONGEST_OPENING = 400
+_LONGEST_FIRST_LINE = 400
 
 
-def read(stores: Stores, window: Window, call: Call) -> tuple[Window | None, HistoryRow]:
-    """For a caller that can only replace the window: a smaller one with a note, or None."""
+def compact_to_window(
+    stores: Stores, window: Window, call: Call
+) -> tuple[Window | None, HistoryRow]:
+    """Return a smaller window with a note, or None. For callers that cannot set the text."""
     parts, row = _shorten(stores, window, call)
     if parts:
         row.shown = parts[0].as_shown()
     return parts[0] if parts else None, row
 
 
-def read_in_place(stores: Stores, window: Window, call: Call) -> tuple[str | None, HistoryRow]:
-    """For a caller that can set the exact text: the numbered lines, or None to leave them."""
+def compact_to_text(stores: Stores, window: Window, call: Call) -> tuple[str | None, HistoryRow]:
+    """Return the exact text to show, with line numbers, or None to leave the read unchanged."""
     parts, row = _shorten(stores, window, call)
     if parts:
         row.shown = _numbered(parts, is_thinned=False)
@@ -39,7 +41,7 @@ def read_in_place(stores: Stores, window: Window, call: Call) -> tuple[str | Non
 
 
 def _numbered(parts: list[Window], is_thinned: bool) -> str:
-    """Each part's lines, and then its note. The lines on both sides of a note have numbers."""
+    """Render each part's lines and then its note. The lines next to a note keep their numbers."""
     rows = []
     for part in parts:
         lines = part.content.split("\n")
@@ -58,7 +60,7 @@ def _line_count(window: Window) -> int:
 
 
 def _shorten(stores: Stores, window: Window, call: Call) -> tuple[list[Window], HistoryRow]:
-    """The parts to show, or none for all of the window. The caller completes the row."""
+    """Return the parts to show, or [] to show everything, and a row for the caller to finish."""
     config, baseline = stores.config, window.numbered()
     row = HistoryRow("run", call, READ, baseline, baseline)
     folds = call.is_remembered and config.flag("repeats.fold")
@@ -78,13 +80,13 @@ def _shorten(stores: Stores, window: Window, call: Call) -> tuple[list[Window], 
             is_follow_up = _follows_outline(context, window)
             may_guard = not (parts or call.again or _GUARD in paused)
             least = config.number("read_guard.tokens")
-            if may_guard and (outlined := _outlined(context, window, least)):
+            if may_guard and (outlined := _outline_instead(context, window, least)):
                 parts, cut_by = [outlined], [_GUARD]
         row.filters = request["cut_by"] = cut_by
         # A file that was only outlined has not been seen.
         if folds and cut_by in ([], [_FOLD]):
             context.add_seen(this)
-    stores.note_cut(call, cut_by)
+    stores.record_cut(call, cut_by)
     if is_follow_up:
         # Without the guard, the first read would have shown these lines.
         row.kind, row.baseline, row.filters = "recall", "", [_GUARD]
@@ -96,7 +98,7 @@ def _fold(context: Context, window: Window, this: Seen, call: Call) -> list[Wind
     if is_ranged and _line_count(window) <= SHORT_RANGE_LINES:
         return []
     seen = context.seen()
-    if not seen or (call.again and _is_second_try(this, seen)):
+    if not seen or (call.again and _wants_whole_file(this, seen)):
         return []
     from cavefilter.engine.repeats.read_folds import fold_read
 
@@ -106,8 +108,11 @@ def _fold(context: Context, window: Window, this: Seen, call: Call) -> list[Wind
     return parts
 
 
-def _is_second_try(this: Seen, seen: list[Seen]) -> bool:
-    """With other Reads in between, a file that has changed is being read for its changes."""
+def _wants_whole_file(this: Seen, seen: list[Seen]) -> bool:
+    """Whether a repeated Read asks for what was folded.
+
+    If other Reads came in between and the file has changed, it asks for the changes instead.
+    """
     last = next((each for each in seen if each.request == this.request), None)
     return not last or last.call >= this.call - 1 or last.hashes == this.hashes
 
@@ -121,7 +126,7 @@ def _follows_outline(context: Context, window: Window) -> bool:
     return is_withheld
 
 
-def _outlined(context: Context, window: Window, least_tokens: float) -> Window | None:
+def _outline_instead(context: Context, window: Window, least_tokens: float) -> Window | None:
     """The opt-in read guard, which answers the first read of a whole, very large file.
 
     It returns the file's first line with its outline as the note, or None to show the window.
@@ -138,8 +143,8 @@ def _outlined(context: Context, window: Window, least_tokens: float) -> Window |
         return None
     # An agent calls a blank window an empty file, and a minified file has no short line.
     opening = "\n".join(lines[: first + 1])
-    if len(opening) > _LONGEST_OPENING:
-        opening = f"{opening[:_LONGEST_OPENING]} [cavefilter: the rest of this line is left out]"
+    if len(opening) > _LONGEST_FIRST_LINE:
+        opening = f"{opening[:_LONGEST_FIRST_LINE]} [cavefilter: the rest of this line is left out]"
     extent, again = f": it is about {size:,} tokens", "all"
     if whole.rstrip().count("\n") > window.content.rstrip().count("\n"):
         # The agent adds a notice of its own, about the lines that it meant to show.
@@ -159,7 +164,7 @@ def _outlined(context: Context, window: Window, least_tokens: float) -> Window |
 
 
 def _path_key(window: Window) -> str:
-    """A hash, since an ephemeral conversation's state must hold no path."""
+    """Hash the path, since an ephemeral conversation's state must hold no readable text."""
     return digest(encode(window.path))
 
 
@@ -172,7 +177,10 @@ def _outline(path: str, text: str) -> str | None:
 
 
 def _whole_text(window: Window) -> str | None:
-    """An agent may return only the start of a file, and a summary must be true of all of it."""
+    """Return the whole file, or None if it is too large or no longer starts like the window.
+
+    An agent may return only the start of a file, and an outline must be true of all of it.
+    """
     text, path = window.content, window.path
     if os.path.isfile(path):
         is_small = os.path.getsize(path) <= _LARGEST_OUTLINED_BYTES

@@ -20,12 +20,12 @@ if TYPE_CHECKING:
 
     from cavefilter.store.backoff import Backoff
 
-# In place of an id: a search of the conversation itself.
+# Passed to `charge_recall` in place of an original's id, for a search of the transcript.
 EARLIER = "--earlier"
 
 
 class Stores:
-    """`count` is a real tokenizer, where one is at hand. Without it the history holds estimates."""
+    """The stores in one data folder. `count` is a tokenizer; without it, tokens are estimated."""
 
     def __init__(
         self,
@@ -52,42 +52,42 @@ class Stores:
         return Context(self.root, key, time.time() if when is None else when)
 
     def memory(self, call: Call | None) -> OptionalContext:
-        """The call's context for a `with` block, which gets None if there is none to be had."""
+        """Open the call's context for a `with` block, which gets None if that is impossible."""
         return OptionalContext(
             self.context(call.context, call.time) if call and call.context else None
         )
 
     def paused(self, call: Call) -> list[str]:
-        """The filters that have backed off. Only a call with a context can be undone."""
+        """Return the filters that back-off has paused. It applies only to calls with a context."""
         project = places.project_of(call.cwd)
         return self.backoff.paused_in(project, call.time) if call.context else []
 
-    def note_cut(self, call: Call, filters: list[str]) -> None:
+    def record_cut(self, call: Call, filters: list[str]) -> None:
         if call.context:
             self.backoff.note(places.project_of(call.cwd), filters, call.time, is_undone=False)
 
     def note_undone(self, cwd: str, filters: list[str]) -> None:
-        """The agent recalled or re-ran something that these filters had cut."""
+        """Record that the agent recalled or reran something that these filters had cut."""
         self.backoff.note(places.project_of(cwd), filters, time.time(), is_undone=True)
 
     def note_original(self, key: str) -> None:
         """Make room for an original that has just been stored."""
         path = self.originals.path(key)
-        self._note_growth(os.path.getsize(path), newest=path)
+        self._record_growth(os.path.getsize(path), newest=path)
 
     def add_to_history(self, rows: Iterable[HistoryRow]) -> None:
-        """This also keeps the store within its limits. It never raises OSError."""
+        """Append the rows, and keep the store within its limits. Never raises OSError."""
         for row in rows:
             if self.config.flag("history.enabled"):
-                self.add_counts(row.kind, row.name, row.call, **self._measures(row))
-            # A sweep at this point must spare the original too.
+                self.add_counts(row.kind, row.name, row.call, **self._token_fields(row))
+            # If this starts a clean-up, the original that the marker names must survive it.
             newest = [self.originals.path(key) for key in markers.ids_in(row.shown[-200:])]
-            self._note_growth(len(row.shown) if newest else 0, *newest[-1:])
+            self._record_growth(len(row.shown) if newest else 0, *newest[-1:])
 
     enter = add_to_history
 
     def add_counts(self, kind: str, name: str, call: Call, **fields: str | int) -> None:
-        """Add a row to the history whose figures are known. `History.add` describes the kinds."""
+        """Append a history row whose tokens are already counted. See `History.add` for `kind`."""
         if self.config.flag("history.enabled"):
             place = {"project": places.project_of(call.cwd), "door": call.door, "agent": call.agent}
             if call.conversation:
@@ -97,7 +97,7 @@ class Stores:
             self.history.add({"kind": kind, "time": when, **place, "name": name, **fields})
 
     def charge_recall(self, key: str, shown: str, agent: str = "", context: str = "") -> None:
-        """Count what the model was shown of an original against the cut that stored it."""
+        """Record what `recall` showed the model, as a cost of the cut that stored `key`."""
         origin = self.originals.origin(key)
         if key == EARLIER:
             origin = Origin(f"recall {EARLIER}", (), os.getcwd())
@@ -107,11 +107,11 @@ class Stores:
             self.add_to_history([row])
 
     def charge_note(self, text: str, feature: str, cwd: str, agent: str, context: str = "") -> None:
-        """Count text that we add to a conversation."""
+        """Record text that we add to a conversation, as a cost."""
         call = Call("hook", agent=agent, cwd=cwd, context=context)
         self.add_to_history([HistoryRow("injected", call, feature, "", text)])
 
-    def _measures(self, row: HistoryRow) -> dict[str, str | int]:
+    def _token_fields(self, row: HistoryRow) -> dict[str, str | int]:
         count = self._count or estimate.tokens
         before = count(row.baseline)
         after = before if row.is_unchanged else count(row.shown)
@@ -128,11 +128,11 @@ class Stores:
             fields["texts"] = texts_key(row.original, row.shown)
         return fields
 
-    def _note_growth(self, size: int, newest: str = "") -> None:
+    def _record_growth(self, size: int, newest: str = "") -> None:
         from cavefilter.store import expiry
 
         max_days = self.config.number("store.max_days")
-        expiry.note_growth(self.root, size, time.time(), max_days, self.max_bytes, newest)
+        expiry.record_growth(self.root, size, time.time(), max_days, self.max_bytes, newest)
 
     def _clean_old_names(self) -> None:
         from cavefilter.engine import old_names

@@ -14,15 +14,15 @@ from cavefilter.model.past import AGENT, CALL, NOTE, RESULT, SUMMARY, USER, Drop
 from cavefilter.model.tool import EDIT, READ, SEARCH, SHELL, WRITE, Tool
 from cavefilter.shell.hints import hint_of_text
 
-# By our estimate, and without the last line.
+# In estimated tokens, not counting the line that names the next page.
 _PAGE_TOKENS = 420
 _LINES_SHOWN = 3
 _LINE_CHARS, _SUBJECT_CHARS = 200, 70
 _MOST_COUNTED = 100
-# About what a transcript holds beside each item's text.
+# Roughly the size of a transcript's row without its text.
 _ROW_CHARS = 1000
-# As in grep's `a\|b`, or in code that was pasted as it stands.
-_MISTAKABLE = re.compile(r"\\\||\w[(\[]|(?<!\\)\$[\w{(]|\+\+")
+# Signs that a pattern was not meant as a Python regex: grep's `a\|b`, or pasted code.
+_LIKELY_MISTAKE = re.compile(r"\\\||\w[(\[]|(?<!\\)\$[\w{(]|\+\+")
 _VIEWERS = frozenset(
     {"awk", "bat", "cat", "grep", "head", "jq", "nl", "rg", "sed", "tail", "yq"}
     | {"git blame", "git diff", "git grep", "git show"}
@@ -31,7 +31,7 @@ _SPEAKERS = {USER: "user", AGENT: "agent", SUMMARY: "older summary", NOTE: "note
 
 
 def pages(items: Iterable[Item], pattern: re.Pattern[str]) -> Iterator[tuple[int, str] | None]:
-    """Each hit after the number of its page, and a None for each megabyte that was searched."""
+    """Yield (page number, hit). A None after each megabyte lets the caller check the time."""
     page, used, searched, seen = 1, 0, 0, set()
     for item in items:
         lines = _excerpt(item.text.replace("\r\n", "\n"), pattern)
@@ -39,7 +39,7 @@ def pages(items: Iterable[Item], pattern: re.Pattern[str]) -> Iterator[tuple[int
         yield from [None] * megabytes
         if not lines or (item.tool and re.search(r"recall +--(earlier|item)", item.tool.command)):
             continue
-        if (key := hash((_what(item), item.text))) in seen:
+        if (key := hash((_describe(item), item.text))) in seen:
             continue
         seen.add(key)
         hit = f"{heading(item)} [{item_command(item.id)}]\n{lines}"
@@ -50,11 +50,11 @@ def pages(items: Iterable[Item], pattern: re.Pattern[str]) -> Iterator[tuple[int
 
 
 def closing_remark(items: Dropped, has_hits: bool, typed: str) -> str:
-    """What to add once every item has been searched."""
+    """Return the last line of a finished search: why it found nothing, or what it lacked."""
     if items.is_whole and not items.was_compacted:
         return "this conversation has not been compacted, so nothing was dropped"
     remarks = [] if has_hits else ["nothing from before the last compaction matches"]
-    if not has_hits and _MISTAKABLE.search(typed):
+    if not has_hits and _LIKELY_MISTAKE.search(typed):
         remarks.append(
             r"in this Python regex, | means or, and a plain ( [ $ + ? needs a \ before it"
         )
@@ -68,11 +68,11 @@ def item_command(key: str) -> str:
 
 
 def heading(item: Item) -> str:
-    """When an item was, and what it is."""
-    return f"{time.strftime('%b %d %H:%M', time.localtime(item.time))} {_what(item)}"
+    """Return an item's time and description, such as "Dec 25 17:28 result of `cat port`"."""
+    return f"{time.strftime('%b %d %H:%M', time.localtime(item.time))} {_describe(item)}"
 
 
-def _what(item: Item) -> str:
+def _describe(item: Item) -> str:
     tool = item.tool
     if not tool:
         return _SPEAKERS.get(item.kind, "result")
@@ -117,6 +117,7 @@ def _excerpt(text: str, pattern: re.Pattern[str]) -> str:
 
 
 def _around(text: str, start: int, at: int, end: int) -> str:
+    """Return the part of the line text[start:end] around offset `at`, indented."""
     width = _LINE_CHARS if text[start : min(end, at + _LINE_CHARS)].isascii() else _LINE_CHARS // 2
     first = max(start, min(at - width // 4, end - width))
     last = min(end, first + width)

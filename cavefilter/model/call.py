@@ -20,7 +20,10 @@ EPHEMERAL = "CAVEFILTER_EPHEMERAL"
 
 @record
 class Call:
-    # For the history only: "mod", "hook", "wrapper", "pipe", "proxy" or "replay", and the agent.
+    """The circumstances of one output: what printed it, who reads it and what may be changed."""
+
+    # For the history: how the output reached us ("mod", "hook", "wrapper", "pipe", "proxy" or
+    # "replay"), and from which agent.
     door: str
     agent: str = ""
     # As in `Tool`.
@@ -41,21 +44,21 @@ class Call:
     transcript: str = ""
     # The agent keeps no record of the conversation, so we must store no readable text either.
     is_ephemeral: bool = False
-    # The text is yet to pass an agent's size limits, which then set the baseline.
+    # The agent's size limits, if it has yet to apply them. Savings are measured after them.
     limits: Limits | None = None
     # False where the reader cannot run `cavefilter recall`.
     may_cut: bool = True
     # False where the model may lose an earlier result without our knowing.
     may_fold: bool = True
-    # False where a rule that allows the command would not cover it behind our prefix.
+    # Whether a note may suggest `cavefilter CMD --no-compact`. Some agents would ask permission.
     may_rerun: bool = True
     # The same request came straight before, and its result was cut or folded.
     again: bool = False
-    # The agent has yet to deliver the result. A later `Engine.take` tells what it showed.
+    # The agent has yet to deliver the result. `Engine.handle_result` later learns what it showed.
     provisional: bool = False
     # The caller can replace a Read's exact text, and not merely its window of lines.
     sets_read_text: bool = False
-    # In such a text, a long range of lines is to have only some of its numbers.
+    # With `sets_read_text`: a long Read keeps only some of its line numbers.
     thins_numbers: bool = False
     # For `replay`: the time of a call in the past.
     when: float | None = None
@@ -70,7 +73,7 @@ class Call:
         return (self.context or "").partition("-")[0]
 
     @property
-    def sealed_for(self) -> str:
+    def encrypted_for(self) -> str:
         """The conversation for which an original must be encrypted, or "" to store it plainly."""
         is_ephemeral = self.is_ephemeral or os.environ.get(EPHEMERAL)
         return (self.conversation or "unknown") if is_ephemeral else ""
@@ -78,10 +81,11 @@ class Call:
     @property
     def is_remembered(self) -> bool:
         """Whether the result joins its context's memory, which holds paths and tests' names."""
-        return bool(self.context and self.may_fold and not self.sealed_for)
+        return bool(self.context and self.may_fold and not self.encrypted_for)
 
     @classmethod
     def piped(cls, command: str | Sequence[str], exit_code: int | None, may_cut: bool) -> Call:
+        """Return the call for text from `cavefilter pipe` or `cavefilter.api`."""
         try:
             cwd = os.getcwd()
         except OSError:  # the folder has been deleted

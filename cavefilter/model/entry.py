@@ -6,7 +6,8 @@ because some agents deny a call whose hook fails.
 
 from __future__ import annotations
 
-# Holds the format's version. It also tells a broken install that it may fail: the next is tried.
+# Holds the entry's version. When it is set, a broken install may exit with an error, as the entry
+# then tries the next program.
 VARIABLE = "CAVEFILTER_ENTRY"
 VERSION = "3"
 # How long the agent is told to wait for a hook.
@@ -63,5 +64,5 @@ def is_current(text: str) -> bool:
 
 
 def is_entry(text: str) -> bool:
-    """Format 2, which was for `sh` alone, counts too."""
+    """Whether `text` is a hook entry of ours, including version 2, which was for `sh` alone."""
     return is_current(text) or text.startswith(f"export {VARIABLE}=")

@@ -16,7 +16,10 @@ _RESERVED_CHARS = 200
 
 
 class Limits:
-    """An agent that shows only the start of a long output. Adapters describe other forms."""
+    """An agent's size limits. This base class keeps the start of a long output.
+
+    An adapter subclasses it if its agent truncates in another way.
+    """
 
     # True if the agent refuses to run a program whose path it has seen in a command's output.
     distrusts_paths = False
@@ -29,7 +32,7 @@ class Limits:
         self.preview_chars = preview_chars
         # False where the model may get less, so that the output must not count as seen.
         self.is_sure = True
-        # In what is shown whole.
+        # The most lines that are shown whole.
         self.most_lines = sys.maxsize
 
     def truncates(self, text: str, failed: bool) -> bool:
@@ -51,5 +54,5 @@ class Limits:
         return (self.failure_chars if failed else self.preview_chars) - _RESERVED_CHARS
 
 
-# Stands in where the reader is unknown and the output is more than any reader takes.
+# Assumed when the reader is unknown and the output is too long for any agent.
 TYPICAL = Limits(success_chars=30_000, failure_chars=10_000, preview_chars=2_250)

@@ -3,11 +3,11 @@
 from cavefilter.base import places
 
 _HEX = "0123456789abcdef"
-_WAY_BACK = " recall "
+_RECALL = " recall "
 
 
 def recall_command(key: str) -> str:
-    return f"{places.marker_command()}{_WAY_BACK}{key}"
+    return f"{places.marker_command()}{_RECALL}{key}"
 
 
 def marker(key: str) -> str:
@@ -20,8 +20,8 @@ def ids_in(text: str) -> list[str]:
     `[shortened; full output: cavefilter recall 3f9a1c07]` gives `["3f9a1c07"]`.
     """
     found, at = [], 0
-    while (at := text.find(_WAY_BACK, at) + 1) > 0:
-        start = at - 1 + len(_WAY_BACK)
+    while (at := text.find(_RECALL, at) + 1) > 0:
+        start = at - 1 + len(_RECALL)
         key, closed, _ = text[start : start + 65].partition("]")
         program = text[max(at - 20, 0) : at - 1].rstrip("'\"").lower()
         is_ours = program.endswith(("cavefilter", "cavefilter.exe", "cavefilter.cmd"))

@@ -17,11 +17,11 @@ if TYPE_CHECKING:
 
 # The kinds of tool. The first four are also what the history and `exclude` call such a tool.
 SHELL, READ, SEARCH, LIST = "Bash", "Read", "Grep", "Glob"
-# These change part of a file, and write a whole one.
+# EDIT changes part of a file, and WRITE writes a whole one.
 EDIT, WRITE = "edit", "write"
-# The first may return a file or instructions, which must stay as they are. The second returns data.
+# EXACT may return a file or instructions, which must stay as they are. OTHER returns data.
 EXACT, OTHER = "exact", "other"
-# How a note starts that stands in a Read in place of some of its lines.
+# The start of a note that replaces lines of a Read.
 FOLD_OPENING = "[Left out "
 _NO_ARGUMENTS: Mapping[str, Any] = {}
 
@@ -64,7 +64,7 @@ class Window:
         return "\n".join(f"{number}\t{line}" for number, line in lines)
 
     def as_shown(self) -> str:
-        """The same, with the note, and an allowance for the agent's words before it."""
+        """Return the numbered lines and the note, roughly as an agent joins them."""
         return f"{self.numbered()}\nAdditional context from the hook after this Read: {self.note}"
 
 

@@ -1,4 +1,4 @@
-"""Tells our own words from the command's."""
+"""Separates the wrapper's own flags from the command that it runs."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from cavefilter.base.subcommands import NO_COMPACT
 _DIFF_VERBS = frozenset(
     {"diff", "diff-files", "diff-index", "diff-tree", "format-patch", "log", "range-diff", "show"}
 )
-_DIFF_HOSTS = frozenset({"gh", "git", "glab", "hg", "jj", "svn"})
+_DIFF_PROGRAMS = frozenset({"gh", "git", "glab", "hg", "jj", "svn"})
 # After these, `--no-compact` is the option's value.
 _TAKES_TEXT = frozenset(
     {"-C", "-G", "-I", "-S", "-c", "-e", "-x", "--author", "--grep", "--label", "--message"}
@@ -31,7 +31,7 @@ def split(args: list[str]) -> tuple[list[str], bool]:
 
 def _prints_diff(argv: list[str]) -> bool:
     program = os.path.basename(argv[0]).removesuffix(".exe")
-    if program not in _DIFF_HOSTS:
+    if program not in _DIFF_PROGRAMS:
         return program == "diff"
     pairs = zip(argv, argv[1:], strict=False)  # noqa: RUF007
     words = [word for before, word in pairs if word[:1] != "-" and before not in _TAKES_TEXT]

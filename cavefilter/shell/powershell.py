@@ -1,4 +1,4 @@
-r"""The pipelines in PowerShell text, put in a POSIX shell's words, as a hint.
+r"""Translates PowerShell text into the pipelines that a POSIX shell would have, as a hint.
 
 `sl src; & 'C:\bin\git.exe' diff | select -First 9` gives `cd src`, and `git diff` with `cat`.
 Text that is not understood counts as the view of a file, so its output stays exact.
@@ -52,7 +52,7 @@ def pipelines(text: str) -> list[list[Stage]]:
         elif kind == "operator":
             if stage := _stage(words, is_redirected, is_nested, is_piped=bool(found[-1])):
                 found[-1].append(stage)
-            # A pipeline goes on after a line that ends with its bar.
+            # A pipeline goes on after a line that ends with `|`.
             found += [[]] if source != "|" and (words or source != "\n") else []
             words, is_redirected = [], False
             is_nested |= source[-1] in "({"

@@ -1,4 +1,8 @@
-"""Puts our prefix into shell text, and takes it out again. Text is only ever spliced by offset."""
+"""Puts `cavefilter` before the commands in shell text, and takes it out again.
+
+`git status` becomes `true || ( git status ); cavefilter git status`. The first half is the copy and
+the second is live. Text is only ever spliced by offset, so its quoting stays as it is.
+"""
 
 from __future__ import annotations
 
@@ -21,7 +25,7 @@ def with_copy(original: str, live: str) -> str:
 
 
 def copy_of(text: str, parts: list[Part]) -> str:
-    """The chain with `&&` for each `;`: the client applies no Read rule to a group that has one."""
+    """Return the copy, with `&&` for each `;`, as a `;` would hide it from the Read rules."""
     copy, end = "", parts[0].start
     for part in parts:
         gap = text[end : part.start]
@@ -40,9 +44,9 @@ def wrap(text: str, parts: list[Part], prefix: str) -> str:
 
 
 def without(typed: str) -> tuple[str, bool]:
-    """The command itself, of one that we rewrote or that the model gave our prefix.
+    """Return the command without our prefix, and whether the prefix came with --no-compact.
 
-    Also returns whether the prefix came with --no-compact.
+    The prefix may be from our rewrite, or typed by the model.
     """
     if "cavefilter" not in typed:
         return typed, False
@@ -132,6 +136,7 @@ def _trailing_flags(words: list[Word]) -> list[Word]:
 
 
 def tickets(part: Part) -> list[Word]:
+    """Return the assignments before a command that set our variable."""
     return [word for word in part.assignments if word.text.startswith(f"{VARIABLE}=")]
 
 

@@ -23,7 +23,7 @@ _MOST_FILES = 40
 
 
 class Scripts:
-    """Files, and those that they include. `is_complete` is false if more may be loaded."""
+    """The texts of scripts and of all that they source. `is_complete` is false if more may load."""
 
     def __init__(self, paths: list[str]) -> None:
         self.texts: list[str] = []
@@ -50,7 +50,7 @@ class Scripts:
 
 
 def user_files(shell: str) -> list[str]:
-    """Those of `shell`; of both bash and zsh, where the agent would have to choose."""
+    """Return the paths of the user's start-up files for `shell`, or else for bash and zsh."""
     name = os.path.basename(shell)
     home = os.path.expanduser("~")
     folders = {"bash": home, "zsh": os.environ.get("ZDOTDIR") or home}
@@ -67,6 +67,7 @@ def _absolute(word: str) -> str:
 
 
 def _until_interactive(text: str) -> str:
+    """Return the part of a script before a check that ends it in a non-interactive shell."""
     lines = text.split("\n")
     for index, line in enumerate(lines):
         squeezed = "".join(" ".join(lines[index : index + 4]).split())
@@ -84,6 +85,6 @@ def _is_top_level(before: str) -> bool:
 
 
 def read(path: str) -> str:
-    """Without its comment lines."""
+    """Return a script's text without its comment lines."""
     lines = decode(read_bytes(path)).split("\n") if os.path.isfile(path) else []
     return "\n".join(line for line in lines if not line.lstrip().startswith("#"))

@@ -1,4 +1,4 @@
-"""Tells from a foreign tool's name and arguments whether it runs a command or may return a file."""
+"""Guesses from an unknown tool's name and arguments whether it runs a command or returns a file."""
 
 import re
 import shlex

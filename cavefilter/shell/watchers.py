@@ -1,4 +1,7 @@
-"""Commands whose output must never be held: they talk to a person, or do not end by themselves."""
+"""Recognises live commands: interactive programs, watchers and servers.
+
+Their output must never be held back, as they talk to a person or do not end by themselves.
+"""
 
 from __future__ import annotations
 
@@ -9,18 +12,18 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-_ALWAYS = word_set(
+_LIVE_PROGRAMS = word_set(
     "air bacon btop cargo-watch emacs entr fswatch fzf gdb gunicorn htop http-server http.server"
     " hypercorn ipdb ipython jupyter k9s lazygit less live-server lldb man more nano nodemon nvim"
     " pdb ptw pudb pytest-watch screen serve tig tmux top ts-node-dev uvicorn vi vim watch"
     " watchexec watchman webpack-dev-server"
 )
-_FLAGS = word_set(
+_LIVE_FLAGS = word_set(
     "--interactive --looponfail --pdb --pdbcls --serve --trace --ui --watch --watch-only"
     " --watchAll --inspect-brk --continuous"
 )
 # Here those flags mean something else, or are only text to look for.
-_NEVER = word_set("ag ack cat curl diff du egrep fd fgrep find grep head ls rg tree wc")
+_NEVER_LIVE = word_set("ag ack cat curl diff du egrep fd fgrep find grep head ls rg tree wc")
 _SCRIPT_RUNNERS = word_set(
     "bun composer deno gradle just make mise mvn npm nx pnpm rake task turbo yarn"
 )
@@ -81,9 +84,9 @@ def is_live(argv: Sequence[str]) -> bool:
 def _is_live(program: str, args: list[str]) -> bool:
     if program == "python" and args and args[0].endswith("manage.py"):
         program = "django-admin"
-    if program in _NEVER:
+    if program in _NEVER_LIVE:
         return False
-    if program in _ALWAYS:
+    if program in _LIVE_PROGRAMS:
         return True
     if program == "git":
         return _git_is_live(args)
@@ -104,13 +107,13 @@ def _is_live_use(program: str, args: list[str]) -> bool:
     if program in _CONTAINER_TOOLS:
         return _container_is_live(program, operands, args)
     if program in _ASKS_TO_CONTINUE:
-        agreed = _has(args, "y", "--yes", "--assume-yes", "--dry-run")
+        agreed = _has_option(args, "y", "--yes", "--assume-yes", "--dry-run")
         return not agreed and not _CHANGES_PACKAGES.isdisjoint(operands[:1])
     if program in ("terraform", "tofu"):
         asks = operands[:1] in (["apply"], ["destroy"], ["console"]) and len(operands) == 1
         return asks and not any(word.lstrip("-") == "auto-approve" for word in args)
     if program in ("journalctl", "tail"):
-        return _has(args, "fF", "--follow")
+        return _has_option(args, "fF", "--follow")
     if program == "vite":
         return "build" not in operands
     return program in _INTERPRETERS and args[:1] in ([], ["-i"])
@@ -118,10 +121,10 @@ def _is_live_use(program: str, args: list[str]) -> bool:
 
 def _is_live_flag(word: str) -> bool:
     flag, _, value = word.partition("=")
-    return flag in _FLAGS and value not in ("false", "0")
+    return flag in _LIVE_FLAGS and value not in ("false", "0")
 
 
-def _has(args: list[str], letters: str, *flags: str) -> bool:
+def _has_option(args: list[str], letters: str, *flags: str) -> bool:
     """Whether one of the short options (also bundled, as in `-am`) or long `flags` is given."""
     for word in args:
         if word == "--":
@@ -152,15 +155,15 @@ def _container_is_live(program: str, operands: list[str], args: list[str]) -> bo
         if verb in ("attach", "edit", "login", "port-forward", "proxy", "watch"):
             return True
         if verb == "logs":
-            return _has(after, "f", "--follow")
+            return _has_option(after, "f", "--follow")
         if verb == "up":
-            return not _has(after, "d", "--detach", "--wait")
+            return not _has_option(after, "d", "--detach", "--wait")
         if verb in ("exec", "run", "debug"):
             return not word_set("-it -ti -i -t --tty --stdin").isdisjoint(after)
         if verb == "get" or (verb == "events" and program in ("kubectl", "oc")):
             return "-w" in after
         if verb in ("events", "stats"):
-            return not _has(after, "", "--no-stream", "--until")
+            return not _has_option(after, "", "--no-stream", "--until")
     return False
 
 
@@ -171,16 +174,18 @@ def _git_is_live(args: list[str]) -> bool:
     if verb in ("add", "checkout", "clean", "reset", "restore", "stash"):
         letters = {"add": "pie", "clean": "i"}.get(verb, "p")
         lists = verb == "stash" and args[:1] in (["show"], ["list"])
-        return not lists and _has(args, letters, "--patch", "--interactive", "--edit")
+        return not lists and _has_option(args, letters, "--patch", "--interactive", "--edit")
     if verb in ("am", "cherry-pick", "merge", "pull", "rebase"):
         flags = word_set(
             "-i -e --interactive --edit --edit-todo --continue --skip --rebase=interactive"
         )
         return not flags.isdisjoint(args)
     if verb == "revert":
-        return not _has(args, "n", "--no-edit", "--no-commit", "--abort")
+        return not _has_option(args, "n", "--no-edit", "--no-commit", "--abort")
     if verb == "tag":
-        return _has(args, "ase", "--annotate", "--sign") and not _has(args, "mF", "--message")
+        return _has_option(args, "ase", "--annotate", "--sign") and not _has_option(
+            args, "mF", "--message"
+        )
     if verb in ("branch", "config", "notes"):
         return not word_set("-e --edit --edit-description edit").isdisjoint(args)
     return verb in ("citool", "daemon", "difftool", "gui", "help", "instaweb", "mergetool")
@@ -197,9 +202,9 @@ def _commit_is_live(args: list[str]) -> bool:
                 next(words, None)
         else:
             options.append(word)
-    if _has(options, "ep", "--edit", "--patch", "--interactive"):
+    if _has_option(options, "ep", "--edit", "--patch", "--interactive"):
         return True
     if any(word.startswith(("--fixup=amend:", "--fixup=reword:")) for word in options):
         return True
-    worded = _has(options, "mFC", "--message", "--file", "--reuse-message", "--fixup")
-    return not (worded or _has(options, "", "--no-edit", "--dry-run"))
+    has_message = _has_option(options, "mFC", "--message", "--file", "--reuse-message", "--fixup")
+    return not (has_message or _has_option(options, "", "--no-edit", "--dry-run"))

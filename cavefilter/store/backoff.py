@@ -38,7 +38,7 @@ class Backoff:
             with Lock(path, patience=0.1):
                 state = records.load(path) or {"project": project, "cuts": {}, "paused": {}}
                 for name in filters:
-                    if _count(state["cuts"].setdefault(name, []), is_undone) >= _UNDONE_LIMIT:
+                    if _update(state["cuts"].setdefault(name, []), is_undone) >= _UNDONE_LIMIT:
                         state["paused"][name], state["cuts"][name] = now, []
                 records.save(path, state)
         except OSError:
@@ -48,8 +48,8 @@ class Backoff:
         return os.path.join(self._root, "backoff", digest(encode(project)))
 
 
-def _count(cuts: list[bool], is_undone: bool) -> int:
-    """Add a cut, or mark the latest as undone. Returns how many are undone."""
+def _update(cuts: list[bool], is_undone: bool) -> int:
+    """Append a cut to `cuts`, or mark the latest as undone. Returns how many are undone."""
     if not is_undone:
         cuts[:] = [*cuts, False][-_CUTS_REMEMBERED:]
     elif False in cuts:

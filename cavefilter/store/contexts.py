@@ -38,7 +38,7 @@ def session_key(session_id: str) -> str:
 
 
 def context_key(session_id: str, agent_id: str = "") -> str:
-    """A subagent shares its parent's session id, but has seen none of its output."""
+    """Return the key of a conversation or subagent. Neither sees the other's output."""
     return f"{session_key(session_id)}-{digest(encode(agent_id), 5) if agent_id else 'main'}"
 
 
@@ -52,7 +52,7 @@ def hash_lines(lines: Iterable[str]) -> bytes:
 
 
 def only_those_in(hashes: bytes, others: bytes) -> bytes:
-    """`hashes`, with a blank that matches no line in place of each that `others` lacks."""
+    """Return `hashes` with zeros, which match no line, in place of each that `others` lacks."""
     wanted = set(memoryview(others).cast("Q"))
     kept = bytearray(hashes)
     numbers = memoryview(kept).cast("Q")
@@ -68,6 +68,7 @@ class Seen:
 
     # The number of the call in its context.
     call: int
+    # The command's or tool's name, and the `request_key` of its arguments.
     name: str
     request: str
     # No filter touched these lines.
@@ -76,7 +77,7 @@ class Seen:
     path: str
     start: int
     hashes: bytes
-    # After a fold: the same, with blanks for the lines that were only referred to.
+    # After a fold: `hashes`, with zeros for the lines that were left out.
     shown: bytes = b""
 
     @property
@@ -95,14 +96,14 @@ class Seen:
         return records.pack((*about, self.hashes, self.shown))
 
     def as_shown(self, also_in: Seen | None = None) -> Seen:
-        """With only the lines whose text stands in this very result, and that `also_in` has."""
+        """Return a copy with only the lines that were not folded, and that `also_in` has too."""
         hashes = self.shown or self.hashes
         hashes = only_those_in(hashes, also_in.hashes) if also_in else hashes
         return Seen(self.call, self.name, self.request, self.exact, self.path, self.start, hashes)
 
 
 class Context:
-    """Use it in a `with` block, which locks it, loads `state` and saves it. Raises OSError."""
+    """One context's files. A `with` block locks it, loads `state` and saves it. Raises OSError."""
 
     def __init__(self, root: str, key: str, now: float) -> None:
         stem = os.path.join(root, "contexts", key)
@@ -138,9 +139,9 @@ class Context:
             self._lock.__exit__()
 
     def note_missed(self) -> None:
-        """The model is getting a result that goes unrecorded, so the memory is out of date.
+        """Mark the memory as out of date, because the model gets a result that goes unrecorded.
 
-        This needs no lock: whoever gets it next forgets.
+        This needs no lock: the next process to open the context forgets its results.
         """
         try:
             append(self._missed, b"")
@@ -157,7 +158,7 @@ class Context:
         return os.path.exists(self._seen) or os.path.exists(self._runs)
 
     def seen(self) -> list[Seen]:
-        """Newest first."""
+        """Return the remembered results, newest first."""
         stored = records.unpack_all(read_bytes(self._seen))
         return [Seen(*fields) for fields in reversed(stored)]
 
@@ -185,7 +186,7 @@ class Context:
         records.save(self._runs, runs)
 
     def allow_screening(self, turn: str) -> None:
-        """Let the shell script pass this turn's trivial calls."""
+        """Let the hook's shell script pass this turn's trivial calls without starting Python."""
         if not (turn.isascii() and turn.replace("-", "").isalnum()):
             return
         path = os.path.join(self._root, SCREENED_STEM + turn)
@@ -234,7 +235,7 @@ def is_screened(state: Mapping[str, Any], turn: str) -> bool:
 
 
 def screened_calls(state: dict[str, Any]) -> list[str]:
-    """The calls that the shell script has let pass since `state` was last asked for them."""
+    """Return the ids of the calls that the shell script has passed since this was last called."""
     if not (log := state.get("screened")):
         return []
     lines = read_bytes(log["path"])[log["read"] :].split(b"\n")[:-1]
@@ -243,7 +244,7 @@ def screened_calls(state: dict[str, Any]) -> list[str]:
 
 
 def note_request(context: Context, call_id: str, called: Tool) -> dict[str, Any]:
-    """The entry for this call, which is made by whichever hook event reports it first.
+    """Return this call's entry, and create it if no earlier hook event has. Its keys include:
 
     again    the same request came straight before, and its result was cut or folded
     undoes   the filters that did so
@@ -260,12 +261,12 @@ def note_request(context: Context, call_id: str, called: Tool) -> dict[str, Any]
     if entry is None:
         entry = _add_request(context, call_id, tool, key)
     elif not entry["key"]:  # it was counted when a call beside it was noted
-        entry["key"], entry["previous"] = key, _ask(context, key)
+        entry["key"], entry["previous"] = key, _swap_last_call(context, key)
     return entry
 
 
 def _add_request(context: Context, call_id: str, tool: str, key: str) -> dict[str, Any]:
-    """`key` is empty for a call of which only the id is known."""
+    """Append an entry for a new call. `key` is empty if only its id is known."""
     requests = context.state["requests"]
     undoes = _cut_before(requests, tool, key)
     context.state["calls"] += 1
@@ -275,7 +276,7 @@ def _add_request(context: Context, call_id: str, tool: str, key: str) -> dict[st
         "number": context.state["calls"],
         "tool": tool,
         "key": key,
-        "previous": _ask(context, key) if key and tool == SHELL else 0,
+        "previous": _swap_last_call(context, key) if key and tool == SHELL else 0,
         "again": bool(undoes),
         "undoes": undoes,
         "cut_by": [],
@@ -292,7 +293,8 @@ def current_request(context: Context, call_id: str) -> dict[str, Any]:
     return _find(context.state["requests"], call_id) or unknown
 
 
-def _ask(context: Context, key: str) -> int:
+def _swap_last_call(context: Context, key: str) -> int:
+    """Return the number of the last call that made request `key`, or 0, and store this call's."""
     asked: dict[str, int] = context.state["asked"]
     previous = asked.pop(key, 0)
     asked[key] = context.state["calls"]
@@ -306,6 +308,7 @@ def _find(requests: list[dict[str, Any]], call_id: str) -> dict[str, Any] | None
 
 
 def _cut_before(requests: list[dict[str, Any]], tool: str, key: str) -> list[str]:
+    """Return the filters that cut this request's result, if it was made straight before."""
     for entry in reversed(requests):
         if entry["key"] == key:
             return list(entry["cut_by"])

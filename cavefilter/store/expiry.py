@@ -19,18 +19,18 @@ from cavefilter.base.files import (
     write_atomically,
 )
 from cavefilter.model.markers import ids_in
-from cavefilter.store.originals import ORIGINALS, SEALED, SHOWN, Originals
+from cavefilter.store.originals import ENCRYPTED, ORIGINALS, SHOWN, Originals
 
 OWNERS = "owners"
 _DAY = 86_400
 _BLOCK = 4096
 # A sweep leaves this share of the limit free, and the next is due once that much has been written.
-_SLACK = 1 / 20
-# The latest originals are spared up to this share of the limit, unless one alone exceeds the slack.
-_SPARED = 1 / 4
+_FREE_SHARE = 1 / 20
+# The newest originals are evicted last, up to this share of the limit, if each is small.
+_RECENT_SHARE = 1 / 4
 # A file's time may be a little ahead of the clock, as on a network drive.
 _SKEW_SECONDS = 60
-# A conversation's context is far smaller than this end of its transcript.
+# How much of a transcript's end is searched for markers. It is far more than a context holds.
 _INHERITED_BYTES = 8 << 20
 
 
@@ -44,7 +44,7 @@ def keep(originals: Originals, text: str, transcript: str) -> None:
             with open(transcript, "rb") as file:
                 file.seek(max(os.path.getsize(transcript) - _INHERITED_BYTES, 0))
                 text += file.read().decode("latin-1")
-        # A sealed original's name does not tell its id, which is its key.
+        # File names are stored, not ids, because an encrypted original's id is its key.
         names = " ".join(os.path.basename(originals.path(key)) for key in ids_in(text))
         if names or is_new:
             append(path, encode(f"\n1 {names}\t{os.path.abspath(transcript)}"))
@@ -52,21 +52,22 @@ def keep(originals: Originals, text: str, transcript: str) -> None:
         pass
 
 
-def note_growth(
+def record_growth(
     root: str, size: int, now: float, max_days: float, max_bytes: int, newest: str = ""
 ) -> None:
     """Count `size` new bytes, and sweep if it is time. That is at least once an hour."""
     tally = os.path.join(root, "sweep")
     hour = b"1 %d\n" % (now // 3600)
     content = read_bytes(tally)
+    # The tally holds the hour of the last sweep, and then a dot for each block written since.
     blocks = size // _BLOCK + 1
     written = (len(content) - len(hour) + blocks) * _BLOCK
     try:
-        if content.startswith(hour) and written < max_bytes * _SLACK:
+        if content.startswith(hour) and written < max_bytes * _FREE_SHARE:
             append(tally, b"." * blocks)
         else:
             write_atomically(tally, hour)
-            sweep(root, now, max_days, int(max_bytes * (1 - _SLACK)), newest)
+            sweep(root, now, max_days, int(max_bytes * (1 - _FREE_SHARE)), newest)
     except OSError:
         pass
 
@@ -80,8 +81,10 @@ def sweep(root: str, now: float, max_days: float, max_bytes: int, newest: str = 
     _expire(root, "contexts", now - _DAY)
     for folder in ("sessions", "backoff", "uncounted"):
         _expire(root, folder, oldest)
-    resumable = _resumable(root, oldest)
-    plain, sealed, shown = (_expire(root, f, oldest, resumable) for f in (ORIGINALS, SEALED, SHOWN))
+    resumable = _still_needed(root, oldest)
+    plain, sealed, shown = (
+        _expire(root, f, oldest, resumable) for f in (ORIGINALS, ENCRYPTED, SHOWN)
+    )
     originals = plain | sealed
     sizes = {path: status.st_size for path, status in originals.items()}
     for path, status in shown.items():
@@ -102,18 +105,18 @@ def sweep(root: str, now: float, max_days: float, max_bytes: int, newest: str = 
 def _eviction_order(
     sizes: dict[str, int], times: dict[str, float], now: float, max_bytes: int
 ) -> list[str]:
-    """The largest first, as that breaks the fewest markers. The latest small ones go last."""
+    """Sort originals largest first, which breaks the fewest markers. Recent small ones go last."""
     # A time in the future was written before the clock was set back, so it is the older one.
     by_age = sorted(times, key=lambda path: (times[path] <= now + _SKEW_SECONDS, times[path]))
-    spared, room = set(), max_bytes * _SPARED
+    spared, room = set(), max_bytes * _RECENT_SHARE
     for path in reversed(by_age):
-        if sizes[path] <= max_bytes * _SLACK and (room := room - sizes[path]) >= 0:
+        if sizes[path] <= max_bytes * _FREE_SHARE and (room := room - sizes[path]) >= 0:
             spared.add(path)
     return sorted(by_age, key=lambda path: (path in spared, -sizes[path]))
 
 
-def _resumable(root: str, oldest: float) -> set[str]:
-    """The file names of the originals that a conversation with a transcript has been shown."""
+def _still_needed(root: str, oldest: float) -> set[str]:
+    """Return the file names of the originals whose conversations still have a transcript."""
     kept: set[str] = set()
     for path, status in _files(root, OWNERS).items():
         lines = [line.partition("\t") for line in decode(read_bytes(path)).split("\n")]

@@ -21,20 +21,20 @@ def path() -> str:
 
 
 def load() -> dict[str, str]:
-    """The note for each id."""
+    """Return the note for each hook's id."""
     lines = decode(read_bytes(path())).removeprefix("\ufeff").split("\n")
     pairs = (line.strip().partition(" ") for line in lines)
     return {key: note for key, _, note in pairs if key and key[0] != "#"}
 
 
 def save(declared: dict[str, str]) -> None:
-    """Raises OSError."""
+    """Write the note for each hook's id. Raises OSError."""
     lines = [_HEADER, *(f"{key} {' '.join(note.split())}" for key, note in declared.items())]
     write_atomically(os.path.realpath(path()), encode("\n".join(lines) + "\n"))
 
 
 def marked(hooks: Iterable[OtherHook]) -> list[OtherHook]:
-    """`hooks`, with `is_harmless` set."""
+    """Set `is_harmless` on each of `hooks`, and return them."""
     found = list(hooks)
     declared = load() if found else {}
     for hook in found:

@@ -4,7 +4,7 @@ An original is one line of tab-separated fields, then the output. The fields are
 version, "plain" or "zlib", the output's hash, the command's name, the filters that cut it, and the
 project. Its id, which is also the file's name, is the start of the hash.
 
-The original of an ephemeral conversation is sealed: the same bytes, encrypted with a random id
+If the agent keeps no record of a conversation, its originals are encrypted, each with a random id
 that stands only in its marker. However that conversation ends, nothing readable is left behind.
 """
 
@@ -23,9 +23,9 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator, Sequence
 
 VERSION = "1"
-ORIGINALS, SHOWN, SEALED = "originals", "shown", "sealed"
+ORIGINALS, SHOWN, ENCRYPTED = "originals", "shown", "sealed"
 _HASH_BYTES = 16
-_SEALED_ID_DIGITS = 20
+_ENCRYPTED_ID_DIGITS = 20
 _CHUNK = 1 << 20
 
 
@@ -43,30 +43,34 @@ class Originals:
         self.root = root
         self._max_bytes = max_bytes
 
-    def save(self, data: bytes, origin: Origin, sealed_for: str = "") -> str:
+    def save(self, data: bytes, origin: Origin, encrypted_for: str = "") -> str:
         """Store `data` and return its id. Raises OSError if it cannot be kept.
 
-        `sealed_for` names the ephemeral conversation that it belongs to.
+        `encrypted_for` names the ephemeral conversation that it belongs to.
         """
-        return self._save(lambda: [data], "plain", origin, sealed_for)
+        return self._save(lambda: [data], "plain", origin, encrypted_for)
 
     def save_large(
-        self, chunks: Callable[[], Iterable[bytes]], origin: Origin, sealed_for: str = ""
+        self, chunks: Callable[[], Iterable[bytes]], origin: Origin, encrypted_for: str = ""
     ) -> str:
         """Store an output that is too large for memory. It is read twice, and compressed."""
-        return self._save(chunks, "zlib", origin, sealed_for)
+        return self._save(chunks, "zlib", origin, encrypted_for)
 
     def _save(
-        self, chunks: Callable[[], Iterable[bytes]], packing: str, origin: Origin, sealed_for: str
+        self,
+        chunks: Callable[[], Iterable[bytes]],
+        packing: str,
+        origin: Origin,
+        encrypted_for: str,
     ) -> str:
         hasher = blake2b(digest_size=_HASH_BYTES)
         for chunk in chunks():
             hasher.update(chunk)
         content = _packed(packing, hasher.hexdigest(), origin, chunks())
-        if sealed_for:
-            key = os.urandom(_SEALED_ID_DIGITS // 2).hex()
-            path = os.path.join(self.root, SEALED, f"{sealed_for}-{digest(encode(key))}")
-            content = _ciphered(content, key)
+        if encrypted_for:
+            key = os.urandom(_ENCRYPTED_ID_DIGITS // 2).hex()
+            path = os.path.join(self.root, ENCRYPTED, f"{encrypted_for}-{digest(encode(key))}")
+            content = _apply_cipher(content, key)
         else:
             key = self._id_for(hasher.hexdigest())
             path = self.path(key)
@@ -90,7 +94,7 @@ class Originals:
         return Origin(fields[3].rstrip(), fields[4].split(","), fields[5]) if fields else None
 
     def read(self, key: str) -> Iterator[bytes]:
-        """Raises OSError if the original is gone, and ValueError, at the end, if it is damaged."""
+        """Yield the output. Raises OSError if it is gone, or in the end ValueError if damaged."""
         import zlib
 
         stored = self._stored(key, _CHUNK)
@@ -125,8 +129,8 @@ class Originals:
         version, _, size = header.partition(b" ")
         return (int(size), decode(shown)) if version == b"1" and size.isdigit() else None
 
-    def delete_sealed(self, conversation: str) -> None:
-        for path in files_in(self.root, SEALED):
+    def delete_encrypted(self, conversation: str) -> None:
+        for path in files_in(self.root, ENCRYPTED):
             if os.path.basename(path).startswith(f"{conversation}-"):
                 remove(path)
 
@@ -141,14 +145,14 @@ class Originals:
         return sorted(made, key=made.__getitem__, reverse=True)
 
     def path(self, key: str) -> str:
-        sealed = files_in(self.root, SEALED) if is_sealed(key) else []
+        encrypted = files_in(self.root, ENCRYPTED) if is_sealed(key) else []
         plain = os.path.join(self.root, ORIGINALS, os.path.basename(key))
-        return next((path for path in sealed if path.endswith(digest(encode(key)))), plain)
+        return next((path for path in encrypted if path.endswith(digest(encode(key)))), plain)
 
     def _id_for(self, full_hash: str) -> str:
         """The first 8 digits of the hash, or all of it if another output has those."""
-        holder = self._fields(full_hash[:8])
-        return full_hash if holder and holder[2] != full_hash else full_hash[:8]
+        existing = self._fields(full_hash[:8])
+        return full_hash if existing and existing[2] != full_hash else full_hash[:8]
 
     def _fields(self, key: str) -> list[str]:
         try:
@@ -159,11 +163,11 @@ class Originals:
     def _stored(self, key: str, chunk_bytes: int) -> Iterator[bytes]:
         with open(self.path(key), "rb") as file:
             chunks = iter(lambda: file.read(chunk_bytes), b"")
-            yield from _ciphered(chunks, key) if is_sealed(key) else chunks
+            yield from _apply_cipher(chunks, key) if is_sealed(key) else chunks
 
 
 def is_sealed(key: str) -> bool:
-    return len(key) == _SEALED_ID_DIGITS
+    return len(key) == _ENCRYPTED_ID_DIGITS
 
 
 def _packed(
@@ -188,7 +192,7 @@ def _split_header(start: bytes) -> tuple[list[str], bytes]:
     return (fields if len(fields) == 6 and fields[0] == VERSION else []), rest
 
 
-def _ciphered(chunks: Iterable[bytes], key: str) -> Iterator[bytes]:
+def _apply_cipher(chunks: Iterable[bytes], key: str) -> Iterator[bytes]:
     """Encrypt or decrypt: XOR each block with SHAKE-256 of the key and the block's number.
 
     The standard library has no cipher, and the plugin runs without other packages.

@@ -1,4 +1,4 @@
-"""Small versioned values in marshal form, which needs no import. A damaged one reads as absent."""
+"""Stores small values with `marshal`, which loads faster than `json`. A damaged one is skipped."""
 
 from __future__ import annotations
 

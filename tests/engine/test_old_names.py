@@ -10,7 +10,7 @@ from tests.support.engine import Caller, files_holding, history, original
 
 LEAKED = ["ghp_16C7e42F292c6912E7710c", "TOKEN", "secret-value", "a8f5f167f44f4964", "swordfish"]
 KEPT = ["git status", "pytest", "Read", "WebFetch", "mcp__ci__get_token", "run_e2e.sh", "other"]
-KEPT += ["flake8", "uname", "deploy"]
+KEPT += ["flake8", "whoami", "deploy"]
 
 
 def test_names_that_an_earlier_release_took_from_options_are_cleaned(tmp_path):

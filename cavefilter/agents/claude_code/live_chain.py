@@ -31,9 +31,9 @@ POLL_SECONDS = 0.02
 
 
 def live_rows(path: str, limit: int = TAIL_BYTES) -> Iterator[Json]:
-    """The conversation since its last compaction, newest first. Raises OSError.
+    """Yield the conversation's rows since its last compaction, newest first. Raises OSError.
 
-    It ends early where the tail does, or where a row is missing.
+    It stops early after `limit` bytes, or where a row is missing.
     """
     for _, line in Chain(path, limit):
         if row := parsed(line):
@@ -51,11 +51,11 @@ class Chain:
     def __init__(self, path: str, limit: int = TAIL_BYTES) -> None:
         self._path = path
         self._limit = limit
-        # In any other file, a subagent's rows are not part of the conversation.
-        self._is_subagents = os.path.basename(path).startswith("agent-")
+        # A subagent's rows belong to the conversation only in the subagent's own file.
+        self._is_subagent_file = os.path.basename(path).startswith("agent-")
         # Whether the walk has reached the conversation's first row.
         self.is_whole = False
-        # The boundaries whose file holds none of the rows that they name.
+        # A boundary is the row that marks a compaction. These name only rows that their file lacks.
         self._orphans: set[bytes] = set()
         self._summary = b""
 
@@ -76,11 +76,16 @@ class Chain:
     def _walk(
         self, lines: Iterator[bytes], start: bytes = b""
     ) -> Generator[tuple[bytes, bytes], None, bytes]:
-        """Returns the id of a compaction's boundary, if nothing before it was found."""
-        wanted: Sequence[bytes] = (start,) if start else ()  # any row: the newest is the leaf
+        """Yield the live rows of one file, from `start` or else the newest, by following parents.
+
+        Returns the id of a compaction's boundary if the rows before it were not found, or else b"".
+        """
+        # The ids that the next live row may have. With none, it is the newest row.
+        wanted: Sequence[bytes] = (start,) if start else ()
+        # Rows off the chain, which may yet turn out to be parallel calls or their results.
         passed: list[_Link] = []
-        named: dict[bytes, bytes] = {}
-        unanswered: set[bytes] = set()
+        boundary_after: dict[bytes, bytes] = {}
+        unresolved: set[bytes] = set()
         passed_at, boundary, child, call = 0, b"", b"", b""
         if start:
             lines = dropwhile(lambda line: start not in line, lines)
@@ -90,13 +95,13 @@ class Chain:
                     continue
                 wanted = (leaf,)
             key, parent = _ids(line)
-            if key in named:
-                unanswered.discard(named[key])
+            if key in boundary_after:
+                unresolved.discard(boundary_after[key])
             if not parent and key and is_boundary(row := parsed(line)):
                 kept = _kept_by(row)
                 before = [*kept, _id(row.get("logicalParentUuid")) or key]
-                named |= dict.fromkeys(before, key)
-                unanswered.add(key)
+                boundary_after |= dict.fromkeys(before, key)
+                unresolved.add(key)
                 if key in wanted or call:
                     boundary, self._summary, call = key, child or self._summary, b""
                     yield key, line
@@ -119,14 +124,15 @@ class Chain:
             if not wanted[0]:
                 self.is_whole = True
                 break
-        self._orphans |= unanswered
+        self._orphans |= unresolved
         return boundary
 
     def _leaf(self, line: bytes) -> bytes | None:
+        """Return the id of the conversation's newest row if this line tells it, or else None."""
         row = parsed(line) if b'"parentUuid"' in line or b'"leafUuid"' in line else {}
         if row.get("type") == "last-prompt" and row.get("explicit"):
             return _id(row.get("leafUuid"))  # a rewind that nothing has followed yet
-        is_own = self._is_subagents or not row.get("isSidechain")
+        is_own = self._is_subagent_file or not row.get("isSidechain")
         return _id(row["uuid"]) if "uuid" in row and is_own else None
 
 
@@ -161,7 +167,7 @@ def blocks(row: Json, kind: str) -> list[Json]:
 
 
 def parsed(line: bytes) -> Json:
-    """Empty for a line that is half written."""
+    """Return a line's row, or {} if the line is half written."""
     try:
         row = fastjson.loads(line.decode("utf-8", "replace"))
     except ValueError:
@@ -174,7 +180,7 @@ def is_boundary(row: Json) -> bool:
 
 
 def is_synthetic(row: Json) -> bool:
-    """The client writes its errors as replies."""
+    """Whether the row is an error that the client wrote in the form of a model's reply."""
     return message_of(row).get("model") == "<synthetic>"
 
 
@@ -184,7 +190,7 @@ def message_of(row: Json) -> Json:
 
 
 def _ids(line: bytes) -> tuple[bytes, bytes]:
-    """A row's id and its parent's. Text has its quotes escaped, but objects may have these keys."""
+    """Return a row's id and its parent's. It is parsed only if a byte search could be wrong."""
     parent_at = line.find(b'"parentUuid":')
     if parent_at < 0:
         return b"", b""
@@ -200,7 +206,7 @@ def _ids(line: bytes) -> tuple[bytes, bytes]:
 
 
 def _answered_call(line: bytes) -> bytes:
-    """The id of the call whose result is in this row. Text has its quotes escaped."""
+    """Return the id of the call whose result is in this row, or b""."""
     is_result = b'"tool_result"' in line and (at := line.find(b'"tool_use_id":')) >= 0
     return b"".join(line[at + 14 : at + 200].split(b'"', 2)[1:2]) if is_result else b""
 
@@ -222,13 +228,16 @@ def _kept_by(boundary: Json) -> list[bytes]:
 
 
 def _written_in(summary: bytes) -> str:
-    """The transcript that the client names below a summary."""
+    """Return the path of the transcript that the client names below a summary."""
     text = str(message_of(parsed(summary)).get("content"))
     return text.rpartition("read the full transcript at: ")[2].partition("\n")[0]
 
 
 def _parallel_rows(key: bytes, line: bytes, passed: list[_Link]) -> list[tuple[bytes, bytes]]:
-    """Calls made together each have their result as a child, and the chain takes only one path."""
+    """Return the rows in `passed` that belong to the same reply as `line`, newest first.
+
+    Parallel calls each have their result as a child, and following parents finds only one of them.
+    """
     if key not in [link[1] for link in passed]:
         return []
     row = parsed(line)

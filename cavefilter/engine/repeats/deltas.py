@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 _MOST_NAMED = 12
 _LONGEST_CASE_LIST = 40
-MARK = " [as before]"
+AS_BEFORE = " [as before]"
 _LONGEST_NAME = 160
 # These differ between any two runs. Any other number may be the very value that a test compares.
 _VOLATILE = re.compile(r"(?<= at )0x[0-9a-fA-F]{6,16}(?=[>,;])|\b0xc0[0-9a-f]{8}\b|pytest-\d{1,9}/")
@@ -36,6 +36,7 @@ _SKIPPED = re.compile(
 
 
 def summarise(draft: Draft) -> Summary:
+    """Reduce a run to what the next one is compared with: counts, and each finding's hash."""
     summary: Summary = {}
     for name, span in draft.claims:
         if not span.findings and span.checked is None:
@@ -55,21 +56,22 @@ def summarise(draft: Draft) -> Summary:
 
 
 def apply(draft: Draft, now: Summary, last: Summary) -> bool:
-    """Shorten the findings that have not changed and name those that went. True if detail went."""
+    """Shorten unchanged findings and list those that are gone. Returns True if it cut anything."""
     claims, size = list(draft.claims), line_tokens(draft.result())
     if not _annotate(draft, now, last, may_shorten=True):
         return False
     if line_tokens(draft.result()) + MARKER_TOKENS < size:
         return True
-    # Too little went to pay for a marker, but what is new and what is gone is still worth saying.
+    # The cut would not pay for its marker. What is new and what is gone is still worth saying.
     draft.claims = claims
     return _annotate(draft, now, last, may_shorten=False)
 
 
 def _annotate(draft: Draft, now: Summary, last: Summary, may_shorten: bool) -> bool:
+    """Mark unchanged findings and append the closing note. Returns True if anything was cut."""
     shortened = False
     for name in now.keys() & last.keys():
-        own = [at for at, (claimant, _) in enumerate(draft.claims) if claimant == name]
+        own = [at for at, (filter_name, _) in enumerate(draft.claims) if filter_name == name]
         spans = [draft.claims[at][1] for at in own]
         comparison = _Comparison(last[name]["findings"])
         marked = [comparison.marked(span) for span in spans] if may_shorten else spans
@@ -99,35 +101,37 @@ class _Comparison:
             same = [f for f in findings if _detail_hash(span, f) in self._last.get(f.name, ())]
             if same and at <= start < end:
                 self.same += [finding.name for finding in same]
-                lines += span.lines[at:start] + self._in_place_of(
+                lines += span.lines[at:start] + self._replacement(
                     span.lines[start:end], findings, same
                 )
                 at = end
         return span.copy(lines=lines + span.lines[at:])
 
-    def _in_place_of(
+    def _replacement(
         self, detail: list[str], findings: list[Finding], same: list[Finding]
     ) -> list[str]:
+        """Return the lines to show for `findings`, which share `detail`. `same` are unchanged."""
         tests = [finding for finding in same if isinstance(finding, FailedTest)]
         if tests:
-            names = [line + MARK for line in self._names(tests)]
+            names = [line + AS_BEFORE for line in self._names(tests)]
             places = list(dict.fromkeys(line for test in tests for line in test.brief[1:]))
-            places = list(filter(_is_guarded, places))
+            places = list(filter(_guard_requires, places))
         else:
-            names = [finding.brief[0] + MARK for finding in same]
+            names = [finding.brief[0] + AS_BEFORE for finding in same]
             places = [line for finding in same for line in finding.brief[1:]]
         if len(same) == len(findings) and not any(test.asked for test in tests):
-            marks = [MARK] * len(names)
+            marks = [AS_BEFORE] * len(names)
             if line_tokens(names + places) < line_tokens(detail + marks) - len(marks):
                 self.shortened = True
                 return names + places
         if len(findings) == 1:
-            return [detail[0] + MARK, *detail[1:]]
+            return [detail[0] + AS_BEFORE, *detail[1:]]
         if len(detail) == len(names) and len(same) == len(findings):
-            return [line + MARK for line in detail]
+            return [line + AS_BEFORE for line in detail]
         return detail + names
 
     def _names(self, tests: list[FailedTest]) -> Iterator[str]:
+        """Yield a line for each test, with the cases of a parametrised test on one line."""
         by_stem: dict[str, list[FailedTest]] = {}
         for test in tests:
             by_stem.setdefault(test.stem if test.case else test.brief[0], []).append(test)
@@ -136,18 +140,18 @@ class _Comparison:
             listed = ", ".join([first.case, *(test.case.lstrip() for test in cases[1:])])
             if not first.case or len(cases) == 1:
                 yield first.brief[0]
-            elif len(listed) > _LONGEST_CASE_LIST and self._cases_before(first) == len(cases):
+            elif len(listed) > _LONGEST_CASE_LIST and self._case_count_before(first) == len(cases):
                 yield f"{stem} (same {len(cases)} cases)"
             else:
                 yield stem + listed
 
-    def _cases_before(self, test: FailedTest) -> int:
+    def _case_count_before(self, test: FailedTest) -> int:
         opening = test.name.removesuffix(test.case) + test.case[0]
         return sum(name.startswith(opening) for name in self._last)
 
 
-def _is_guarded(place: str) -> bool:
-    """The model has seen a test's locations, but the guard insists on some, such as a panic's."""
+def _guard_requires(place: str) -> bool:
+    """Whether the guard requires this location, such as a panic's, even if it was seen before."""
     return guard.lost_line([f" {place}"], [], with_messages=False) is not None
 
 
@@ -165,8 +169,10 @@ def _detail_hash(span: Span, finding: Finding) -> str:
         if not isinstance(finding, FailedTest)
         else [heading, *finding.detail]
     )
-    timeless = (_DURATION.sub("", line).rstrip() if line == heading else line for line in lines)
-    return digest(encode(_VOLATILE.sub("", "\n".join(timeless))))
+    without_durations = (
+        _DURATION.sub("", line).rstrip() if line == heading else line for line in lines
+    )
+    return digest(encode(_VOLATILE.sub("", "\n".join(without_durations))))
 
 
 def _skipped(span: Span) -> int:
@@ -182,7 +188,7 @@ def _warnings(names: list[str]) -> int:
 
 
 def _is_comparable(now: dict[str, Any], last: dict[str, Any]) -> bool:
-    """With fewer tests or more skipped ones, the one that passed may be a namesake."""
+    """Whether the same tests ran. If fewer did, a pass may be another test of the same name."""
     return bool(now["checked"] >= last["checked"] and now["skipped"] <= last.get("skipped", 0))
 
 
@@ -213,7 +219,7 @@ def _note(
 
 
 def _listed(names: list[str]) -> str:
-    """Neighbouring cases of one test share its name."""
+    """Join the first names with commas. Consecutive cases of one test give its name once."""
     words, test = [], ""
     for name in names[:_MOST_NAMED]:
         words.append(_clipped(name.removeprefix(test) if name.startswith(f"{test}[") else name))

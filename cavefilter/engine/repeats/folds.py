@@ -1,6 +1,7 @@
 """Folds the lines of a command's output that its context has already been shown.
 
 A search, made twice, gives its first line and `[29 lines left out: same output as ...]`.
+A `Run` is a range of lines that an earlier result has too.
 """
 
 from __future__ import annotations
@@ -36,7 +37,11 @@ class _Fold:
 def fold_repeats(
     lines: list[str], seen: list[Seen], this: Seen, pinned: set[int]
 ) -> list[str] | None:
-    """`this` describes `lines`, and is exact if they are a viewed file's. `pinned` lines stay."""
+    """Return `lines` with notes in place of repeats, or None if that saves too little.
+
+    `this` describes `lines`, and is exact if they are a viewed file's. The lines whose indexes are
+    in `pinned` are never folded.
+    """
     exact, names = this.exact, Names(seen, this.call)
     last = next((each for each in seen if each.request == this.request), None)
     # We keep only hashes and cannot name what has gone, so a list that has shrunk is shown whole.
@@ -53,7 +58,7 @@ def fold_repeats(
     for fold in sorted(folds, key=lambda fold: fold.start):
         folded += [*lines[at : fold.start], fold.note]
         at = fold.end
-    folded += [*lines[at:], *_notes_on_losses(folds, seen, this, names)]
+    folded += [*lines[at:], *_notes_on_missing_lines(folds, seen, this, names)]
     least = (WORTH_FOLDING_A_FILE if exact else WORTH_A_FOLD) + MARKER_TOKENS
     return folded if folds and line_tokens(lines) - line_tokens(folded) >= least else None
 
@@ -62,10 +67,10 @@ def _has_shrunk(last: Seen, this: Seen) -> bool:
     return last.lines_not_in(this) > this.lines_not_in(last)
 
 
-def _notes_on_losses(
+def _notes_on_missing_lines(
     folds: list[_Fold], seen: list[Seen], this: Seen, names: Names
 ) -> Iterator[str]:
-    """A fold must not read as if an output were unchanged when some of it has gone."""
+    """Yield a note for each earlier output that had more lines, lest it seem unchanged."""
     requests = {fold.source.request for fold in folds if not fold.source.path}
     # Another view of a file asked for other lines, so it has lost none.
     for request in sorted(requests & {this.request} if this.exact else requests):
@@ -79,9 +84,9 @@ def _is_diff(lines: list[str]) -> bool:
 
 
 def _sources(seen: list[Seen], exact: bool) -> list[Seen]:
-    """The lines that were shown and that their request still gave when it was last made.
+    """Return the results that a fold may refer to, without lines that a rerun no longer gave.
 
-    If a file said A and then B, its saying A again is news, and must not be folded.
+    If a file said A and then B, its saying A again is a change, and must not be folded.
     """
     latest: dict[str, Seen] = {}
     sources = []
@@ -96,12 +101,13 @@ def _sources(seen: list[Seen], exact: bool) -> list[Seen]:
 def _same_lines(
     lines: list[str], sources: list[Seen], names: Names, exact: bool, pinned: set[int]
 ) -> Iterator[_Fold]:
+    """Yield folds for the lines that an earlier result has exactly as they are."""
     for run in Matcher(lines).runs(sources):
         is_whole = run.end - run.start == len(lines) == run.source.length
-        stays = _stays(lines, run, pinned) | _ends(run, lines)
+        kept = _required_lines(lines, run, pinned) | _boundary_lines(run, lines)
         if not (exact or is_whole):
-            stays.update(_headings(run, lines))
-        for start, end in _stretches(run, stays):
+            kept.update(_headings(run, lines))
+        for start, end in _foldable_ranges(run, kept):
             where = (
                 "same output as " + names.of(run.source)
                 if is_whole
@@ -115,7 +121,7 @@ def _same_lines(
 def _quoted_lines(
     lines: list[str], reads: list[Seen], names: Names, pinned: set[int]
 ) -> Iterator[_Fold]:
-    """Passages of a file that was Read, behind a diff's signs or a search's line numbers."""
+    """Yield folds for lines of a diff or search that quote a file that was Read."""
     if not reads:
         return
     is_diff = _is_diff(lines)
@@ -123,12 +129,12 @@ def _quoted_lines(
     if not any(marks):
         return
     for run in Matcher(texts).runs(reads):
-        # A change of sign, or a hit amid its context, is news.
-        stays = _stays(lines, run, pinned) | {run.start, run.end - 1}
+        # Keep the lines where the diff's sign changes, and a search's hits among their context.
+        kept = _required_lines(lines, run, pinned) | {run.start, run.end - 1}
         for at in range(run.start + 1, run.end):
             if marks[at] != marks[at - 1] or not marks[at]:
-                stays.update((at - 1, at))
-        for start, end in _stretches(run, stays):
+                kept.update((at - 1, at))
+        for start, end in _foldable_ranges(run, kept):
             size = counted(end - start, _KINDS.get(marks[start], "line") if is_diff else "line")
             yield _Fold(
                 start, end, run.source, f"[{size} left out: {_where(run, start, end, names)}]"
@@ -136,27 +142,27 @@ def _quoted_lines(
 
 
 def _unquoted(line: str, is_diff: bool) -> tuple[str, str]:
-    """The sign or separator before a quoted line, and the line."""
+    """Split a line of a diff or search into its sign or separator, and the quoted text."""
     if is_diff and line[:1] in ("+", "-", " "):
         return line[0], line[1:]
     rest = line.lstrip("0123456789")
     return (rest[0], rest[1:]) if rest != line and rest[:1] in (":", "-") else ("", line)
 
 
-def _stays(lines: list[str], run: Run, pinned: set[int]) -> set[int]:
+def _required_lines(lines: list[str], run: Run, pinned: set[int]) -> set[int]:
     failures = guard.facts_in(lines[run.start : run.end])
     return {at for at in range(run.start, run.end) if at in pinned or lines[at] in failures}
 
 
-def _ends(run: Run, lines: list[str]) -> set[int]:
-    """A run's first and last lines stay, to tell where the fold starts and ends."""
+def _boundary_lines(run: Run, lines: list[str]) -> set[int]:
+    """Return the indexes of the lines that stay to show where a fold starts and ends."""
     goes_on = any(line.strip() for line in lines[run.end : run.end + 3])
     source_goes_on = run.offset + run.end - run.start < run.source.length
     return {run.start, run.end - 1} if goes_on or source_goes_on else {run.start}
 
 
 def _headings(run: Run, lines: list[str]) -> Iterator[int]:
-    """Every file of a diff stays named, and so does the record in which the run ends."""
+    """Yield the indexes of a diff's file headings, and of the headings of what follows the run."""
     inside = range(run.start, run.end)
     yield from (at for at in inside if lines[at].startswith(_FILE_HEADINGS))
     if run.end == len(lines):
@@ -173,16 +179,16 @@ def _headings(run: Run, lines: list[str]) -> Iterator[int]:
 
 
 def _depth(line: str) -> int:
-    """A search hit stands under its file's name, and that under its folder's, indented or not."""
+    """Return a line's nesting: a search hit is deeper than its file, and that than its folder."""
     text = line.lstrip()
     if text[:1].isdigit() or line.startswith((":", "-")):
         return 1000
     return 2 * (len(line) - len(text)) + (not text.endswith((":", "/")))
 
 
-def _stretches(run: Run, stays: set[int]) -> Iterator[tuple[int, int]]:
+def _foldable_ranges(run: Run, kept: set[int]) -> Iterator[tuple[int, int]]:
     start = run.start
-    for end in [*sorted(stays), run.end]:
+    for end in [*sorted(kept), run.end]:
         if start < end:
             yield start, end
         start = end + 1

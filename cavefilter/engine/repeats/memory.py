@@ -1,4 +1,4 @@
-"""Records the results that reach a context's model, and names them to it in a fold."""
+"""Records the results that the model was shown, and words the references to them in folds."""
 
 from __future__ import annotations
 
@@ -13,16 +13,16 @@ if TYPE_CHECKING:
 
 # An agent that asks for so few particular lines is about to edit them, and would ask again.
 SHORT_RANGE_LINES = 120
-# A fold of a viewed file must save this many tokens, for the same risk.
+# A fold of a viewed file must save this many tokens, as the agent may well ask for it again.
 WORTH_FOLDING_A_FILE = 300
 _RUNS_KEPT = 12
 _UNDELIVERED_KEPT = 8
 
 
 class Names:
-    """Words by which the model can find an earlier result, such as "your Read of a.py".
+    """Describes earlier results so that the model can find them, as in "your Read of a.py".
 
-    They are for its call number `call`, which reads `path`. `seen` is newest first.
+    `call` is the current call's number, and `path` the file that it reads. `seen` is newest first.
     """
 
     def __init__(self, seen: list[Seen], call: int, path: str = "") -> None:
@@ -42,7 +42,7 @@ class Names:
         return f"your Read of {self._shortest(source.path)}" + ("" if is_last else f" {when}")
 
     def _shortest(self, path: str) -> str:
-        """As much of its end as no other file that was read has."""
+        """Return the shortest ending of `path` that no other file that was read has."""
         others = {self._path, *self._last_reads} - {path}
         at = len(path)
         while (at := max(path.rfind("/", 0, at), path.rfind("\\", 0, at))) > 0:
@@ -53,7 +53,7 @@ class Names:
 
 
 def last_run(context: Context, call: Call) -> dict[str, Any]:
-    """The findings of this command's last run. None are known if a later one left none."""
+    """Return the findings of this command's previous run, or {} if that run recorded none."""
     number, findings = context.runs().get(_run_key(call), (0, {}))
     return findings if number >= current_request(context, call.call_id)["previous"] else {}
 
@@ -72,22 +72,22 @@ def _run_key(call: Call) -> str:
 def remember_lines(
     context: Context, call: Call, name: str, known: bytes, shown: bytes, is_exact: bool
 ) -> None:
-    """`shown` are the hashes of a command's result, and `known` those before any fold."""
+    """Record a command's result. `shown` are its lines' hashes, and `known` those before folds."""
     request = current_request(context, call.call_id)
     shown = b"" if shown == known else only_those_in(known, shown)
     context.add_seen(Seen(request["number"], name, request["key"], is_exact, "", 1, known, shown))
 
 
-def expect(context: Context, known: str, shown: str, cut_by: list[str]) -> None:
-    """Note what the wrapper prints. The client may yet cut it, or never deliver it."""
+def remember_undelivered(context: Context, known: str, shown: str, cut_by: list[str]) -> None:
+    """Record what the wrapper prints. It counts as seen only after `confirm_delivery`."""
     printed = _hashes_as_delivered(shown)
     others = [each for each in context.state.get("undelivered", ()) if each[0] != printed]
     entry = printed, _hashes_as_delivered(known), cut_by
     context.state["undelivered"] = [*others, entry][-_UNDELIVERED_KEPT:]
 
 
-def confirm(context: Context, call: Call, text: str) -> None:
-    """Record text that reached the model, with whatever of it the wrapper has printed."""
+def confirm_delivery(context: Context, call: Call, text: str) -> None:
+    """Record text that reached the model. Where the wrapper folded it, all lines count as seen."""
     known = shown = _hashes_as_delivered(text)
     undelivered, was_wrapped = context.state.get("undelivered", []), False
     for entry in undelivered[::-1]:
@@ -104,5 +104,5 @@ def confirm(context: Context, call: Call, text: str) -> None:
 
 
 def _hashes_as_delivered(text: str) -> bytes:
-    """The client removes the blanks at either end."""
+    """Hash the lines without the blanks at either end, which the client removes."""
     return hash_lines(text.rstrip().lstrip("\n").split("\n") if text.strip() else [])

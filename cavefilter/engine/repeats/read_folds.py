@@ -2,6 +2,8 @@
 
 Where we set the Read's exact text, each note stands in place of its lines. Otherwise the client
 numbers the lines consecutively, so the first stretch stays and one note after it carries the rest.
+
+A `Run` is a range of lines that an earlier result has too. A gap is a run that is left out.
 """
 
 from __future__ import annotations
@@ -15,20 +17,20 @@ from cavefilter.store.contexts import Seen
 # Lines kept around a change. Where a new range merely adjoins an old one, the numbers suffice.
 _CONTEXT_LINES = 1
 _SMALLEST_GAP_CHARS = 120
-_SMALLEST_LIKE = 8
+_SMALLEST_REPEAT_LINES = 8
 # The client moves a note of over 10,000 characters to a file.
 _NOTE_CHARS = 9_000
-# A likeness to another file is worth a cross-reference when it is long, or when it is the opening
-# (a licence, the imports), or when the two files are twins and the differences are what matters.
+# Lines shared with another file are folded if they are many, if they open the file (a licence, the
+# imports), or if one file is nearly a copy of the other, so that the differences are what matters.
 _LONG_LINES = 16
 _OPENING_LINES = 8
-_TWIN_SHARE = 0.4
+_NEAR_COPY_SHARE = 0.4
 
 
 def fold_read(
     window: Window, seen: list[Seen], call: int, in_place: bool
 ) -> tuple[list[Window], list[str]]:
-    """The parts to show, each before its note, and the lines in them. Empty if it saves little."""
+    """Return the parts to show and the lines in them. Both are empty if little would be saved."""
     lines = window.content.split("\n")
     gaps = _gaps(lines, _known_runs(window, lines, seen), keeps_first_line=in_place)
     moved = _moved_runs(gaps, window, lines)
@@ -36,21 +38,25 @@ def fold_read(
     gaps = [
         gap
         for gap in gaps
-        if gap in moved or gap.source.path != window.path or gap.end - gap.start >= _SMALLEST_LIKE
+        if gap in moved
+        or gap.source.path != window.path
+        or gap.end - gap.start >= _SMALLEST_REPEAT_LINES
     ]
     if gaps and not in_place:
         start, end = _choose_window(
-            _between(gaps, lines), lines, _NOTE_CHARS - 200 - 60 * len(gaps)
+            _kept_ranges(gaps, lines), lines, _NOTE_CHARS - 200 - 60 * len(gaps)
         )
         gaps = [gap for gap in gaps if gap.end <= start or gap.start >= end]
     if not gaps:
         return [], []
-    names, stretches = Names(seen, call, window.path), _between(gaps, lines)
+    names, stretches = Names(seen, call, window.path), _kept_ranges(gaps, lines)
     parts = [Window(window.path, window.start + a, "\n".join(lines[a:b])) for a, b in stretches]
 
     def note_on(left_out: list[Run]) -> str:
         is_last = left_out[-1] is gaps[-1]
-        closing = f"{_lost_end(gaps[-1], window, lines)}. Read again for all" if is_last else ""
+        closing = (
+            f"{_note_on_lost_end(gaps[-1], window, lines)}. Read again for all" if is_last else ""
+        )
         return f"{FOLD_OPENING}{_describe(left_out, moved, window, names)}{closing}]"
 
     if in_place:
@@ -73,8 +79,8 @@ def fold_read(
     return parts, [line for start, end in stretches for line in lines[start:end]]
 
 
-def _lost_end(gap: Run, window: Window, lines: list[str]) -> str:
-    """Any other deletion shifts the numbers, but a file that has lost its end looks unchanged."""
+def _note_on_lost_end(gap: Run, window: Window, lines: list[str]) -> str:
+    """Say so if the file has lost its end. Any other deletion shows in the line numbers."""
     lost = gap.source.length - (gap.offset + gap.end - gap.start)
     is_at_end = gap.end == len(lines) and len(lines) < (window.limit or len(lines) + 1)
     if not (lost and is_at_end and gap.source.path == window.path):
@@ -82,14 +88,14 @@ def _lost_end(gap: Run, window: Window, lines: list[str]) -> str:
     return f". This Read ends there; that one went on for {lost} more"
 
 
-def _between(gaps: list[Run], lines: list[str]) -> list[tuple[int, int]]:
-    """Where the stretches of lines that stay start and end."""
+def _kept_ranges(gaps: list[Run], lines: list[str]) -> list[tuple[int, int]]:
+    """Return the start and end of each range of lines between the gaps."""
     edges = [0, *(edge for gap in gaps for edge in (gap.start, gap.end)), len(lines)]
     return [(a, b) for a, b in zip(edges[::2], edges[1::2], strict=True) if a < b]
 
 
 def _gaps(lines: list[str], runs: list[Run], keeps_first_line: bool) -> list[Run]:
-    """The runs to leave out: less a little context wherever something new or different adjoins."""
+    """Return the runs to leave out, trimmed so that a line of context stays next to each change."""
     joined: list[Run] = []
     for run in runs:
         if joined and joined[-1].end == run.start and _continues(joined[-1], run):
@@ -123,7 +129,7 @@ def _old_number(run: Run) -> int:
 
 
 def _choose_window(parts: list[tuple[int, int]], lines: list[str], room: int) -> tuple[int, int]:
-    """The first part that holds text, and as many more as it takes for the rest to fit the note."""
+    """Return the range to show as numbered lines, so that the other parts fit in the note."""
     sizes = [sum(len(line) + 7 for line in lines[a:b]) + 4 for a, b in parts]
     rest, has_text = sum(sizes), False
     for (start, end), size in zip(parts, sizes, strict=True):
@@ -135,7 +141,7 @@ def _choose_window(parts: list[tuple[int, int]], lines: list[str], room: int) ->
 
 
 def _describe(gaps: list[Run], moved: set[Run], window: Window, names: Names) -> str:
-    """For example `lines 1-49, 53-301 (was 52-300), unchanged since your last Read`."""
+    """Return text like `lines 1-49, 53-301 (was 52-300), unchanged since your last Read`."""
     groups: list[tuple[str, list[str]]] = []
     for gap in gaps:
         number, size = gap.start + window.start, gap.end - gap.start
@@ -170,25 +176,25 @@ def _known_runs(window: Window, lines: list[str], seen: list[Seen]) -> list[Run]
     owner: list[Run | None] = [None] * len(lines)
     # For each line, the newest Read of this file that covered its place.
     last_view: list[Seen | None] = [None] * len(lines)
-    likenesses: list[Run] = []
+    repeats_in_file: list[Run] = []
     for source in (each for each in seen if each.path == window.path):
         found = matcher.runs([source])
         runs = _in_sequence(found, window)
         if not _is_same_part(source, runs, len(lines)):
             runs = [run for run in runs if _is_no_coincidence(run, window.start, len(lines))]
         found = matcher.runs([source.as_shown()]) if source.shown and found else found
-        likenesses += [run for run in found if run.end - run.start >= _LONG_LINES]
+        repeats_in_file += [run for run in found if run.end - run.start >= _LONG_LINES]
         for run in runs:
             for at in range(run.start, run.end):
                 if not last_view[at]:
                     owner[at], last_view[at] = run, source
-        for at in _extent(source, runs, window.start, len(lines)):
+        for at in _covered_range(source, runs, window.start, len(lines)):
             last_view[at] = last_view[at] or source
         if all(last_view):
             break
     if not all(owner):
         others = [each.as_shown() for each in seen if each.exact and each.path != window.path]
-        for run in [*likenesses, *_worth_naming(matcher.runs(others), len(lines))]:
+        for run in [*repeats_in_file, *_worth_a_reference(matcher.runs(others), len(lines))]:
             for at in range(run.start, run.end):
                 view = last_view[at]
                 if not owner[at] and (not view or view.call <= run.source.call):
@@ -197,9 +203,9 @@ def _known_runs(window: Window, lines: list[str], seen: list[Seen]) -> list[Run]
 
 
 def _moved_runs(runs: list[Run], window: Window, lines: list[str]) -> set[Run]:
-    """The runs that are surely the very lines of an earlier Read, and not merely their like.
+    """Return the runs that are an earlier Read's own lines, in place or moved, and not copies.
 
-    A file repeats itself, so a run is said to have moved only if it is seen to have left its place.
+    Files repeat themselves, so a run counts as moved only if its old place visibly has other text.
     """
     moved = set()
     for run in _in_sequence([run for run in runs if run.source.path == window.path], window):
@@ -211,7 +217,7 @@ def _moved_runs(runs: list[Run], window: Window, lines: list[str]) -> set[Run]:
 
 
 def _in_sequence(runs: list[Run], window: Window) -> list[Run]:
-    """Without the runs whose old lines a better one claims, or which would have had to pass it."""
+    """Drop the runs that overlap or cross a better one in their source. Unmoved and long win."""
     kept: list[Run] = []
     for run in sorted(runs, key=lambda run: (_shift(run, window) != 0, run.start - run.end)):
         if all(_in_order(run, other) for other in kept if other.source.call == run.source.call):
@@ -220,6 +226,7 @@ def _in_sequence(runs: list[Run], window: Window) -> list[Run]:
 
 
 def _shift(run: Run, window: Window) -> int:
+    """Return by how many lines a run has moved since its source was shown."""
     return window.start + run.start - run.source.start - run.offset
 
 
@@ -229,11 +236,12 @@ def _in_order(one: Run, other: Run) -> bool:
 
 
 def _is_same_part(source: Seen, runs: list[Run], length: int) -> bool:
+    """Whether `source` shows the same part of the file: at least half of the lines match."""
     return 2 * sum(run.end - run.start for run in runs) >= min(source.length, length)
 
 
 def _is_no_coincidence(run: Run, first_number: int, length: int) -> bool:
-    """A file repeats itself, and a few familiar lines must not leave holes in a new part."""
+    """Whether a run is more than a few lines that happen to recur in a new part of the file."""
     size = run.end - run.start
     has_not_moved = run.source.start + run.offset == first_number + run.start
     is_overlap = (run.start == 0 and run.offset + size == run.source.length) or (
@@ -242,7 +250,7 @@ def _is_no_coincidence(run: Run, first_number: int, length: int) -> bool:
     return has_not_moved or is_overlap or size >= _LONG_LINES
 
 
-def _extent(source: Seen, runs: list[Run], first_number: int, length: int) -> range:
+def _covered_range(source: Seen, runs: list[Run], first_number: int, length: int) -> range:
     """Where in the new window the lines of `source` would be."""
     start, size = source.start - first_number, source.length
     if runs and _is_same_part(source, runs, length):
@@ -251,7 +259,7 @@ def _extent(source: Seen, runs: list[Run], first_number: int, length: int) -> ra
     return range(max(start, 0), min(start + size, length))
 
 
-def _worth_naming(runs: list[Run], length: int) -> list[Run]:
+def _worth_a_reference(runs: list[Run], length: int) -> list[Run]:
     shared: dict[Seen, int] = {}
     for run in runs:
         shared[run.source] = shared.get(run.source, 0) + run.end - run.start
@@ -259,11 +267,12 @@ def _worth_naming(runs: list[Run], length: int) -> list[Run]:
         run
         for run in runs
         if run.end - run.start >= (_LONG_LINES if run.start else _OPENING_LINES)
-        or shared[run.source] >= max(_TWIN_SHARE * length, _LONG_LINES)
+        or shared[run.source] >= max(_NEAR_COPY_SHARE * length, _LONG_LINES)
     ]
 
 
 def _merged(owner: list[Run | None]) -> list[Run]:
+    """Turn the run chosen for each line back into runs of consecutive lines."""
     merged: list[Run] = []
     for at, run in enumerate(owner):
         if run and at and owner[at - 1] is run:

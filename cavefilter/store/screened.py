@@ -1,3 +1,0 @@
-from cavefilter.store.contexts import SCREENED_STEM
-
-STEM = SCREENED_STEM
