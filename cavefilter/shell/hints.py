@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from cavefilter.model.call import Call
 from cavefilter.model.tool import LIST, SEARCH, SHELL
-from cavefilter.shell.launchers import VIEWERS, Argv, Stage, see_through, word_set
+from cavefilter.shell.launchers import VIEWERS, Argv, Stage, innermost_command, word_set
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,15 +15,17 @@ if TYPE_CHECKING:
 
     from cavefilter.shell.lexer import Part
 
-_SLICERS = VIEWERS | {"cut", "tee", "expand", "tr", "base64", "iconv"}
+# In a pipeline, these print the text that they are given, or part of it.
+_PASS_THROUGH = VIEWERS | {"cut", "tee", "expand", "tr", "base64", "iconv"}
 _RANGE_VIEWERS = word_set("head tail sed awk")
-_LOOKERS = _SLICERS | word_set(
+_INSPECTORS = _PASS_THROUGH | word_set(
     "git gh glab diff grep egrep fgrep rg ag ack ugrep ls tree find fd wc du stat file jq yq sort "
     "pwd which rm cp mv touch"
 )
-_REMOTE_SHELLS = frozenset(("find", "fd", "ssh", "docker", "podman", "kubectl"))
+_COMMAND_RUNNERS = frozenset(("find", "fd", "ssh", "docker", "podman", "kubectl"))
 _SHELLS = frozenset(("sh", "bash", "zsh", "dash"))
 _WINDOWS_SHELLS = frozenset(("pwsh", "powershell", "cmd"))
+_ECHOES = ("echo", "printf")
 _SILENT = word_set("cd pushd popd export set source . sleep true : mkdir [ [[ test")
 _LOG_ENDINGS = (".log", ".out", ".output", ".err")
 _TOOL_HINTS = {SEARCH: ("rg",), LIST: ("find",)}
@@ -46,7 +48,10 @@ _MOST_RESTARTS = 8
 
 
 class Hint:
+    """What is known about an output from its command line alone."""
+
     def __init__(self) -> None:
+        # Each command that may print, without launchers such as `uv run`.
         self.commands: list[Argv] = []
         # The same as they were typed, launchers included.
         self.typed: list[list[str]] = []
@@ -71,9 +76,9 @@ class Hint:
         return "; ".join(names[:3] + ["…"] * (len(names) > 3))
 
     @property
-    def only_looks(self) -> bool:
+    def only_inspects(self) -> bool:
         """Every command reports on files or their history, and none runs the user's code."""
-        return bool(self.printers) and all(argv[0] in _LOOKERS for argv in self.printers)
+        return bool(self.printers) and all(argv[0] in _INSPECTORS for argv in self.printers)
 
 
 def hint_for(call: Call) -> Hint:
@@ -105,8 +110,8 @@ def commands_of(argv: Sequence[str]) -> list[Argv]:
 
 
 def name_of(commands: Sequence[Argv]) -> str:
-    """The first command that does real work, without its arguments."""
-    working = [argv for argv in commands if argv[0] not in ("echo", "printf")] or commands
+    """Return the name of the first command that does real work, such as `git status`."""
+    working = [argv for argv in commands if argv[0] not in _ECHOES] or commands
     if not working:
         return "other"
     program, *rest = working[0]
@@ -118,7 +123,7 @@ def name_of(commands: Sequence[Argv]) -> str:
 
 
 def pipelines(text: str) -> list[list[Stage]]:
-    """The pipelines that print in any shell text. Nothing is run or rewritten from them.
+    """Split any shell text into pipelines. This is only a hint, so it may guess.
 
     `cd a && cat b | head -3 > c` has two: `cd a`, and `cat b` with `head -3`, which is redirected.
     """
@@ -138,6 +143,7 @@ def pipelines(text: str) -> list[list[Stage]]:
             else:
                 found.append([_stage(part, is_guess)])
             end = part.end
+        found += _echoed_views(script.parts, is_guess)
         # A file may be viewed after syntax that the lexer refuses.
         rest = text[script.understood :]
         starts = [at for at in map(rest.find, ";\n&|") if at >= 0]
@@ -145,6 +151,15 @@ def pipelines(text: str) -> list[list[Stage]]:
             break
         text, is_guess = rest[min(starts) + 1 :], True
     return found
+
+
+def _echoed_views(parts: list[Part], is_guess: bool) -> list[list[Stage]]:
+    """Return the file viewers whose text may be printed later, as in `x=$(cat a); echo "$x"`."""
+    echoed = (word for part in parts if part.words[0].text in _ECHOES for word in part.words)
+    if not any(word.has_expansion for word in echoed):
+        return []
+    stages = (_stage(part, is_guess) for part in parts if part.is_substituted)
+    return [[stage] for stage in stages if _viewer_operands(tuple(stage.words))]
 
 
 def _stage(part: Part, is_guess: bool) -> Stage:
@@ -162,13 +177,13 @@ def _hint(lines: list[list[Stage]], depth: int) -> Hint:
     hint = Hint()
     others = False
     for stages in lines:
-        commands = [argv for stage in stages if (argv := see_through(stage.words))]
+        commands = [argv for stage in stages if (argv := innermost_command(stage.words))]
         commands = [argv for argv in commands if argv[0] not in _SILENT]
         if not commands:
             continue
         viewed = None if stages[-1].redirected else _viewed(commands, stages)
-        prints_more = viewed is None and commands[-1][0] not in ("echo", "printf")
-        printers = [] if commands[0][0] in ("echo", "printf") else commands[:1]
+        prints_more = viewed is None and commands[-1][0] not in _ECHOES
+        printers = [] if commands[0][0] in _ECHOES else commands[:1]
         if viewed is not None:
             hint.ranges += any(argv[0] in _RANGE_VIEWERS for argv in commands)
         if depth < 3 and (script := _script(commands[0])):
@@ -192,8 +207,17 @@ def _script(argv: Argv) -> str:
             at for at, word in enumerate(argv) if word.lower() in ("-c", "-command", "/c", "//c")
         )
         return " ".join(argv[next(starts, len(argv)) + 1 :])
-    is_script = argv[0] in _SHELLS and argv[2:] and argv[1] in ("-c", "-lc", "-ec")
-    return argv[2] if is_script else ""
+    if argv[0] == "eval":
+        return " ".join(argv[1:])
+    words, has_script = iter(argv[1:] if argv[0] in _SHELLS else ()), False
+    for word in words:
+        if not word.startswith(("-", "+")):
+            return word if has_script else ""
+        if not word.startswith("--"):
+            has_script |= "c" in word
+            if "o" in word.lower():  # it takes a value, as in `-euo pipefail`
+                next(words, None)
+    return ""
 
 
 def _viewed(commands: list[Argv], stages: list[Stage]) -> list[str] | None:
@@ -204,9 +228,9 @@ def _viewed(commands: list[Argv], stages: list[Stage]) -> list[str] | None:
             return None
         if operands or (argv[0] == "base64" and len(argv) > 1):
             return operands
-        if argv[0] not in _SLICERS:
+        if argv[0] not in _PASS_THROUGH:
             return None
-        if any("xargs" in s.words[:2] and see_through(s.words) == argv for s in stages):
+        if any("xargs" in s.words[:2] and innermost_command(s.words) == argv for s in stages):
             return []
     return None
 
@@ -220,7 +244,7 @@ def _viewer_operands(argv: Argv) -> list[str]:
     ]
     if argv[:2] in (("git", "show"), ("git", "cat-file")):
         return [word for word in words[1:] if ":" in word or argv[1] == "cat-file"]
-    if program in _REMOTE_SHELLS:
+    if program in _COMMAND_RUNNERS:
         inner = " ".join(words).split()
         starts = [at for at, word in enumerate(inner) if word in VIEWERS]
         return inner[starts[0] + 1 :] or ["?"] if starts else []

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from cavefilter.shell import is_assignment
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -39,6 +41,7 @@ _LAUNCHERS = {
     "gtimeout": "-s -k --signal --kill-after",
     "nice": "-n",
     "nohup": "",
+    "busybox": "",
     "time": "-f -o",
     "command": "",
     "exec": "",
@@ -84,7 +87,7 @@ _GLOBAL_OPTIONS = {
     "terraform": "",
 }
 _PYTHON_FLAGS = "bBdEIOPqsSuv"
-# Coverage's too.
+# Options of Python and of `coverage run` that take a value.
 _PYTHON_VALUES = ("-W", "-X", "--source", "--include", "--omit", "--rcfile", "--data-file")
 _SAME_AS = {"pip3": "pip", "py.test": "pytest", "gradlew": "gradle", "mvnw": "mvn", "gmake": "make"}
 _SCRIPT_RUNNERS = frozenset(("make", "just", "task", "tox", "nox", "rake", "turbo", "nx"))
@@ -127,19 +130,18 @@ class Stage:
         self.redirected = redirected
 
 
-def see_through(argv: Sequence[str]) -> Argv:
+def innermost_command(argv: Sequence[str]) -> Argv:
     """The innermost command, with a bare program name and no options before its subcommand."""
     words = list(argv)
     for _ in range(_DEEPEST):
-        del words[: next((at for at, w in enumerate(words) if not _is_assignment(w)), len(words))]
+        del words[: next((at for at, w in enumerate(words) if not is_assignment(w)), len(words))]
         if not words:
             return ()
-        name = words[0] = program_name(words[0])
+        name = words[0] = "?" if _is_data(words[0]) else program_name(words[0])
         if name in _GLOBAL_OPTIONS and (rest := _after_options(words[1:], _GLOBAL_OPTIONS[name])):
             words[1:] = rest
-        inner = _launched(words)
-        # An address or a setting is no program, and may hold a credential.
-        if not inner or any(sign in _program_in(inner) for sign in ("://", "=")):
+        inner = _launched_by(words)
+        if not inner or _is_data(_program_in(inner)):
             break
         words = inner
     return tuple(words)
@@ -152,7 +154,8 @@ def runs_scripts(argv: Argv) -> bool:
     return argv[0] in _SCRIPT_RUNNERS or argv[:2] in (("mise", "run"), ("mise", "r"))
 
 
-def _launched(words: list[str]) -> list[str]:
+def _launched_by(words: list[str]) -> list[str]:
+    """Return the command that the launcher in `words` starts, or [] if there is no launcher."""
     if words[0] == "python" or words[:2] == ["coverage", "run"]:
         return _module(words[1 if words[0] == "python" else 2 :])
     if words[0] in _BARE_RUNNERS and words[1:] and words[1] in _PACKAGE_PROGRAMS:
@@ -184,8 +187,13 @@ def _program_after(words: list[str], with_values: str, has_operand: bool) -> lis
     return next((rest[at:] for at, word in enumerate(rest) if word in VIEWERS), [])
 
 
+def _is_data(word: str) -> bool:
+    """Whether a word is an address or a setting. It is no program, and may hold a credential."""
+    return ("://" in word or "=" in word) and not is_well_known(word)
+
+
 def _program_in(words: list[str]) -> str:
-    return next((word for word in words if not _is_assignment(word)), "")
+    return next((word for word in words if not is_assignment(word)), "")
 
 
 def _module(words: list[str]) -> list[str]:
@@ -195,7 +203,7 @@ def _module(words: list[str]) -> list[str]:
         flags, found, module = words[at][1:].partition("m")
         if found and not flags.strip(_PYTHON_FLAGS):
             return [module, *words[at + 1 :]] if module else words[at + 1 :]
-        if words[at] == "-c":
+        if words[at] in ("-c", "-"):  # the remaining words are the script's arguments
             break
         at += 2 if words[at] in _PYTHON_VALUES else 1
     return []
@@ -207,8 +215,3 @@ def _after_options(words: list[str], with_values: str) -> list[str]:
     while at < len(words) and words[at].startswith(("-", "+")):
         at += 2 if words[at] in takes_value else 1
     return words[at:]
-
-
-def _is_assignment(word: str) -> bool:
-    name, equals, _ = word.partition("=")
-    return bool(equals) and name.isidentifier()

@@ -5,6 +5,8 @@
 
 from __future__ import annotations
 
+from cavefilter.shell import is_assignment
+
 UNKNOWN_SYNTAX = "syntax that is not understood"
 _LONGEST = 100_000
 _DEEPEST = 20
@@ -21,7 +23,7 @@ _CLAUSES = frozenset({"case", "coproc", "for", "foreach", "function", "repeat", 
 
 
 class Word:
-    """`text` has its quotes removed. It is what the program receives only if `is_literal`."""
+    """One shell word. `text` has no quotes, and is what the program receives if `is_literal`."""
 
     def __init__(self, start: int) -> None:
         self.start = self.end = start
@@ -53,7 +55,7 @@ class Part:
 
 
 class Script:
-    """`obstacle` names the first thing that makes the text more than a chain of simple commands."""
+    """Lexed text. `obstacles` name whatever makes it more than a chain of simple commands."""
 
     def __init__(self, parts: list[Part], obstacles: list[str], understood: int) -> None:
         self.parts = parts
@@ -86,7 +88,7 @@ class _Scanner:
         self.text = text
         self.at = 0
         self.obstacles: dict[str, None] = {}
-        # The delimiter of each one that starts on the next line, and whether tabs may precede it.
+        # Those that start on the next line: each one's delimiter, and whether tabs may precede it.
         self.here_documents: list[tuple[str, bool]] = []
 
     def note(self, obstacle: str) -> None:
@@ -199,7 +201,7 @@ class _Lexer(_Scanner):
                     if part.redirects:
                         self.note("an argument after a redirection")
                     part.words.append(word)
-                elif _is_assignment(source):
+                elif is_assignment(source):
                     part.assignments.append(word)
                 elif not self.read_keyword(source, depth):
                     part.words.append(word)
@@ -338,11 +340,3 @@ class _Lexer(_Scanner):
             self.skip_brackets("(", ")")
         else:
             self.read_commands(depth + 1)
-
-
-def _is_assignment(source: str) -> bool:
-    name, equals, _ = source.partition("=")
-    name = name.removesuffix("+")
-    if name.endswith("]"):
-        name = name.partition("[")[0]
-    return bool(equals) and name.isascii() and name.isidentifier()

@@ -56,6 +56,14 @@ def test_names_hold_no_arguments(command, name):
     [
         "cat a.json",
         "cat < a.json",
+        "bash -euo pipefail -c 'cat a.json'",
+        "bash --login -xc -- 'cat a.json'",
+        "eval 'cat a.json'",
+        "busybox cat a.json",
+        'echo "$(cat a.json)"',
+        'text=$(head -50 a.json); printf %s "$text"',
+        "PATH+=:/opt/bin cat a.json",
+        "sudo /opt/arch=x86/cat a.json",
         "sed -n '1,50p' a.html",
         "head -n 40 a.c",
         "cd x && nl -ba a.py | sed -n 5,9p",
@@ -138,12 +146,22 @@ def test_a_view_is_found_after_syntax_that_the_lexer_refuses(start):
         ("timeout --new 9 TOKEN tool", "timeout"),
         ("time -f TOKEN tool", "tool"),
         ("env my.key=/a/TOKEN tool", "env"),
+        ("KEY+=a/TOKEN tool", "tool"),
+        ("bash deploy.sh -c TOKEN", "bash"),
+        ("KEYS[0]=a/TOKEN tool", "tool"),
+        ("my.key=/a/TOKEN tool", "other"),
+        ("https://TOKEN@host", "other"),
+        ("python3 - -m TOKEN < script.py", "python"),
         ('echo ${A:-"x"} --password "a;TOKEN x"; true', "other"),
         ("case $a in\n TOKEN) tool;; esac", "other"),
     ],
 )
 def test_a_name_never_comes_from_an_options_value(command, name):
     assert hint(command).name == name
+
+
+def test_a_file_that_only_becomes_an_argument_is_not_viewed():
+    assert hint('echo start; curl -H "$(cat header.txt)" localhost').viewed is None
 
 
 def test_a_view_is_found_behind_an_unknown_option():

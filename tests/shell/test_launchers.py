@@ -1,6 +1,6 @@
 import pytest
 
-from cavefilter.shell.launchers import see_through
+from cavefilter.shell.launchers import innermost_command
 
 
 @pytest.mark.parametrize(
@@ -16,13 +16,13 @@ from cavefilter.shell.launchers import see_through
     ],
 )
 def test_options_and_their_values_are_passed_over(launcher):
-    assert see_through([*launcher.split(), "-v"]) == ("pytest", "-v")
+    assert innermost_command([*launcher.split(), "-v"]) == ("pytest", "-v")
 
 
 @pytest.mark.parametrize("command", ["python run.py -m pytest", "python -c -m pytest"])
 def test_a_scripts_own_m_names_no_module(command):
-    assert see_through(command.split()) == tuple(command.split())
+    assert innermost_command(command.split()) == tuple(command.split())
 
 
 def test_an_endless_chain_of_launchers_is_left_alone():
-    assert see_through(["env"] * 50_000 + ["pytest"])[0] == "env"
+    assert innermost_command(["env"] * 50_000 + ["pytest"])[0] == "env"
