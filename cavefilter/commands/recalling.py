@@ -34,7 +34,7 @@ _FOOTER_BYTES = 90
 
 
 class RecallError(Exception):
-    """The message is for whoever asked."""
+    """A failure whose message is shown as it is to the user or the model."""
 
 
 class UsageError(RecallError):
@@ -118,7 +118,7 @@ def _print_original(
     if not (originals := next((each for each in stores if os.path.exists(each.path(key))), None)):
         gone = "it has expired, was purged, or never existed"
         raise RecallError(f"no output is stored as {key}: {gone}. {_NO_RETRY}")
-    chunks, options = _narrowed(partial(originals.read, key), lines, grep)
+    chunks, options = _select(partial(originals.read, key), lines, grep)
     try:
         _print(chunks, recall_command(key) + options, page, key)
     except (BrokenPipeError, TimeoutError):
@@ -136,15 +136,15 @@ def _print_item(
     if not item:
         raise RecallError(f"this conversation has no item {key}: search again with --earlier")
     text = encode(item.text.removesuffix("\n") + "\n")
-    chunks, options = _narrowed(partial(iter, [text]), lines, grep)
+    chunks, options = _select(partial(iter, [text]), lines, grep)
     heading = encode(f"[{transcript_search.heading(item)}]\n")
     _print(chunks, transcript_search.item_command(key) + options, page, EARLIER, heading)
 
 
-def _narrowed(
+def _select(
     read: Reader, lines: Lines | None, grep: re.Pattern[str] | None
 ) -> tuple[Iterable[bytes], str]:
-    """The chunks to print, and the options that ask for them."""
+    """Apply --lines and --grep. Returns the chunks, and those options as text for the next page."""
     options = f" --lines {lines[0]}-{lines[1] or ''}" if lines else ""
     if not grep:
         return line_range(read(), *lines) if lines else read(), options
@@ -189,7 +189,7 @@ def _search(agent: str, path: str, pattern: re.Pattern[str], wanted: int) -> Ite
 
 @contextmanager
 def _transcript() -> Iterator[tuple[str, str]]:
-    """The agent that ran us, and the transcript of the context that asks."""
+    """Find the agent that ran us and its transcript. An OSError becomes a RecallError."""
     readers = ((agent, agents.part(agent, "past")) for agent in agents.PACKAGES)
     try:
         paths = ((agent, past.of_command()) for agent, past in readers if past)
@@ -217,8 +217,11 @@ def _print(
     key: str,
     heading: bytes = b"",
 ) -> None:
-    """`heading` opens every page."""
-    agent, limits = _reader()
+    """Print the chunks: one page for an agent or with `page`, and otherwise all of them.
+
+    `command` prints them again, `key` is charged with their tokens, and `heading` opens each page.
+    """
+    agent, limits = _reading_agent()
     if limits or page:
         reader = limits or TYPICAL
         if reader.distrusts_paths and not command.startswith("cavefilter "):
@@ -239,8 +242,8 @@ def _print(
         print("cavefilter: no line of that output matches", file=sys.stderr)
 
 
-def _reader() -> tuple[str, Limits | None]:
-    """The agent whose model is about to read what we print. A person, file or pipe gets it all."""
+def _reading_agent() -> tuple[str, Limits | None]:
+    """Return the agent that reads our stdout and its limits, or ("", None) for any other reader."""
     for agent in agents.PACKAGES:
         of_stdout = getattr(agents.part(agent, "tools"), "of_stdout", None)
         if of_stdout and (limits := of_stdout()):
@@ -293,6 +296,8 @@ def _hits(number: int, line: str, pattern: re.Pattern[str], start: int, end: int
     if len(line) <= _WHOLE_LINE_CHARS:
         yield f"{number}:{line}\n"
         return
+    if not pattern.search(line, start):  # `$` matches only without a Windows line's ending
+        line = line.removesuffix("\r")
     last = -1
     for hit in pattern.finditer(line, start):
         if hit.start() > end:
@@ -319,7 +324,9 @@ def paged(
     fits = len(start) <= size and start.count(b"\n") <= lines
     room = size if fits else max(size - len(encode(command)) - _FOOTER_BYTES, 100)
     wanted, count = b"", 1
-    for count, page in enumerate(_within(_pages(chain([start], chunks), room), lines), 1):
+    for count, page in enumerate(
+        _split_by_lines(_split_by_bytes(chain([start], chunks), room), lines), 1
+    ):
         wanted = page if count == number else wanted
     if number > count:
         raise IndexError(count)
@@ -332,7 +339,7 @@ def paged(
     return wanted + encode(f"[page {number} of {count}{onward}]\n")
 
 
-def _within(pages: Iterable[bytes], lines: int) -> Iterator[bytes]:
+def _split_by_lines(pages: Iterable[bytes], lines: int) -> Iterator[bytes]:
     for page in pages:
         while page.count(b"\n") >= lines and (rest := page.split(b"\n", lines)[-1]):
             yield page[: -len(rest)]
@@ -340,8 +347,8 @@ def _within(pages: Iterable[bytes], lines: int) -> Iterator[bytes]:
         yield page
 
 
-def _pages(chunks: Iterable[bytes], room: int) -> Iterator[bytes]:
-    """Whole lines where they fit, and else whole characters."""
+def _split_by_bytes(chunks: Iterable[bytes], room: int) -> Iterator[bytes]:
+    """Yield pages of up to `room` bytes that end at a line's end, or else between characters."""
     rest = b""
     for chunk in chunks:
         rest, at = rest + chunk, 0

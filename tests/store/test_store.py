@@ -91,6 +91,8 @@ def test_a_hit_is_found_wherever_a_long_line_is_divided(at, size):
 
 def test_grep_finds_the_end_of_a_windows_line():
     assert next(matching([b"ok\r\nfailed\r\n"], re.compile("failed$"), 1)) == b"2:failed\r\n"
+    found = next(matching([b"x" * 20_000 + b"failed\r\n"], re.compile("failed$"), 1))
+    assert found == f"1:…{'x' * 200}failed\n".encode()
 
 
 def test_a_pattern_that_backtracks_is_stopped():
