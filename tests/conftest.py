@@ -2,6 +2,7 @@ import itertools
 import os
 import shutil
 import signal
+import subprocess
 import sys
 from pathlib import Path
 
@@ -30,6 +31,7 @@ _SYSTEMS = {
     "linux": sys.platform == "linux",
     "windows": os.name == "nt",
 }
+_POSIX_TOOLS = ("git", "diff", "grep", "make", "sh", "bash")
 _NUMBERS = itertools.count()
 collect_ignore = [] if os.name == "posix" else ["client"]
 # Where .ci/programs puts PowerShell if it is not on PATH.
@@ -82,10 +84,11 @@ def pwsh(pytestconfig):
     return _find("pwsh", pytestconfig, f"{os.environ['PATH']}{os.pathsep}{_OWN_PWSH}")
 
 
-def pytest_configure():
-    """`nohup` and `&` leave signals ignored, and the programs under test would inherit that."""
-    if os.name != "posix":
+def pytest_configure(config):
+    if os.name == "nt":
+        _adapt_to_windows(config)
         return
+    # `nohup` and `&` leave signals ignored, and the programs under test would inherit that.
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM):
         if signal.getsignal(number) == signal.SIG_IGN:
@@ -93,9 +96,8 @@ def pytest_configure():
             signal.signal(number, lambda *_: None)
 
 
-@pytest.fixture(autouse=os.name == "nt")
-def utf8_files(monkeypatch):
-    """A test's files hold UTF-8 and its own line ends, not the code page and CRLF of Windows."""
+def _adapt_to_windows(config):
+    """A test's files hold UTF-8 and its own line ends, and a missing POSIX tool skips it."""
 
     def write_text(path, text, encoding="utf-8", errors=None, newline=""):
         with path.open("w", encoding=encoding, errors=errors, newline=newline) as file:
@@ -105,8 +107,12 @@ def utf8_files(monkeypatch):
         with path.open(encoding=encoding, errors=errors) as file:
             return file.read()
 
-    monkeypatch.setattr(Path, "write_text", write_text)
-    monkeypatch.setattr(Path, "read_text", read_text)
+    def start(process, args, *more, usual=subprocess.Popen.__init__, **options):
+        if isinstance(args, list | tuple) and args[0] in _POSIX_TOOLS:
+            _find(args[0], config)
+        usual(process, args, *more, **options)
+
+    Path.write_text, Path.read_text, subprocess.Popen.__init__ = write_text, read_text, start
 
 
 @pytest.fixture(autouse=True)
