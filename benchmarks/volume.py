@@ -30,7 +30,7 @@ class _Runs:
 def report(scratch: Path, rounds: int, largest_mb: float) -> None:
     raw, rtk, ours = all_setups(scratch, allowed=["grep"])
     ways = [(RAW, raw, _COMMAND), (RTK, rtk, _COMMAND), (_HOOKED, ours, _COMMAND)]
-    ways.append((_TYPED, raw, f"{OURS} {_COMMAND}"))
+    ways.append((_TYPED, raw, f"unset CLAUDECODE CLAUDE_CODE_SESSION_ID; {OURS} {_COMMAND}"))
     results: dict[float, dict[str, _Runs]] = {}
     for size in (size for size in _SIZES_MB if size <= largest_mb):
         project = scratch / "haystack"
@@ -73,7 +73,7 @@ def _grep(name: str, session: Session, command: str) -> float:
     if outcome.status or "src/" not in outcome.shown:
         raise BenchmarkError(f"grep failed with {name}: {outcome.shown[:300]}")
     is_untouched = outcome.shown == outcome.printed or "<persisted-output>" in outcome.shown
-    if (name == RTK and outcome.ran == command) or (name == _HOOKED and is_untouched):
+    if (name == RTK and outcome.ran == command) or (name in (_HOOKED, _TYPED) and is_untouched):
         raise BenchmarkError(f"{name} left the output of grep alone, so its time means nothing")
     return outcome.seconds
 
