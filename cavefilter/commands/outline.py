@@ -46,7 +46,7 @@ def outline_command(files: tuple[str, ...], language: str | None, depth: int | N
     failed, separator = False, ""
     for path in files:
         try:
-            lines = _lines(path, language, depth)
+            lines = _outline_path(path, language, depth)
         except ImportError as error:
             raise click.ClickException(
                 f"outline needs {error.name or 'tree-sitter'}, which is not installed. "
@@ -64,30 +64,30 @@ def outline_command(files: tuple[str, ...], language: str | None, depth: int | N
         raise SystemExit(1)
 
 
-def _lines(path: str, language: str | None, depth: int | None) -> list[str]:
+def _outline_path(path: str, language: str | None, depth: int | None) -> list[str]:
     if path != "-" and os.path.isdir(path):
         if language:
             raise OutlineError("--language is for files, and this is a folder")
         return _outline_folder(path, depth)
     with click.open_file(path, "rb") as file:
-        return describe(path, file.read(LARGEST_BYTES + 1), language).layout(path, depth)
+        return describe(path, file.read(LARGEST_BYTES + 1), language).render(path, depth)
 
 
 def _outline_folder(folder: str, depth: int | None) -> list[str]:
-    """With a `depth`, every file is outlined to it, however long that comes out."""
+    """Outline the files in a folder, or only list them if there is too much and no `depth`."""
     names = sorted(_files(folder))
     title = f"{folder} (folder, {len(names):,} file{'' if len(names) == 1 else 's'})"
     if depth is None and len(names) > _MOST_PARSED:
-        return [title, *_entries(folder, names)]
+        return [title, *_folder_listing(folder, names)]
     paths = [os.path.normpath(os.path.join(folder, name)) for name in names]
-    files = [_file(path, depth or 1) for path in paths]
+    files = [_outline_in_folder(path, depth or 1) for path in paths]
     lines = [line for file in files for line in file]
     if depth is None and sum(map(len, lines)) > _LONGEST_CHARS:
         return [title, *(file[0] for file in files), "[outline a file for its declarations]"]
     return [title, *lines]
 
 
-def _file(path: str, depth: int) -> list[str]:
+def _outline_in_folder(path: str, depth: int) -> list[str]:
     try:
         with open(path, "rb") as file:
             found = describe(path, file.read(LARGEST_BYTES + 1))
@@ -97,10 +97,11 @@ def _file(path: str, depth: int) -> list[str]:
         return [f"{path} ({error.strerror})"]
     except ImportError:
         return [f"{path} (needs cavefilter[outline])"]
-    return found.layout(path, depth)[: None if found.symbols else 1]
+    return found.render(path, depth)[: None if found.symbols else 1]
 
 
-def _entries(folder: str, names: list[str]) -> list[str]:
+def _folder_listing(folder: str, names: list[str]) -> list[str]:
+    """List the folder's direct entries, each subfolder with its number of files."""
     counts = Counter("".join(name.partition("/")[:2]) for name in names)
     lines = [
         os.path.join(folder, name) + (f" ({count:,})" if name.endswith("/") else "")
@@ -112,10 +113,10 @@ def _entries(folder: str, names: list[str]) -> list[str]:
 
 
 def _files(folder: str) -> set[str]:
-    """Regular files that are neither hidden nor ignored. A link could lead out of the folder."""
+    """Return the regular files that are not hidden or ignored. Symlinks could lead elsewhere."""
     return {
         name
-        for name in _known_to_git(folder) or _walked(folder)
+        for name in _known_to_git(folder) or _walk(folder)
         if not any(part.startswith(".") for part in name.split("/"))
         and os.path.isfile(path := os.path.join(folder, name))
         and not os.path.islink(path)
@@ -123,7 +124,7 @@ def _files(folder: str) -> set[str]:
 
 
 def _known_to_git(folder: str) -> list[str]:
-    # A repository's settings can name a monitor, which is a program that git would run.
+    # A repository's own config could set core.fsmonitor to a program, which git would run.
     argv = ["git", "-c", "core.fsmonitor=false", "ls-files", "-zco", "--exclude-standard"]
     with suppress(OSError):
         listed = subprocess.run(argv, cwd=folder, capture_output=True).stdout
@@ -131,8 +132,8 @@ def _known_to_git(folder: str) -> list[str]:
     return []
 
 
-def _walked(folder: str) -> Iterator[str]:
-    os.listdir(folder)  # the walk would pass over an unreadable folder in silence
+def _walk(folder: str) -> Iterator[str]:
+    os.listdir(folder)  # raises for an unreadable folder, which os.walk would skip
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if name[0] != "." and name not in _NOT_SOURCE]
         for name in names:

@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-_DOUBTS_NAMED = 5
+_MAX_ERROR_LINES_SHOWN = 5
 
 
 class OutlineError(Exception):
-    """The message says why there is no outline."""
+    """A file cannot be outlined. The message says why."""
 
 
 class Symbol(NamedTuple):
+    """One entry of an outline: a declaration, a heading or an indented block."""
+
     # Lines count from 1, and `last` is included.
     first: int
     last: int
@@ -26,15 +28,16 @@ class Outline:
     kind: str
     lines: int
     symbols: Sequence[Symbol] = ()
-    # What the symbols are, such as "headings". A summary has none, and seeks none.
-    sought: str = ""
+    # What the symbols are, such as "headings". It is empty for a summary.
+    symbol_kind: str = ""
     doc: str = ""
-    # A summary's text, or that the file is generated or too large to parse.
+    # The lines of a summary, or a note that the file is generated or too large to parse.
     notices: Sequence[str] = ()
-    # The lines at which the parser met something that it did not understand.
-    doubts: Sequence[int] = ()
+    # The lines at which the parser found a syntax error.
+    error_lines: Sequence[int] = ()
 
-    def layout(self, path: str, depth: int | None = None) -> list[str]:
+    def render(self, path: str, depth: int | None = None) -> list[str]:
+        """Return the lines to print, with at most `depth` levels of nesting."""
         title = f"{path} ({self.kind}, {self.lines:,} line{'' if self.lines == 1 else 's'})"
         mark = "#" if self.kind == "python" else "//"
         lines = [f"{title}  {mark} {self.doc}" if self.doc else title, *self.notices]
@@ -43,11 +46,11 @@ class Outline:
                 span = "-".join(map(str, sorted({symbol.first, symbol.last})))
                 doc = f"  {mark} {symbol.doc}" if symbol.doc else ""
                 lines.append(f"{'  ' * symbol.depth}{span} {symbol.signature}{doc}")
-        if self.sought and not self.symbols:
-            lines.append(f"[no {self.sought}]")
-        if self.doubts:
-            named = ", ".join(map(str, self.doubts[:_DOUBTS_NAMED]))
-            more = len(self.doubts) - _DOUBTS_NAMED
+        if self.symbol_kind and not self.symbols:
+            lines.append(f"[no {self.symbol_kind}]")
+        if self.error_lines:
+            named = ", ".join(map(str, self.error_lines[:_MAX_ERROR_LINES_SHOWN]))
+            more = len(self.error_lines) - _MAX_ERROR_LINES_SHOWN
             places = f"{named} and {more:,} more" if more > 0 else named
             lines.append(
                 f"[syntax not understood at line {places}: entries may be missing or wrong]"

@@ -1,42 +1,45 @@
 """Outlines one file: by its language's grammar, by its headings, or by its indentation."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
+from typing import Any
 
 from cavefilter.base.text import decoded
 from cavefilter.outline import Outline, OutlineError, Symbol, count_lines, summaries
 from cavefilter.outline.languages import LANGUAGES, candidates
+from cavefilter.outline.resource_limits import LimitExceeded, run_limited
 
 LARGEST_BYTES = 10_000_000
 MARKDOWN = "markdown"
 _MARKDOWN_FILES = (".md", ".markdown", ".mdx", ".mdc", ".mdown", ".mkd")
-# A parser takes up to 400 bytes for each token of code, and 900 for each line or block mark of
-# Markdown, whatever the file's size. These limits keep that under 200 MB.
+# Parsing takes up to 400 bytes for each token of ordinary code, and 900 for each line or block mark
+# of Markdown. These limits keep that under 200 MB, and `run_limited` stops whatever takes more.
 _CODE_TOKEN, _MOST_CODE_TOKENS = re.compile(r"\w+|\S"), 300_000
 _MARKDOWN_MARK, _MOST_MARKDOWN_MARKS = re.compile(r"[\n>#]|[-*+.)](?=\s)"), 120_000
 _MOST_BLOCKS = 50_000
 
 _LONGEST_HEADING = 120
-# CommonMark would read its last line as a heading.
+# CommonMark would read the last line of front matter as a heading.
 _FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\n.*?^(?:\1|\.\.\.)[ \t]*$", re.S | re.M)
 
 # Source files in languages that have no grammar here.
-_KINDS = """bash clj css dart erl ex exs fs gradle groovy hs jl kt kts lua m ml mm php pl pm proto
+_EXTENSIONS = """bash clj css dart erl ex exs fs gradle groovy hs jl kt kts lua m ml mm php pl pm proto
     ps1 r rb scala scss sh sol svelte swift tf vue zig zsh"""
-SUFFIXES_WITHOUT_GRAMMAR = tuple(f".{kind}" for kind in _KINDS.split())
-_LEVELS = 3
+SUFFIXES_WITHOUT_GRAMMAR = tuple(f".{kind}" for kind in _EXTENSIONS.split())
+_MAX_BLOCK_DEPTH = 3
 _SHORTEST_BLOCK = 3
 _SIGNATURE_CHARS = 100
-# These go on with the block at their own level: a brace on its own line, or `) -> int:`.
+# Such a line belongs to the block at its own indentation: a lone brace, or `) -> int:`.
 _CONTINUES = re.compile(r"[{})\]]|(?:end|fi|done|esac)\b")
 _START_OF_LINE = re.compile(r"^.{0,1000}", re.M)
 _COMMENT = ("#", "//", "/*", "*", "--")
 
 
 def describe(path: str, data: bytes, language: str | None = None) -> Outline:
-    """The outline, or a summary where that is of more use.
+    """Return the file's outline, or a summary if it is a lock, minified or generated file.
 
     Raises OutlineError, or ImportError if tree-sitter or the grammar is not installed.
     """
@@ -56,31 +59,46 @@ def describe(path: str, data: bytes, language: str | None = None) -> Outline:
 def _outline(path: str, text: str, language: str | None) -> Outline:
     lines = count_lines(text)
     if language == MARKDOWN or (not language and path.lower().endswith(_MARKDOWN_FILES)):
-        if _has_more_than(_MOST_MARKDOWN_MARKS, _MARKDOWN_MARK, text):
-            raise OutlineError("too large to parse; search it for its headings")
-        return Outline(MARKDOWN, lines, _headings(text, lines), sought="headings")
+        return _parse_markdown(text, lines)
     names = [language] if language else candidates(path, text)
     if not names:
         known = ", ".join([*LANGUAGES, MARKDOWN])
         raise OutlineError(f"unknown language; name one with --language: {known}")
-    if _has_more_than(_MOST_CODE_TOKENS, _CODE_TOKEN, text):
-        notice = "[too large to parse: only lines that open an indented block are listed]"
-        return replace(by_indentation(text), notices=[notice])
-    from cavefilter.outline.symbols import parse  # it needs the outline extra
+    if not _has_more_than(_MOST_CODE_TOKENS, _CODE_TOKEN, text):
+        with suppress(LimitExceeded):
+            return _parse_code(text, names, lines)
+    notice = "[too large to parse: only lines that open an indented block are listed]"
+    return replace(by_indentation(text), notices=[notice])
+
+
+def _parse_markdown(text: str, lines: int) -> Outline:
+    from markdown_it import MarkdownIt  # missing where only the plugin is installed
+
+    parse = MarkdownIt("commonmark").disable("inline").parse
+    if not _has_more_than(_MOST_MARKDOWN_MARKS, _MARKDOWN_MARK, text):
+        with suppress(LimitExceeded):
+            headings = run_limited(lambda: _headings(parse, text, lines))
+            return Outline(MARKDOWN, lines, headings, symbol_kind="headings")
+    raise OutlineError("too large to parse; search it for its headings")
+
+
+def _parse_code(text: str, names: list[str], lines: int) -> Outline:
+    """Parse `text` as each of the languages in `names`, and keep the one with the fewest errors."""
+    from cavefilter.outline.symbols import parse  # needs the outline extra
 
     source = text.encode(errors="replace")
     # C's grammar takes `class A {}` for a function, so a `.h` file is C only if that fits better.
     parsed = (parse(source, name, lines) for name in reversed(names))
-    best = min(parsed, key=lambda found: len(found.doubts))
+    best = min(parsed, key=lambda found: len(found.error_lines))
     return replace(best, kind="c or cpp") if names == ["c", "cpp"] else best
 
 
 def by_indentation(text: str) -> Outline:
-    """A rough outline that needs no parser. Raises OutlineError."""
+    """Return a rough outline that needs no parser. Raises OutlineError."""
     blocks = sorted(islice(_blocks(text), _MOST_BLOCKS + 1))
     if len(blocks) > _MOST_BLOCKS:
         raise OutlineError(f"more than {_MOST_BLOCKS:,} blocks")
-    return Outline("by indentation", count_lines(text), blocks, sought="blocks")
+    return Outline("by indentation", count_lines(text), blocks, symbol_kind="blocks")
 
 
 def _has_more_than(most: int, pattern: re.Pattern[str], text: str) -> bool:
@@ -97,32 +115,32 @@ def _as_text(data: bytes) -> str:
     return text.replace("\r\n", "\n")
 
 
-def _headings(text: str, lines: int) -> list[Symbol]:
+def _headings(parse: Callable[[str], list[Any]], text: str, lines: int) -> list[Symbol]:
     """Each heading with the lines of its section: "# A\\ntext" gives `1-2 # A`."""
-    from markdown_it import MarkdownIt  # the plugin alone lacks it
-
     symbols: list[Symbol] = []
     if front := _FRONT_MATTER.match(text):
         ends = front[0].count("\n")
         symbols.append(Symbol(1, ends + 1, 0, "[front matter]", ""))
         text = "\n" * ends + text[front.end() :]
     # A lone carriage return ends a line for the parser, but not for the agent.
-    tokens = MarkdownIt("commonmark").disable("inline").parse(text.replace("\r", " "))
-    unfinished: list[tuple[int, int]] = []  # each open section's rank, and its place in `symbols`
+    tokens = parse(text.replace("\r", " "))
+    open_sections: list[
+        tuple[int, int]
+    ] = []  # each open section's rank, and its place in `symbols`
     for index, token in enumerate(tokens):
         if token.type != "heading_open" or token.level or not token.map:
             continue
         rank = int(token.tag[1])
-        while unfinished and unfinished[-1][0] >= rank:
-            _, at = unfinished.pop()
+        while open_sections and open_sections[-1][0] >= rank:
+            _, at = open_sections.pop()
             symbols[at] = symbols[at]._replace(last=token.map[0])
         title = " ".join(tokens[index + 1].content.split())
         if len(title) > _LONGEST_HEADING:
             title = title[:_LONGEST_HEADING] + "…"
         symbols.append(
-            Symbol(token.map[0] + 1, lines, len(unfinished), f"{'#' * rank} {title}", "")
+            Symbol(token.map[0] + 1, lines, len(open_sections), f"{'#' * rank} {title}", "")
         )
-        unfinished.append((rank, len(symbols) - 1))
+        open_sections.append((rank, len(symbols) - 1))
     return symbols
 
 
@@ -134,7 +152,7 @@ def _blocks(text: str) -> Iterator[Symbol]:
     def close_from(indent: int) -> Iterator[Symbol]:
         while unclosed and unclosed[-1][0] >= indent:
             block = unclosed.pop()[1]
-            if block.depth < _LEVELS and last - block.first + 1 >= _SHORTEST_BLOCK:
+            if block.depth < _MAX_BLOCK_DEPTH and last - block.first + 1 >= _SHORTEST_BLOCK:
                 yield block._replace(last=last)
 
     for number, found in enumerate(_START_OF_LINE.finditer(text), 1):

@@ -1,4 +1,4 @@
-"""For each language, which of its grammar's nodes an outline is made of."""
+"""The tree-sitter node types that make up an outline, for each language."""
 
 import os
 from dataclasses import dataclass, replace
@@ -13,14 +13,15 @@ class Language:
     # The grammar's package.
     module: str
     extensions: frozenset[str]
-    # Each of these gets a line.
+    # The node types that get a line in the outline.
     declarations: frozenset[str]
-    # Bodies whose declarations are listed too, and bodies that are left out.
+    # Bodies whose declarations are listed too, such as that of a class.
     members: frozenset[str]
+    # Bodies that are left out, such as that of a function.
     code: frozenset[str]
     # These only add words to the declaration that is their last child, as `export` does.
     wrappers: frozenset[str] = frozenset()
-    # These are looked through, as `#ifdef` is.
+    # These get no line, but the declarations in them do, as with `#ifdef`.
     transparent: frozenset[str] = frozenset()
     # The parts of a declaration of several names, such as Go's `const (...)`.
     parts: frozenset[str] = frozenset()

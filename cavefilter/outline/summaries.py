@@ -11,8 +11,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from cavefilter.outline import Outline, count_lines
+from cavefilter.outline.resource_limits import LimitExceeded, run_limited
 
-Pins = Iterator[tuple[str, str]]
+Packages = Iterator[tuple[str, str]]
 
 _CONFLICT = re.compile(r"^<{7} ", re.M)
 _LONGEST_LIST = 4_000  # characters
@@ -34,17 +35,10 @@ _GENERATED = re.compile(
 
 
 def summary(path: str, text: str) -> Outline | None:
-    """For a lock file or a minified one, whose outline would be of no use."""
+    """Return the summary of a lock file or a minified file, and None for any other file."""
     name, lines = os.path.basename(path).lower(), count_lines(text)
-    if name in _READERS and sum(map(text.count, "\n,[{")) > _MOST_VALUES:
-        return Outline("lock file", lines, notices=[_SEARCH_IT])
-    if pinned := packages(path, text):
-        listed = ", ".join(pinned)
-        count = f"{len(pinned):,} package version{'' if len(pinned) == 1 else 's'}"
-        said = (
-            f"{count}: {listed}" if len(listed) <= _LONGEST_LIST else f"{count}, too many to list"
-        )
-        return Outline("lock file", lines, notices=[said, _SEARCH_IT])
+    if name in _READERS and (notices := _lock_file_notices(path, text)):
+        return Outline("lock file", lines, notices=notices)
     long = _LONG_LINE.findall(text) if name.endswith(_MINIFIABLE) else []
     # One long literal, such as an embedded image, does not make the code around it minified.
     if sum(map(len, long)) <= _LONG_SHARE * len(text) or lines > 3 * len(long) + _HEADER_LINES:
@@ -57,8 +51,25 @@ def summary(path: str, text: str) -> Outline | None:
     return Outline("minified", lines, notices=notices)
 
 
+def _lock_file_notices(path: str, text: str) -> list[str]:
+    """Return the summary of a lock file, or nothing if its content is not understood."""
+    if sum(map(text.count, "\n,[{")) > _MOST_VALUES:
+        return [_SEARCH_IT]
+    try:
+        pinned = run_limited(lambda: packages(path, text))
+    except LimitExceeded:
+        return [_SEARCH_IT]
+    if not pinned:
+        return []
+    listed = ", ".join(pinned)
+    count = f"{len(pinned):,} package version{'' if len(pinned) == 1 else 's'}"
+    if len(listed) > _LONGEST_LIST:
+        return [f"{count}, too many to list", _SEARCH_IT]
+    return [f"{count}: {listed}", _SEARCH_IT]
+
+
 def generated_notices(text: str) -> list[str]:
-    """The comment in which a file says that it is generated, with its line, if any."""
+    """Return a notice that quotes the file's "generated" comment, if it has one."""
     for number, line in enumerate(text[:4_000].split("\n")[:_HEADER_LINES], 1):
         if _COMMENT.match(line) and _GENERATED.match(line):
             return [f"[line {number} says: {line.strip()[:200]}]"]
@@ -66,7 +77,7 @@ def generated_notices(text: str) -> list[str]:
 
 
 def packages(path: str, text: str) -> list[str] | None:
-    """Each distinct "name version". None unless this is a lock file, and one that we understand."""
+    """Return each distinct "name version", or None unless this is a lock file that we can read."""
     reader = _READERS.get(os.path.basename(path).lower())
     if not reader or _CONFLICT.search(text):
         return None
@@ -76,12 +87,12 @@ def packages(path: str, text: str) -> list[str] | None:
         return None
 
 
-def _toml(text: str) -> Pins:
+def _toml(text: str) -> Packages:
     for package in tomllib.loads(text)["package"]:
         yield package["name"], package.get("version", "")
 
 
-def _npm(text: str) -> Pins:
+def _npm(text: str) -> Packages:
     lock = json.loads(text)
     if "packages" not in lock:
         yield from _npm_tree(lock["dependencies"])
@@ -93,59 +104,61 @@ def _npm(text: str) -> Pins:
             yield name, package.get("version", "")
 
 
-def _npm_tree(dependencies: dict[str, Any]) -> Pins:
+def _npm_tree(dependencies: dict[str, Any]) -> Packages:
     for name, package in dependencies.items():
         yield name, package["version"]
         yield from _npm_tree(package.get("dependencies", {}))
 
 
-def _composer(text: str) -> Pins:
+def _composer(text: str) -> Packages:
     lock = json.loads(text)
     for package in lock["packages"] + (lock.get("packages-dev") or []):
         yield package["name"], package["version"]
 
 
-def _pipenv(text: str) -> Pins:
+def _pipenv(text: str) -> Packages:
     for group, pins in json.loads(text).items():
         if group != "_meta":
             for name, pin in pins.items():
                 yield name, pin.get("version", "").removeprefix("==")
 
 
-def _pnpm(text: str) -> Pins:
+def _pnpm(text: str) -> Packages:
     # `name@1.0` or `/name@1.0(peer@2)`; before version 6, `/name/1.0_peer@2`.
     is_old = re.match(r"lockfileVersion: '?[1-5]\b", text)
     pin = r"/(.+)/(\d[^/_]*)(?:_[^/]*)?" if is_old else r"/?(@?[^@]+)@([^(]+).*"
     for section in re.findall(r"^packages:\n((?>(?: .*)?\n)*+)", text + "\n", re.M):
         for key in re.findall(r"^  ([^\s#].*):(?: \{\})?$", section, re.M):
-            yield _pin(pin, key.strip("'\""))
+            yield _name_and_version(pin, key.strip("'\""))
 
 
-def _yarn(text: str) -> Pins:
+def _yarn(text: str) -> Packages:
     for entry in re.findall(r"^(?!__metadata)[^\s#].*\n(?>  .*\n)*+", text + "\n", re.M):
-        yield _pin(r'"?(@?[^@\n]+)@.*\n(?:.*\n)*?  version:? "?([^"\n]+)(?s:.*)', entry)
+        yield _name_and_version(
+            r'"?(@?[^@\n]+)@.*\n(?:.*\n)*?  version:? "?([^"\n]+)(?s:.*)', entry
+        )
 
 
-def _go(text: str) -> Pins:
+def _go(text: str) -> Packages:
     # A line that ends its version in /go.mod is for a module that was only considered.
     for line in filter(str.strip, text.split("\n")):
-        name, version = _pin(r"(\S+) (v\S+) h1:\S+", line)
+        name, version = _name_and_version(r"(\S+) (v\S+) h1:\S+", line)
         if not version.endswith("/go.mod"):
             yield name, version
 
 
-def _bundler(text: str) -> Pins:
+def _bundler(text: str) -> Packages:
     yield from re.findall(r"^    (\S+) \((\S+)\)$", text, re.M)
 
 
-def _pin(pattern: str, entry: str) -> tuple[str, str]:
-    """One entry that is not understood would make the count false."""
+def _name_and_version(pattern: str, entry: str) -> tuple[str, str]:
+    """Parse one entry. Raises ValueError, since skipping it would make the count wrong."""
     if found := re.fullmatch(pattern, entry):
         return found[1], found[2]
     raise ValueError(entry)
 
 
-_READERS: dict[str, Callable[[str], Pins]] = {
+_READERS: dict[str, Callable[[str], Packages]] = {
     **dict.fromkeys(("uv.lock", "poetry.lock", "pdm.lock", "cargo.lock"), _toml),
     **dict.fromkeys(("package-lock.json", "npm-shrinkwrap.json"), _npm),
     **dict.fromkeys(("gemfile.lock", "gems.locked"), _bundler),

@@ -12,6 +12,7 @@ from tree_sitter import Node
 
 from cavefilter.outline import Outline, OutlineError, Symbol
 from cavefilter.outline.languages import LANGUAGES, PYTHON, Language, word_set
+from cavefilter.outline.resource_limits import run_limited
 
 # The fields that can lead from a declaration to its body.
 _TOWARDS_BODY = ("body", "value", "right", "type")
@@ -44,22 +45,40 @@ _DIRECTIVES = ("go:", "nolint", "eslint-", "prettier-", "biome-", "noqa", "type:
 
 
 def parse(source: bytes, name: str, lines: int) -> Outline:
-    """Raises OutlineError, or ImportError if the language's grammar is not installed."""
+    """Return the outline of `source`, which is in the language `name`.
+
+    Raises OutlineError, LimitExceeded, or ImportError if the grammar is not installed.
+    """
     language = LANGUAGES[name]
     grammar = getattr(import_module(language.module), language.function)()
+    parser = tree_sitter.Parser(tree_sitter.Language(grammar))
+    return run_limited(lambda: _parse_with(parser, source, name, lines))
+
+
+def _parse_with(parser: tree_sitter.Parser, source: bytes, name: str, lines: int) -> Outline:
     # Some grammars need the last line ended.
     ended = source if source.endswith(b"\n") else source + b"\n"
-    root = tree_sitter.Parser(tree_sitter.Language(grammar)).parse(ended).root_node
+    root = parser.parse(ended).root_node
     try:
-        found = list(_Walker(source, language).symbols(root))
+        found = list(_Walker(source, LANGUAGES[name]).symbols(root))
     except RecursionError:
         raise OutlineError("nested too deeply") from None
     return Outline(
-        name, lines, found, "declarations", doc=_file_doc(root, name), doubts=_doubts(root)
+        name,
+        lines,
+        found,
+        "declarations",
+        doc=_file_doc(root, name),
+        error_lines=_error_lines(root),
     )
 
 
 class _Walker:
+    """Finds the declarations in a syntax tree.
+
+    `core` is always a declaration without its wrappers: the function in `export function f`.
+    """
+
     def __init__(self, source: bytes, language: Language) -> None:
         self._source = source
         self._language = language
@@ -71,7 +90,7 @@ class _Walker:
             if node.type in self._language.transparent or node.type == "ERROR":
                 if not _is_main_guard(node):
                     yield from self.symbols(node, depth)
-            elif core.type in self._language.declarations and _declares(core, parent):
+            elif core.type in self._language.declarations and _is_declaration(core, parent):
                 yield from self._declaration(siblings, index, core, depth)
 
     def _unwrapped(self, node: Node) -> Node:
@@ -88,6 +107,7 @@ class _Walker:
     def _declaration(
         self, siblings: Sequence[Node], index: int, core: Node, depth: int
     ) -> Iterator[Symbol]:
+        """Yield the symbols of `siblings[index]`, which may declare several names."""
         node = siblings[index]
         holders = [core, *(c for c in core.named_children if c.type == "var_spec_list")]
         members = [child for holder in holders for child in holder.named_children]
@@ -105,13 +125,14 @@ class _Walker:
     def _symbol(
         self, siblings: Sequence[Node], index: int, core: Node, depth: int, prefix: str = ""
     ) -> Iterator[Symbol]:
+        """Yield the symbol of one declared name, and then those of its members."""
         node, body = siblings[index], self._body(core)
         if _is_import(core) or (core.type == "call_expression" and body is None):
             return
         first = index
         while first and siblings[first - 1].type in _ATTRIBUTES:
             first -= 1
-        words = [self._whole(attribute) for attribute in siblings[first:index]]
+        words = [self._full_signature(attribute) for attribute in siblings[first:index]]
         words.append(prefix + self._signature(node, core, body))
         is_python = self._language is PYTHON
         doc = _doc_from_docstring(body) if is_python and body else ""
@@ -123,17 +144,17 @@ class _Walker:
         elif core.type == _FILE_NAMESPACE:
             yield from self.symbols(core, depth)
 
-    def _whole(self, node: Node, body: Node | None = None) -> str:
+    def _full_signature(self, node: Node, body: Node | None = None) -> str:
         return _signature_between(self._source, node, node.start_byte, node.end_byte, body)
 
     def _signature(self, node: Node, core: Node, body: Node | None) -> str:
         if core.type == _FILE_NAMESPACE and (name := core.child_by_field_name("name")):
             return f"namespace {_text_of(name)}"
         if body is None:
-            return self._whole(node)
+            return self._full_signature(node)
         if body.type in self._language.members and core.child_by_field_name("declarator"):
             # C names a type or a variable after the body: `typedef struct {...} name`.
-            return self._whole(node, body)
+            return self._full_signature(node, body)
         end = body.children[0].end_byte if body.type == "interface_type" else body.start_byte
         text = _signature_between(self._source, node, node.start_byte, end)
         is_inline = body.type in ("object", "object_type") or core.type == "call_expression"
@@ -162,7 +183,7 @@ class _Walker:
         return None if is_empty else node
 
 
-def _declares(core: Node, parent: Node) -> bool:
+def _is_declaration(core: Node, parent: Node) -> bool:
     """Tells declarations from statements and data with the same node type."""
     if core.type == "pair":
         return _is_method(core)
@@ -191,6 +212,7 @@ def _callback(call: Node) -> Node | None:
 
 
 def _is_scope(core: Node) -> bool:
+    """Whether the body holds declarations, as that of a namespace or a `describe(...)` does."""
     callee = core.child_by_field_name("function")
     if core.type != "call_expression" or callee is None:
         return core.type in _NAMESPACES
@@ -211,16 +233,16 @@ def _is_main_guard(node: Node) -> bool:
 
 
 def _comments_for(siblings: Sequence[Node], first: int, index: int) -> list[Node]:
-    """The comments that touch a declaration from above, and then one that ends its line."""
+    """Return the comments right above a declaration, and the one that ends its last line."""
     start = first
-    while start and _touches_from_above(siblings, start - 1):
+    while start and _is_leading_comment(siblings, start - 1):
         start -= 1
     row = _last_row(siblings[index])
     after = [n for n in siblings[index + 1 : index + 2] if n.start_point[0] == row]
     return [node for node in (*siblings[start:first], *after) if node.type in _COMMENTS]
 
 
-def _touches_from_above(siblings: Sequence[Node], index: int) -> bool:
+def _is_leading_comment(siblings: Sequence[Node], index: int) -> bool:
     node = siblings[index]
     if node.type not in _COMMENTS or _last_row(node) + 1 < siblings[index + 1].start_point[0]:
         return False
@@ -233,7 +255,7 @@ def _text_of(node: Node) -> str:
 
 
 def _last_row(node: Node) -> int:
-    """Some nodes take in their line end, and so stop at the start of the next row."""
+    """Return the node's last row. A node that includes its newline ends on the row after that."""
     row, column = node.end_point
     return row - 1 if column == 0 and row > node.start_point[0] else row
 
@@ -253,6 +275,7 @@ def _signature_between(
 def _omissions(
     root: Node, start: int, end: int, body: Node | None
 ) -> Iterator[tuple[int, int, str]]:
+    """Yield (start, end, replacement) for each comment, body or long value in a signature."""
     stack = [(root, False)]
     while stack:
         node, is_value = stack.pop()
@@ -322,7 +345,7 @@ def _doc_from_docstring(body: Node) -> str:
     return _shortened(next((line for line in lines if line not in ("", "\\")), ""), _LONGEST_DOC)
 
 
-def _doubts(root: Node) -> list[int]:
+def _error_lines(root: Node) -> list[int]:
     lines, stack = set(), [root]
     while stack:
         node = stack.pop()

@@ -36,12 +36,36 @@ def test_a_lock_file_of_millions_of_values_is_not_parsed(tmp_path, name, unit):
     assert ("(lock file, " in title, advice.startswith("[search")) == (True, True)
 
 
+@pytest.mark.linux("only Linux limits the parser")
+@pytest.mark.parametrize(
+    ("name", "unit", "count"),
+    [("a.ts", "a<", 149_000), ("a.tsx", "a<a,", 5_000), ("A.java", "a<", 5_000)],
+)
+def test_ambiguous_code_is_outlined_by_indentation(tmp_path, name, unit, count):
+    text = "class A {\n  int b;\n}\n" + unit * count
+    _, notice, *entries = outline_within_200_mb(tmp_path / name, text)
+    assert (entries, "too large to parse" in notice) == (["1-3 class A {"], True)
+    assert describe(name, text.encode()).kind == "by indentation"  # with no limit of the caller's
+
+
+@pytest.mark.linux("only Linux limits the parser")
+def test_a_lock_file_with_one_very_deep_key_is_not_parsed():
+    shown = describe("uv.lock", b"a." * 20_000 + b"a = 1").render("uv.lock")
+    assert shown[0] == "uv.lock (lock file, 1 line)"
+
+
+@pytest.mark.linux("only Linux limits the parser")
+def test_a_heading_of_millions_of_words_is_refused():
+    with pytest.raises(OutlineError, match="too large to parse"):
+        describe("a.md", "# 😀".encode() + b"ab " * 3_300_000)
+
+
 def test_the_read_guard_gets_the_same_outline():
     assert brief("data.c", ARRAY).splitlines()[2:] == ENTRIES
 
 
 def test_an_unparsed_file_is_not_said_to_declare_nothing():
-    shown = describe("a.c", b"int a[] = {" + b"1," * 200_000 + b"};").layout("a.c")
+    shown = describe("a.c", b"int a[] = {" + b"1," * 200_000 + b"};").render("a.c")
     assert shown[-1] == "[no blocks]"
 
 

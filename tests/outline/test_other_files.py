@@ -31,7 +31,7 @@ LOCKS = [
 
 @pytest.mark.parametrize("saved", [NOTES, "\ufeff" + NOTES.replace("\n", "\r\n")])
 def test_markdown_sections(saved):
-    assert describe("a.md", saved.encode()).layout("a.md") == [
+    assert describe("a.md", saved.encode()).render("a.md") == [
         "a.md (markdown, 14 lines)",
         "1-3 [front matter]",
         "4-13 # Top",
@@ -44,7 +44,7 @@ def test_markdown_sections(saved):
 @pytest.mark.parametrize(("name", "text"), LOCKS)
 def test_a_lock_file_is_summarised_unless_it_is_in_conflict(name, text):
     saved = text.replace("\n", "\r\n").encode()
-    assert describe(name, saved).layout(name)[1] == "2 package versions: a 1.0, b 2.0"
+    assert describe(name, saved).render(name)[1] == "2 package versions: a 1.0, b 2.0"
     assert brief(name, f"{text}\n<<<<<<< HEAD\n" * 50) is None
 
 
@@ -89,6 +89,7 @@ def test_source_without_a_grammar_is_outlined_by_indentation_and_data_is_not():
     assert brief("cart.log", source) is None
 
 
+@pytest.mark.posix("a symlink")
 def test_a_folder(tmp_path):
     app = tmp_path / "app"
     (app / "src").mkdir(parents=True)

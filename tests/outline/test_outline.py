@@ -239,7 +239,7 @@ def case(name):
 @pytest.mark.parametrize("name", CASES)
 def test_each_language(name, saved_as):
     source, expected = case(name)
-    lines = describe(name, SAVED_AS[saved_as](source)).layout(name)[1:]
+    lines = describe(name, SAVED_AS[saved_as](source)).render(name)[1:]
     if name == "A.cs":
         # The grammar's versions disagree on where such a namespace ends.
         lines[0] = lines[0].partition(" ")[2]
@@ -254,7 +254,7 @@ def test_half_written_files_give_ranges_inside_the_file(name, start, length):
 
 
 def test_a_syntax_error_is_admitted():
-    lines = describe("a.py", b"def a(): ...\n\ndef b(:\n    pass\n").layout("a.py")
+    lines = describe("a.py", b"def a(): ...\n\ndef b(:\n    pass\n").render("a.py")
     assert "1 def a()" in lines and "syntax not understood at line 3" in lines[-1]
 
 

@@ -18,6 +18,7 @@ def sent_back(agent_type, text, **fields):
     return bool(answer) and answer["decision"] == "block"
 
 
+@pytest.mark.posix("a symlink")
 def test_the_builder_gets_two_files(tmp_path):
     (tmp_path / "one").touch()
     (tmp_path / "link").symlink_to("one")

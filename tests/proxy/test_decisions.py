@@ -164,6 +164,7 @@ def test_a_busy_store_is_worth_a_retry(start, cut, store, monkeypatch):
     assert raised.value.passing
 
 
+@pytest.mark.posix("file modes")
 def test_the_store_is_the_owners_alone(cut, store):
     assert [stat.S_IMODE(path.stat().st_mode) for path in (store, store.parent)] == [0o600, 0o700]
 
