@@ -11,7 +11,7 @@ from cavefilter import config
 from cavefilter.base import places
 from cavefilter.base.escaping import printable
 from cavefilter.config import editing
-from cavefilter.config.defaults import PERSONAL
+from cavefilter.config.defaults import USER_ONLY
 from cavefilter.install import doctor, installs
 
 _IN_PROJECT = click.option(
@@ -50,15 +50,15 @@ def config_command(context: click.Context, as_json: bool) -> None:
         }
         click.echo(json.dumps(report, indent=2))
     else:
-        _say(f"# config file: {path}{'' if os.path.exists(path) else ' (not created yet)'}")
+        _echo(f"# config file: {path}{'' if os.path.exists(path) else ' (not created yet)'}")
         if os.path.exists(shared):
-            _say(f"# project's file: {shared}")
-        _say(f"# data folder: {places.data_dir()}")
+            _echo(f"# project's file: {shared}")
+        _echo(f"# data folder: {places.data_dir()}")
         if reason := _why_off(loaded):
-            _say(f"# {reason}, so everything is off")
+            _echo(f"# {reason}, so everything is off")
         _print_toml(loaded)
     for problem in loaded.problems:
-        _say(problem, err=True)
+        _echo(problem, err=True)
     if loaded.is_broken:
         click.echo(config.OFF_UNTIL_FIXED, err=True)
     if loaded.problems:
@@ -78,13 +78,13 @@ def set_command(key: str, value: str, project: bool) -> None:
       cavefilter config set prices.input.llama-4 0.25
       cavefilter config set exclude 'git log, terraform' --project
     """
-    if project and key in PERSONAL:
+    if project and key in USER_ONLY:
         raise click.ClickException(f"only your own config can set {key}")
-    meant = editing.value_from(key, value)
+    meant = editing.parse_value(key, value)
     with _editing(project) as path:
         editing.set_value(key, meant, path)
-    _say(f"{key} = {_literal(meant)} in {path or config.config_path()}")
-    _say_if_overruled(key, meant)
+    _echo(f"{key} = {_literal(meant)} in {path or config.config_path()}")
+    _warn_if_overridden(key, meant)
 
 
 @config_command.command("unset")
@@ -95,7 +95,7 @@ def unset_command(key: str, project: bool) -> None:
     with _editing(project) as path:
         was_there = editing.unset_value(key, path)
     state = "is no longer" if was_there else "was not"
-    _say(f"{key} {state} set in {path or config.config_path()}")
+    _echo(f"{key} {state} set in {path or config.config_path()}")
 
 
 @click.command("off")
@@ -143,10 +143,10 @@ def _editing(project: bool) -> Iterator[str | None]:
         raise click.ClickException(f"{file} cannot be written: {error.strerror}") from None
 
 
-def _say_if_overruled(key: str, value: object) -> None:
+def _warn_if_overridden(key: str, value: object) -> None:
     loaded = config.load()
     for problem in loaded.problems:
-        _say(problem, err=True)
+        _echo(problem, err=True)
     setting, entry = editing.split_key(key)
     in_force = loaded.values[setting]
     if (in_force.get(entry) if entry else in_force) != value:
@@ -188,5 +188,5 @@ def _escaped(character: str) -> str:
     return f"\\u{code:04x}" if code <= 0xFFFF else f"\\U{code:08x}"
 
 
-def _say(line: str, err: bool = False) -> None:
+def _echo(line: str, err: bool = False) -> None:
     click.echo(printable(line), err=err)

@@ -53,9 +53,9 @@ def _compact_large(engine: Engine, start: bytes, call: Call) -> None:
         sys.stdout.buffer.write(start)
         return
     try:
-        stream.take(start)
+        stream.write(start)
         while stream.holding and (block := sys.stdin.buffer.read(READ_SIZE)):
-            stream.take(block)
+            stream.write(block)
         if stream.holding:
             result = engine.compact_file(stream.path(), call)
             engine.enter(result.rows)

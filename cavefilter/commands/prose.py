@@ -47,7 +47,7 @@ def terse_command(level: str | None, show: bool) -> None:
       cavefilter terse full --show
     """
     if level and not show:
-        with _clear_errors():
+        with _as_click_errors():
             editing.set_value("terse.level", level)
     level = level or _settings().text("terse.level")
     click.echo(terse.rules(level) if show else f"Terse mode: {level}")
@@ -83,7 +83,7 @@ def compress_command(
     if modes["restore"]:
         done = _for_each(paths, _restore)
     elif done := _for_each(paths, _check_is_prose):
-        ask = _agreed_model(done, model_name, has_agreed=engine is not None)
+        ask = _connect_with_consent(done, model_name, has_agreed=engine is not None)
         action = _dry_run if modes["dry_run"] else _edit if modes["edit"] else _compress
         done = _for_each(done, partial(action, ask=ask))
     if len(done) < len(paths):
@@ -107,9 +107,9 @@ def _for_each(paths: Sequence[Path], action: Callable[[Path], list[str]]) -> lis
     return done
 
 
-def _agreed_model(paths: Sequence[Path], name: str | None, has_agreed: bool) -> model.Ask:
+def _connect_with_consent(paths: Sequence[Path], name: str | None, has_agreed: bool) -> model.Ask:
     name = name or _settings().text("compress.model")
-    with _clear_errors():
+    with _as_click_errors():
         ask, route = model.connect(name)
     notice = f"The text will be sent to {name} through {route}, without its fenced code."
     click.echo(printable(notice), err=True)
@@ -126,13 +126,13 @@ def _check_is_prose(path: Path) -> list[str]:
 
 
 def _compress(path: Path, ask: model.Ask) -> list[str]:
-    return [_line(path, _saving(files.compress(path, ask)))]
+    return [_line(path, _describe_saving(files.compress(path, ask)))]
 
 
 def _dry_run(path: Path, ask: model.Ask) -> list[str]:
     change = files.preview(path, ask)
     diff = _diff(printable(str(path)), change.before, change.after) if change.shortens else ()
-    return [*diff, _line(path, _saving(change, "; nothing written"))]
+    return [*diff, _line(path, _describe_saving(change, "; nothing written"))]
 
 
 def _restore(path: Path) -> list[str]:
@@ -145,7 +145,7 @@ def _restore(path: Path) -> list[str]:
 def _edit(path: Path, ask: model.Ask) -> list[str]:
     change = files.edit(path, ask, lambda draft: click.edit(filename=str(draft)))
     if change and change.shortens:
-        return [_line(path, _saving(change))]
+        return [_line(path, _describe_saving(change))]
     return [_line(path, "saved; nothing to shorten" if change else "not edited")]
 
 
@@ -153,7 +153,7 @@ def _line(path: Path, text: str) -> str:
     return printable(f"{path}: {text}", keep="\n\t")
 
 
-def _saving(change: files.Change, remark: str = "") -> str:
+def _describe_saving(change: files.Change, remark: str = "") -> str:
     if not change.shortens:
         return "nothing to shorten"
     counter = tokens.counter()
@@ -174,16 +174,18 @@ def _diff(name: str, before: bytes, after: bytes) -> Iterator[str]:
     for group in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(0):
         _, start, _, new_start, _ = group[0]
         _, _, end, _, new_end = group[-1]
-        gone, come = old[start:end], new[new_start:new_end]
-        yield click.style(f"@@ -{start + 1},{len(gone)} +{new_start + 1},{len(come)} @@", fg="cyan")
-        paired = len(gone) == len(come)
-        for index, line in enumerate(gone):
-            yield _marked("-", line, come[index] if paired else line, "red")
-        for index, line in enumerate(come):
-            yield _marked("+", line, gone[index] if paired else line, "green")
+        removed, added = old[start:end], new[new_start:new_end]
+        yield click.style(
+            f"@@ -{start + 1},{len(removed)} +{new_start + 1},{len(added)} @@", fg="cyan"
+        )
+        paired = len(removed) == len(added)
+        for index, line in enumerate(removed):
+            yield _highlighted("-", line, added[index] if paired else line, "red")
+        for index, line in enumerate(added):
+            yield _highlighted("+", line, removed[index] if paired else line, "green")
 
 
-def _marked(sign: str, line: str, other: str, colour: str) -> str:
+def _highlighted(sign: str, line: str, other: str, colour: str) -> str:
     words = line.split(" ")
     parts = [
         click.style(" ".join(words[start:end]), fg=colour, reverse=kind != "equal")
@@ -195,7 +197,7 @@ def _marked(sign: str, line: str, other: str, colour: str) -> str:
     return click.style(sign, fg=colour) + " ".join(parts)
 
 
-def _say(text: str) -> None:
+def _echo(text: str) -> None:
     click.echo(printable(text, keep="\n\t"))
 
 
@@ -218,14 +220,14 @@ def crew_command(context: click.Context) -> None:
     if context.invoked_subcommand:
         return
     settings = _settings()
-    with _clear_errors():
+    with _as_click_errors():
         user, project = (
             {role: own_files.state(setup.agent_path(folder, role)) for role in ROLES}
             for folder in map(_claude_folder, (False, True))
         )
     for role in ROLES:
         state = user[role] if project[role] == "missing" else f"{project[role]} (this project)"
-        _say(f"cavefilter-{role:13} {settings.text(f'crew.{role}_model'):8} {state}")
+        _echo(f"cavefilter-{role:13} {settings.text(f'crew.{role}_model'):8} {state}")
 
 
 _PROJECT = click.option("--project", is_flag=True, help="Use this project's .claude folder.")
@@ -248,14 +250,14 @@ def _install_crew(project: bool, dry_run: bool, force: bool, **given: str | None
     for role, name in models.items():
         if not _MODEL_NAME.fullmatch(name):
             raise click.ClickException(f"the {role}'s model, {name!r}, is not a model name")
-    with _clear_errors():
+    with _as_click_errors():
         for role in ROLES:
             if given[role] and not dry_run:
                 editing.set_value(f"crew.{role}_model", models[role])
         wanted = setup.crew(_claude_folder(project), models)
         lines = [line for file in wanted for line in own_files.write(file, dry_run, force)]
-    _say("\n".join(lines) or "The crew is up to date.")
-    _say("Their limits are enforced by the hooks, which `cavefilter init` installs.")
+    _echo("\n".join(lines) or "The crew is up to date.")
+    _echo("Their limits are enforced by the hooks, which `cavefilter init` installs.")
 
 
 @crew_command.command("uninstall")
@@ -263,10 +265,10 @@ def _install_crew(project: bool, dry_run: bool, force: bool, **given: str | None
 @_DRY_RUN
 def _uninstall_crew(project: bool, dry_run: bool) -> None:
     """Remove the agents and their skill. Files that you edited are saved first."""
-    with _clear_errors():
+    with _as_click_errors():
         paths = setup.crew_paths(folder := _claude_folder(project))
         lines = [line for path in paths for line in own_files.remove(path, folder, dry_run)]
-    _say("\n".join(lines) or "The crew is not installed.")
+    _echo("\n".join(lines) or "The crew is not installed.")
 
 
 def _claude_folder(project: bool) -> Path:
@@ -281,7 +283,7 @@ def _settings() -> config.Config:
 
 
 @contextmanager
-def _clear_errors() -> Iterator[None]:
+def _as_click_errors() -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError, Refused) as error:

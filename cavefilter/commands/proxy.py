@@ -85,9 +85,9 @@ def proxy_command(port: int, upstream: str | None, api: str | None, **flags: boo
       cavefilter proxy &
       ANTHROPIC_BASE_URL=http://127.0.0.1:8377 python agent.py
     """
-    spoken, launch = _launch([], api, has_upstream=True)
-    service = _service(port, spoken, upstream, launch, flags, _say)
-    variables = {spoken.variable: service.url, **launch.variables}
+    model_api, launch = _launch([], api, has_upstream=True)
+    service = _service(port, model_api, upstream, launch, flags, _say)
+    variables = {model_api.variable: service.url, **launch.variables}
     if launch.loss:
         _say(launch.loss)
     if launch.network.proxies:
@@ -131,7 +131,7 @@ def wrap_command(
       cavefilter wrap -- codex
       cavefilter wrap --no-cut -- python agent.py
     """
-    spoken, launch = _launch(command, api, upstream is not None)
+    model_api, launch = _launch(command, api, upstream is not None)
     if launch.loss and not without_managed_settings:
         raise click.ClickException(
             f"{printable(launch.loss)} Nothing was run. The hooks (`cavefilter init`) change none "
@@ -139,7 +139,7 @@ def wrap_command(
         )
     # The terminal is the child's until it ends.
     warnings: list[str] = []
-    service = _service(0, spoken, upstream, launch, flags, warnings.append)
+    service = _service(0, model_api, upstream, launch, flags, warnings.append)
     # Loopback is exempted even where we see no HTTP proxy, since a client has settings of its own.
     variables = {**launch.variables, **callers_environment(), **loopback_exemption(os.environ)}
     if launch.is_ephemeral:
@@ -147,9 +147,9 @@ def wrap_command(
     else:
         _say(f"{_RESUME}, with `cavefilter wrap`.")
     if launch.reads_variable:
-        variables[spoken.variable] = service.url
+        variables[model_api.variable] = service.url
     try:
-        status = service.run_client(launch.pointed_at(service.url), variables)
+        status = service.run_client(launch.argv_for(service.url), variables)
     except CannotRun as error:
         _say(str(error))
         raise SystemExit(error.status) from None
@@ -164,7 +164,7 @@ def wrap_command(
 
 
 def _launch(command: Sequence[str], name: str | None, has_upstream: bool) -> tuple[Api, Launch]:
-    """The API that the command speaks, and how to start it. The default agent stands for any."""
+    """Return the command's API and how to start it. An unknown command gets the default agent's."""
     agent = _agent_of(command)
     wrapping: Wrapping = agents.part(agent or agents.DEFAULT, "wrapping")
     if name in (None, wrapping.API):
@@ -209,7 +209,7 @@ def _service(
     elif url is None:
         url, source = launch.upstream, "the agent's base URL"
     session = os.urandom(16).hex() if launch.is_ephemeral else ""
-    options = Options(flags["no_cut"], flags["sparse_line_numbers"], session)
+    options = Options(**flags, ephemeral_session=session)
     try:
         upstream = choose(api, launch.network, url, port, source, launch.login_upstream)
     except ValueError as error:

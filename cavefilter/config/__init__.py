@@ -1,4 +1,4 @@
-"""The user's settings. A broken file never raises: its problems are listed."""
+"""Loads the user's and the project's settings. Problems in a file are listed, and never raised."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class Config:
     def __init__(
         self, values: Mapping[str, Any] | None = None, problems: Sequence[str] = ()
     ) -> None:
-        # What the user has turned off or excluded is unknown, so it may be everything.
+        # A broken file may have been meant to turn anything off, so everything counts as off.
         self.is_broken = values is None and bool(problems)
         self.values = {**DEFAULTS, **(values or {})}
         self.is_off = self.is_broken or not self.values["enabled"]
@@ -34,6 +34,7 @@ class Config:
         self.problems = list(problems)
 
     def flag(self, key: str) -> bool:
+        """Return a boolean setting. Every one is False while cavefilter is off."""
         return bool(self.values[key]) and not self.is_off
 
     def number(self, key: str) -> float:
@@ -55,6 +56,7 @@ class Config:
 
 
 def disabled(env: Mapping[str, object] = os.environ) -> bool:
+    """Whether the variable CAVEFILTER_DISABLE turns cavefilter off."""
     return str(env.get("CAVEFILTER_DISABLE", "")).lower() not in ("", "0", "false", "no")
 
 
@@ -78,14 +80,14 @@ def load(folder: str | None = None) -> Config:
     values, in_project = parsed(file)
     if values is None:
         return Config(None, [*in_project, *problems])
-    from cavefilter.config.trust import combined
+    from cavefilter.config.trust import merge_project
 
-    values, ignored = combined(own, values, file)
+    values, ignored = merge_project(own, values, file)
     return Config(values, [*in_project, *ignored, *problems])
 
 
 def parsed(file: TomlFile | None) -> tuple[dict[str, Any] | None, list[str]]:
-    """The settings and the problems in one file, which is parsed only when it has changed."""
+    """Return one file's settings and problems. They are cached until the file changes."""
     return file.cached(_parse) if file else ({}, [])
 
 

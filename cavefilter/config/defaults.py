@@ -49,8 +49,8 @@ DEFAULTS: dict[str, Any] = {
     "crew.reviewer_model": "haiku",
     "proxy.keep_days": 90,
 }
-# What cavefilter does unless told not to.
+# The boolean settings that are on by default. Any config file can turn them off.
 SWITCHES = tuple(key for key, value in DEFAULTS.items() if value is True)
 # These govern data that all projects share, so no project may set them.
-PERSONAL = ("store.max_days", "store.max_mb", "proxy.keep_days")
+USER_ONLY = ("store.max_days", "store.max_mb", "proxy.keep_days")
 TERSE_LEVELS = ("lite", "full", "ultra", "wenyan", "off")

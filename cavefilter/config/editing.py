@@ -18,22 +18,22 @@ from cavefilter.base.text import FileFault
 from cavefilter.config import DEFAULTS, config_path
 from cavefilter.config.validation import problem_with
 
-_TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 def split_key(key: str) -> tuple[str, str]:
-    """The setting, and the entry of it if `key` names one, as `prices.input.llama-3.1` does."""
+    """Split a key into setting and table entry: `prices.input.x` gives ("prices.input", "x")."""
     for setting, default in DEFAULTS.items():
         if isinstance(default, dict) and key.startswith(f"{setting}."):
             return setting, key.removeprefix(f"{setting}.").strip("\"'")
     return key, ""
 
 
-def value_from(key: str, typed: str) -> Any:
-    """What a person means by `typed`: a TOML value, or else a string or list without its quotes."""
+def parse_value(key: str, typed: str) -> Any:
+    """Parse a value from the command line. Strings and lists may come without TOML's quotes."""
     default = DEFAULTS.get(key)
     if isinstance(default, bool):
-        return _TRUTH.get(typed.lower(), typed)
+        return _BOOLEANS.get(typed.lower(), typed)
     try:
         value = tomlkit.value(typed).unwrap()
     except ValueError:
@@ -44,7 +44,7 @@ def value_from(key: str, typed: str) -> Any:
 
 
 def set_value(key: str, value: Any, path: str | None = None) -> None:
-    """Raises ValueError or OSError."""
+    """Set `key` in the file at `path`, by default the user's. Raises ValueError or OSError."""
     setting, entry = split_key(key)
     if problem := problem_with(setting, {entry: value} if entry else value):
         raise ValueError(problem)
@@ -52,7 +52,7 @@ def set_value(key: str, value: Any, path: str | None = None) -> None:
 
 
 def unset_value(key: str, path: str | None = None) -> bool:
-    """Whether the key was there. A misspelt one can be removed too."""
+    """Remove `key`, even a misspelt one, and return whether it was there."""
     was_there = _edit(path, key, None)
     if not was_there and split_key(key)[0] not in DEFAULTS:
         raise ValueError(problem_with(key, None))
@@ -96,7 +96,7 @@ def _edit(project_file: str | None, key: str, value: Any) -> bool:
     except SettingsError:
         raise ValueError(f"{path}: cannot change {key} in this layout; edit the file") from None
     target = Path(os.path.realpath(path))
-    if project_file and not target.exists():  # it is meant to be shared
+    if project_file and not target.exists():  # a project's file is shared, so not private
         target.parent.mkdir(exist_ok=True)
         target.touch()
     replace_file(target, data)
@@ -104,5 +104,5 @@ def _edit(project_file: str | None, key: str, value: Any) -> bool:
 
 
 def _has_comment(table: str, text: str) -> bool:
-    """Whether one stands between the table's heading and the next, and would go with it."""
+    """Whether the table holds a comment, which deleting the table would lose."""
     return bool(re.search(rf"""\[[ "']*{re.escape(table)}[ "']*\][^\[]*#""", text))

@@ -1,6 +1,7 @@
-"""What applies of a project's files. Whatever makes cavefilter do less applies at once.
+"""Decides which of a project's settings and filters apply, and records the user's trust.
 
-The rest needs the user's trust, which is recorded for each file by its place and by what it says.
+A setting that only makes cavefilter do less always applies. Anything else needs `cavefilter trust`,
+which records the file's location and a hash of its parsed content.
 """
 
 from __future__ import annotations
@@ -9,47 +10,49 @@ import os
 
 from cavefilter.base import files, places
 from cavefilter.base.toml_file import TomlFile
-from cavefilter.config.defaults import PERSONAL, SWITCHES
+from cavefilter.config.defaults import SWITCHES, USER_ONLY
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 
-def combined(
+def merge_project(
     own: dict[str, Any], values: dict[str, Any], file: TomlFile
 ) -> tuple[dict[str, Any], list[str]]:
-    """The user's `own` settings with the project's `values`, and why any of those is ignored."""
+    """Merge the project's `values` into the user's `own`, and list those that are ignored."""
     path = file.path
     problems = [
         f"{path}:1: {key} is ignored: only your own config can set it"
-        for key in PERSONAL
+        for key in USER_ONLY
         if key in values
     ]
-    wishes = needing_trust(values)
-    if wishes and (found := state(file, meaning(wishes))) != "trusted":
-        ignored = f"so {', '.join(wishes)} {'is' if len(wishes) == 1 else 'are'} ignored"
+    gated = needing_trust(values)
+    if gated and (found := state(file, meaning(gated))) != "trusted":
+        ignored = f"so {', '.join(gated)} {'is' if len(gated) == 1 else 'are'} ignored"
         problems.append(f"{path}:1: {why_ignored(found)}, {ignored}; see `cavefilter trust`")
-        wishes = {}
+        gated = {}
     # A project cannot turn back on what the user has turned off.
     off = {key: False for key in SWITCHES if False in (own.get(key), values.get(key))}
     if values.get("terse.level") == "off":
-        wishes["terse.level"] = "off"
+        gated["terse.level"] = "off"
     excluded = list(dict.fromkeys([*own.get("exclude", ()), *values.get("exclude", ())]))
-    return {**own, **wishes, **off, "exclude": excluded}, problems
+    return {**own, **gated, **off, "exclude": excluded}, problems
 
 
 def needing_trust(values: dict[str, Any]) -> dict[str, Any]:
+    """Return the settings among `values` that apply only in a trusted project."""
     return {
         key: value
         for key, value in sorted(values.items())
-        if key not in ("version", "exclude", *SWITCHES, *PERSONAL)
+        if key not in ("version", "exclude", *SWITCHES, *USER_ONLY)
         and (key, value) != ("terse.level", "off")
     }
 
 
-def meaning(wishes: dict[str, Any]) -> str:
-    return repr(wishes)
+def meaning(gated: dict[str, Any]) -> str:
+    """Return the text whose hash is recorded when these settings are trusted."""
+    return repr(gated)
 
 
 def is_recorded(path: str) -> bool:
@@ -57,9 +60,9 @@ def is_recorded(path: str) -> bool:
 
 
 def state(file: TomlFile, meaning: str) -> str:
-    """One of "trusted", "changed" (since it was trusted) and "untrusted".
+    """Return "trusted", "changed" (since it was trusted) or "untrusted".
 
-    `meaning` stands for what the file says, so that its comments and layout are free to change.
+    `meaning` is the file's parsed content as text, so comments and layout are free to change.
     """
     record = files.read_bytes(_record_path(file.path))
     # Format 1 held a hash of the file's bytes.
@@ -77,12 +80,12 @@ def why_ignored(state: str) -> str:
 
 
 def grant(path: str, meaning: str) -> None:
-    """Raises OSError."""
+    """Record that the file at `path` is trusted with this content. Raises OSError."""
     files.write_atomically(_record_path(path), _record(meaning))
 
 
 def revoke(path: str) -> bool:
-    """Whether there was anything to revoke. Raises OSError."""
+    """Stop trusting the file, and return whether it had been trusted. Raises OSError."""
     try:
         os.unlink(_record_path(path))
     except (FileNotFoundError, NotADirectoryError):

@@ -19,9 +19,10 @@ _ASSIGNMENT = re.compile(r"([^=#]*)=")
 
 
 def parse(file: TomlFile) -> tuple[dict[str, Any] | None, list[str]]:
-    """The valid settings, and a "FILE:LINE: problem" for each of the rest.
+    """Return the valid settings, and a "FILE:LINE: problem" for each of the others.
 
-    The settings are None if what the user has turned off or excluded cannot be told.
+    The settings are None if the file does not parse, or if an invalid key may have been meant to
+    turn something off.
     """
     try:
         text, document = file.parse()
@@ -33,7 +34,7 @@ def parse(file: TomlFile) -> tuple[dict[str, Any] | None, list[str]]:
         if problem := problem_with(key, value):
             line = next((n for name, n in lines.items() if name in (key, key.partition(".")[0])), 1)
             problems.append(f"{file.path}:{lines.get(key, line)}: {problem}")
-            is_broken |= _may_restrict(key)
+            is_broken |= _resembles_switch(key)
         else:
             values[key] = value
     return None if is_broken else values, problems
@@ -48,6 +49,7 @@ def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
 
 
 def problem_with(key: str, value: object) -> str:
+    """Return what is wrong with this key or its value, or "" if both are valid."""
     if key not in DEFAULTS:
         near = difflib.get_close_matches(key, DEFAULTS, n=1)
         return f"unknown key {key!r}" + (f"; did you mean {near[0]}?" if near else "")
@@ -63,19 +65,19 @@ def problem_with(key: str, value: object) -> str:
         is_valid = isinstance(value, list) and all(isinstance(item, str) for item in value)
         return "" if is_valid else f"{key} must be a list of strings"
     if isinstance(default, dict):
-        is_valid = isinstance(value, dict) and all(map(_is_amount, value.values()))
+        is_valid = isinstance(value, dict) and all(map(_is_non_negative, value.values()))
         return "" if is_valid else f"{key} must be a table of numbers"
-    return "" if _is_amount(value) else f"{key} must be a number, 0 or more"
+    return "" if _is_non_negative(value) else f"{key} must be a number, 0 or more"
 
 
-def _may_restrict(key: str) -> bool:
+def _resembles_switch(key: str) -> bool:
     """Whether this may be meant as `exclude` or a switch, misspelt or under the wrong table."""
     meant = difflib.get_close_matches(key, DEFAULTS, n=1)
     last = key.rpartition(".")[2]
     return any(name in meant or name.rpartition(".")[2] == last for name in (*SWITCHES, "exclude"))
 
 
-def _is_amount(value: object) -> bool:
+def _is_non_negative(value: object) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < math.inf
 
 

@@ -1,4 +1,4 @@
-"""What the proxy and an agent's adapter tell each other, in no API's terms."""
+"""The types that the proxy shares with the agents' adapters. They are the same for every API."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -14,7 +14,7 @@ LOOPBACK = "127.0.0.1"
 NO_PROXY = ("no_proxy", "NO_PROXY")
 
 
-class Offer(NamedTuple):
+class ToolDefinition(NamedTuple):
     """A tool that the model can call."""
 
     name: str
@@ -46,7 +46,7 @@ class ResultText(NamedTuple):
     running: bool = False
     # None if the conversation does not hold the call.
     use: Use | None = None
-    # Its message in the request. Negative for one that only an earlier request held.
+    # Its message's index in the request. Negative if only an earlier request held it.
     message: int = 0
     # How many of the model's turns come before it.
     turn: int = 0
@@ -60,12 +60,12 @@ class Output(NamedTuple):
     end: int
     text: str
     exit_code: int | None = None
-    # It stands there inside a JSON string.
+    # The output is inside a JSON string, and so is escaped.
     quoted: bool = False
 
 
 class Envelope(NamedTuple):
-    """The outputs in a result's text that may change. The rest is the agent's own words."""
+    """The outputs in a result that may be compacted. The text around them is the agent's."""
 
     outputs: Sequence[Output] = ()
     notice: re.Pattern[str] | None = None
@@ -76,31 +76,35 @@ class Envelope(NamedTuple):
         return not notice or set(notice.findall(output)) <= set(notice.findall(compacted))
 
 
-class Dialect(Protocol):
-    """An adapter's `envelope` module: the agent's own words in a request."""
+class RequestFormat(Protocol):
+    """An adapter's `envelope` module, which reads the text that its agent adds to a request."""
 
     # Finds the working folder in the opening messages.
     FOLDER: re.Pattern[str]
-    # Whether its commands may not find us by name.
+    # Whether the agent's commands get a PATH that may lack cavefilter.
     RESETS_PATH: bool
 
     def session(self, headers: Mapping[str, str]) -> tuple[str, str] | None:
         """The session and the subagent, if this agent sent the request."""
 
-    def is_shell(self, offer: Offer) -> bool:
-        """Asked of the tools that do not look like a shell."""
+    def is_shell(self, definition: ToolDefinition) -> bool:
+        """Whether this tool runs shell commands, although its name and fields do not say so."""
 
-    def is_planning(self, said_newest_first: Iterable[str | ResultText]) -> bool: ...
+    def is_planning(self, texts_newest_first: Iterable[str | ResultText]) -> bool:
+        """Whether the agent is in a plan mode in which it cannot run `cavefilter recall`."""
 
     def open_up(self, result: ResultText, results: Sequence[ResultText], is_own: bool) -> Envelope:
-        """`is_own` is False for a client without an adapter, which is read as the default agent."""
+        """Find the outputs in `result`, which is one of the conversation's `results`.
+
+        `is_own` is False for a client without an adapter, which is read as the default agent.
+        """
 
 
 @dataclass(frozen=True)
 class Network:
-    """How a client reaches its API. Behind our proxy, we have to do that for it."""
+    """A client's proxy and TLS settings, which our proxy must use on its behalf."""
 
-    # The HTTP proxy for each scheme, and the hosts that go past it.
+    # The HTTP proxy for each scheme, and the hosts that bypass it.
     proxies: Mapping[str, str]
     no_proxy: Sequence[str]
     # Files with further certificate authorities.
@@ -112,7 +116,7 @@ class Network:
 
     @classmethod
     def of(cls, variables: Mapping[str, str], fallbacks: Sequence[str] = ("all",)) -> "Network":
-        """By the usual variables. `fallbacks` are tried after a scheme's own, as is `all_proxy`."""
+        """Read the usual variables. `fallbacks` names further schemes to try, as in `all_proxy`."""
         proxies = {}
         for scheme in ("http", "https"):
             names = [f"{each}_proxy" for each in (scheme, *fallbacks)]
@@ -137,7 +141,7 @@ def with_loopback(no_proxy: str) -> str:
 
 
 def loopback_exemption(variables: Mapping[str, str]) -> dict[str, str]:
-    """NO_PROXY with us in it, or a client might send its key to a company's proxy, unencrypted."""
+    """Return NO_PROXY with loopback added, so that no key goes to an HTTP proxy unencrypted."""
     given = {name: variables.get(name) or variables.get(name.swapcase(), "") for name in NO_PROXY}
     return {name: with_loopback(hosts) for name, hosts in given.items()}
 
@@ -147,7 +151,7 @@ class Launch:
     """A command that `wrap` is about to run."""
 
     # Takes the proxy's URL, and gives the arguments.
-    pointed_at: Callable[[str], list[str]]
+    argv_for: Callable[[str], list[str]]
     network: Network
     # For its environment, unless the user has set them.
     variables: Mapping[str, str] = field(default_factory=dict)
@@ -171,8 +175,8 @@ class Wrapping(Protocol):
         """Whether this starts the agent, and the agent ignores its API's variable."""
 
     def launch(self, argv: Sequence[str], has_upstream: bool) -> Launch:
-        """`argv` is empty for `cavefilter proxy`. Raises CannotWrap."""
+        """Plan how to start `argv`, which is empty for `cavefilter proxy`. Raises CannotWrap."""
 
 
 class CannotWrap(Exception):
-    """The message says why, in whole sentences."""
+    """The command cannot run behind the proxy. The message says why, in whole sentences."""

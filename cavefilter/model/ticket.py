@@ -21,9 +21,10 @@ class Ticket:
         self.context = context
         self.timeout_ms = timeout_ms
         self.may_cut = may_cut
+        # The agent is repeating a command whose output was just cut.
         self.again = again
         self.is_ephemeral = is_ephemeral
-        # How much of a success the agent shows, if the user has changed that.
+        # How much of a successful command's output the agent shows, if the user has set that.
         self.success_chars = success_chars
 
     def __str__(self) -> str:
@@ -33,6 +34,7 @@ class Ticket:
 
 
 def parse(text: str) -> Ticket | None:
+    """Read a ticket such as "3f9a.120000.100". The result is None if it is malformed."""
     context, timeout, flags, chars, *_ = [*text.split("."), "", "", ""]
     is_key = context.replace("-", "").isalnum()
     if not (text.isascii() and is_key and _is_number(timeout) and flags[1:]):

@@ -1,5 +1,6 @@
 """The outline that the read guard shows in place of a large file, shortened to a fixed size."""
 
+import math
 from dataclasses import replace
 
 from cavefilter.outline import Outline, OutlineError
@@ -52,7 +53,7 @@ def _render_to_fit(outline: Outline, path: str) -> list[str]:
         # A few top-level entries, such as one class, say too little about where things are.
         if _fits(lines) and (not hidden or len(symbols) - hidden >= _MAX_GROUPS // 3):
             return lines
-    size = -(-len(symbols) // _MAX_GROUPS)
+    size = math.ceil(len(symbols) / _MAX_GROUPS)
     groups = []
     for start in range(0, len(symbols), size):
         group = symbols[start : start + size]

@@ -26,8 +26,8 @@ _LONGEST_HEADING = 120
 _FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\n.*?^(?:\1|\.\.\.)[ \t]*$", re.S | re.M)
 
 # Source files in languages that have no grammar here.
-_EXTENSIONS = """bash clj css dart erl ex exs fs gradle groovy hs jl kt kts lua m ml mm php pl pm proto
-    ps1 r rb scala scss sh sol svelte swift tf vue zig zsh"""
+_EXTENSIONS = """bash clj css dart erl ex exs fs gradle groovy hs jl kt kts lua m ml mm php pl pm
+    proto ps1 r rb scala scss sh sol svelte swift tf vue zig zsh"""
 SUFFIXES_WITHOUT_GRAMMAR = tuple(f".{kind}" for kind in _EXTENSIONS.split())
 _MAX_BLOCK_DEPTH = 3
 _SHORTEST_BLOCK = 3

@@ -1,1 +1,1 @@
-"""Terse mode, memory-file compression and the crew."""
+"""Features that shorten prose: terse mode, `compress`, and the crew of three subagents."""

@@ -1,6 +1,6 @@
-"""The limits that the hooks hold our three subagents to: what each may do, and how it replies.
+"""Enforces which tools our three subagents (the crew) may use, and the format of their replies.
 
-Sending a reply back costs a request, so decoration is forgiven.
+Rejecting a reply costs a request, so bullets, bold text and code fences are tolerated.
 """
 
 import os
@@ -14,19 +14,21 @@ from cavefilter.shell.lexer import Part, lex
 
 _MAX_FILES = 2
 
-_READERS = word_set("cat cd diff echo find grep head ls nl pwd rg tail wc")
-_GIT_READERS = word_set(
+_READ_ONLY_PROGRAMS = word_set("cat cd diff echo find grep head ls nl pwd rg tail wc")
+_READ_ONLY_GIT_COMMANDS = word_set(
     "blame diff grep log ls-files ls-tree merge-base rev-list rev-parse show status"
 )
 _HARMLESS_REDIRECTS = {"2>&1", "2>/dev/null"}
 _HARMLESS_SYNTAX = {"a pipe", "a backslash outside quotes"}
 # Braces could build any word.
 _BRACES = re.compile(r"\{[^{}]*(?:,|\.\.)")
-# The options with which these readers write a file or start a program. git accepts prefixes.
-_ACTING = re.compile(r"-(?:delete|exec|ok|fprint|fls)|--(?:ou|op|pre(?:=|$)|hostname-bin)|-\w*O")
+# The options with which these programs write a file or start a program. git accepts prefixes.
+_SIDE_EFFECT_OPTION = re.compile(
+    r"-(?:delete|exec|ok|fprint|fls)|--(?:ou|op|pre(?:=|$)|hostname-bin)|-\w*O"
+)
 
-_MAX_LINE = {"investigator": 160, "builder": 200, "reviewer": 400}  # characters after the place
-_SHAPES = {
+_MAX_LINE = {"investigator": 160, "builder": 200, "reviewer": 400}  # after `path:line`
+_REPLY_FORMATS = {
     "investigator": "rows of path:line `symbol` short note, or one line starting `no-match.`",
     "builder": (
         "a `path:first-last what changed` line for each change, then one line starting with "
@@ -37,8 +39,8 @@ _SHAPES = {
         "or one line starting `no-findings.`"
     ),
 }
-_NOTHING = {"investigator": "no-match.", "reviewer": "no-findings."}
-_STOPS = ("too-big.", "needs-confirm.", "ambiguous.", "regressed.")
+_EMPTY_REPLIES = {"investigator": "no-match.", "reviewer": "no-findings."}
+_STOP_WORDS = ("too-big.", "needs-confirm.", "ambiguous.", "regressed.")
 
 _BULLET = re.compile(r"(?:[-*•]|\d{1,3}[.)]) +")
 _ROW = re.compile(r"(?P<path>.{1,400}?):\d+(?:[-–,:]\d+)*[\s:,|—–-]+(?P<rest>\S.*)")
@@ -77,11 +79,11 @@ def refusal(role: str, event: Event, session: Session) -> str:
     )
 
 
-def send_back(role: str, event: Event, session: Session) -> str:
-    """What to tell an agent whose reply is outside its grammar, or "" to let the reply through."""
+def reply_correction(role: str, event: Event, session: Session) -> str:
+    """Return what to tell a subagent whose reply has the wrong format, or "" to accept it."""
     if event.text is None:
         return ""
-    reason = _complaint(role, event.text, event.cwd)
+    reason = _format_correction(role, event.text, event.cwd)
     if not reason:
         return ""
     with session as state:
@@ -107,15 +109,20 @@ def _same_file(one: str, other: str) -> bool:
 
 
 def _only_reads(command: str) -> bool:
-    """The client's permissions still apply on top of this."""
+    """Whether the command is known to be read-only. The client's permissions still apply."""
     script = lex(command)
-    return _HARMLESS_SYNTAX.issuperset(script.obstacles) and all(map(_is_reader, script.parts))
+    return _HARMLESS_SYNTAX.issuperset(script.obstacles) and all(
+        map(_is_read_only_part, script.parts)
+    )
 
 
-def _is_reader(part: Part) -> bool:
+def _is_read_only_part(part: Part) -> bool:
     if part.assignments or not _HARMLESS_REDIRECTS.issuperset(part.redirects):
         return False
-    if any(_ACTING.match(w.text) or (w.has_pattern and _BRACES.search(w.text)) for w in part.words):
+    if any(
+        _SIDE_EFFECT_OPTION.match(w.text) or (w.has_pattern and _BRACES.search(w.text))
+        for w in part.words
+    ):
         return False
     program, *rest = part.argv
     if program.rpartition("/")[2] == "cavefilter":
@@ -124,19 +131,20 @@ def _is_reader(part: Part) -> bool:
         if program == "recall":
             return True
     if program != "git":
-        return program in _READERS
+        return program in _READ_ONLY_PROGRAMS
     while rest[:1] in (["--no-pager"], ["-C"]):
         rest = rest[2 if rest[0] == "-C" else 1 :]
-    return bool(rest) and rest[0] in _GIT_READERS
+    return bool(rest) and rest[0] in _READ_ONLY_GIT_COMMANDS
 
 
-def _complaint(role: str, reply: str, cwd: str) -> str:
-    """How to correct `reply`, or "" if it is within the role's grammar."""
+def _format_correction(role: str, reply: str, cwd: str) -> str:
+    """Return how to correct `reply`, or "" if it has the role's format."""
     lines, warned = _without_warnings(role, reply, cwd)
-    if (warned and not lines) or _fits(role, lines, cwd):
+    if (warned and not lines) or _matches_format(role, lines, cwd):
         return ""
     return (
-        f"Send the same findings again, with no more tool calls, as nothing but {_SHAPES[role]} "
+        "Send the same findings again, with no more tool calls, as nothing but "
+        f"{_REPLY_FORMATS[role]} "
         "Keep any security warning in full sentences, in a paragraph starting `Security warning:`."
     )
 
@@ -152,7 +160,7 @@ def _without_warnings(role: str, reply: str, cwd: str) -> tuple[list[str], bool]
         if bullet := _BULLET.match(line):
             line = line[bullet.end() :]
         line = line.replace("`", "").replace("**", "")
-        if _is_row(role, line, cwd) or line.lower().startswith(("verified:", *_STOPS)):
+        if _is_row(role, line, cwd) or line.lower().startswith(("verified:", *_STOP_WORDS)):
             lines.append(line)
         elif _WARNING.search(line):
             warned = in_warning = True
@@ -161,7 +169,7 @@ def _without_warnings(role: str, reply: str, cwd: str) -> tuple[list[str], bool]
     return lines, warned
 
 
-def _fits(role: str, lines: list[str], cwd: str) -> bool:
+def _matches_format(role: str, lines: list[str], cwd: str) -> bool:
     if not lines:
         return False
     *rows, last = lines
@@ -169,11 +177,12 @@ def _fits(role: str, lines: list[str], cwd: str) -> bool:
         return False
     closing = last.lower() if len(last) <= 2 * _MAX_LINE[role] else ""
     if role == "builder":
-        return closing.startswith(_STOPS) or (bool(rows) and closing.startswith("verified:"))
-    return _is_row(role, last, cwd) or (not rows and closing.startswith(_NOTHING[role]))
+        return closing.startswith(_STOP_WORDS) or (bool(rows) and closing.startswith("verified:"))
+    return _is_row(role, last, cwd) or (not rows and closing.startswith(_EMPTY_REPLIES[role]))
 
 
 def _is_row(role: str, line: str, cwd: str) -> bool:
+    """Whether this is a `path:line text` line, as the role's format asks for."""
     row = _ROW.fullmatch(line)
     if not row or len(row["rest"]) > _MAX_LINE[role]:
         return False

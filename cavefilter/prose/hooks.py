@@ -1,4 +1,4 @@
-"""The hook events of terse mode and the crew. On the fast path: with both unused, one stat."""
+"""Handles hook events for terse mode and the crew. With both unused, it costs one stat call."""
 
 import os
 
@@ -9,7 +9,7 @@ from cavefilter.prose import terse
 from cavefilter.prose.session import Session
 
 # The client names an agent with a hyphen from `crew install`, and with a colon from the plugin.
-_CREW = {f"cavefilter{joint}{role}": role for role in ROLES for joint in "-:"}
+_CREW = {f"cavefilter{separator}{role}": role for role in ROLES for separator in "-:"}
 
 
 def handle(event: Event, config: Config, reply: Reply) -> None:
@@ -21,19 +21,24 @@ def handle(event: Event, config: Config, reply: Reply) -> None:
 
         if event.kind == BEFORE_TOOL:
             reply.refusal = crew.refusal(role, event, session)
-            _charge(reply.refusal, "crew", event, config)
-        elif event.kind == SUBAGENT_STOP and (reason := crew.send_back(role, event, session)):
+            _record_cost(reply.refusal, "crew", event, config)
+        elif event.kind == SUBAGENT_STOP and (
+            reason := crew.reply_correction(role, event, session)
+        ):
             reply.refusal = reason
-            _charge(f"{reason}\n{reason}", "crew", event, config)  # the model is shown it twice
+            _record_cost(
+                f"{reason}\n{reason}", "crew", event, config
+            )  # the model is shown it twice
     elif event.takes_note:
         reply.note = terse.note_for(event, config, session, Session(event.session))
-        _charge(reply.note, "terse", event, config)
+        _record_cost(reply.note, "terse", event, config)
     elif event.kind == AFTER_COMPACTION and session.exists():
         with session as state:  # the rules are gone, and the next prompt has to bring them
             state.update(told="off", event="")
 
 
-def _charge(text: str, feature: str, event: Event, config: Config) -> None:
+def _record_cost(text: str, feature: str, event: Event, config: Config) -> None:
+    """Record in the history the tokens that `text` adds to the conversation."""
     if text:
         from cavefilter.engine.repeats.contexts import context_key
         from cavefilter.engine.stores import Stores

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 VERSION = 1
 # Longer than a hook may run, and shorter than the time between two compactions.
-_TWIN_SECONDS = 15
+_DUPLICATE_SECONDS = 15
 
 
 class Session:
@@ -51,10 +51,13 @@ class Session:
 
 
 def is_twin(event: Event, state: Json) -> bool:
-    """Whether `event` has just been handled. With the plugin and `init`, each arrives twice."""
+    """Whether `event` is a duplicate of the one just handled. If not, note it in `state`.
+
+    Each event arrives twice for a user who has both the plugin and the hooks of `init`.
+    """
     key = digest(encode(fastjson.dumps([event.kind, event.turn, event.text])))
     now = int(time.time())
-    if state.get("event") == key and abs(now - state.get("time", 0)) <= _TWIN_SECONDS:
+    if state.get("event") == key and abs(now - state.get("time", 0)) <= _DUPLICATE_SECONDS:
         return True
     state.update(event=key, time=now)
     return False

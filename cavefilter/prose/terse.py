@@ -24,15 +24,15 @@ _PUNCTUATION = ".,;:!?'\"`"
 
 def rules(level: str) -> str:
     if level == "off":
-        return _wording("off", level)
-    return assets.text("rules/terse.md", level=level, style=_wording(level, level)).strip()
+        return _level_text("off", level)
+    return assets.text("rules/terse.md", level=level, style=_level_text(level, level)).strip()
 
 
 def reminder(level: str) -> str:
-    return _wording("reminder", level)
+    return _level_text("reminder", level)
 
 
-def _wording(name: str, level: str) -> str:
+def _level_text(name: str, level: str) -> str:
     lines = assets.text("rules/levels.md", level=level).splitlines()
     return dict(line.split(": ", 1) for line in lines)[name]
 
@@ -58,7 +58,7 @@ def note_for(event: Event, config: Config, session: Session, conversation: Sessi
         if request is not None:
             return _switch(request, level, state)
         if state.get("told", "off") != level:
-            return _tell(level, state)
+            return _send_rules(level, state)
         if level == "off" or event.kind != PROMPT:
             return ""
         state["prompts"] = state.get("prompts", 0) + 1
@@ -80,9 +80,9 @@ def _switch(request: str, level: str, state: Json) -> str:
     if request not in LEVELS:
         return f"Terse mode stays {level}: unknown level. The levels are {', '.join(LEVELS)}."
     state["chosen"] = request
-    return _tell(request, state)
+    return _send_rules(request, state)
 
 
-def _tell(level: str, state: Json) -> str:
+def _send_rules(level: str, state: Json) -> str:
     state.update(told=level, prompts=0)
     return rules(level)

@@ -1,6 +1,9 @@
 """A local proxy for the Messages and Responses APIs that compacts new tool results.
 
-`service` listens, and `relay` checks the `traffic` and forwards it to the `upstream`. On the way,
-`editor` changes each request's body: `document` parses it, `conversation` finds its tool results,
-`compact` decides what stands for the new ones, and `decisions` keeps that for every later request.
+`service` listens, and `relay` checks each request with `traffic` and forwards it to `upstream`. On
+the way, `editor` changes the body: `document` parses it, `conversation` finds its tool results, and
+`compact` compacts the new ones.
+
+A decision is the text that was sent for one result. `decisions` stores it, because every later
+request must send the same text, or the prompt cache is lost.
 """

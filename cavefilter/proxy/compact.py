@@ -1,4 +1,4 @@
-"""Decides what stands for each new tool result of a request, by taking it through the engine."""
+"""Runs each new tool result of a request through the engine, and proposes what to send for it."""
 
 import json
 import os
@@ -18,7 +18,7 @@ from cavefilter.model.call import Call, HistoryRow, Result
 from cavefilter.model.exchange import Envelope, Output, ResultText
 from cavefilter.model.tool import READ, ToolOutput
 from cavefilter.proxy.conversation import Conversation
-from cavefilter.proxy.decisions import Decision, Recall
+from cavefilter.proxy.decisions import Decision, MarkerInfo
 from cavefilter.shell import hints
 from cavefilter.store import contexts
 
@@ -33,11 +33,11 @@ class Options:
 
     no_cut: bool = False
     sparse_line_numbers: bool = False
-    # For a client that keeps no record: a name under which to seal originals, and delete them.
+    # For a client that saves no transcript: the session whose originals are deleted at the end.
     ephemeral_session: str = ""
 
 
-# A decision, and the history rows that are true once it is the stored one.
+# A decision, and the history rows to add if it is the one that gets stored.
 Proposal = tuple[Decision, Sequence[HistoryRow]]
 
 
@@ -55,7 +55,7 @@ class Compactor:
         self._engine = engine
         self._options = options
         self._conversation = conversation
-        self._earlier_work = EarlierWork(engine, conversation.client.context)
+        self._handled = HandledResults(engine, conversation.client.context)
         self._cut_just_before = {
             request_key(output.tool.label, output.tool.asked)
             for result in cut
@@ -72,7 +72,7 @@ class Compactor:
         if not (numbers and use and use.name == numbers.TOOL and use.read_by_model):
             return None
         # Where the mod has left every number, it had a reason.
-        if "mod" in self._earlier_work.handlers(use.id) or self._engine.config.excludes([READ]):
+        if "mod" in self._handled.handlers(use.id) or self._engine.config.excludes([READ]):
             return None
         if result.failed or (sparse := numbers.sparse(result.text)) == result.text:
             return None
@@ -83,28 +83,30 @@ class Compactor:
     def _compacted(self, result: ResultText) -> Proposal:
         envelope = self._conversation.open_up(result)
         text, at = "", 0
-        recall = Recall([])
+        recall = MarkerInfo([])
         rows: list[HistoryRow] = []
         for output in envelope.outputs:
             call = self._call(result, output)
-            if not call or self._earlier_work.covers(str(result.call_id), call, output.text):
+            if not call or self._handled.covers(str(result.call_id), call, output.text):
                 continue
             compact = self._compact(envelope, output.text, call)
             rows += compact.rows
             if compact.changed:
-                text += result.text[at : output.start] + _spelled(compact.text, output.quoted)
+                text += result.text[at : output.start] + _escaped_if_quoted(
+                    compact.text, output.quoted
+                )
                 at = output.end
             if compact.changed and compact.lossy:
                 ids = [*recall.ids, *markers.ids_in(compact.text)[-1:]]
                 span = [*recall.span, output.start, output.end]
-                recall = Recall(ids, span, filters=recall.filters or compact.filters)
+                recall = MarkerInfo(ids, span, filters=recall.filters or compact.filters)
         if not at:
-            recall = Recall(markers.ids_in(result.text))
+            recall = MarkerInfo(markers.ids_in(result.text))
         literal = json.dumps(text + result.text[at:]) if at else None
         return Decision(literal, recall if recall.ids else None), rows
 
     def _call(self, result: ResultText, output: Output) -> Call | None:
-        """None if the output must stay exact."""
+        """Describe the tool call for the engine, or return None if its output must not change."""
         conversation, tool = self._conversation, output.tool
         returned = ToolOutput(
             [output.text],
@@ -120,7 +122,7 @@ class Compactor:
         call = Call.of(
             "proxy", tool, returned, agent=agent, cwd=conversation.folder, may_fold=False
         )
-        # A foreign shell may be anywhere, so only the tools on offer tell.
+        # We cannot test the client's shell, so `recall` counts as possible if it offers one.
         can_recall = not self._options.no_cut and conversation.has_shell
         call.may_cut = can_recall and policy.may_cut(tool, conversation.is_planning, lambda: True)
         call.may_rerun = agents.is_rewritten(agent or agents.DEFAULT)
@@ -136,13 +138,13 @@ class Compactor:
             compact = self._engine.compact(output, call)
         if not envelope.keeps_notices(output, compact.text):
             return Result(output, "")
-        if compact.lossy and self._conversation.dialect.RESETS_PATH:
-            _spell_out_marker(compact)
+        if compact.lossy and self._conversation.request_format.RESETS_PATH:
+            _use_full_path_in_marker(compact)
         return compact
 
 
-class EarlierWork:
-    """Tells whether the mod, a hook or the wrapper has been at a result, even without a marker."""
+class HandledResults:
+    """Tells whether the mod, a hook or the wrapper has handled a result, even without a marker."""
 
     def __init__(self, engine: Engine, context: str | None) -> None:
         self._engine = engine
@@ -160,12 +162,12 @@ class EarlierWork:
         )
 
     def handlers(self, call_id: str) -> set[str]:
-        """Our installations that have seen this call's result."""
+        """Return which of our installations, such as "mod", have seen this call's result."""
         events = self._requests.get(call_id, {}).get("events", ())
         return {handler for phase, handler in events if phase == "after"}
 
     def _resembles_a_recent_run(self, call: Call, output: str) -> bool:
-        """Whether such a command was just compacted, to nearer this size than it had before."""
+        """Whether the same program was just compacted, and `output` is near the compacted size."""
         if not self._recent_runs:
             return False
         names = {hints.name_of([argv]) for argv in hints.commands_in(call.command)}
@@ -179,7 +181,7 @@ class EarlierWork:
 
     @cached_property
     def _recent_runs(self) -> list[tuple[str, float]]:
-        """The name of each, and the size halfway between its output and what was shown."""
+        """Each recent run's name, and the token count halfway between its raw and shown output."""
         try:
             with open(self._engine.history.path, "rb") as file:
                 file.seek(max(file.seek(0, os.SEEK_END) - _HISTORY_TAIL_BYTES, 0))
@@ -198,7 +200,8 @@ class EarlierWork:
         return runs
 
 
-def _spell_out_marker(compact: Result) -> None:
+def _use_full_path_in_marker(compact: Result) -> None:
+    """Make the marker name cavefilter by its full path, for a shell whose PATH lacks it."""
     marker = markers.marker(markers.ids_in(compact.text)[-1])
     in_full = marker.replace(places.marker_command(), places.own_command(), 1)
     compact.text = compact.text.replace(marker, in_full)
@@ -206,7 +209,7 @@ def _spell_out_marker(compact: Result) -> None:
         row.shown = compact.text
 
 
-def _spelled(text: str, quoted: bool) -> str:
+def _escaped_if_quoted(text: str, quoted: bool) -> str:
     if not quoted:
         return text
     # Half of a surrogate pair must stay an escape, or the request is not valid Unicode.

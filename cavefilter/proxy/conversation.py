@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 from cavefilter import agents
 from cavefilter.engine.repeats.contexts import context_key
-from cavefilter.model.exchange import Dialect, Envelope, Json, ResultText, Use
+from cavefilter.model.exchange import Envelope, Json, RequestFormat, ResultText, Use
 from cavefilter.proxy.apis import Api, Message, key_of, texts_in
 from cavefilter.shell.tools import COMMAND_FIELDS, SHELL_NAME
 
-_MOST_CHAINS = 256
+_MOST_RESPONSES = 256
 _MOST_BYTES = 32 << 20
 
 
@@ -32,6 +32,8 @@ def client_of(headers: Mapping[str, str]) -> Client:
 
 
 class Conversation:
+    """The messages of one request, with each tool result matched to its call."""
+
     def __init__(
         self,
         api: Api,
@@ -40,12 +42,12 @@ class Conversation:
         own: Sequence[Message],
         earlier: Sequence[Message],
     ) -> None:
-        """The API holds the `earlier` messages, so only the request's `own` can be edited."""
+        """Only the request's `own` messages can be edited. The API has stored the `earlier`."""
         self.api = api
         self.client = client
         self.request = request
         self.messages = messages = [*earlier, *own]
-        self.dialect: Dialect = self.part("envelope")
+        self.request_format: RequestFormat = self.part("envelope")
         self.turns = 0
         self.results: list[ResultText] = []
         uses: dict[str, Use] = {}
@@ -63,10 +65,12 @@ class Conversation:
                 )
 
     def part(self, name: str) -> Any:
+        """Return the module `name` of the client's adapter, or of the default agent's."""
         return agents.part(self.client.agent or agents.DEFAULT, name)
 
     def open_up(self, result: ResultText) -> Envelope:
-        return self.dialect.open_up(result, self.results, bool(self.client.agent))
+        """Find the outputs in `result` that may be compacted."""
+        return self.request_format.open_up(result, self.results, bool(self.client.agent))
 
     def is_new(self, result: ResultText) -> bool:
         """Whether the model has yet to answer it."""
@@ -75,30 +79,34 @@ class Conversation:
     @cached_property
     def folder(self) -> str:
         """The working folder that the agent states, if it is on this machine, or else ours."""
-        opening = (message.said for message in takewhile(lambda m: not m.by_model, self.messages))
+        opening = (
+            message.plain_texts for message in takewhile(lambda m: not m.by_model, self.messages)
+        )
         for text in chain(texts_in(self.request.get(self.api.instructions_key)).values(), *opening):
-            stated = self.dialect.FOLDER.search(text)
+            stated = self.request_format.FOLDER.search(text)
             if stated and os.path.isabs(stated[1]) and os.path.isdir(stated[1]):
                 return stated[1]
         return own_folder()
 
     @cached_property
     def has_shell(self) -> bool:
-        """Whether the model is offered a shell of the client's. An MCP server's may be anywhere."""
+        """Whether the model has a local shell tool. That of an MCP server may be remote."""
         return any(
-            (SHELL_NAME.fullmatch(offer.name) and any(f in offer.fields for f in COMMAND_FIELDS))
-            or self.dialect.is_shell(offer)
-            for offer in self.api.offers(self.request, self.messages)
+            (SHELL_NAME.fullmatch(tool.name) and any(f in tool.fields for f in COMMAND_FIELDS))
+            or self.request_format.is_shell(tool)
+            for tool in self.api.available_tools(self.request, self.messages)
         )
 
     @cached_property
     def is_planning(self) -> bool:
-        return bool(self.client.agent and self.dialect.is_planning(self._said_newest_first()))
+        return bool(
+            self.client.agent and self.request_format.is_planning(self._texts_newest_first())
+        )
 
-    def _said_newest_first(self) -> Iterator[str | ResultText]:
+    def _texts_newest_first(self) -> Iterator[str | ResultText]:
         for message in reversed(self.messages):
             if not message.by_model:
-                yield from reversed(message.said)
+                yield from reversed(message.plain_texts)
                 yield from message.results
 
 
@@ -109,7 +117,7 @@ def own_folder() -> str:
         return ""
 
 
-class Chains:
+class ResponseHistory:
     """The conversations behind recent responses, for requests that send only what is new.
 
     They are in memory only. A result whose call is no longer known goes as it is, and stays so.
@@ -127,7 +135,7 @@ class Chains:
             held = self._held
             held.pop(continued, None)
             held[response_id] = messages, sum(len(message.source) for message in messages)
-            while len(held) > _MOST_CHAINS or (
+            while len(held) > _MOST_RESPONSES or (
                 len(held) > 1 and sum(size for _, size in held.values()) > _MOST_BYTES
             ):
                 del held[next(iter(held))]

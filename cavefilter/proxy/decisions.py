@@ -25,13 +25,13 @@ CREATE TABLE IF NOT EXISTS decisions (
 _PRIMARY_INDEX = "sqlite_autoindex_decisions_1"
 # A damaged index can hide a row without any error, so a second one confirms that a key is absent.
 # SQLite keeps it up to date for releases that do not know of it.
-_WITNESS = "witness"
+_SECOND_INDEX = "witness"  # the name in stored files
 _BUSY_SECONDS = 10
-_KEYS_A_QUERY = 500
+_KEYS_PER_QUERY = 500
 
 
-class Recall(NamedTuple):
-    """The markers in a result, and what it takes to store our own original again."""
+class MarkerInfo(NamedTuple):
+    """The recall markers in a result, and what is needed to store their originals again."""
 
     ids: Sequence[str]
     # Where each one's output starts and ends in the client's text. Empty for a hook's marker.
@@ -42,9 +42,11 @@ class Recall(NamedTuple):
 
 
 class Decision(NamedTuple):
+    """What is sent for one tool result, in this request and in every later one."""
+
     # The JSON string that replaces the text, as sent. None leaves the text as it is.
     literal: str | None = None
-    recall: Recall | None = None
+    recall: MarkerInfo | None = None
     # False while only token-counting requests have held it.
     sent: bool = True
     # The last day on which a request held it.
@@ -52,15 +54,15 @@ class Decision(NamedTuple):
 
 
 class Unreadable(Exception):
-    def __init__(self, path: str, cause: str, passing: bool = False) -> None:
+    def __init__(self, path: str, cause: str, is_temporary: bool = False) -> None:
         advice = (
             "Try again."
-            if passing
+            if is_temporary
             else "Repair or restore that file. If you delete it, conversations that went through "
             "the proxy lose their prompt cache, and the API may refuse their thinking blocks."
         )
         super().__init__(f"the proxy's decisions in {path} cannot be read: {cause}. {advice}")
-        self.passing = passing
+        self.is_temporary = is_temporary
 
 
 class Unwritable(Exception):
@@ -76,7 +78,7 @@ class Decisions:
         self.path = os.path.abspath(os.path.join(root, "proxy", "decisions.sqlite"))
 
     def load(self, keys: Sequence[bytes]) -> dict[bytes, Decision]:
-        """Raises Unreadable: what cannot be read must not pass for "never decided"."""
+        """Return the stored decisions. Raises Unreadable, so damage never looks like absence."""
         try:
             os.stat(self.path)
             with self._connect() as database:
@@ -93,7 +95,7 @@ class Decisions:
             raise Unreadable(self.path, str(error).partition(" with text")[0], is_busy) from None
 
     def save(self, decisions: Mapping[bytes, Decision]) -> dict[bytes, Decision]:
-        """Store them durably, and return those that lost to an earlier one, as that earlier one.
+        """Store the decisions durably, except where an earlier one exists, and return those.
 
         Raises Unwritable.
         """
@@ -134,7 +136,7 @@ class Decisions:
                 database.execute("PRAGMA secure_delete = ON")
                 database.execute("BEGIN IMMEDIATE")
                 _check_header(database)
-                _add_witness(database)
+                _add_second_index(database)
                 yield database
                 database.execute("COMMIT")
         except (OSError, sqlite3.Error, ValueError, TypeError) as error:
@@ -142,7 +144,7 @@ class Decisions:
             raise Unwritable(f"{self.path} cannot be written: {cause}") from None
 
     def _create(self) -> None:
-        """The file appears complete, so that an empty one can only be one that lost its content."""
+        """Create the file atomically, so that an empty file always means lost content."""
         if os.path.exists(self.path):
             return
         draft = f"{self.path}.{os.urandom(8).hex()}"
@@ -181,7 +183,7 @@ class EphemeralDecisions(Decisions):
 def _earlier_winners(
     earlier: Mapping[bytes, Decision], decisions: Mapping[bytes, Decision]
 ) -> dict[bytes, Decision]:
-    """The earlier decisions that hold. Only one that was never sent can be withdrawn."""
+    """Return the earlier decisions that beat the new ones. Only an unsent one can be withdrawn."""
     return {
         key: held._replace(sent=held.sent or decision.sent)
         for key, decision in decisions.items()
@@ -191,6 +193,7 @@ def _earlier_winners(
 
 
 def _blank_names(database: sqlite3.Connection) -> None:
+    """Erase the command names that older releases stored, since one could hold a token."""
     blanked = "json_replace(recall, '$[2]', '')"
     database.execute(
         f"UPDATE decisions SET recall = {blanked}, "
@@ -210,18 +213,18 @@ def _check_header(database: sqlite3.Connection) -> None:
         raise ValueError("its header is damaged" if tables else "it is empty")
 
 
-def _has_witness(database: sqlite3.Connection) -> bool:
+def _has_second_index(database: sqlite3.Connection) -> bool:
     query = "SELECT 1 FROM sqlite_master WHERE name = ?"
-    return bool(database.execute(query, (_WITNESS,)).fetchone())
+    return bool(database.execute(query, (_SECOND_INDEX,)).fetchone())
 
 
-def _add_witness(database: sqlite3.Connection) -> None:
-    if not _has_witness(database):
-        _check_whole(database)
-        database.execute(f"CREATE INDEX {_WITNESS} ON decisions (key)")
+def _add_second_index(database: sqlite3.Connection) -> None:
+    if not _has_second_index(database):
+        _check_integrity(database)
+        database.execute(f"CREATE INDEX {_SECOND_INDEX} ON decisions (key)")
 
 
-def _check_whole(database: sqlite3.Connection) -> None:
+def _check_integrity(database: sqlite3.Connection) -> None:
     if database.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
         raise ValueError("its index is damaged")
 
@@ -232,19 +235,19 @@ def _select(database: sqlite3.Connection, keys: Sequence[bytes]) -> dict[bytes, 
         if checksum != _checksum(row):
             raise ValueError("a decision in it is damaged")
         key, used, sent, recall, literal = row
-        markers = Recall(*json.loads(recall)) if recall else None
+        markers = MarkerInfo(*json.loads(recall)) if recall else None
         found[key] = Decision(literal, markers, bool(sent), used)
     if absent := [key for key in keys if key not in found]:
-        if not _has_witness(database):
-            _check_whole(database)
-        elif any(_rows(database, f"key FROM decisions INDEXED BY {_WITNESS}", absent)):
+        if not _has_second_index(database):
+            _check_integrity(database)
+        elif any(_rows(database, f"key FROM decisions INDEXED BY {_SECOND_INDEX}", absent)):
             raise ValueError("its index is damaged")
     return found
 
 
 def _rows(database: sqlite3.Connection, what: str, keys: Sequence[bytes]) -> Iterator[Any]:
-    for at in range(0, len(keys), _KEYS_A_QUERY):
-        batch = keys[at : at + _KEYS_A_QUERY]
+    for at in range(0, len(keys), _KEYS_PER_QUERY):
+        batch = keys[at : at + _KEYS_PER_QUERY]
         marks = ",".join("?" * len(batch))
         yield from database.execute(f"SELECT {what} WHERE key IN ({marks})", batch).fetchall()
 

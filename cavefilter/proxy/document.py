@@ -20,7 +20,7 @@ _OVERHEAD_BYTES = 500
 
 
 class RecentMessages:
-    """Messages already parsed, since a client sends them again on every turn. A miss costs time."""
+    """A cache of parsed messages, since a client sends them all again on every turn."""
 
     def __init__(self) -> None:
         self._newer: dict[tuple[int, str], Message] = {}
@@ -28,11 +28,11 @@ class RecentMessages:
         self._size = 0
 
     def find(self, text: str, at: int, previous: Message | None) -> Message | None:
-        slot = _slot(text, at, previous)
-        message = self._newer.get(slot) or self._older.get(slot)
+        cache_key = _cache_key(text, at, previous)
+        message = self._newer.get(cache_key) or self._older.get(cache_key)
         if message is None or not text.startswith(message.source, at):
             return None
-        if slot not in self._newer:
+        if cache_key not in self._newer:
             self.add(text, at, previous, message)
         return message
 
@@ -43,12 +43,12 @@ class RecentMessages:
             return
         if self._size + size > _GENERATION_BYTES:
             self._older, self._newer, self._size = self._newer, {}, 0
-        self._newer[_slot(text, at, previous)] = message
+        self._newer[_cache_key(text, at, previous)] = message
         self._size += size
 
 
-def _slot(text: str, at: int, previous: Message | None) -> tuple[int, str]:
-    """Many messages start alike, but seldom after the same one."""
+def _cache_key(text: str, at: int, previous: Message | None) -> tuple[int, str]:
+    """Key a message by its start and by the one before it, since many messages start alike."""
     return hash(previous.source) if previous else 0, text[at : at + _HEAD_CHARS]
 
 
@@ -78,7 +78,7 @@ class Document:
         self.value: dict[Any, Any] = values
 
     def replace_in_message(self, index: int, path: Path, literal: str) -> None:
-        """`literal` is ASCII JSON."""
+        """Replace the value at `path` in message `index` with `literal`, which is ASCII JSON."""
         spans, base = self.messages[index].spans, self._find((self._api.history_key, index))
         if path not in spans:
             start = self._find((self._api.history_key, index, *path))
@@ -86,7 +86,7 @@ class Document:
         self._edits.append((base + spans[path][0], base + spans[path][1], literal))
 
     def edited(self) -> bytes | None:
-        """None if nothing was edited."""
+        """Return the body with the replacements made, or None if there are none."""
         if not self._edits:
             return None
         pieces: list[bytes | memoryview] = []
@@ -145,19 +145,19 @@ class Document:
         at = self._skip_space(start + 1)
         while not text.startswith(closer, at):
             if values:
-                at = self._past(",", at)
+                at = self._skip_past(",", at)
             key: str | int = len(values)
             if closer == "}":
                 key, at = self._value(at)
                 if not isinstance(key, str):
                     raise ValueError("a name is not a string")
-                at = self._past(":", self._skip_space(at))
+                at = self._skip_past(":", self._skip_space(at))
             offsets[key] = at
             values[key], at = read(key, at)
             at = self._skip_space(at)
         return values, at + 1
 
-    def _past(self, mark: str, at: int) -> int:
+    def _skip_past(self, mark: str, at: int) -> int:
         if not self._text.startswith(mark, at):
             raise ValueError(f"expected {mark}")
         return self._skip_space(at + 1)

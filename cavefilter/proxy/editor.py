@@ -16,12 +16,12 @@ from cavefilter.model.call import HistoryRow
 from cavefilter.model.exchange import ResultText
 from cavefilter.proxy.apis import Answer, Api, key_of
 from cavefilter.proxy.compact import Compactor, Options, Proposal
-from cavefilter.proxy.conversation import Chains, Client, Conversation, own_folder
+from cavefilter.proxy.conversation import Client, Conversation, ResponseHistory, own_folder
 from cavefilter.proxy.decisions import (
     Decision,
     Decisions,
     EphemeralDecisions,
-    Recall,
+    MarkerInfo,
     Unwritable,
     today,
 )
@@ -47,7 +47,7 @@ class Editor:
         self._options = options
         self._warn = warn
         self._recent = RecentMessages()
-        self._chains = Chains()
+        self._responses = ResponseHistory()
         self._originals = Originals(root, max_bytes=0)  # only asked for paths
         # Results that went out as they were while the store could not be written.
         self._unsaved: set[bytes] = set()
@@ -55,7 +55,7 @@ class Editor:
         self._expired_on = 0
 
     def edit(self, body: bytes, client: Client, counting: bool = False) -> Edited:
-        """`counting` marks a token count. Raises Unreadable."""
+        """Apply each result's decision. `counting` marks a token count. Raises Unreadable."""
         try:
             document = Document(body, self.api, self._recent)
         except ValueError:
@@ -64,7 +64,7 @@ class Editor:
                 "its body is not JSON, or is compressed with none of gzip, deflate and zstd."
             )
             return Edited()
-        earlier = self._chains.get(self.api.continues(document.value))
+        earlier = self._responses.get(self.api.previous_response_id(document.value))
         conversation = Conversation(self.api, client, document.value, document.messages, earlier)
         decisions = self._decide(conversation, counting) if conversation.results else {}
         for result in conversation.results:
@@ -80,12 +80,12 @@ class Editor:
             Engine(root=self._root).end_conversation(self._options.ephemeral_session)
 
     def remember(self, conversation: Conversation, answer: Answer) -> None:
-        """Does not block."""
-        said = (self.api.message(json.dumps(value), value) for value in answer.messages)
-        continued = self.api.continues(conversation.request)
-        self._chains.add(answer.id, [*conversation.messages, *said], continued)
+        """Keep the conversation for a request that continues from `answer`. It does not block."""
+        replies = (self.api.message(json.dumps(value), value) for value in answer.messages)
+        continued = self.api.previous_response_id(conversation.request)
+        self._responses.add(answer.id, [*conversation.messages, *replies], continued)
 
-    def account(self, conversation: Conversation | None, answer: Answer) -> None:
+    def record_usage(self, conversation: Conversation | None, answer: Answer) -> None:
         if answer.counts and config.load().flag("history.enabled"):
             row: dict[str, str | int] = {
                 "kind": "usage",
@@ -140,7 +140,7 @@ class Editor:
     def _store(
         self, changes: dict[bytes, Decision], rows: dict[bytes, Sequence[HistoryRow]]
     ) -> dict[bytes, Decision]:
-        """Returns the decisions that hold, which may be those of a proxy that was quicker."""
+        """Save the changes, and return the decisions in force, which may be another proxy's."""
         with self._lock:
             unsaved = dict.fromkeys(self._unsaved, Decision())
             try:
@@ -156,7 +156,10 @@ class Editor:
         return changes | unsaved | earlier
 
     def _without_store(self, changes: dict[bytes, Decision]) -> dict[bytes, Decision]:
-        """Send only what a later request, to any proxy, will arrive at from the store as it is."""
+        """Return the decisions to use while the store cannot be written.
+
+        Undecided results go unchanged, because that is what any proxy will send for them later.
+        """
         # A simultaneous copy of this request may have stored its decisions meanwhile.
         stored = {
             key: held for key, held in self.decisions.load(list(changes)).items() if held.sent
@@ -177,9 +180,9 @@ class Editor:
                 self.decisions.expire(settings.number("proxy.keep_days"))
 
     def _keep_recallable(
-        self, conversation: Conversation, result: ResultText, recall: Recall
+        self, conversation: Conversation, result: ResultText, recall: MarkerInfo
     ) -> None:
-        """Renew the originals behind the markers. If one is gone, the request has a copy."""
+        """Keep the originals behind the markers from expiring, and store a missing one again."""
         for index, key in enumerate(recall.ids):
             try:
                 os.utime(self._originals.path(key))

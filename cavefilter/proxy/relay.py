@@ -20,7 +20,7 @@ from cavefilter.proxy.apis import Answer, as_object
 from cavefilter.proxy.conversation import Conversation, client_of
 from cavefilter.proxy.decisions import Unreadable
 from cavefilter.proxy.editor import Edited, Editor
-from cavefilter.proxy.traffic import READABLE_ENCODINGS, Meter, Refusal
+from cavefilter.proxy.traffic import READABLE_ENCODINGS, Refusal, ResponseReader
 from cavefilter.proxy.upstream import Upstream
 
 _HOP_BY_HOP = (
@@ -48,7 +48,7 @@ _Closing = tuple[int, bytes]
 
 
 class Relay:
-    """Create it inside the event loop."""
+    """The request handler. It must be created inside the event loop."""
 
     def __init__(
         self, upstream: Upstream, editor: Editor, workers: Executor, warn: Callable[[str], None]
@@ -69,27 +69,27 @@ class Relay:
             traffic.check_sender(request)
             self.requests += 1
             if self._api.socket_route and request.headers.get("Upgrade", "").lower() == "websocket":
-                return await self._bridge(request)
+                return await self._forward_websocket(request)
             return await self._forward(request)
         except Refusal as refusal:
             return refusal.response(self._api)
 
     async def _forward(self, request: web.BaseRequest) -> web.StreamResponse:
         answer, conversation = await self._send(request)
-        meter = None
+        reader = None
         if _is_post_to(request, self._api.routes) and answer.status == 200:
             is_stream = (
                 answer.content_type == "text/event-stream" or "Content-Type" not in answer.headers
             )
             answered = partial(self._answered, conversation)
-            meter = Meter(self._api, answered, is_stream, _encoding(answer.headers))
+            reader = ResponseReader(self._api, answered, is_stream, _encoding(answer.headers))
         try:
-            return await _pass_back(request, answer, meter)
+            return await _pass_back(request, answer, reader)
         finally:
             # An answer that was read to its end has given its connection back already.
             answer.close()
-            if meter:
-                meter.finish()
+            if reader:
+                reader.finish()
 
     async def _send(
         self, request: web.BaseRequest
@@ -98,7 +98,7 @@ class Relay:
         headers = _end_to_end(request.headers, "Host", "Content-Length", "Expect")
         if _is_post_to(request, (*self._api.routes, self._api.counting_route)):
             edited = await self._edited(request, body)
-            _adjust(headers, edited)
+            _adjust_encoding_headers(headers, edited)
             body = edited.body or body
         send = partial(
             self._session.request,
@@ -107,9 +107,9 @@ class Relay:
             data=body or None,
             allow_redirects=False,
         )
-        return await self._reach(request, send), edited.conversation
+        return await self._call_upstream(request, send), edited.conversation
 
-    async def _bridge(self, request: web.BaseRequest) -> web.StreamResponse:
+    async def _forward_websocket(self, request: web.BaseRequest) -> web.StreamResponse:
         handshake = _Handshake()
         headers = _end_to_end(request.headers, "Host", *_HANDSHAKE_HEADERS)
         offered = map(str.strip, headers.pop("Sec-WebSocket-Protocol", "").split(","))
@@ -122,7 +122,7 @@ class Relay:
                 max_msg_size=0,
             )
             try:
-                upstream = await self._reach(request, connect)
+                upstream = await self._call_upstream(request, connect)
             except _Declined as declined:
                 return declined.response
             client = web.WebSocketResponse(
@@ -146,26 +146,26 @@ class Relay:
     ) -> _Closing | None:
         """Passes messages both ways until one side ends."""
         # One socket can carry several conversations at once.
-        api, meters = self._api, dict[str, Meter]()
+        api, readers = self._api, dict[str, ResponseReader]()
 
-        async def asked(data: bytes) -> bytes:
+        async def from_client(data: bytes) -> bytes:
             if not request.path.endswith(api.socket_route or ()):
                 return data
             body, conversation = await self._edited(request, data)
             if conversation and api.is_request(conversation.request):
                 answered = partial(self._answered, conversation)
-                meters[api.lane(conversation.request)] = Meter(api, answered)
+                readers[api.stream_id(conversation.request)] = ResponseReader(api, answered)
             return body or data
 
-        async def told(data: bytes) -> bytes:
-            if meters and api.telling_event.search(data):
+        async def from_upstream(data: bytes) -> bytes:
+            if readers and api.relevant_event.search(data):
                 with suppress(ValueError, RecursionError, KeyError):
-                    meters[api.lane(as_object(json.loads(data)))].read(data)
+                    readers[api.stream_id(as_object(json.loads(data)))].read(data)
             return data
 
         pumps = [
-            asyncio.create_task(_pump(client, upstream, asked)),
-            asyncio.create_task(_pump(upstream, client, told)),
+            asyncio.create_task(_pump(client, upstream, from_client)),
+            asyncio.create_task(_pump(upstream, client, from_upstream)),
         ]
         try:
             done, _ = await asyncio.wait(pumps, return_when=asyncio.FIRST_COMPLETED)
@@ -180,7 +180,7 @@ class Relay:
                 await client.send_json(refusal.body(api))
             return WSCloseCode.INTERNAL_ERROR, b""
 
-    async def _reach(
+    async def _call_upstream(
         self, request: web.BaseRequest, send: Callable[..., Awaitable[_Reached]]
     ) -> _Reached:
         upstream, login = self._upstream, self._api.login
@@ -209,7 +209,9 @@ class Relay:
         except Unreadable as error:
             # The client's own text would differ from what the model has answered.
             self._warn(str(error))
-            raise Refusal(503 if error.passing else 500, str(error), error.passing) from None
+            raise Refusal(
+                503 if error.is_temporary else 500, str(error), error.is_temporary
+            ) from None
         except Exception as error:
             message = f"a request was not sent after a fault: {type(error).__name__}"
             self._warn(message)
@@ -218,7 +220,7 @@ class Relay:
     def _answered(self, conversation: Conversation | None, answer: Answer) -> None:
         if answer.id and conversation:
             self._editor.remember(conversation, answer)
-        self._workers.submit(self._editor.account, conversation, answer)
+        self._workers.submit(self._editor.record_usage, conversation, answer)
 
 
 class _Declined(Exception):
@@ -229,7 +231,10 @@ class _Declined(Exception):
 
 
 class _Handshake:
-    """A middleware: `ws_connect` would follow redirects, and drop the answer's headers and body."""
+    """Middleware that keeps the answer to a WebSocket handshake.
+
+    `ws_connect` alone would follow redirects, and drop the answer's headers and body.
+    """
 
     headers: CIMultiDictProxy[str]
 
@@ -260,7 +265,7 @@ def _session(
 
 
 async def _pass_back(
-    request: web.BaseRequest, answer: aiohttp.ClientResponse, meter: Meter | None
+    request: web.BaseRequest, answer: aiohttp.ClientResponse, reader: ResponseReader | None
 ) -> web.StreamResponse:
     response = web.StreamResponse(
         status=answer.status, reason=answer.reason, headers=_end_to_end(answer.headers)
@@ -268,8 +273,8 @@ async def _pass_back(
     try:
         await response.prepare(request)
         async for chunk in answer.content.iter_any():
-            if meter:
-                meter.feed(chunk)
+            if reader:
+                reader.feed(chunk)
             await response.write(chunk)
         await response.write_eof()
     except (aiohttp.ClientError, OSError):
@@ -282,7 +287,7 @@ async def _pass_back(
 async def _pump(
     source: _Socket, sink: _Socket, change: Callable[[bytes], Awaitable[bytes]]
 ) -> _Closing | None:
-    """How `source` closed, or None if either side broke off."""
+    """Forward messages until `source` closes. Return how it did, or None if a side broke off."""
     while (message := await source.receive()).type in (WSMsgType.TEXT, WSMsgType.BINARY):
         data = message.data.encode() if message.type is WSMsgType.TEXT else message.data
         changed = await change(data)
@@ -295,7 +300,8 @@ async def _pump(
     return message.data or WSCloseCode.OK, (message.extra or "").encode()
 
 
-def _adjust(headers: CIMultiDict[str], edited: Edited) -> None:
+def _adjust_encoding_headers(headers: CIMultiDict[str], edited: Edited) -> None:
+    """Mark an edited body as uncompressed, and accept only encodings that we can read."""
     if edited.body is not None:
         headers.popall("Content-Encoding", None)
     if accepted := headers.get("Accept-Encoding"):
@@ -305,7 +311,7 @@ def _adjust(headers: CIMultiDict[str], edited: Edited) -> None:
 
 
 def _is_post_to(request: web.BaseRequest, routes: tuple[str, ...]) -> bool:
-    """Under any prefix."""
+    """Whether this is a POST to a path that ends in one of `routes`."""
     return request.method == "POST" and request.path.endswith(routes)
 
 
@@ -314,6 +320,7 @@ def _encoding(headers: CIMultiDictProxy[str]) -> str:
 
 
 def _end_to_end(headers: CIMultiDictProxy[str], *also_dropped: str) -> CIMultiDict[str]:
+    """Return the headers without the hop-by-hop ones, and without `also_dropped`."""
     # Of a name that is repeated in two spellings, aiohttp would send only the last.
     spellings = {name.lower(): name for name in headers}
     kept = CIMultiDict((spellings[name.lower()], value) for name, value in headers.items())
@@ -324,7 +331,7 @@ def _end_to_end(headers: CIMultiDictProxy[str], *also_dropped: str) -> CIMultiDi
 
 
 def _cause(error: Exception) -> str:
-    """The library's own messages can quote the URL or a header."""
+    """Describe a connection error. aiohttp's own messages can quote the URL or a header."""
     if isinstance(error, aiohttp.ClientConnectorCertificateError):
         return "its certificate is not trusted (SSL_CERT_FILE names further authorities)"
     if isinstance(error, aiohttp.ClientSSLError):

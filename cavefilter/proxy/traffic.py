@@ -47,7 +47,7 @@ class Refusal(Exception):
 
 
 def check_sender(request: web.BaseRequest) -> None:
-    """A web page can reach loopback too, but not without a foreign Host or Origin."""
+    """Refuse requests from web pages, which reach loopback only with a foreign Host or Origin."""
     host = request.headers.get("Host", "")
     try:
         is_local = "@" not in host and urlsplit(f"//{host}").hostname in LOOPBACK_NAMES
@@ -74,7 +74,7 @@ async def read_body(request: web.BaseRequest) -> bytes:
 
 
 def unpacked(body: bytes, encoding: str) -> bytes:
-    """A client may compress only its larger requests, which need the same edits as the rest."""
+    """Decompress a request's body, or return it unchanged if that is not possible."""
     try:
         if encoding == "zstd":
             plain, is_whole = zstd.ZstdFile(io.BytesIO(body)).read(MOST_BYTES + 1), True
@@ -95,8 +95,8 @@ def _check_size(size: int) -> None:
         raise Refusal(413, f"the request is larger than {MOST_BYTES >> 20} MB")
 
 
-class Meter:
-    """Reads the token counts out of a response as it goes by. One that it cannot read has none."""
+class ResponseReader:
+    """Reads the id and token counts from a response as it passes, if it can be decoded."""
 
     def __init__(
         self,
@@ -134,19 +134,19 @@ class Meter:
     def finish(self) -> None:
         if not self._is_stream:
             self.read(self._pending)
-        self._hand_over()
+        self._report()
 
     def read(self, event: bytes | bytearray) -> None:
-        if not self._api.telling_event.search(event):
+        if not self._api.relevant_event.search(event):
             return
         try:
             self._api.read_event(as_object(json.loads(event)), self._answer)
         except (ValueError, RecursionError):
             return
         if self._answer.id:  # before the client can send a request that names it
-            self._hand_over()
+            self._report()
 
-    def _hand_over(self) -> None:
+    def _report(self) -> None:
         answer, self._answer = self._answer, Answer()
         if answer.counts or answer.id:
             self._answered(answer)

@@ -33,7 +33,11 @@ def choose(
     source: str = "--upstream",
     login: str | None = None,
 ) -> Upstream:
-    """`login` replaces the API's own default for subscribers. Raises ValueError."""
+    """Return the upstream at the `given` URL, or else the API's default. Raises ValueError.
+
+    `source` says in error messages where the URL came from. `login` replaces the API's default URL
+    for subscribers.
+    """
     tls = _tls(network)
 
     def reached(url: str) -> Upstream:
@@ -47,7 +51,7 @@ def choose(
 
 
 def _parse(url: str, source: str, own_port: int) -> SplitResult:
-    """Raises ValueError, whose message names the `source` and does not repeat the URL."""
+    """Check the URL. Raises ValueError, whose message names `source` but not the URL."""
     try:
         parts = urlsplit(url.strip())
         port = _port(parts)

@@ -1,5 +1,6 @@
 """Runs the real program and prints its compacted output.
 
-`main` decides whether to hold the output. `capture` (or `windows`) then runs the `job`, reading its
-`outlets` into `streams`, which hold the output until it is printed.
+`main` decides whether to capture the output. `capture` (or `windows`) then runs the program, which
+writes to the pipes or files of `outlets`. `streams` holds that output back, and `job` decides when
+to print it and in what form. `process` starts the program and forwards signals.
 """

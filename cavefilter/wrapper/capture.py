@@ -1,4 +1,4 @@
-"""Runs a command with its output held, for a bounded time, and then shows that output."""
+"""Runs a command on POSIX systems, holds its output back for a limited time, then prints it."""
 
 from __future__ import annotations
 
@@ -16,9 +16,9 @@ from cavefilter.wrapper.process import Child, Interrupted, die_by
 from cavefilter.wrapper.streams import STDERR, Stream
 
 _TICK_SECONDS = 0.2
-# Nothing tells us when a file has grown.
+# A file that grows causes no event, so it is polled more often while we pass it on.
 _STREAMING_TICK_SECONDS = 0.02
-# What the hook wraps only reads, and mostly ends within this time, so it is spared a watchdog.
+# The hook wraps only read-only commands. Most end within this time, and so need no watchdog.
 _QUICK_SECONDS = 0.05
 # Compaction that takes longer than this is given up.
 _COMPACTION_SECONDS = 30
@@ -26,13 +26,13 @@ _SLOWEST_BYTES_PER_SECOND = 10e6
 # Once told to stop, we wait no longer than this for a reader that takes nothing.
 _STALL_SECONDS = 1
 
-_FIRST_SIGN_SECONDS = 1
+_PROGRESS_AFTER_SECONDS = 1
 _REDRAW_SECONDS = 0.15
 _LOCAL_MODES = 3
-# The sign stands to the right of the cursor, which stays put, and never wraps. So it cannot cover
+# The note is drawn right of the cursor, which stays put, and never wraps. So it cannot cover
 # a prompt that the command writes straight to the terminal, as git and ssh do for credentials.
 _ERASE = "\x1b[K"
-_SIGN = _ERASE + "\x1b7\x1b[?7l [cavefilter: running {seconds}s, {held:,} bytes]\x1b[?7h\x1b8"
+_PROGRESS = _ERASE + "\x1b7\x1b[?7l [cavefilter: running {seconds}s, {held:,} bytes]\x1b[?7h\x1b8"
 
 
 class Capture(Job):
@@ -63,34 +63,35 @@ class Capture(Job):
             os.close(outlet.writer)
 
     def finish(self) -> int:
-        # It is the child that we wait for: a process it left behind may keep the pipe open.
-        self._tend_watchdogs()
+        """Wait for the command, print its output, and return the exit status."""
+        # Wait for the child and not for end of file, since a background process may keep the pipe.
+        self._update_watchdogs()
         while (status := self._poll()) is None:
             self._read()
             if self._child.signals or self.must_release():
                 self.release()
             elif all(stream.holding for stream in self.streams):
-                self._terminal.show(time.monotonic() - self.started, self._held())
-            self._tend_watchdogs()
+                self._terminal.show(time.monotonic() - self.started, self._held_bytes())
+            self._update_watchdogs()
         for outlet in self._outlets:
             outlet.drain()
         self._terminal.erase()
-        # Output that a signal cut short has no verdict, so it stays raw.
+        # Output that a signal cut short lacks its summary, so it stays raw.
         is_complete = status >= 0 and not self._child.signals
-        forms, interruption = self._compact_in_time(status) if is_complete else ({}, 0)
-        self.release(forms)
+        replacements, interruption = self._compact_in_time(status) if is_complete else ({}, 0)
+        self.release(replacements)
         for watchdog in self._watchdogs.values():
             watchdog.dismiss()
         for outlet in self._outlets:
-            outlet.hand_over()
+            outlet.keep_forwarding()
         if interruption or status < 0:
             return die_by(interruption or -status)
         return self.exit_status(status)
 
     def awaits_answer(self) -> bool:
-        return (self._held() > 0 and self._terminal.reads_keys()) or super().awaits_answer()
+        return (self._held_bytes() > 0 and self._terminal.reads_keys()) or super().awaits_answer()
 
-    def _held(self) -> int:
+    def _held_bytes(self) -> int:
         return sum(outlet.size for outlet in self._outlets)
 
     def _poll(self) -> int | None:
@@ -100,7 +101,7 @@ class Capture(Job):
         return self._child.status
 
     def _read(self) -> None:
-        """Wait for output, for a tick at the most."""
+        """Read the output that is ready, waiting briefly if there is none."""
         files = [each for each in self._outlets if isinstance(each, File)]
         pipes = {each.reader: each for each in self._outlets if each.is_open and each not in files}
         is_held = all(file.stream.holding for file in files)
@@ -109,7 +110,8 @@ class Capture(Job):
             if outlet.read():
                 self.last_output = time.monotonic()
 
-    def _tend_watchdogs(self) -> None:
+    def _update_watchdogs(self) -> None:
+        """Start the watchdogs when they are due, and stop those whose stream has failed."""
         if time.monotonic() >= self._watch_from:
             self._watch_from = float("inf")
             try:
@@ -121,6 +123,7 @@ class Capture(Job):
             self._watchdogs.pop(stream).dismiss()  # it would keep SIGPIPE from the command
 
     def _write(self, target: int, data: bytes) -> None:
+        """Write to our real stdout or stderr. After a signal, give up on a stalled reader."""
         self._terminal.erase()
         view, child = memoryview(data), self._child
         progress = time.monotonic()
@@ -140,27 +143,27 @@ class Capture(Job):
         return bool(self._child.signals) and self._poll() is not None
 
     def _compact_in_time(self, status: int) -> tuple[dict[Stream, bytes], int]:
-        """The compact forms, and the signal that asked us to stop meanwhile, if any."""
-        seconds = _COMPACTION_SECONDS + self._held() / _SLOWEST_BYTES_PER_SECOND
+        """Return the compacted output, and the signal that interrupted compaction, or 0."""
+        seconds = _COMPACTION_SECONDS + self._held_bytes() / _SLOWEST_BYTES_PER_SECOND
         seconds = min(seconds, self.compact_until - time.monotonic())
         if seconds <= 0:
             return {}, 0
         try:
             self._child.interrupt_within(seconds)
-            forms = self.compact(status)
+            replacements = self.compact(status)
             self._child.stop_interrupting()
         except Interrupted as interruption:
             self._child.stop_interrupting()
             return {}, 0 if interruption.number == _signal.SIGALRM else interruption.number
-        return forms, 0
+        return replacements, 0
 
 
 class Terminal:
-    """A sign of life for a person who waits on held output. It is shown only on a terminal."""
+    """Shows a progress note while output is held back, if stderr is a terminal."""
 
     def __init__(self) -> None:
-        self._is_there = os.isatty(STDERR)
-        self._initial_modes = _modes() if self._is_there else set()
+        self._is_terminal = os.isatty(STDERR)
+        self._initial_modes = _modes() if self._is_terminal else set()
         self._shown = False
         self._next_draw = 0.0
 
@@ -169,16 +172,16 @@ class Terminal:
         return "lines" in self._turned_off()
 
     def show(self, seconds: float, held: int) -> None:
-        can_draw = self._is_there and os.environ.get("TERM", "dumb") != "dumb"
-        if not can_draw or seconds < _FIRST_SIGN_SECONDS:
+        can_draw = self._is_terminal and os.environ.get("TERM", "dumb") != "dumb"
+        if not can_draw or seconds < _PROGRESS_AFTER_SECONDS:
             return
-        if self._turned_off():  # a password, or keys
+        if self._turned_off():  # the command is reading a password or single keys
             self.erase()
             return
         # Drawn again even if unchanged, since a prompt or typing may have overwritten a part.
         if seconds >= self._next_draw:
             self._next_draw = seconds + _REDRAW_SECONDS
-            _draw(_SIGN.format(seconds=int(seconds), held=held))
+            _draw(_PROGRESS.format(seconds=int(seconds), held=held))
             self._shown = True
 
     def erase(self) -> None:
@@ -187,11 +190,12 @@ class Terminal:
             _draw(_ERASE)
 
     def _turned_off(self) -> set[str]:
-        return self._initial_modes - _modes() if self._is_there and _in_front() else set()
+        """Return the terminal modes ("lines", "echo") that the command has turned off."""
+        return self._initial_modes - _modes() if self._is_terminal and _owns_terminal() else set()
 
 
 def _modes() -> set[str]:
-    import termios  # only a person's call loads it
+    import termios  # slow to load, and needed only at a terminal
 
     try:
         flags = termios.tcgetattr(STDERR)[_LOCAL_MODES]
@@ -202,7 +206,7 @@ def _modes() -> set[str]:
     }
 
 
-def _in_front() -> bool:
+def _owns_terminal() -> bool:
     try:
         return os.tcgetpgrp(STDERR) == os.getpgrp()
     except OSError:  # not our controlling terminal, so no job control applies
@@ -211,7 +215,7 @@ def _in_front() -> bool:
 
 def _draw(text: str) -> None:
     try:
-        if _in_front():
+        if _owns_terminal():
             os.write(STDERR, text.encode("ascii"))
     except OSError:
         pass

@@ -13,10 +13,10 @@ from cavefilter.model import ticket
 from cavefilter.model.call import Call
 from cavefilter.wrapper.streams import Stream
 
-# At its timeout the client shows the output so far, so ours must be out well before.
+# Shares of the agent's timeout. When that ends, the agent shows only what we have printed so far.
 _SHARE_FOR_HOLDING = 0.7
 _SHARE_WITH_COMPACTION = 0.85
-# Beside real output, less than this on stderr is a warning or two.
+# If there is also stdout, a stderr of fewer bytes is only a warning or two, and stays raw.
 _SHORT_STDERR = 1000
 _MOST_IN_MEMORY = 1 << 20
 
@@ -27,7 +27,7 @@ _OPEN_LINE_ENDINGS = (b"?", b":", b">", b"] ", b") ", b"$ ", b"# ", b": ", b"> "
 
 
 class Job:
-    """A subclass starts the command, and feeds its output to `streams`."""
+    """The base of both `Capture` classes, which start the command and fill `streams`."""
 
     def __init__(self, argv: list[str], config: Config) -> None:
         self.streams: list[Stream] = []
@@ -44,7 +44,7 @@ class Job:
         self._can_be_answered = os.isatty(0) or stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)
 
     def must_release(self) -> bool:
-        """Whether the output of the running command can be held no longer."""
+        """Whether to stop holding output: time or space is up, or the command asks a question."""
         now = time.monotonic()
         if now >= self.hold_until or not all(stream.holding for stream in self.streams):
             return True
@@ -54,18 +54,20 @@ class Job:
         return self._can_be_answered and any(ends_with_question(s.tail) for s in self.streams)
 
     def compact(self, status: int) -> dict[Stream, bytes]:
-        """What to print instead of the held output, for the streams where that is better."""
+        """Return the compacted output of each stream that compaction changes."""
         self._call.exit_code, self._call.failed = status, bool(status)
         try:
             return self._compact()
         except Exception:  # our failure must not become the command's
             return {}
 
-    def release(self, forms: dict[Stream, bytes] | None = None) -> None:
+    def release(self, replacements: dict[Stream, bytes] | None = None) -> None:
+        """Print each stream's replacement, or its raw output if it has none."""
         for stream in self.streams:
-            stream.release(forms.get(stream) if forms else None)
+            stream.release(replacements.get(stream) if replacements else None)
 
     def exit_status(self, status: int) -> int:
+        """Return the command's status, or 1 if it succeeded but its output could not be written."""
         is_lost = any(stream.report_loss() for stream in self.streams)
         return status or int(is_lost)
 
@@ -74,19 +76,19 @@ class Job:
 
         engine = Engine(self._config)
         main = next((each for each in reversed(self.streams) if each.size), self.streams[-1])
-        forms = {}
+        replacements = {}
         for stream in self.streams:
             if not stream.holding or (stream is not main and stream.size < _SHORT_STDERR):
                 continue
             if stream.size > _MOST_IN_MEMORY:
                 result = engine.compact_file(stream.path(), self._call)
             else:
-                result = engine.compact(decode(stream.whole()), self._call)
+                result = engine.compact(decode(stream.read_all()), self._call)
             engine.enter(result.rows)
             if result.changed:
                 ends_line = result.text.endswith("\n") or not result.text
-                forms[stream] = encode(result.text if ends_line else result.text + "\n")
-        return forms
+                replacements[stream] = encode(result.text if ends_line else result.text + "\n")
+        return replacements
 
 
 def _call(argv: list[str], given: ticket.Ticket | None) -> Call:
@@ -102,6 +104,7 @@ def _call(argv: list[str], given: ticket.Ticket | None) -> Call:
 
 
 def ends_with_question(output: bytes) -> bool:
+    """Whether the output's last line looks like a prompt, such as "Continue? [y/N]"."""
     first, *coloured = output.lower().split(b"\x1b[")
     text = first + b"".join(part.lstrip(b"0123456789;?")[1:] for part in coloured)
     line = text.rstrip().rpartition(b"\n")[2]

@@ -1,4 +1,4 @@
-"""`cavefilter CMD ARGS`: runs the command once, and compacts its output if a filter claims it."""
+"""`cavefilter CMD ARGS`: runs the command once, and compacts its output if we have a filter."""
 
 from __future__ import annotations
 
@@ -22,15 +22,15 @@ def wrap(args: list[str]) -> int:
         return 2
     variables = callers_environment()
     try:
-        finish = _start_captured(argv, variables) if compact and _is_wanted() else None
+        finish = _start_captured(argv, variables) if compact and _should_compact() else None
         return finish() if finish else _run_untouched(argv, variables)
     except CannotRun as error:
         complain(str(error))
         return error.status
 
 
-def _is_wanted() -> bool:
-    """Whether our hook or a person wrote the prefix.
+def _should_compact() -> bool:
+    """Whether the `cavefilter` prefix came from our hook or a person, and not from a model.
 
     A model that types it may send the output to a file or a pipe. What does reach the model is
     compacted after the call anyway.
@@ -43,7 +43,7 @@ def _is_wanted() -> bool:
 
 
 def _start_captured(argv: list[str], variables: dict[str, str]) -> Callable[[], int] | None:
-    """Start the command and return what sees it through, or None if it has not been started."""
+    """Start the command and return its `finish` function, or None if it was not started."""
     try:
         from cavefilter import config
 

@@ -1,7 +1,8 @@
-"""What the command writes to in place of its stdout or stderr, and who reads that after us.
+"""The pipes and files that the command writes to in place of its stdout and stderr.
 
-It gets a private regular file where it would have had one, and otherwise a pipe. A pipe would not
-do for both: Node, for one, drops what a pipe has not yet taken when it exits.
+Where the real target is a regular file, the command gets a private regular file, and otherwise a
+pipe. A pipe would not do for both: Node, for one, drops what a pipe has not yet taken when it
+exits.
 """
 
 from __future__ import annotations
@@ -22,8 +23,8 @@ _PIPE_CAPACITY = 1 << 20
 _ROOM_BESIDE_TARGET = 4 << 20
 _ROOM_ELSEWHERE = 256 << 20
 _FREED_AT_ONCE = 1 << 20
-# A process that passes output on after us lives through these, as a background job would.
-_OUTLIVED = (_signal.SIGHUP, _signal.SIGINT, _signal.SIGQUIT)
+# A process that forwards output after our exit blocks these, to survive as a background job does.
+_BLOCKED_IN_BACKGROUND = (_signal.SIGHUP, _signal.SIGINT, _signal.SIGQUIT)
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.005, 0.1
 # Each `read` returns when the wrapper has written a line, or has died.
 _WATCHDOG = """exec 2>/dev/null
@@ -47,10 +48,10 @@ class Pipe:
             pass
 
     def read(self) -> bool:
-        """Give the stream the next block, and tell if there was one. It blocks on an idle pipe."""
+        """Move one block to the stream, and return whether there was one. This can block."""
         data = os.read(self.reader, READ_SIZE)
         self.size += len(data)
-        self.stream.take(data)
+        self.stream.write(data)
         # If our reader has gone, closing the pipe gives the child the SIGPIPE that it is due.
         if not data or self.stream.error:
             self.is_open = False
@@ -63,15 +64,15 @@ class Pipe:
         while self.is_open and self.size <= end and select.select([self.reader], [], [], 0)[0]:
             self.read()
 
-    def hand_over(self) -> None:
+    def keep_forwarding(self) -> None:
         """Leave `cat` to pass on what background processes write, or SIGPIPE would kill them."""
         if not self.is_open:
             return
         cat = "/bin/cat" if os.path.exists("/bin/cat") else "cat"
         try:
             null = os.open(os.devnull, os.O_WRONLY)
-            moves = {0: self.reader, STDOUT: self.stream.targets[0], STDERR: null}
-            process.spawn([cat, "-u"], {}, moves, _OUTLIVED)
+            redirects = {0: self.reader, STDOUT: self.stream.targets[0], STDERR: null}
+            process.spawn([cat, "-u"], {}, redirects, _BLOCKED_IN_BACKGROUND)
         except (OSError, process.CannotRun):
             pass
 
@@ -83,10 +84,10 @@ class File:
         self.size = 0
         self.is_open = True
         self._target = stream.targets[0]
-        # The reader stands at the first byte that the stream has not had.
-        self.reader, path = _create(self._target)
+        # The reader's offset is the first byte not yet given to the stream. The watchdog needs that.
+        self.reader, path = _create_file(self._target)
         try:
-            self._limit = _limit(self.reader, self._target)
+            self._max_held_bytes = _max_held_bytes(self.reader, self._target)
             self._has_leases = _can_lease(self.reader)
             appends = fcntl.fcntl(self._target, fcntl.F_GETFL) & os.O_APPEND
             self.writer = os.open(path, os.O_WRONLY | appends)
@@ -99,9 +100,12 @@ class File:
         self._last_read = b""
 
     def read(self) -> bool:
-        """Whether the file has changed. It is not read while held: the command may rewrite it."""
+        """Return whether the file's size has changed, and pass new output on unless it is held.
+
+        Held output stays in the file until the end, because the command may still rewrite it.
+        """
         before, self.size = self.size, os.fstat(self.reader).st_size
-        if self.size >= self._limit:
+        if self.size >= self._max_held_bytes:
             self.stream.release()
         if not self.stream.holding:
             self.drain()
@@ -112,17 +116,17 @@ class File:
     def drain(self) -> None:
         self.size = os.fstat(self.reader).st_size
         while block := self._next_block(self.size):
-            self.stream.take(block)
+            self.stream.write(block)
 
-    def hand_over(self) -> None:
-        """Leave a copy of this process to carry on, for as long as anyone can write to the file."""
+    def keep_forwarding(self) -> None:
+        """Fork a process that copies what background processes still write to the file."""
         try:
             had_name = os.fstat(self._target).st_nlink > 0
             if not self._has_writers():
                 self._copy()
             elif os.fork() == 0:
                 try:
-                    _let_go_of_all_but(self.reader, self._target)
+                    _detach(self.reader, self._target)
                     self._follow(had_name)
                 finally:
                     os._exit(0)
@@ -130,7 +134,10 @@ class File:
             pass
 
     def _follow(self, had_name: bool) -> None:
-        """A daemon may keep the file for days, but nobody reads a target that has been deleted."""
+        """Copy new output until no writer is left, or until the target has been deleted.
+
+        A daemon may keep the file open for days, but nobody reads a deleted target.
+        """
         pause = _SHORTEST_PAUSE
         while self._has_writers() and (os.fstat(self._target).st_nlink or not had_name):
             pause = _SHORTEST_PAUSE if self._copy() else min(2 * pause, _LONGEST_PAUSE)
@@ -157,7 +164,11 @@ class File:
         return data[known:]
 
     def _has_writers(self) -> bool:
-        """A lease also knows of those who opened /dev/stdout anew; a lock only of our writer."""
+        """Whether any process still has the file open for writing.
+
+        A lease also detects processes that reopened /dev/stdout. The lock detects only those that
+        inherited our descriptor.
+        """
         if self._has_leases:
             return not _can_lease(self.reader)
         try:
@@ -167,7 +178,7 @@ class File:
         return False
 
     def _free_what_was_read(self) -> None:
-        """So that the output takes its space on the disk only once. Only Linux can."""
+        """Punch a hole where output was copied, so that it takes disk space once (Linux only)."""
         length = (self._offset - TAIL_SIZE - self._freed) // _FREED_AT_ONCE * _FREED_AT_ONCE
         if length <= 0:
             return
@@ -185,24 +196,24 @@ class File:
 
 
 class Watchdog:
-    """A shell that waits for the wrapper to die, which only SIGKILL should make it do.
+    """A shell process that takes over if the wrapper is killed with SIGKILL.
 
     It then kills the program, as that signal would have, and prints one stream's unprinted output.
     It has a process group of its own, so it outlives a signal to the whole of ours.
     """
 
     def __init__(self, program: int, outlet: Pipe | File) -> None:
-        """Raises OSError."""
+        """Start the shell. `program` is the command's pid. Raises OSError."""
         stream = outlet.stream
-        waiting, self._lifeline = os.pipe()
+        waiting, self._to_watchdog = os.pipe()
         nothing = os.open(os.devnull, os.O_RDONLY)
         unprinted = stream.reader if stream.holding else nothing
         unread = outlet.reader if outlet.is_open else nothing
         # A shell can name only descriptors below 10.
         held, rest, *_ = (n for n in range(3, 10) if n not in (waiting, unprinted, unread))
         script = _WATCHDOG.format(program=program, held=held, rest=rest)
-        moves = {STDOUT: stream.targets[0], 0: waiting, held: unprinted, rest: unread}
-        actions = [(os.POSIX_SPAWN_DUP2, ours, theirs) for theirs, ours in moves.items()]
+        redirects = {STDOUT: stream.targets[0], 0: waiting, held: unprinted, rest: unread}
+        actions = [(os.POSIX_SPAWN_DUP2, ours, theirs) for theirs, ours in redirects.items()]
         self._pid = os.posix_spawn(
             "/bin/sh",
             ["sh", "-c", script, "cavefilter-watchdog", stream.name],
@@ -210,19 +221,19 @@ class Watchdog:
             file_actions=actions,
             setpgroup=0,
         )
-        # `waiting` stays open, so that a write to the lifeline cannot fail.
+        # `waiting` stays open, so that a write to the watchdog cannot fail.
 
     def program_ended(self) -> None:
-        """From now on its pid may be another process's."""
-        os.write(self._lifeline, b"\n")
+        """Tell the shell not to kill the program's pid, which may now be reused."""
+        os.write(self._to_watchdog, b"\n")
 
     def dismiss(self) -> None:
         os.kill(self._pid, _signal.SIGKILL)
         os.waitpid(self._pid, 0)
 
 
-def _create(target: int) -> tuple[int, str]:
-    """A descriptor for reading a new file, and a path to it. It is beside the target if it can."""
+def _create_file(target: int) -> tuple[int, str]:
+    """Create a file, if possible in the target's folder, and return a reader and a path."""
     try:
         folder = os.path.dirname(os.readlink(f"{PROC}{target}"))
         created = os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o600)
@@ -236,8 +247,8 @@ def _create(target: int) -> tuple[int, str]:
     return reader, f"{PROC}{reader}"
 
 
-def _limit(file: int, target: int) -> int:
-    """How much may be held. The command must not meet a full disk because of us."""
+def _max_held_bytes(file: int, target: int) -> int:
+    """Return how much output may be held. Raises OSError if the disk is nearly full."""
     limit = streams.disk_limit(file)
     is_beside = os.fstat(file).st_dev == os.fstat(target).st_dev
     if 2 * limit < min(_ROOM_BESIDE_TARGET if is_beside else _ROOM_ELSEWHERE, streams.DISK_LIMIT):
@@ -246,7 +257,7 @@ def _limit(file: int, target: int) -> int:
 
 
 def _can_lease(reader: int) -> bool:
-    """Linux grants a lease only while nobody has the file open for writing."""
+    """Whether we can get a read lease, which Linux grants only if the file has no writer."""
     try:
         fcntl.fcntl(reader, fcntl.F_SETLEASE, fcntl.F_RDLCK)
         fcntl.fcntl(reader, fcntl.F_SETLEASE, fcntl.F_UNLCK)
@@ -255,9 +266,10 @@ def _can_lease(reader: int) -> bool:
     return True
 
 
-def _let_go_of_all_but(*kept: int) -> None:
+def _detach(*kept: int) -> None:
+    """In a forked process, drop our signal handling and close all descriptors but `kept`."""
     _signal.set_wakeup_fd(-1)
-    _signal.pthread_sigmask(_signal.SIG_SETMASK, _OUTLIVED)
+    _signal.pthread_sigmask(_signal.SIG_SETMASK, _BLOCKED_IN_BACKGROUND)
     if _signal.getsignal(_signal.SIGTERM) != _signal.SIG_IGN:
         _signal.signal(_signal.SIGTERM, _signal.SIG_DFL)
     os.chdir("/")

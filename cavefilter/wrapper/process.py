@@ -1,4 +1,4 @@
-"""Starts a program as a shell would, passes signals on to it, and ends as it ended."""
+"""Starts a program as a shell would, forwards signals to it, and exits the way that it did."""
 
 from __future__ import annotations
 
@@ -38,9 +38,11 @@ class Interrupted(BaseException):
 
 
 class Child:
-    """A running program. It gets the signals that are sent to us, each one once."""
+    """A running program. Each signal that is sent to us reaches it exactly once."""
 
-    def __init__(self, argv: list[str], variables: dict[str, str], moves: dict[int, int]) -> None:
+    def __init__(
+        self, argv: list[str], variables: dict[str, str], redirects: dict[int, int]
+    ) -> None:
         """Starts the program, as `spawn` does. If this raises, it has not run."""
         # Its exit status, or minus the signal that ended it.
         self.status: int | None = None
@@ -62,7 +64,7 @@ class Child:
         # Until there is a child to pass them to, signals wait.
         callers_mask = _signal.pthread_sigmask(_signal.SIG_BLOCK, handled)
         try:
-            self.pid = spawn(argv, variables, moves, callers_mask)
+            self.pid = spawn(argv, variables, redirects, callers_mask)
         except Exception:
             _signal.pthread_sigmask(_signal.SIG_SETMASK, callers_mask)  # it would outlast an exec
             raise
@@ -73,7 +75,7 @@ class Child:
     def wait(
         self, seconds: float, readers: Sequence[int] = (), writers: Sequence[int] = ()
     ) -> list[int]:
-        """The descriptors that are ready. It also returns at a signal, and at the child's end."""
+        """Wait for a ready descriptor, a signal or the child's exit, and return those ready."""
         import select  # a program that replaces us never needs it
 
         readable, writable, _ = select.select([self._wakeup, *readers], writers, [], seconds)
@@ -84,7 +86,7 @@ class Child:
         return readable + writable
 
     def poll(self, follows_stops: bool = False) -> int | None:
-        """The `status`. With `follows_stops`, we stop for as long as the child has stopped."""
+        """Update and return `status`. With `follows_stops`, we suspend whenever the child does."""
         pid, status = os.waitpid(self.pid, os.WNOHANG | (os.WUNTRACED if follows_stops else 0))
         if pid and os.WIFSTOPPED(status):
             _signal.raise_signal(_signal.SIGTSTP)
@@ -108,15 +110,17 @@ class Child:
 
     def _poll_keyboard(self) -> None:
         while self._polled and (info := _signal.sigtimedwait(self._polled, 0)):
-            self._note(info.si_signo, is_from_keyboard=info.si_code > 0)
+            self._record_and_forward(info.si_signo, is_from_keyboard=info.si_code > 0)
 
     def _handle(self, number: int, frame: object) -> None:
         if self._interrupting:
             self._interrupting = False
             raise Interrupted(number)
-        self._note(number, is_from_keyboard=number in self._keyboard and _in_foreground())
+        self._record_and_forward(
+            number, is_from_keyboard=number in self._keyboard and _in_foreground()
+        )
 
-    def _note(self, number: int, is_from_keyboard: bool) -> None:
+    def _record_and_forward(self, number: int, is_from_keyboard: bool) -> None:
         self.signals.append(number)
         if self.status is None and not is_from_keyboard:
             try:
@@ -139,19 +143,20 @@ def callers_environment() -> dict[str, str]:
 
 
 def _original_ctype(environment: dict[str, str]) -> str | None:
+    """Return LC_CTYPE as it was before Python coerced the locale, or None if it was unset."""
     if initial := read_bytes(_INITIAL_ENVIRONMENT):
         entries = (entry for entry in initial.split(b"\0") if entry.startswith(b"LC_CTYPE="))
         return next((os.fsdecode(entry.partition(b"=")[2]) for entry in entries), None)
     # Without /proc: the C locale also turns on UTF-8 mode, which gives the coercion away.
     # From Python 3.15 on that mode is the default, and keeping the value does the least harm.
     asked_for_utf8 = "PYTHONUTF8" in environment and not sys.flags.ignore_environment
-    is_telling = sys.version_info < (3, 15) and not asked_for_utf8
-    coerced = is_telling and sys.flags.utf8_mode and not environment.get("LC_ALL")
+    is_reliable = sys.version_info < (3, 15) and not asked_for_utf8
+    coerced = is_reliable and sys.flags.utf8_mode and not environment.get("LC_ALL")
     return None if coerced else environment["LC_CTYPE"]
 
 
 def replace(argv: list[str], environment: dict[str, str]) -> int:
-    """Become the program. Returns only by raising CannotRun."""
+    """Replace this process with the program (exec). Raises CannotRun."""
     for name in _IGNORED_BY_PYTHON:
         _signal.signal(getattr(_signal, name), _signal.SIG_DFL)
     return _start(argv, lambda path, words: os.execve(path, words, environment))
@@ -191,6 +196,7 @@ def die_by(number: int) -> int:
 
 
 def _start(argv: list[str], start: Callable[[str, list[str]], int]) -> int:
+    """Find the program and call `start`. As in a shell, a script without `#!` is run by sh."""
     path = _find(argv[0])
     try:
         try:
@@ -229,7 +235,7 @@ def _is_binary(path: str) -> bool:
 
 
 def _in_foreground() -> bool:
-    """Whether a key pressed at the terminal signals us."""
+    """Whether we are the terminal's foreground job, which Ctrl-C signals."""
     try:
         terminal = os.open("/dev/tty", os.O_RDONLY | os.O_NONBLOCK)
         try:

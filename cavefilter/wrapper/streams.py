@@ -1,4 +1,4 @@
-"""A command's output on its way out: held in a file, then shown compact or released raw."""
+"""Holds a command's output back in a file, and later prints it or its compacted form."""
 
 from __future__ import annotations
 
@@ -36,20 +36,20 @@ class Stream:
         self.holding = True
         self.size = 0
         self.tail = b""
-        # Why the target takes no more.
+        # The error that ended writing to the target.
         self.error: OSError | None = None
         self._write = write
-        # Empty where the file needs no name to be opened again.
+        # The file's path. It is empty once the file is unlinked, and reached through /proc.
         self.name = temporary_name()
-        self._limit = disk_limit(os.path.dirname(self.name))
+        self._max_held_bytes = disk_limit(os.path.dirname(self.name))
         self._file = os.open(self.name, os.O_RDWR | os.O_CREAT | os.O_EXCL | _SELF_DELETING, 0o600)
-        # It stands at the first byte that has not been printed.
+        # Its offset is the first byte that has not been printed.
         self.reader = os.open(self.name, os.O_RDONLY | _SELF_DELETING)
         if os.path.exists(f"{PROC}{self.reader}"):
             remove(self.name)
             self.name = ""
 
-    def take(self, data: bytes) -> None:
+    def write(self, data: bytes) -> None:
         """Hold `data`, or print it after what is held if there is no room."""
         if self.holding:
             self.size += len(data)
@@ -59,17 +59,17 @@ class Stream:
                     data = data[os.write(self._file, data) :]
             except OSError:  # the disk is full
                 pass
-            if data or self.size >= self._limit:
+            if data or self.size >= self._max_held_bytes:
                 self.release()
         self._send(data)
 
-    def whole(self) -> bytes:
+    def read_all(self) -> bytes:
         with open(self._file, "rb", closefd=False) as file:
             file.seek(0)
             return file.read()
 
     def path(self) -> str:
-        """Where others can read what is held, until `release`. Raises OSError."""
+        """Return a path from which the held output can be read until `release`. Raises OSError."""
         if os.name == "nt":
             import shutil
 
@@ -103,7 +103,10 @@ class Stream:
                 self.error = error
 
     def report_loss(self) -> bool:
-        """The command could not notice that its output was lost (a full disk), so we must."""
+        """Print an error if output was lost, as on a full disk, and return whether it was.
+
+        The command wrote to us and not to the target, so it could not notice.
+        """
         if not self.error or self.error.errno == errno.EPIPE:
             return False
         complain(f"cannot write the output: {self.error.strerror}")
@@ -125,7 +128,10 @@ def disk_limit(place: str | int) -> int:
 
 
 def targets() -> list[tuple[int, ...]]:
-    """The descriptors worth capturing, those of one file together so that their order is kept."""
+    """Return the descriptors to capture, without those that go to /dev/null.
+
+    If stdout and stderr are the same file they form one group, which keeps their order.
+    """
     out, err, null = os.fstat(STDOUT), os.fstat(STDERR), os.stat(os.devnull)
     if out.st_ino and os.path.samestat(out, err):
         return [] if os.path.samestat(out, null) else [(STDOUT, STDERR)]

@@ -1,6 +1,4 @@
-"""The wrapper where there is no exec, and no select on pipes."""
-
-from __future__ import annotations
+"""The wrapper for Windows, which has no exec and no select on pipes."""
 
 import ctypes
 import os
@@ -26,6 +24,7 @@ _EXTENDED_LIMITS, _SET_QUOTA_AND_TERMINATE = 9, 0x0101
 
 
 def replace(argv: list[str], environment: dict[str, str]) -> int:
+    """Run the program with our own stdout and stderr, and return its exit status."""
     return _start(argv, environment, {}).wait()
 
 
@@ -60,7 +59,7 @@ class Capture(Job):
                 if time.monotonic() - last_alive > _LINGER_SECONDS:
                     break
             else:
-                stream.take(data)
+                stream.write(data)
                 open_pipes -= not data
                 self.last_output = time.monotonic()
             if self._child.poll() is None:
@@ -94,12 +93,12 @@ def _start(
         )
     except OSError as error:
         raise CannotRun(argv[0], error.strerror or str(error), NOT_EXECUTABLE) from None
-    _end_with_us(child.pid)
+    _kill_on_our_exit(child.pid)
     return child
 
 
-def _end_with_us(pid: int) -> None:
-    """Put the process into a job that Windows ends once our handle of it closes."""
+def _kill_on_our_exit(pid: int) -> None:
+    """Put the process into a job object, which Windows kills when our handle of it closes."""
     if sys.platform == "win32":
         kernel, handle = ctypes.WinDLL("kernel32"), ctypes.c_void_p
         kernel.CreateJobObjectW.restype = kernel.OpenProcess.restype = handle

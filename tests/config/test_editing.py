@@ -19,7 +19,7 @@ def file(tmp_path):
 
 
 def change(file, key, typed):
-    editing.set_value(key, editing.value_from(key, typed), str(file))
+    editing.set_value(key, editing.parse_value(key, typed), str(file))
 
 
 @pytest.mark.parametrize("saved", [b"# mine\n", BOM_UTF8 + b"version = 1\r\n"])

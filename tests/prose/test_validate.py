@@ -1,6 +1,6 @@
 import pytest
 
-from cavefilter.prose.compress.masks import mask, misplaced_stand_ins
+from cavefilter.prose.compress.masks import mask, misplaced_placeholders
 from cavefilter.prose.compress.validate import problems
 from tests.prose.sample import COMPRESSED, ORIGINAL
 
@@ -104,7 +104,7 @@ def test_rewording(before, after, is_accepted):
 def test_stand_ins(after, expected):
     masked = mask("Run `a` as in [#2] here.\n\n```\nb\n```")
     assert masked.text == "Run `a` as in [#1] here.\n\n[#2]"
-    assert misplaced_stand_ins(masked.text, after) == expected
+    assert misplaced_placeholders(masked.text, after) == expected
 
 
 def test_the_markup_of_other_formats_stays():

@@ -131,7 +131,7 @@ def test_a_damaged_store_is_an_error_and_is_left_for_repair(start, cut, store):
     store.write_bytes(damaged)
     with pytest.raises(Unreadable, match="malformed") as raised:
         start().results(request(FIRST, SECOND))
-    assert not raised.value.passing
+    assert not raised.value.is_temporary
     assert start().results(request()) == []
     done = product.run("wrap", "--", "echo", "ran")
     assert (done.returncode, done.stdout) == (1, b"")
@@ -161,7 +161,7 @@ def test_a_busy_store_is_worth_a_retry(start, cut, store, monkeypatch):
         database.execute("BEGIN EXCLUSIVE")
         with pytest.raises(Unreadable) as raised:
             start().results(request(FIRST))
-    assert raised.value.passing
+    assert raised.value.is_temporary
 
 
 @pytest.mark.posix("file modes")
@@ -203,7 +203,9 @@ def test_an_original_stays_recallable_while_its_conversation_is_used(start):
 
 def test_a_name_that_an_older_release_stored_is_blanked_and_the_decision_holds():
     store = Decisions(places.data_dir())
-    old = decisions.Decision('"short"', decisions.Recall(["3f9a1c07"], [0, 9], "TOKEN", ["grep"]))
+    old = decisions.Decision(
+        '"short"', decisions.MarkerInfo(["3f9a1c07"], [0, 9], "TOKEN", ["grep"])
+    )
     store.save({b"old": old, b"plain": decisions.Decision()})
     store.expire(90)
     kept = store.load([b"old", b"plain"])[b"old"]

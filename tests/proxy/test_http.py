@@ -17,7 +17,7 @@ from cavefilter.proxy.apis.anthropic import Messages
 from cavefilter.proxy.compact import Options
 from cavefilter.proxy.decisions import Decisions
 from cavefilter.proxy.service import Service
-from cavefilter.proxy.traffic import Meter
+from cavefilter.proxy.traffic import ResponseReader
 from cavefilter.proxy.upstream import choose
 from tests.proxy import scripted
 from tests.proxy.scripted import hits, request, results, search
@@ -288,7 +288,7 @@ def test_usage_is_read_wherever_the_stream_is_split():
     last = {"usage": {"input_tokens": None, "output_tokens": 50}}
     stream = scripted.events(ANSWER) + f'data: "usage\n\ndata: {json.dumps(last)}\r\n\r\n'.encode()
     answers = []
-    meter = Meter(Messages(), answers.append)
+    meter = ResponseReader(Messages(), answers.append)
     for byte in stream:
         meter.feed(bytes([byte]))
     meter.finish()

@@ -9,7 +9,7 @@ import pytest
 
 from cavefilter.base import places
 from cavefilter.proxy.apis import openai
-from cavefilter.proxy.conversation import Chains
+from cavefilter.proxy.conversation import ResponseHistory
 from cavefilter.proxy.decisions import Decisions
 from cavefilter.proxy.traffic import zstd
 from tests.proxy.scripted import hits
@@ -208,7 +208,7 @@ def test_a_store_that_goes_bad_sends_nothing_on_a_socket():
 
 def test_chains_are_bounded(monkeypatch):
     monkeypatch.setattr("cavefilter.proxy.conversation._MOST_BYTES", 25)
-    held, messages = Chains(), [API.message("x" * 10, {})]
+    held, messages = ResponseHistory(), [API.message("x" * 10, {})]
     for name in "abc":
         held.add(name, messages, "")
     assert [bool(held.get(name)) for name in "abc"] == [False, True, True]

@@ -1,10 +1,10 @@
-"""Claude Code's own words in a request. Clients without an adapter are read the same way."""
+"""Reads the text that Claude Code adds to a request. It also serves clients without an adapter."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from cavefilter.agents.claude_code import framing, tools
-from cavefilter.model.exchange import Envelope, Offer, Output, ResultText
+from cavefilter.model.exchange import Envelope, Output, ResultText, ToolDefinition
 from cavefilter.shell.tools import foreign_tool
 
 FOLDER = re.compile(r"(?m)^(?: - Primary w|W)orking directory: (.+)$")
@@ -19,14 +19,14 @@ def session(headers: Mapping[str, str]) -> tuple[str, str] | None:
     return (found, headers.get("x-claude-code-agent-id", "")) if found else None
 
 
-def is_shell(offer: Offer) -> bool:
+def is_shell(definition: ToolDefinition) -> bool:
     return False
 
 
-def is_planning(said_newest_first: Iterable[str | ResultText]) -> bool:
-    """The shell is listed in plan mode too, but `recall` would not run there."""
-    for said in said_newest_first:
-        text = said if isinstance(said, str) else said.text.partition(f"\n{framing.REMINDER}\n")[2]
+def is_planning(texts_newest_first: Iterable[str | ResultText]) -> bool:
+    """Whether plan mode is on. The shell is listed then too, but `recall` would not run."""
+    for item in texts_newest_first:
+        text = item if isinstance(item, str) else item.text.partition(f"\n{framing.REMINDER}\n")[2]
         if notices := _PLAN_MODE.findall(text):
             return not notices[-1]
     return False

@@ -28,6 +28,7 @@ _FILE_SCOPES = ("user", *_PROJECT_SCOPES)
 
 
 def runs(argv: Sequence[str]) -> bool:
+    """Always False, because Claude Code finds the proxy by ANTHROPIC_BASE_URL."""
     return False
 
 
@@ -117,6 +118,7 @@ def _exempting_loopback(settings: Sequence[sources.Source], may_add_flag: bool) 
 
 
 def _loss() -> str:
+    """Return a warning if Claude Code would drop server-managed settings behind the proxy."""
     if not settings_files.has_server_managed():
         return ""
     return (

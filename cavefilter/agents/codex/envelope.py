@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from cavefilter.model.call import Call
-from cavefilter.model.exchange import Envelope, Offer, Output, ResultText
+from cavefilter.model.exchange import Envelope, Output, ResultText, ToolDefinition
 from cavefilter.model.tool import SHELL, Tool
 from cavefilter.shell import hints
 from cavefilter.shell.tools import server_tool
@@ -42,7 +42,7 @@ _TOKEN = re.compile(rf"""(?P<comment>//[^\n]*+|/\*.*?\*/)|{_STRING}|(?P<doubt>[/
 # In a template, anything more could hold a call, or a quote that misleads the pattern above.
 _COMPLEX_INSERT = re.compile(r"\$\{(?![\w.?\[\]+]*+\})")
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)", re.DOTALL)
-# The rest works on the script's outline: no comments or spaces, and string N written as §N§.
+# The rest works on the script's skeleton: no comments or spaces, and string N written as §N§.
 _VALUE = r"(?:§\d+§|[\w.]++|\[[§\d,]*+\])"
 _FIELDS = rf"\{{(?>(?:\w++|§\d+§):{_VALUE}(?:,|(?=\}})))++\}}"
 _CALL = re.compile(rf"tools\.(exec_command|write_stdin)\(({_FIELDS})\)")
@@ -61,12 +61,12 @@ def session(headers: Mapping[str, str]) -> tuple[str, str] | None:
     return found, "" if thread == found else thread
 
 
-def is_shell(offer: Offer) -> bool:
-    return offer.name == "exec" and "exec_command(args" in offer.description
+def is_shell(definition: ToolDefinition) -> bool:
+    return definition.name == "exec" and "exec_command(args" in definition.description
 
 
-def is_planning(said_newest_first: Iterable[str | ResultText]) -> bool:
-    """Its plan mode still runs commands that only read."""
+def is_planning(texts_newest_first: Iterable[str | ResultText]) -> bool:
+    """Always False, because Codex's plan mode still runs read-only commands such as `recall`."""
     return False
 
 
@@ -88,6 +88,7 @@ def open_up(result: ResultText, results: Sequence[ResultText], is_own: bool) -> 
 
 
 def _of_script(result: ResultText, results: Sequence[ResultText]) -> Iterator[Output]:
+    """Yield the outputs in the result of a code-mode script."""
     text, head = result.text, _SCRIPT_ENDED.match(result.texts[0])
     if not (head and result.use and (commands := _commands(result, results))):
         return
@@ -101,13 +102,13 @@ def _of_script(result: ResultText, results: Sequence[ResultText]) -> Iterator[Ou
         return
     if _RESULT.search(text, start, end):
         yield from _in_json(tool, text, start, end, is_single=len(commands) == 1)
-    elif in_order or not text.startswith(("{", '["', "[{", "[\n"), _past_warning(text, start)):
+    elif in_order or not text.startswith(("{", '["', "[{", "[\n"), _skip_warning(text, start)):
         yield from _between_cuts(tool, text, start, end)
 
 
 def _between_cuts(tool: Tool, text: str, start: int, end: int) -> Iterator[Output]:
-    """The line in which Codex cut is left as it is, and each side is an output of its own."""
-    start = _past_warning(text, start)
+    """Yield the text on each side of Codex's truncation notes, without the notes' own lines."""
+    start = _skip_warning(text, start)
     while start < end:
         cut = _CUT.search(text, start, end)
         stop = max(start, text.rfind("\n", start, cut.start()) + 1) if cut else end
@@ -116,6 +117,7 @@ def _between_cuts(tool: Tool, text: str, start: int, end: int) -> Iterator[Outpu
 
 
 def _in_json(tool: Tool, text: str, start: int, end: int, is_single: bool) -> Iterator[Output]:
+    """Yield the `output` strings of results that a script printed as JSON, even truncated ones."""
     exit_code = None
     for cut in [*_CUT.finditer(text, start, end), None]:
         stop = cut.start() if cut else end
@@ -136,18 +138,21 @@ def _in_json(tool: Tool, text: str, start: int, end: int, is_single: bool) -> It
 def _quoted(tool: Tool, text: str, start: int, end: int, exit_code: int | None) -> Iterator[Output]:
     with suppress(ValueError):
         output = json.loads(f'"{text[start:end]}"')
-        skipped = _past_warning(output, 0)
+        skipped = _skip_warning(output, 0)
         start += len(json.dumps(output[:skipped])) - 2
         yield Output(tool, start, end, output[skipped:], exit_code, quoted=True)
 
 
-def _past_warning(text: str, start: int) -> int:
+def _skip_warning(text: str, start: int) -> int:
     warning = _WARNING.match(text, start)
     return warning.end() if warning else start
 
 
 def _shell(commands: Sequence[str]) -> Tool | None:
-    """None if any views a file: after a script or a cut, source cannot be told from the rest."""
+    """Return the commands as one shell call, or None if any of them prints a file.
+
+    In a script's or a truncated result, the file's text cannot be told from other output.
+    """
     viewed = (hints.hint_for(Call("proxy", command=command)).viewed for command in commands)
     if not commands or any(operands is not None for operands in viewed):
         return None
@@ -198,19 +203,22 @@ class Script(NamedTuple):
 
 
 def read_script(source: str) -> Script | None:
-    """None unless it calls shell tools with literal arguments, and prints from nowhere else."""
+    """Find the shell calls in a code-mode script.
+
+    The result is None unless they have literal arguments, and no other tool can have printed.
+    """
     strings: list[str] = []
-    outline, at = "", 0
+    skeleton, at = "", 0
     for token in _TOKEN.finditer(source):
         if token["doubt"] or (token[0][0] == "`" and _COMPLEX_INSERT.search(token[0])):
             return None
-        outline += source[at : token.start()] + ("" if token["comment"] else f"§{len(strings)}§")
+        skeleton += source[at : token.start()] + ("" if token["comment"] else f"§{len(strings)}§")
         strings.append(token[0])
         at = token.end()
     if "§" in _TOKEN.sub("", source):
         return None
-    outline = "".join((outline + source[at:]).split())
-    rest = _CALL.sub("¤", outline)
+    skeleton = "".join((skeleton + source[at:]).split())
+    rest = _CALL.sub("¤", skeleton)
     if re.search(r"tools|load\(|eval\(", rest.replace(_PATCH, "")):
         return None
 
@@ -221,7 +229,7 @@ def read_script(source: str) -> Script | None:
 
     calls = [
         (name, {value(key) or key: value(given) for key, given in _FIELD.findall(fields)})
-        for name, fields in _CALL.findall(outline)
+        for name, fields in _CALL.findall(skeleton)
     ]
     return Script(calls, bool(_IN_ORDER.fullmatch(rest))) if calls else None
 

@@ -67,7 +67,7 @@ def launch(argv: Sequence[str], has_upstream: bool) -> Launch:
             _VARIABLES,
             reads_variable=False,
             upstream=upstream,
-            is_ephemeral="--ephemeral" in takewhile("--".__ne__, argv[first:]),
+            is_ephemeral="--ephemeral" in takewhile(lambda word: word != "--", argv[first:]),
         )
         if not (upstream or has_upstream):
             _follow_workspace(ask, found)
@@ -87,7 +87,7 @@ def _base_url(layers: Sequence[Any]) -> tuple[str, str | None]:
 
 
 def _follow_workspace(ask: Callable[[str], Json], found: Launch) -> None:
-    """Behind a base URL, Codex no longer routes a ChatGPT workspace to its own region."""
+    """Route a ChatGPT workspace to its own backend, which Codex skips behind a base URL."""
     try:
         routing = ask("account/read").get("workspaceRouting") or {}
     except CannotWrap as error:
@@ -103,7 +103,7 @@ def _follow_workspace(ask: Callable[[str], Json], found: Launch) -> None:
 
 
 def _network() -> Network:
-    """Codex lays the variables of its `.env` file over those that it is given."""
+    """Return Codex's network settings. Its `.env` file overrides the environment."""
     path = os.path.join(_home(), ".env")
     lines = _ASSIGNMENT.findall(decode(read_bytes(path)))
     saved = {name: value for name, _, value in lines}
@@ -154,7 +154,7 @@ def _ask(server: subprocess.Popen[bytes], method: str, **params: object) -> Json
 
 
 def _own_arguments_from(argv: Sequence[str]) -> int:
-    """0 unless this runs Codex, by its name or through the likes of npx."""
+    """Return the index of Codex's first argument, or 0 if `argv` does not run Codex."""
     if _PROGRAM.fullmatch(os.path.basename(argv[0])):
         return 1
     if os.path.basename(argv[0]).removesuffix(".cmd") not in ("npx", "bunx", "pnpm", "yarn"):

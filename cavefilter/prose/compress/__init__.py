@@ -1,4 +1,8 @@
-"""In `compress`, `masks` hides code, `model` shortens, `validate` checks and `files` writes."""
+"""`cavefilter compress`: has a model shorten a prose file.
+
+`masks` hides the code, `model` asks for a shorter text, `validate` checks it, and `files` keeps
+backups and writes the result.
+"""
 
 
 class Refused(Exception):

@@ -139,7 +139,7 @@ def compress(path: Path, ask: Ask) -> Change:
     backups = Backups(target)
     with backups.lock():
         content = read_prose(path)
-        record = _live_record(backups, content)
+        record = _current_record(backups, content)
         # A model would find something to drop every time, and wear the text away.
         if record and record.engine == _ENGINE and backups.load(record.written) == content:
             return Change(content, content)
@@ -181,7 +181,7 @@ def edit(path: Path, ask: Ask, open_editor: Callable[[Path], None]) -> Change | 
     content = read_prose(path)
     target = path.resolve()
     backups = Backups(target)
-    readable = _readable(backups, _live_record(backups, content), content)
+    readable = _readable(backups, _current_record(backups, content), content)
     with tempfile.TemporaryDirectory() as folder:
         draft = Path(folder, target.name)
         draft.write_bytes(readable)
@@ -203,8 +203,8 @@ def edit(path: Path, ask: Ask, open_editor: Callable[[Path], None]) -> Change | 
         return Change(edited, result, backup)
 
 
-def _live_record(backups: Backups, content: bytes) -> Record | None:
-    """The record, unless the file holds its original again, as after a kill or a checkout."""
+def _current_record(backups: Backups, content: bytes) -> Record | None:
+    """Return the record, or None if the file holds its original again, as after a checkout."""
     record = backups.record()
     return record if record and backups.load(record.original) != content else None
 

@@ -1,7 +1,7 @@
 """Parses Markdown, and finds what must not change in it: code, links, paths and quotations.
 
-Short spans stay in the model's view, as the sentence needs them, and validation sees to it that
-they come back exact. A block is not worth sending, so a stand-in such as `[#3]` takes its place.
+Short spans are sent to the model, because the sentence needs them, and validation checks that they
+come back unchanged. A long span or a block is replaced by a placeholder such as `[#3]`.
 """
 
 import re
@@ -28,7 +28,7 @@ _LITERAL_RULES = {
     "html_inline": rules_inline.html_inline,
 }
 
-STAND_IN = re.compile(r"\[#\d+\]")
+PLACEHOLDER = re.compile(r"\[#\d+\]")
 _LONGEST_SHOWN = 120
 
 _WORD = re.compile(r"[^\s|，。、；：（）]+")
@@ -72,7 +72,7 @@ def _new_parser() -> MarkdownIt:
 
 
 def _recording(rule: Callable[[StateInline, bool], bool]) -> Callable[[StateInline, bool], bool]:
-    """Inline tokens carry no position, so note it as the parser's own rule matches."""
+    """Wrap an inline rule so that it records where it matched, which tokens do not say."""
 
     def record(state: StateInline, silent: bool) -> bool:
         start, count = state.pos, len(state.tokens)
@@ -85,9 +85,9 @@ def _recording(rule: Callable[[StateInline, bool], bool]) -> Callable[[StateInli
 
 
 _PARSER = _new_parser()
-_LOCATOR = _new_parser()
+_SPAN_PARSER = _new_parser()
 for _name, _rule in _LITERAL_RULES.items():
-    _LOCATOR.inline.ruler.at(_name, _recording(_rule))
+    _SPAN_PARSER.inline.ruler.at(_name, _recording(_rule))
 
 
 class Document:
@@ -118,21 +118,21 @@ class Document:
         """The inline code, links, images and HTML tags in `source`, a stretch of the text."""
         spans: list[Span] = []
         env = {**self._env, "source": source, "spans": spans}
-        _LOCATOR.inline.parse(source, _LOCATOR, env, [])
+        _SPAN_PARSER.inline.parse(source, _SPAN_PARSER, env, [])
         return spans
 
 
 @dataclass(frozen=True)
 class Masked:
-    """`text` has stand-ins in place of `hidden`, and plain newlines in place of `line_ends`."""
+    """`text` has placeholders in place of `hidden`, and plain newlines in place of `line_ends`."""
 
     text: str
     hidden: dict[str, str]
     line_ends: list[str]
 
     def reveal(self, text: str) -> str:
-        """`text`, or any part of it, with its stand-ins swapped back. They must all be known."""
-        return STAND_IN.sub(lambda stand_in: self.hidden[stand_in[0]], text)
+        """Put the hidden text back for each placeholder in `text`. All of them must be known."""
+        return PLACEHOLDER.sub(lambda placeholder: self.hidden[placeholder[0]], text)
 
     def restore(self, text: str) -> str:
         """The file's new content, given the whole of the shortened `text`."""
@@ -140,26 +140,29 @@ class Masked:
         ends = self.line_ends
         if len(ends) != len(lines) - 1:
             ends = [Counter(ends).most_common(1)[0][0] if ends else "\n"] * (len(lines) - 1)
-        return self.reveal("".join(map(str.__add__, lines, [*ends, ""])))
+        return self.reveal(
+            "".join(line + end for line, end in zip(lines, [*ends, ""], strict=True))
+        )
 
 
 def mask(text: str, suffix: str = ".md") -> Masked:
+    """Replace each long or multi-line span that must not change with a placeholder."""
     hidden: dict[str, str] = {}
     masked, position = [], 0
-    lookalikes = (found.span() for found in STAND_IN.finditer(text))
+    lookalikes = (found.span() for found in PLACEHOLDER.finditer(text))
     for start, end in _merged(sorted([*_protected(Document(text), suffix), *lookalikes])):
         span = text[start:end]
-        if len(span) > _LONGEST_SHOWN or LINE_END.search(span) or STAND_IN.search(span):
-            stand_in = f"[#{len(hidden) + 1}]"
-            masked += [text[position:start], stand_in]
-            hidden[stand_in], position = span, end
+        if len(span) > _LONGEST_SHOWN or LINE_END.search(span) or PLACEHOLDER.search(span):
+            placeholder = f"[#{len(hidden) + 1}]"
+            masked += [text[position:start], placeholder]
+            hidden[placeholder], position = span, end
     shown = "".join([*masked, text[position:]])
     return Masked(LINE_END.sub("\n", shown), hidden, LINE_END.findall(shown))
 
 
-def misplaced_stand_ins(sent: str, reply: str) -> list[str]:
-    """How the stand-ins in `reply` differ from those that were sent."""
-    expected, found = STAND_IN.findall(sent), STAND_IN.findall(reply)
+def misplaced_placeholders(sent: str, reply: str) -> list[str]:
+    """How the placeholders in `reply` differ from those that were sent."""
+    expected, found = PLACEHOLDER.findall(sent), PLACEHOLDER.findall(reply)
     counts = Counter(found)
     problems = [f"{name} is missing" for name in expected if not counts[name]]
     problems += [f"{name} is doubled" for name in expected if counts[name] > 1]
@@ -195,7 +198,7 @@ def blanked(text: str, spans: list[Span], filler: str) -> str:
 
 
 def block_spans(document: Document, suffix: str) -> Iterator[Span]:
-    """What is not prose at all."""
+    """Yield the spans that are not prose, such as code blocks, HTML and front matter."""
     text = document.text
     prose = {number for lines in document.blocks(*_PROSE_BLOCKS) for number in lines}
     prose.update(lines[1] for lines in document.blocks("table"))

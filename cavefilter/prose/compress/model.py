@@ -1,4 +1,4 @@
-"""Has Claude shorten a text, a part at a time, and mend what fails validation."""
+"""Asks Claude to shorten a text, a part at a time, and to repair what fails validation."""
 
 import json
 import os
@@ -12,7 +12,7 @@ from typing import Any
 
 from cavefilter import assets
 from cavefilter.prose.compress import Refused, validate
-from cavefilter.prose.compress.masks import LINE_END, Document, Masked, mask, misplaced_stand_ins
+from cavefilter.prose.compress.masks import LINE_END, Document, Masked, mask, misplaced_placeholders
 
 # Takes the instructions and the message, and returns the model's whole reply.
 Ask = Callable[[str, str], str]
@@ -36,13 +36,13 @@ _CLIENT_OPTIONS = (
 )
 # Set for the commands that a client runs. An editor's own copy of the client is not on PATH.
 _RUNNING_CLIENT = "CLAUDE_CODE_EXECPATH"
-# The client takes these for the newest model of a line. The API takes only a model's own name.
-_LINES = ("sonnet", "opus", "haiku")
+# The client takes these for the newest model of a family. The API takes only a model's own name.
+_FAMILIES = ("sonnet", "opus", "haiku")
 _CLIENT_ENVIRONMENT = {"CAVEFILTER_DISABLE": "1", "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1"}
 
 
 def shorten(text: str, suffix: str, ask: Ask) -> str:
-    """`text` after the model and every check, or the same if nothing could be dropped."""
+    """Return the shortened text, which may equal `text`. Raises Refused if it fails validation."""
     masked = mask(text, suffix)
     parts = (_shorten_part(part, masked, suffix, ask) for part in _parts(masked.text))
     result = masked.restore("".join(parts))
@@ -75,7 +75,7 @@ def _shorten_part(part: str, masked: Masked, suffix: str, ask: Ask) -> str:
     for _ in range(1 + _MAX_REPAIRS):
         attempt = _unfenced(LINE_END.sub("\n", ask(instructions, message)).strip())
         candidate = lead + attempt + trail
-        problems = misplaced_stand_ins(body, attempt) if attempt else []
+        problems = misplaced_placeholders(body, attempt) if attempt else []
         problems = problems or validate.problems(
             masked.reveal(part), masked.reveal(candidate), suffix
         )
@@ -87,7 +87,7 @@ def _shorten_part(part: str, masked: Masked, suffix: str, ask: Ask) -> str:
 
 
 def _unfenced(reply: str) -> str:
-    """The text's own fences are masked, so one around the whole reply is the model's."""
+    """Remove a code fence around the whole reply. The text's own fences are masked."""
     lines = reply.split("\n")
     if len(lines) > 2 and lines[0].startswith("```") and lines[-1] == "```":
         return "\n".join(lines[1:-1]).strip()
@@ -95,7 +95,7 @@ def _unfenced(reply: str) -> str:
 
 
 def connect(model: str) -> tuple[Ask, str]:
-    """A way to ask `model`, and its name for the user. Nothing is sent yet."""
+    """Return a function that asks `model`, and the route's name. Nothing is sent yet."""
     has_key = bool(os.environ.get("ANTHROPIC_API_KEY"))
     if has_key and find_spec("anthropic"):
         return partial(_ask_api, model), "the Anthropic API"
@@ -112,7 +112,7 @@ def _ask_api(model: str, instructions: str, message: str) -> str:
     try:
         with anthropic.Anthropic(timeout=_TIMEOUT_SECONDS) as client:
             reply = client.messages.create(
-                model=_newest(client.models.list(), model) if model in _LINES else model,
+                model=_newest(client.models.list(), model) if model in _FAMILIES else model,
                 max_tokens=_MAX_TOKENS,
                 system=instructions,
                 messages=[{"role": "user", "content": message}],
@@ -126,12 +126,12 @@ def _ask_api(model: str, instructions: str, message: str) -> str:
     return "".join(block.text for block in reply.content if block.type == "text")
 
 
-def _newest(models: Iterable[Any], line: str) -> str:
+def _newest(models: Iterable[Any], family: str) -> str:
     for model in models:  # newest first
-        # Older versions of the SDK, and gateways, do not give the line.
-        if getattr(model, "line", None) == line or line in model.id.split("-"):
+        # Older versions of the SDK, and gateways, do not give the family.
+        if getattr(model, "line", None) == family or family in model.id.split("-"):
             return str(model.id)
-    raise Refused(f"the Anthropic API lists no {line} model; name one with --model")
+    raise Refused(f"the Anthropic API lists no {family} model; name one with --model")
 
 
 def _ask_client(client: str, model: str, instructions: str, message: str) -> str:

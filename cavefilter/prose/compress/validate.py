@@ -50,17 +50,19 @@ _NEGATION = re.compile(
     r"|mai|senza|niet|geen|nooit|inte|ikke|не|нет|никогда|без)\b|[不没無无勿别禁]|ない|ません|않",
     re.I,
 )
-_LIMIT = re.compile(r"\b(?:only|unless|except)\b", re.I)
+_RESTRICTION = re.compile(r"\b(?:only|unless|except)\b", re.I)
 # "You can simply not run it" leaves a choice, which "You can not run it" does not.
 _OPTIONAL_NOT = re.compile(r"\b(?:can|could|may|might)\s+\w+\s+not\b", re.I)
 _NAME = re.compile(r"\b[A-Za-z]\w*+(?>-\w++)*+(?:\+\+|#|\(\))?", re.A)
 # camelCase, CAPITALS, utf8, kebab-case, C++, C# and calls(). Masks protect other names.
 _NAME_SHAPE = re.compile(r".[-A-Z0-9+#(]")
-_SHOUTED = frozenset(["must", "it", "only", "before", "after", "or", "if", "every", "critical"])
+_EMPHASIS_WORDS = frozenset(
+    ["must", "it", "only", "before", "after", "or", "if", "every", "critical"]
+)
 _CLAUSE_END = re.compile(r"[.;!?](?:\s|$)|[。；]")
 # Scripts without spaces are compared character by character.
 _CONTENT = re.compile(r"[\u3040-\u9fff]|[^\W\d_\u3040-\u9fff]{3,}")
-_EMPTY_WORDS = frozenset(
+_STOP_WORDS = frozenset(
     re.findall(
         r"\w+",
         """the and for are you your that this with from have has was were will would should can
@@ -69,7 +71,7 @@ _EMPTY_WORDS = frozenset(
     )
 )
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+|[+#<>]")
-_NO_TERMS = frozenset(
+_FILLER_WORDS = frozenset(
     re.findall(
         r"\w+",
         """the an is are be do don you your that please really basically actually simply make sure
@@ -79,8 +81,8 @@ _NO_TERMS = frozenset(
 
 
 @dataclass(frozen=True)
-class Point:
-    """Some prose without its code and links, and all that it holds that must stay exact."""
+class Passage:
+    """Prose without its code and links, and the `literals` in it that must not change."""
 
     text: str
     literals: tuple[str, ...]
@@ -91,11 +93,11 @@ class Point:
         return (
             self.literals,
             tuple(_numbers(self.text)),
-            tuple(_limits(self.text)),
+            tuple(_restrictions(self.text)),
             negations,
         )
 
-    def says_all_of(self, other: "Point") -> bool:
+    def says_all_of(self, other: "Passage") -> bool:
         """Whether this has the same facts, and the other's words in their order."""
         if self._facts != other._facts:
             return False
@@ -109,9 +111,9 @@ class Point:
         )
 
 
-def _joined(points: Sequence[Point]) -> Point:
-    literals = tuple(literal for point in points for literal in point.literals)
-    return Point(" ".join(point.text for point in points), literals)
+def _joined(passages: Sequence[Passage]) -> Passage:
+    literals = tuple(literal for passage in passages for literal in passage.literals)
+    return Passage(" ".join(passage.text for passage in passages), literals)
 
 
 @dataclass
@@ -120,10 +122,10 @@ class Section:
 
     shape: tuple[object, ...]
     line: int
-    paragraphs: list[list[Point]] = field(default_factory=list)  # of sentences
+    paragraphs: list[list[Passage]] = field(default_factory=list)  # of sentences
 
     @property
-    def whole(self) -> Point:
+    def whole(self) -> Passage:
         return _joined([sentence for paragraph in self.paragraphs for sentence in paragraph])
 
     @property
@@ -146,7 +148,7 @@ def _sections_of(document: Document) -> list[Section]:
     return sections
 
 
-def _sentences(document: Document, source: str) -> Iterator[Point]:
+def _sentences(document: Document, source: str) -> Iterator[Passage]:
     spans = inline_spans(document, source)
     words, bare = blanked(source, document.literals(source), " "), blanked(source, spans, "\0")
     # Struck-out text is negated. Reversed, so that the next one is popped.
@@ -157,12 +159,12 @@ def _sentences(document: Document, source: str) -> Iterator[Point]:
         while spans and spans[-1][0] < end.end():
             literals.append(source[slice(*spans.pop())])
         if start < end.start():
-            yield Point(re.sub("[*_]", "", words[start : end.start()]), tuple(literals))
+            yield Passage(re.sub("[*_]", "", words[start : end.start()]), tuple(literals))
         start = end.end()
 
 
 def problems(original: str, candidate: str, suffix: str = ".md") -> list[str]:
-    """Why `candidate` cannot replace `original`."""
+    """Return the reasons why `candidate` cannot replace `original`, if there are any."""
     if not candidate.strip():
         return ["the result is empty"]
     chatty_lines = re.findall(rf"(?im)^[^\w\n]{{0,8}}{_CHATTER}", candidate)
@@ -193,13 +195,13 @@ def problems(original: str, candidate: str, suffix: str = ".md") -> list[str]:
 
 
 def _prose_problems(old: Section, new: Section, known: set[str]) -> Iterator[str]:
-    """`known` holds the identifiers of the whole original."""
+    """Yield what changed in a section's meaning. `known` holds the original's identifiers."""
     before, after = old.whole, new.whole
     if before.literals != after.literals:
         pairs = zip_longest(before.literals, after.literals)
         first = next(was or now for was, now in pairs if was != now)
         yield f"inline code, a URL, a path or a quotation changed ({first[:40]})"
-    # A merged point may bring further identifiers, but those that were here stay, in order.
+    # A merged bullet may bring further identifiers, but those that were here stay, in order.
     names = _identifiers(after.text)
     rest = iter(names)
     lost = [name for name in _identifiers(before.text) if name not in rest]
@@ -207,7 +209,7 @@ def _prose_problems(old: Section, new: Section, known: set[str]) -> Iterator[str
         yield f"an identifier was changed, lost or added ({changed[0][:40]})"
     if _numbers(before.text) != _numbers(after.text):
         yield "a number or its unit changed"
-    if _limits(before.text) != _limits(after.text):
+    if _restrictions(before.text) != _restrictions(after.text):
         yield 'an "only", "unless" or "except" was lost or added'
     if len(_negated_clauses(before.text)) != len(_negated_clauses(after.text)):
         yield "a negation was lost or added"
@@ -218,23 +220,23 @@ def _prose_problems(old: Section, new: Section, known: set[str]) -> Iterator[str
     if word := _doubled_word(before.text, after.text):
         yield f'two different words both became "{word}"'
     old_stems, new_stems = set(_stems(before.text)), set(_stems(after.text))
-    if (old_stems and not new.paragraphs) or _has_stranger(old.texts, new_stems):
+    if (old_stems and not new.paragraphs) or _has_unrelated_paragraph(old.texts, new_stems):
         yield "the result is truncated: text was dropped"
-    if (new.paragraphs and not old.paragraphs) or _has_stranger(new.texts, old_stems):
+    if (new.paragraphs and not old.paragraphs) or _has_unrelated_paragraph(new.texts, old_stems):
         yield "chatter or other new text was added"
 
 
 def _doubled_word(before: str, after: str) -> str:
-    """For a text about words: "Write use, not utilize" must not become "Write use, not use"."""
+    """Return a word that replaced another, as in "use, not utilize" becoming "use, not use"."""
     known = Counter(_CONTENT.findall(before.lower()))
     for sentence in _CLAUSE_END.split(after.lower()):
         for word, count in Counter(_CONTENT.findall(sentence)).items():
-            if count > known[word] > 0 and len(word) > 1 and word not in _EMPTY_WORDS:
+            if count > known[word] > 0 and len(word) > 1 and word not in _STOP_WORDS:
                 return str(word)
     return ""
 
 
-def _has_stranger(paragraphs: list[str], known: set[str]) -> bool:
+def _has_unrelated_paragraph(paragraphs: list[str], known: set[str]) -> bool:
     """Whether some paragraph has almost no words in common with the other version."""
     for paragraph in paragraphs:
         stems = set(_stems(paragraph))
@@ -262,10 +264,10 @@ def _location(section: Section) -> str:
 
 
 def _without_merged_items(before: list[Section], after: list[Section]) -> list[Section]:
-    """`before`, less the bullets that `after` has merged into an earlier one of their list.
+    """Return `before` without the bullets that `after` has merged into an earlier bullet.
 
-    A point counts as merged only if what stands for it has its facts and its words. The rest is
-    then validated as if the repetition had never been there.
+    A bullet counts as merged only if the earlier one has its facts and its words. The rest is then
+    validated as if the repetition had never been there.
     """
     kept: list[Section] = []
     index = 0
@@ -284,8 +286,8 @@ def _without_merged_items(before: list[Section], after: list[Section]) -> list[S
     return kept
 
 
-def _bullets(sections: list[Section], index: int) -> list[Point]:
-    """The run of bullets from `index` on that hold only prose. A numbered step may recur."""
+def _bullets(sections: list[Section], index: int) -> list[Passage]:
+    """Return the prose-only bullets from `index` on. Numbered steps may repeat, so are excluded."""
     items = []
     while (
         index + 1 < len(sections)
@@ -298,9 +300,9 @@ def _bullets(sections: list[Section], index: int) -> list[Point]:
 
 
 def _without_merged_sentences(old: Section, new: Section) -> Section:
-    """`old`, less each sentence that one sentence of `new` says together with an earlier one."""
+    """Return `old` without the repeated sentences that `new` has merged into an earlier one."""
     unused = [sentence for paragraph in new.paragraphs for sentence in paragraph]
-    used: list[Point] = []
+    used: list[Passage] = []
     paragraphs = []
     for paragraph in old.paragraphs:
         kept = []
@@ -335,12 +337,14 @@ def _identifiers(text: str) -> list[str]:
 
 def _is_emphasis(word: str) -> bool:
     """Whether it is a common word in capitals, such as NEVER."""
-    is_common = word.lower() in _EMPTY_WORDS | _NO_TERMS | _SHOUTED or _NEGATION.fullmatch(word)
+    is_common = (
+        word.lower() in _STOP_WORDS | _FILLER_WORDS | _EMPHASIS_WORDS or _NEGATION.fullmatch(word)
+    )
     return word.isupper() and bool(is_common)
 
 
-def _limits(text: str) -> list[str]:
-    return sorted(word.lower() for word in _LIMIT.findall(text))
+def _restrictions(text: str) -> list[str]:
+    return sorted(word.lower() for word in _RESTRICTION.findall(text))
 
 
 def _negated_clauses(text: str) -> list[list[str]]:
@@ -350,18 +354,18 @@ def _negated_clauses(text: str) -> list[list[str]]:
 
 
 def _negation_moved(before: str, after: str) -> bool:
-    """For two texts with as many negations."""
+    """Whether a negation now applies to other words. Both texts must have equally many."""
     known = set(_stems(before))
     clauses = zip(_negated_clauses(before), _negated_clauses(after), strict=True)
     return any(now and was and now[0] in known and not set(now) & set(was) for was, now in clauses)
 
 
 def _terms(text: str) -> list[str]:
-    """Every word that a repetition has to share. Unlike stems, these tell "on" from "off"."""
+    """Return the words that decide if two passages say the same. They include "on" and "off"."""
     words = _WORD.findall(_NEGATION.sub(" not ", text).lower())
-    return [word.removesuffix("s") for word in words if word not in _NO_TERMS]
+    return [word.removesuffix("s") for word in words if word not in _FILLER_WORDS]
 
 
 def _stems(text: str) -> list[str]:
     """The starts of the words that carry meaning, so that "runs" matches "running"."""
-    return [word[:3] for word in _CONTENT.findall(text.lower()) if word not in _EMPTY_WORDS]
+    return [word[:3] for word in _CONTENT.findall(text.lower()) if word not in _STOP_WORDS]

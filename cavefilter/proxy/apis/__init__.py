@@ -1,4 +1,4 @@
-"""`Api` is all that the rest of the proxy knows of a model API. Each module here defines one."""
+"""`Api` is the proxy's interface to a model API. Each module in this package implements one."""
 
 import hashlib
 import re
@@ -6,18 +6,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from cavefilter.model.exchange import Json, Offer, Path, ResultText, Use
+from cavefilter.model.exchange import Json, Path, ResultText, ToolDefinition, Use
 
 
 @dataclass(slots=True)
 class Message:
-    """Everything here follows from `source` alone, so requests and threads can share it."""
+    """One parsed message. It depends on `source` alone, so requests and threads can share it."""
 
     source: str
     value: object
     by_model: bool
     # Its texts, other than those of tool results.
-    said: list[str]
+    plain_texts: list[str]
     uses: list[Use] = field(default_factory=list)
     results: list[ResultText] = field(default_factory=list)
     # Where in `source` the values that have been looked for start and end.
@@ -35,14 +35,14 @@ class Message:
 
 
 def key_of(call_id: object, text: str, repeat: int = 0) -> bytes:
-    """What a decision is stored under. Changing this would orphan every stored decision."""
+    """Return the key of a result's decision. Changing this would orphan every stored decision."""
     hasher = hashlib.sha256(f"{call_id!a} {repeat}\n".encode())
     hasher.update(text.encode("utf-8", "surrogatepass"))
     return hasher.digest()[:16]
 
 
 def texts_in(content: object, path: Path = ()) -> dict[Path, str]:
-    """By where they are. Every API takes a string, or else an array of parts."""
+    """Return the texts in `content`, a string or an array of parts, by their JSON paths."""
     if isinstance(content, str):
         return {path: content}
     return {
@@ -64,9 +64,9 @@ def as_object(value: object) -> Json:
 
 @dataclass
 class Answer:
-    """What a response has told us so far."""
+    """What has been read from a response so far."""
 
-    # By `history.USAGE_FIELDS`. No token is in two of them.
+    # Token counts, keyed by `history.USAGE_FIELDS`. No token is counted twice.
     counts: dict[str, int] = field(default_factory=dict)
     # Set once it is complete, if a later request can continue from it.
     id: str = ""
@@ -85,34 +85,36 @@ class Api(ABC):
     # The members of a request that hold the conversation, and the system prompt.
     history_key: str
     instructions_key: str
-    # How the paths end of requests that hold a conversation, and of those that only count it.
+    # The path endings of requests that hold a conversation, and of those that count its tokens.
     routes: tuple[str, ...]
     counting_route: str
     # The same for a WebSocket that carries such requests.
     socket_route: str | None = None
-    # No event of a response is parsed unless it has this.
-    telling_event: re.Pattern[bytes]
+    # Only the events of a response that match this are parsed.
+    relevant_event: re.Pattern[bytes]
 
     @abstractmethod
-    def message(self, source: str, value: object) -> Message: ...
+    def message(self, source: str, value: object) -> Message:
+        """Parse one message, given as JSON text and as its decoded value."""
 
     @abstractmethod
-    def offers(self, request: Json, messages: Sequence[Message]) -> list[Offer]:
+    def available_tools(self, request: Json, messages: Sequence[Message]) -> list[ToolDefinition]:
         """The client's tools that the model can call now."""
 
     @abstractmethod
     def read_event(self, event: Json, answer: Answer) -> None:
-        """Take in one event of a stream, or a whole response."""
+        """Update `answer` from one event of a stream, or from a whole response."""
 
     @abstractmethod
-    def error(self, status: int, message: str) -> Json: ...
+    def error(self, status: int, message: str) -> Json:
+        """Return the body of an error response in this API's format."""
 
-    def continues(self, request: Json) -> str:
-        """The `Answer.id` after which this request's messages go, if they are not all."""
+    def previous_response_id(self, request: Json) -> str:
+        """Return the id of the response that this request continues, or "" if it stands alone."""
         return ""
 
-    def lane(self, event: Json) -> str:
-        """Which of a socket's conversations a request or an event belongs to."""
+    def stream_id(self, event: Json) -> str:
+        """Return which of a WebSocket's conversations a request or an event belongs to."""
         return ""
 
     def is_request(self, event: Json) -> bool:

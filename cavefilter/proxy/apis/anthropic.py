@@ -1,4 +1,4 @@
-"""Anthropic's Messages API. Whatever has another shape than expected is passed over.
+"""Anthropic's Messages API. Anything with an unexpected shape is skipped.
 
 A `tool_use` block becomes a `Use`, and `{"type": "tool_result", "content": "ok"}` a `ResultText`.
 """
@@ -6,7 +6,7 @@ A `tool_use` block becomes a `Use`, and `{"type": "tool_result", "content": "ok"
 import re
 from collections.abc import Sequence
 
-from cavefilter.model.exchange import Json, Offer, Use
+from cavefilter.model.exchange import Json, ToolDefinition, Use
 from cavefilter.proxy.apis import Answer, Api, Message, as_object, objects, texts_in
 from cavefilter.store.history import USAGE_FIELDS
 
@@ -21,7 +21,7 @@ class Messages(Api):
     instructions_key = "system"
     routes = ("/v1/messages",)
     counting_route = "/v1/messages/count_tokens"
-    telling_event = re.compile(b'"usage"')
+    relevant_event = re.compile(b'"usage"')
 
     def message(self, source: str, value: object) -> Message:
         role, content = map(as_object(value).get, ("role", "content"))
@@ -41,7 +41,7 @@ class Messages(Api):
                 )
         return message
 
-    def offers(self, request: Json, messages: Sequence[Message]) -> list[Offer]:
+    def available_tools(self, request: Json, messages: Sequence[Message]) -> list[ToolDefinition]:
         defined = {str(tool.get("name")): tool for _, tool in objects(request.get("tools"))}
         offered = {name: tool for name, tool in defined.items() if not tool.get("defer_loading")}
         for message in messages:
@@ -54,9 +54,11 @@ class Messages(Api):
                 elif block.get("type") == "tool_addition":
                     offered[name] = defined[name] = definition or defined.get(name, {})
         return [
-            Offer("bash", ["command"])
+            ToolDefinition("bash", ["command"])
             if re.fullmatch(r"bash_[0-9]{8}", str(tool.get("type")))
-            else Offer(name, as_object(as_object(tool.get("input_schema")).get("properties")))
+            else ToolDefinition(
+                name, as_object(as_object(tool.get("input_schema")).get("properties"))
+            )
             for name, tool in offered.items()
             if not isinstance(callers := tool.get("allowed_callers"), list) or "direct" in callers
         ]

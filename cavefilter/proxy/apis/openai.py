@@ -1,4 +1,4 @@
-"""OpenAI's Responses API. Whatever has another shape than expected is passed over.
+"""OpenAI's Responses API. Anything with an unexpected shape is skipped.
 
 A `function_call` item becomes a `Use`, and its `function_call_output` a `ResultText`.
 """
@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 
-from cavefilter.model.exchange import Json, Offer, Use
+from cavefilter.model.exchange import Json, ToolDefinition, Use
 from cavefilter.proxy.apis import Answer, Api, Message, as_object, objects, texts_in
 from cavefilter.store.history import USAGE_FIELDS
 
@@ -27,7 +27,7 @@ class Responses(Api):
     routes = ("/responses", "/responses/compact")
     counting_route = "/responses/input_tokens"
     socket_route = "/responses"
-    telling_event = re.compile(rb'"usage"|"response\.(?:output_item\.done|completed|incomplete)"')
+    relevant_event = re.compile(rb'"usage"|"response\.(?:output_item\.done|completed|incomplete)"')
 
     def message(self, source: str, value: object) -> Message:
         item = as_object(value)
@@ -45,10 +45,10 @@ class Responses(Api):
             message.add_result(call_id, item.get("output"), ("output",), False, running)
         return message
 
-    def offers(self, request: Json, messages: Sequence[Message]) -> list[Offer]:
+    def available_tools(self, request: Json, messages: Sequence[Message]) -> list[ToolDefinition]:
         items = (as_object(message.value) for message in messages)
         holders = [request, *(item for item in items if item.get("type") == "additional_tools")]
-        return [offer for holder in holders for offer in _offers(holder)]
+        return [definition for holder in holders for definition in _tools_in(holder)]
 
     def read_event(self, event: Json, answer: Answer) -> None:
         if event.get("type") == "response.output_item.done":
@@ -73,10 +73,10 @@ class Responses(Api):
         # A socket has no status line, so the first two say what this event is.
         return {"type": "error", "status": status, "error": error}
 
-    def continues(self, request: Json) -> str:
+    def previous_response_id(self, request: Json) -> str:
         return str(request.get("previous_response_id") or "")
 
-    def lane(self, event: Json) -> str:
+    def stream_id(self, event: Json) -> str:
         return str(event.get("stream_id") or "")
 
     def is_request(self, event: Json) -> bool:
@@ -92,16 +92,16 @@ def _arguments(call: Json) -> Json | None:
         return None
 
 
-def _offers(holder: Json) -> Iterator[Offer]:
+def _tools_in(holder: Json) -> Iterator[ToolDefinition]:
     for _, tool in objects(holder.get("tools")):
         callers = tool.get("allowed_callers")
         if tool.get("defer_loading") or (isinstance(callers, list) and "direct" not in callers):
             continue
         if tool.get("type") == "namespace" and tool.get("name") == "functions":
-            yield from _offers(tool)
+            yield from _tools_in(tool)
         elif tool.get("type") in ("function", "custom"):
             fields = as_object(as_object(tool.get("parameters")).get("properties"))
-            yield Offer(str(tool.get("name")), fields, str(tool.get("description")))
+            yield ToolDefinition(str(tool.get("name")), fields, str(tool.get("description")))
 
 
 def _count(holder: Json, name: str) -> int:
