@@ -3,6 +3,7 @@
 A row's parser may raise any of WRONG_SHAPE. The row is then counted as broken, and reading goes on.
 """
 
+import codecs
 import gzip
 import importlib
 import json
@@ -14,8 +15,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from fnmatch import fnmatch
+from io import BufferedReader, FileIO
 from itertools import islice
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, TypeVar
 
 from cavefilter.model.transcript import LATEST_TIME, Event, Place, Reader, Reading, Transcript
 
@@ -30,6 +32,7 @@ SUFFIXES = (".jsonl", ".jsonl.gz", ".jsonl.zst")
 LONGEST_LINE = 40_000_000
 WRONG_SHAPE = (ValueError, TypeError, LookupError, AttributeError, RecursionError, OverflowError)
 _UNKNOWN_FORMAT = "Usage in a format that this version of cavefilter does not know is not counted"
+_GZIP_MAGIC, _ZSTD_MAGIC = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 _HUGE_LINE = 8_000_000
 _FOUR_BYTE_STARTS = bytes(range(0xF0, 0x100))
 _PROGRESS_BYTES = 1 << 20
@@ -173,9 +176,15 @@ def _decode(line: str) -> Any:
     return row
 
 
-def _decompressed(path: str, disk: BinaryIO) -> Any:
-    if not path.endswith(".zst"):
-        return gzip.GzipFile(fileobj=disk) if path.endswith(".gz") else disk
+def _decompressed(path: str, disk: BufferedReader) -> Any:
+    """Go by the first bytes as well as the name, which a download or a pipe may have lost."""
+    start = disk.peek(len(_ZSTD_MAGIC))
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # as PowerShell's `>` writes
+        raise OSError("it is saved as UTF-16: save it as UTF-8")
+    if path.endswith(".gz") or start.startswith(_GZIP_MAGIC):
+        return gzip.GzipFile(fileobj=disk)
+    if not (path.endswith(".zst") or start.startswith(_ZSTD_MAGIC)):
+        return disk
     package = "compression" if sys.version_info >= (3, 14) else "backports"
     try:
         return importlib.import_module(f"{package}.zstd").ZstdFile(disk)
@@ -186,7 +195,7 @@ def _decompressed(path: str, disk: BinaryIO) -> Any:
 def _lines(path: str, reading: Reading) -> Iterator[str]:
     """Yield a file's lines. A blank line, or one that is too long, is yielded as ""."""
     try:
-        with open(path, "rb", buffering=1 << 16) as disk:
+        with BufferedReader(FileIO(path), 1 << 16) as disk:
             file = _decompressed(path, disk)
             reported = pending = 0
             while line := file.readline(LONGEST_LINE):

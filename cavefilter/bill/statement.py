@@ -255,8 +255,8 @@ class Statement:
         return rounded
 
     @cached_property
-    def steps(self) -> list[steps.Step]:
-        """What to do next, best first."""
+    def recommended(self) -> list[steps.Step]:
+        """The steps that would lower the bill, best first."""
         spend = self.total.dollars
         found = [
             *steps.init_steps(self._parts),
@@ -303,7 +303,7 @@ class Statement:
             "saved": self.savings.as_json(total),
             "steps": [
                 {**step._asdict(), "dollars": round(step.dollars, 6), "share": round(step.share, 6)}
-                for step in self.steps
+                for step in self.recommended
             ],
             "tuned": self.comparison.as_json(),
             "fixed_prompt": {

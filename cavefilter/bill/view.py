@@ -72,7 +72,7 @@ def _sections(bill: Statement, is_page: bool) -> list[Section]:
     if len(bill.by("agent")) > 1:
         sections.append(_group(bill, "agent"))
     sections.append(_bands(bill))
-    if others := [_action(bill, step) for step in bill.steps[1:_STEPS_SHOWN]]:
+    if others := [_action(bill, step) for step in bill.recommended[1:_STEPS_SHOWN]]:
         note = "Each saving is an estimate for this period. They overlap, so do not add them up."
         sections.append(Actions("Other steps", others, note))
     if any(bill.savings.parts.values()):
@@ -145,7 +145,7 @@ def _bands(bill: Statement) -> Table:
 
 
 def _best_step(bill: Statement) -> Actions:
-    actions = [_action(bill, step) for step in bill.steps[:1]]
+    actions = [_action(bill, step) for step in bill.recommended[:1]]
     note = "" if actions else "Nothing that was checked would have saved much."
     if others := sorted(READERS[agent].TITLE for agent in bill.by("agent").keys() - ADVICE.keys()):
         note = f"No steps are worked out for {', '.join(others)}."

@@ -266,3 +266,15 @@ def test_no_shape_of_line_stops_a_report(log, report, bill, chooser):
     log.path.write_text("\n".join(map(json.dumps, rows)))
     assert report("replay").startswith("cavefilter replay")
     assert "</html>" in report("bill", "--html", "-") and bill()["dollars"] >= 0
+
+
+def test_a_compressed_transcript_is_read_whatever_its_name(log, spend):
+    log.request()
+    log.path.write_bytes(gzip.compress(log.path.read_bytes()))
+    assert spend()["dollars"] == pytest.approx(REQUEST)
+
+
+def test_a_transcript_in_utf_16_is_refused_with_the_cause(log, spend):
+    log.request()
+    log.path.write_bytes(log.path.read_text().encode("utf-16"))
+    assert spend()["unreadable"] == [f"{log.path}: it is saved as UTF-16: save it as UTF-8"]

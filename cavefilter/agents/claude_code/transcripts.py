@@ -53,15 +53,8 @@ SKIPPED_FOLDERS = ("tool-results",)
 
 # The row types that are not searched for unknown usage: those that we parse, and large ones that
 # never have any.
-_KNOWN_TYPES: tuple[str, ...] = (
-    "assistant",
-    "user",
-    "attachment",
-    "system",
-    "progress",
-    "cost-state",
-)
-_KNOWN_TYPES += ("api-request-shape", "api-request-blob", "file-history-snapshot")
+_PARSED_TYPES = ("assistant", "user", "attachment", "system", "progress", "cost-state")
+_KNOWN_TYPES = (*_PARSED_TYPES, "api-request-shape", "api-request-blob", "file-history-snapshot")
 _SUBAGENTS = f"{os.sep}subagents{os.sep}"
 # The types of `usage.iterations` whose tokens the reply's own usage leaves out.
 _EXTRA_ITERATIONS = ("advisor_message", "compaction")
@@ -112,9 +105,8 @@ def _subagent_of(path: str) -> str:
 def events(transcript: Transcript, reading: Reading) -> Events:
     separate = frozenset(filter(None, map(_subagent_of, transcript.files)))
     for path in transcript.files:
-        yield from file_events(
-            path, _RowParser(path, _subagent_of(path), separate).parse, _KNOWN_TYPES, reading
-        )
+        parser = _RowParser(path, _subagent_of(path), separate)
+        yield from file_events(path, parser.parse, _KNOWN_TYPES, reading)
 
 
 class _ReplyKeys:
