@@ -44,7 +44,7 @@ def _bill_line() -> str:
     if not (path := past.status_line_transcript(given)):
         return _NO_INPUT
     now = time.time()
-    pieces = (_context(past.standing(path), now), _plan(past.plan_limits(given), now))
+    pieces = (_context(past.context_state(path), now), _plan(past.plan_limits(given), now))
     return " | ".join(filter(None, pieces))
 
 

@@ -18,7 +18,7 @@ _HEADROOM = 200_000
 
 
 def reason_to_wait(event: Event, stores: Stores) -> str:
-    """Empty on any doubt: a compaction that never comes would end the conversation."""
+    """Return "" on any doubt, since a compaction that never comes would end the conversation."""
     config = stores.config
     if not event.may_put_off or event.subagent or config.is_off:
         return ""
@@ -31,7 +31,7 @@ def reason_to_wait(event: Event, stores: Stores) -> str:
         return ""
     past: Past = agents.part(event.agent, "past")
     last_call = [state["requests"][-1]["id"], *screened_calls(state)][-1]
-    now = past.standing_now(event.transcript(), event.turn, last_call)
+    now = past.context_state_now(event.transcript(), event.turn, last_call)
     if not (now and now.reply) or now.follows_prompt:
         return ""
     ceiling = config.number("compaction.ceiling") - agents.part(event.agent, "tuning").WINDOW_MARGIN
@@ -48,5 +48,5 @@ def reason_to_wait(event: Event, stores: Stores) -> str:
 
 
 def _differ(asked: str, answered: str) -> bool:
-    """Either name may have more around it, such as a date or a cloud's prefix."""
+    """Whether two names are of different models. Either may have a date or a cloud's prefix."""
     return answered not in asked and asked.partition("[")[0] not in answered

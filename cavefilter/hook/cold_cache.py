@@ -19,53 +19,53 @@ if TYPE_CHECKING:
 
 
 def holds_back(event: Event, config: Config, reply: Reply) -> bool:
-    """Warns once for each time that the cache runs out. True if the prompt will not be sent."""
+    """Warn once each time that the cache expires. Return True if the prompt is held back."""
     may_hold = config.flag("cold_cache.hold") and event.kind == PROMPT and not event.is_ephemeral
     if not (may_hold or config.flag("cold_cache.warn")) or (
         event.kind == PROMPT and not event.text
     ):
         return False
-    if not (found := _reload(event, config)):
+    if not (found := _warning(event, config)):
         return False
-    spell, warning = found
+    expiry, warning = found
     with Session(event.session, "cold cache") as state:
         if may_hold and event.is_attended():
-            if state.get("held") != spell:
-                reply.refusal = f"{warning}\n{_kept(event)}"
-                state.update(held=spell, warned=spell, turn=event.turn)
+            if state.get("held") != expiry:
+                reply.refusal = f"{warning}\n{_save_prompt(event)}"
+                state.update(held=expiry, warned=expiry, turn=event.turn)
                 return True
             # A second installation gets the same event.
             return bool(event.turn) and state.get("turn") == event.turn
-        if config.flag("cold_cache.warn") and state.get("warned") != spell:
-            reply.message, state["warned"] = warning, spell
+        if config.flag("cold_cache.warn") and state.get("warned") != expiry:
+            reply.message, state["warned"] = warning, expiry
     return False
 
 
-def _reload(event: Event, config: Config) -> tuple[str, str] | None:
-    """A name for this cold spell and the warning, if reloading is dear."""
+def _warning(event: Event, config: Config) -> tuple[str, str] | None:
+    """Return an id for this expiry and its warning, or None if reloading is cheap or needless."""
     if not (event.reload or event.may_be_cold()):
         return None
     from cavefilter.model.prices import Prices
 
     past: Past = agents.part(event.agent, "past")
-    standing = past.standing(event.transcript())
-    if standing and standing.reply and standing.warm_for(time.time()) <= 0:
-        spell, tokens = standing.reply, standing.tokens
-        dollars = standing.reload_dollars(Prices(config.values))
-    elif event.reload and not standing:  # a fork has no transcript before its first message
-        spell, (tokens, dollars) = "resumed", event.reload
+    context = past.context_state(event.transcript())
+    if context and context.reply and context.warm_for(time.time()) <= 0:
+        expiry, tokens = context.reply, context.tokens
+        dollars = context.reload_dollars(Prices(config.values))
+    elif event.reload and not context:  # a fork has no transcript before its first message
+        expiry, (tokens, dollars) = "resumed", event.reload
     else:
         return None
     if dollars <= config.number("cold_cache.dollars"):
         return None
-    return spell, (
+    return expiry, (
         f"cavefilter: this conversation's cache has expired. Reloading its "
         f"{tokens / 1000:,.0f}k tokens costs about ${dollars:.2f}. {past.CHEAPER_CHOICES}"
     )
 
 
-def _kept(event: Event) -> str:
-    """Raises OSError, and then nothing is held."""
+def _save_prompt(event: Event) -> str:
+    """Save the held prompt, and say where. If this raises OSError, the prompt is not held."""
     name = f"held-{digest(encode(f'{event.session} {time.time()}'), 4)}.txt"
     path = os.path.join(places.data_dir(), "sessions", name)
     write_atomically(path, encode(event.text or ""))

@@ -88,10 +88,10 @@ class Past(Protocol):
         The newest come first. Raises OSError.
         """
 
-    def standing(self, path: str) -> ContextState | None: ...
+    def context_state(self, path: str) -> ContextState | None: ...
 
-    def standing_now(self, path: str, turn: str, last_call: str) -> ContextState | None:
-        """Like `standing`, but in mid-turn: it first waits for the transcript to be written."""
+    def context_state_now(self, path: str, turn: str, last_call: str) -> ContextState | None:
+        """Like `context_state`, for mid-turn: it first waits for the transcript to be written."""
 
     def status_line_transcript(self, payload: object) -> str:
         """Return the transcript's path from the JSON that a status line is given."""

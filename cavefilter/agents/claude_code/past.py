@@ -184,13 +184,13 @@ def _text(content: str | list[Json]) -> str:
     return text_and_pictures(content)[0]
 
 
-def standing(path: str) -> ContextState | None:
+def context_state(path: str) -> ContextState | None:
     with suppress(OSError, *WRONG_SHAPE):
-        return _standing(live_chain.live_rows(path))
+        return _context_state(live_chain.live_rows(path))
     return None
 
 
-def _standing(rows: Iterator[Json]) -> ContextState | None:
+def _context_state(rows: Iterator[Json]) -> ContextState | None:
     found, chars, follows_prompt, replies = None, 0, False, 0
     for row in rows:
         message = message_of(row)
@@ -225,14 +225,14 @@ def _standing(rows: Iterator[Json]) -> ContextState | None:
     return found
 
 
-def standing_now(path: str, turn: str, last_call: str) -> ContextState | None:
+def context_state_now(path: str, turn: str, last_call: str) -> ContextState | None:
     deadline = time.monotonic() + live_chain.FLUSH_SECONDS
     time.sleep(live_chain.FLUSH_SECONDS / 4)  # a hook may not have been told of the very last call
     while not _has_caught_up(path, turn, last_call):
         if time.monotonic() >= deadline:
             return None
         time.sleep(live_chain.POLL_SECONDS)
-    return standing(path)
+    return context_state(path)
 
 
 def _has_caught_up(path: str, turn: str, last_call: str) -> bool:

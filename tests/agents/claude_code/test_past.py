@@ -1,6 +1,7 @@
 """What we read back from the open conversation. The rows follow the real client's form."""
 
 import json
+import os
 import re
 import time
 from datetime import UTC, datetime
@@ -62,7 +63,7 @@ class Talk:
 
     def status(self):
         given = json.dumps({"transcript_path": str(self.path)}).encode()
-        return run("bill", "--status-line", stdin=given).stdout.decode()
+        return run("bill", "--status-line", stdin=given).stdout.decode().replace("\r\n", "\n")
 
 
 @pytest.fixture
@@ -203,7 +204,7 @@ def test_the_note_is_short_leaves_out_failed_edits_and_can_be_turned_off(talk):
     failures = "".join(f"\nFAILED t/a.py::test_{n} - no" for n in range(99))
     talk.bash("pytest", f"Exit code 1{failures}", failed=True)
     note = talk.note()
-    assert "newest first: src/part_199.py, src/part_198.py" in note
+    assert "newest first: src/part_199.py, src/part_198.py" in note.replace(os.sep, "/")
     assert note.count(" more") == 2
     assert tokens(note) < 350
     write_config("[compaction]\nnote = false\n")
