@@ -11,7 +11,7 @@ from cavefilter.base import places
 from cavefilter.base.fastjson import Json, at, objects
 from cavefilter.base.files import encode, read_bytes
 from cavefilter.model import entry
-from cavefilter.model.other_hook import AFTER, BEFORE, OtherHook
+from cavefilter.model.agent import AFTER, BEFORE, OtherHook
 
 _ACTION_KEYS = ("bash", "command", "exec", "args", "url", "powershell")
 # What a hook must do to cost us nothing, since commands are never rewritten on these agents.

@@ -176,7 +176,7 @@ def _decode(line: str) -> Any:
     return row
 
 
-def _decompressed(path: str, disk: BufferedReader) -> Any:
+def _decompressed(path: str, disk: "BufferedReader[FileIO]") -> Any:
     """Go by the first bytes as well as the name, which a download or a pipe may have lost."""
     start = disk.peek(len(_ZSTD_MAGIC))
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # as PowerShell's `>` writes

@@ -12,9 +12,8 @@ from cavefilter import agents
 from cavefilter.bill.assembly import UNKNOWN_TOOL
 from cavefilter.bill.conversation import Result
 from cavefilter.bill.sources import Source
-from cavefilter.engine import policy
-from cavefilter.engine.core import Engine, Taken
-from cavefilter.engine.repeats.contexts import context_key
+from cavefilter.engine import core
+from cavefilter.engine.core import Engine, Replacement
 from cavefilter.model import markers
 from cavefilter.model.call import Call
 from cavefilter.model.exchange import ResultText, Use
@@ -30,6 +29,7 @@ from cavefilter.model.transcript import (
     ToolUse,
 )
 from cavefilter.shell import hints
+from cavefilter.store.contexts import context_key
 
 _OUR_COMMAND = re.compile(r"(?:^|[;&|(\n]) *(?:\S{0,300}/)?cavefilter\s")
 
@@ -121,15 +121,15 @@ class Player:
             # it.
             is_allowed = not handled or tool.kind == READ
             is_allowed &= self._engine.config.flag("hook.replace_output")
-            taken = self._engine.take(tool, output, call, is_allowed)
+            replacement = self._engine.handle_result(tool, output, call, is_allowed)
             if handled:
                 savings = TokensSaved()
             elif output.window:
-                savings = self._read_savings(taken, call, event.text, tokens)
-            elif taken.texts:
+                savings = self._read_savings(replacement, call, event.text, tokens)
+            elif replacement.texts:
                 is_all = list(output.texts) == [event.text]
                 before = tokens if is_all else sum(map(self._count, output.texts))
-                savings = TokensSaved(before - sum(map(self._count, taken.texts)))
+                savings = TokensSaved(before - sum(map(self._count, replacement.texts)))
             else:
                 savings = self._proxy_savings(tool, output, call, use, event.text)
             command = ""
@@ -152,7 +152,7 @@ class Player:
             cwd=place.cwd,
             context=key,
             call_id=call_id,
-            may_cut=policy.may_cut(tool, is_planning, lambda: place.subagent in self._with_shell),
+            may_cut=core.may_cut(tool, is_planning, lambda: place.subagent in self._with_shell),
             may_fold=self._tools.MAY_FOLD,
             may_rerun=agents.is_rewritten(self.source.agent),
             again=self._engine.note_request(key, call_id, tool, place.time),
@@ -162,10 +162,12 @@ class Player:
             when=place.time,
         )
 
-    def _read_savings(self, taken: Taken, call: Call, text: str, tokens: int) -> TokensSaved:
-        if not (taken.texts or taken.window):
+    def _read_savings(
+        self, replacement: Replacement, call: Call, text: str, tokens: int
+    ) -> TokensSaved:
+        if not (replacement.texts or replacement.window):
             return TokensSaved()
-        row = taken.rows[0]
+        row = replacement.rows[0]
         # Older clients padded the numbers. That saving is the client's, not ours.
         whole = tokens if row.baseline == text else self._count(row.baseline)
         shown = whole if row.is_unchanged else self._count(row.shown)
@@ -203,7 +205,7 @@ class Player:
     ) -> int:
         """Return the saving without folds: the model never saw this form of the output."""
         output = ToolOutput(output.texts, exit_code=output.exit_code)
-        if not policy.may_change(tool, output):
+        if not core.may_change(tool, output):
             return 0
         alone = Call.of(call.door, tool, output, cwd=call.cwd, may_cut=call.may_cut, when=call.time)
         alone.may_rerun = call.may_rerun

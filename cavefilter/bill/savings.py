@@ -16,10 +16,10 @@ from cavefilter.bill.conversation import (
     extra_request_cost,
     tool_token_price,
 )
-from cavefilter.engine.repeats.contexts import session_key
 from cavefilter.report.figures import share
 from cavefilter.report.history import FILTER_KINDS, Entries, Entry
 from cavefilter.report.selection import Selection
+from cavefilter.store.contexts import session_key
 
 FILTERS, LINE_NUMBERS, DEFERRED_TOOLS = "filters", "line_numbers", "deferred_tools"
 # The kinds of history row that are matched to one request, and the saving that each counts for.

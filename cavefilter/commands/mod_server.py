@@ -19,19 +19,20 @@ from cavefilter.agents.claude_code.mod.output_files import OutputFiles
 from cavefilter.agents.claude_code.permissions.rewriting import PROGRAMS
 from cavefilter.base import estimate, places
 from cavefilter.engine.core import Engine
-from cavefilter.engine.repeats.contexts import context_key
 from cavefilter.hook import events, evidence
 from cavefilter.model import agent, ticket
 from cavefilter.model.call import Call, HistoryRow
-from cavefilter.model.sizes import SMALLEST_FILTERED_CHARS
+from cavefilter.model.limits import SMALLEST_FILTERED_CHARS
 from cavefilter.shell import prefix
 from cavefilter.store import conversations
+from cavefilter.store.contexts import context_key
 
 Json = dict[str, Any]
 
 # The mod gives up sooner. This ends a child that hangs after its client has been killed.
 _WATCHDOG_SECONDS = 30
 _MOST_UNSHOWN = 64
+_GO_LAST = "Or run `cavefilter init` again, which puts our mod last in your appendPlugins."
 
 
 def serve() -> int:
@@ -118,8 +119,8 @@ class Server:
 
     def on_start(self, message: Json) -> Json:
         with (event := ModEvent(agent.START, {**message, "hook_event_name": "SessionStart"})):
-            in_the_way = (hook for hook in event.mods_behind() if hook.stops_replacing)
-            advice = next((hook.advice(places.marker_command()) for hook in in_the_way), "")
+            behind = [hook for hook in event.mods_behind() if hook.stops_replacing]
+            advice = f"{behind[0].advice(places.marker_command())} {_GO_LAST}" if behind else ""
             evidence.note_start(event, self._engine(message), advice)
         self._is_ephemeral = event.is_ephemeral
         return {"is_ephemeral": event.is_ephemeral}
@@ -142,7 +143,7 @@ class Server:
         reply = events.handle(event, engine)
         answer = event.render(reply)
         if reply.texts is None:
-            engine.enter(reply.rows)
+            engine.add_to_history(reply.rows)
             return answer
         self._unshown[event.call_id] = engine, reply.rows
         if len(self._unshown) > _MOST_UNSHOWN:
@@ -154,7 +155,7 @@ class Server:
         for call_id in message["ids"]:
             engine, rows = self._unshown.pop(call_id, (None, ()))
             if engine and message["is_kept"]:
-                engine.enter(rows)
+                engine.add_to_history(rows)
         return {}
 
     def on_plan(self, message: Json) -> Json:

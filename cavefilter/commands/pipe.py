@@ -7,8 +7,8 @@ import click
 
 from cavefilter import config
 from cavefilter.base.files import decode, encode
-from cavefilter.engine.compaction import FILTERED_BYTES
 from cavefilter.engine.core import Engine
+from cavefilter.engine.pipeline import FILTERED_BYTES
 from cavefilter.model.call import Call
 from cavefilter.wrapper.streams import READ_SIZE, STDOUT, Stream
 
@@ -37,7 +37,7 @@ def pipe_command(command: str, exit_code: int | None, no_cut: bool) -> None:
         start = source.read(FILTERED_BYTES + 1)
         if len(start) <= FILTERED_BYTES:
             result = engine.compact(decode(start), call)
-            engine.enter(result.rows)
+            engine.add_to_history(result.rows)
             sink.write(encode(result.text))
         else:
             _compact_large(engine, start, call)
@@ -58,7 +58,7 @@ def _compact_large(engine: Engine, start: bytes, call: Call) -> None:
             stream.write(block)
         if stream.holding:
             result = engine.compact_file(stream.path(), call)
-            engine.enter(result.rows)
+            engine.add_to_history(result.rows)
             stream.release(encode(result.text) if result.changed else None)
     finally:
         stream.release()

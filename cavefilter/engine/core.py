@@ -48,9 +48,6 @@ class Replacement:
     window: Window | None = None
 
 
-Taken = Replacement
-
-
 class Engine(Stores):
     """Compacts outputs. Once one is shown, the caller passes its rows to `add_to_history`.
 
@@ -78,8 +75,6 @@ class Engine(Stores):
 
             expiry.keep(self.originals, "\n".join(new.texts or output.texts), call.transcript)
         return new
-
-    take = handle_result
 
     def compact(self, text: str, call: Call) -> Result:
         """Compact one output that does not come as a tool's result."""

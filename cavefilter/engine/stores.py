@@ -84,8 +84,6 @@ class Stores:
             newest = [self.originals.path(key) for key in markers.ids_in(row.shown[-200:])]
             self._record_growth(len(row.shown) if newest else 0, *newest[-1:])
 
-    enter = add_to_history
-
     def add_counts(self, kind: str, name: str, call: Call, **fields: str | int) -> None:
         """Append a history row whose tokens are already counted. See `History.add` for `kind`."""
         if self.config.flag("history.enabled"):

@@ -41,9 +41,11 @@ def handle(event: Event, engine: Engine, reply: Reply) -> list[OtherHook]:
     ignored = evidence.why_ignored(event, engine, call.context)
     evidence.note_run(event, engine, ignored)
     is_allowed = config.flag("hook.replace_output") and not call.request.get("no_compact")
-    taken = engine.take(event.tool, output, call.for_engine(), is_allowed and not ignored)
-    reply.rows, reply.window = taken.rows, taken.window
-    reply.texts = taken.texts and [_as_json_text(text) for text in taken.texts]
+    replacement = engine.handle_result(
+        event.tool, output, call.for_engine(), is_allowed and not ignored
+    )
+    reply.rows, reply.window = replacement.rows, replacement.window
+    reply.texts = replacement.texts and [_as_json_text(text) for text in replacement.texts]
     if event.tool.kind == SHELL and not call.handled_by:
         evidence.expect(event, engine, call.context, reply)
         _charge_recall(engine, event, reply)
@@ -63,7 +65,7 @@ def _charge_recall(engine: Engine, event: Event, reply: Reply) -> None:
     """`recall` charges for itself only where it knows that the model gets all that it prints."""
     if "recall" not in event.tool.command:
         return
-    from cavefilter.shell.pipelines import pipelines
+    from cavefilter.shell.hints import pipelines
 
     knows_its_reader = getattr(agents.part(event.agent, "tools"), "RECALL_CHARGES_ITSELF", False)
     for stages in pipelines(event.tool.command):

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from cavefilter import agents
-from cavefilter.engine.repeats.contexts import context_key
 from cavefilter.store import tuned
-from cavefilter.store.contexts import peek, screened_calls
+from cavefilter.store.contexts import context_key, peek, screened_calls
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -75,7 +75,7 @@ def _cut_by(engine: Engine, call: ToolCall, typed: str, uncompacted: str | None)
         return list(origin.filters) if origin else []
     if uncompacted is None or not call.context:
         return []
-    from cavefilter.engine.repeats.contexts import request_key
+    from cavefilter.store.contexts import request_key
 
     asked = call.event.tool.asked
     key = request_key(SHELL, {name: uncompacted if v == typed else v for name, v in asked.items()})

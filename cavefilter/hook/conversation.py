@@ -74,12 +74,14 @@ def _hand_over(event: Event, config: Config, reply: Reply) -> bool:
         # The event before a compaction is noted too, which tells two compactions apart.
         if is_twin(event, state) or not event.takes_note:
             return False
-    from cavefilter.engine import handover
+    from cavefilter.engine import compaction_note
     from cavefilter.engine.stores import Stores
 
     past, path = agents.part(event.agent, "past"), event.transcript()
-    can_recall = event.offers_shell() or handover.ran_a_command(past.recent(path, [""]))
-    if note := handover.note(past.recent(path, handover.NEEDLES), event.cwd, can_recall):
+    can_recall = event.offers_shell() or compaction_note.ran_a_command(past.recent(path, [""]))
+    if note := compaction_note.note(
+        past.recent(path, compaction_note.NEEDLES), event.cwd, can_recall
+    ):
         reply.note = "\n\n".join(filter(None, (reply.note, note)))
         Stores(config).charge_note(note, "compaction", event.cwd or os.getcwd(), event.agent)
     return False

@@ -49,7 +49,7 @@ def reply(event: Event, config: Config) -> Json | list[Json] | None:
     """The answer to a hook's event, in the agent's own form."""
     engine = Engine(for_conversation(config, event.session))
     answer = handle(event, engine)
-    engine.enter(answer.rows)
+    engine.add_to_history(answer.rows)
     return event.render(answer)
 
 

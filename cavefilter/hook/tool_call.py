@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from cavefilter import agents
 from cavefilter.base.files import digest, encode
-from cavefilter.engine import policy
-from cavefilter.engine.repeats import contexts
+from cavefilter.engine import core
 from cavefilter.model.call import Call
 from cavefilter.model.tool import SHELL
+from cavefilter.store import contexts
 from cavefilter.store.contexts import peek
 
 TYPE_CHECKING = False
@@ -47,7 +47,7 @@ class ToolCall:
 
     def may_cut(self) -> bool:
         event = self.event
-        return policy.may_cut(
+        return core.may_cut(
             event.tool, event.is_planning, lambda: self._ran_shell or event.offers_shell()
         )
 

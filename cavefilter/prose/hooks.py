@@ -40,8 +40,8 @@ def handle(event: Event, config: Config, reply: Reply) -> None:
 def _record_cost(text: str, feature: str, event: Event, config: Config) -> None:
     """Record in the history the tokens that `text` adds to the conversation."""
     if text:
-        from cavefilter.engine.repeats.contexts import context_key
         from cavefilter.engine.stores import Stores
+        from cavefilter.store.contexts import context_key
 
         context = context_key(event.session, event.subagent)
         Stores(config).charge_note(text, feature, event.cwd or os.getcwd(), event.agent, context)

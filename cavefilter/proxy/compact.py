@@ -10,9 +10,8 @@ from typing import Any
 
 from cavefilter import agents
 from cavefilter.base import estimate, places
-from cavefilter.engine import policy
+from cavefilter.engine import core
 from cavefilter.engine.core import Engine
-from cavefilter.engine.repeats.contexts import context_key, request_key
 from cavefilter.model import markers
 from cavefilter.model.call import Call, HistoryRow, Result
 from cavefilter.model.exchange import Envelope, Output, ResultText
@@ -21,6 +20,7 @@ from cavefilter.proxy.conversation import Conversation
 from cavefilter.proxy.decisions import Decision, MarkerInfo
 from cavefilter.shell import hints
 from cavefilter.store import contexts
+from cavefilter.store.contexts import context_key, request_key
 
 # A result reaches the proxy moments after it was made, or once its parallel calls have ended.
 _RECENT_SECONDS = 900
@@ -115,7 +115,7 @@ class Compactor:
             is_finished=not result.running,
             is_replaceable=bool(result.use and result.use.read_by_model),
         )
-        if not policy.may_change(tool, returned):
+        if not core.may_change(tool, returned):
             return None
         agent = conversation.client.agent
         # A client may drop or clear the result that a fold would point to.
@@ -124,7 +124,7 @@ class Compactor:
         )
         # We cannot test the client's shell, so `recall` counts as possible if it offers one.
         can_recall = not self._options.no_cut and conversation.has_shell
-        call.may_cut = can_recall and policy.may_cut(tool, conversation.is_planning, lambda: True)
+        call.may_cut = can_recall and core.may_cut(tool, conversation.is_planning, lambda: True)
         call.may_rerun = agents.is_rewritten(agent or agents.DEFAULT)
         call.again = request_key(tool.label, tool.asked) in self._cut_just_before
         if session := self._options.ephemeral_session:

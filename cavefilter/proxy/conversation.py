@@ -8,10 +8,10 @@ from itertools import chain, takewhile
 from typing import Any, NamedTuple
 
 from cavefilter import agents
-from cavefilter.engine.repeats.contexts import context_key
 from cavefilter.model.exchange import Envelope, Json, RequestFormat, ResultText, Use
 from cavefilter.proxy.apis import Api, Message, key_of, texts_in
 from cavefilter.shell.tools import COMMAND_FIELDS, SHELL_NAME
+from cavefilter.store.contexts import context_key
 
 _MOST_RESPONSES = 256
 _MOST_BYTES = 32 << 20

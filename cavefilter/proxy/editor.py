@@ -151,7 +151,7 @@ class Editor:
             self._unsaved.clear()
         stores = Engine(root=self._root)
         for key in rows.keys() - earlier.keys() - unsaved.keys():
-            stores.enter(rows[key])
+            stores.add_to_history(rows[key])
         self._expire_daily()
         return changes | unsaved | earlier
 

@@ -6,8 +6,7 @@ from typing import Any
 from cavefilter.base.escaping import printable
 from cavefilter.engine.stores import Stores
 from cavefilter.model.call import Call
-from cavefilter.model.prices import Prices
-from cavefilter.model.usage import Metered, Usage
+from cavefilter.model.prices import Metered, Prices, Usage
 from cavefilter.report.figures import dollars, plural
 
 _CUTS_SHOWN = 5

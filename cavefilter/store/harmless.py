@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from cavefilter.model.other_hook import OtherHook
+    from cavefilter.model.agent import OtherHook
 
 _HEADER = "# cavefilter harmless hooks, format 1. Each line is an id, then a note."
 

@@ -84,7 +84,7 @@ class Job:
                 result = engine.compact_file(stream.path(), self._call)
             else:
                 result = engine.compact(decode(stream.read_all()), self._call)
-            engine.enter(result.rows)
+            engine.add_to_history(result.rows)
             if result.changed:
                 ends_line = result.text.endswith("\n") or not result.text
                 replacements[stream] = encode(result.text if ends_line else result.text + "\n")
@@ -95,7 +95,7 @@ def _call(argv: list[str], given: ticket.Ticket | None) -> Call:
     call = Call("wrapper", argv=argv, cwd=os.getcwd(), provisional=True)
     if given:
         call.agent = agents.DEFAULT  # only this agent's hook rewrites commands
-        call.limits = agents.part(call.agent, "limits").of_ticket(given)
+        call.limits = agents.part(call.agent, "tools").of_ticket(given)
         call.context = given.context
         call.may_cut = given.may_cut
         call.again = given.again

@@ -37,7 +37,7 @@ def _should_compact() -> bool:
     """
     if ticket.parse(os.environ.get(ticket.VARIABLE, "")):
         return True
-    from cavefilter.agents.stdout import is_under_agent
+    from cavefilter.agents.process import is_under_agent
 
     return not is_under_agent()
 

@@ -84,7 +84,7 @@ class File:
         self.size = 0
         self.is_open = True
         self._target = stream.targets[0]
-        # The reader's offset is the first byte not yet given to the stream. The watchdog needs that.
+        # The watchdog relies on the reader's offset: the first byte not yet given to the stream.
         self.reader, path = _create_file(self._target)
         try:
             self._max_held_bytes = _max_held_bytes(self.reader, self._target)

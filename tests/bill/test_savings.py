@@ -3,7 +3,7 @@
 import pytest
 
 from cavefilter.base import places
-from cavefilter.engine.repeats.contexts import session_key
+from cavefilter.store.contexts import session_key
 from cavefilter.store.history import History
 from tests.support.transcript import Transcript
 

@@ -66,8 +66,9 @@ def test_a_mod_that_is_listed_behind_ours_fails_until_init_runs_again(tmp_path):
     project = Project(tmp_path / "world")
     project.add_mod("masker", "on('session.append', (_, e, next) => next(e))")
     project.settle(appendPlugins=["cavefilter@skills-dir", "masker@skills-dir"])
+    assert not project.compacts()
     status, said = project.doctor()
-    assert (status, "the plugin masker" in said, project.compacts()) == (1, True, False)
+    assert (status, "the plugin masker" in said, "cavefilter init" in said) == (1, True, True)
     project.init()
     assert (project.compacts(), project.doctor()[0]) == (True, 0)
 

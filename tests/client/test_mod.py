@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import time
+from itertools import pairwise
 from pathlib import Path
 from unittest import mock
 
@@ -125,7 +126,8 @@ def test_an_mcp_result(project):
         f"""on('session.start', async ($, e, next) => {{
               await $.tool.register({{name: 'rows', description: 'd', isDeferred: false}})
               return next(e) }})
-            on('tool.call', {{tool: 'mcp__server__rows'}}, () => ({{result: {json.dumps(rows)}}}))""",
+            on('tool.call', {{tool: 'mcp__server__rows'}},
+               () => ({{result: {json.dumps(rows)}}}))""",
     )
     (result,) = project.results([Call("mcp__server__rows", {})])
     assert "199" in result.text and len(result.text) < len(rows) / 2
@@ -232,7 +234,7 @@ def test_requests_are_the_same_after_a_resume(project, has_mod_then):
         return client.without_cache_marks(json.loads(text))
 
     requests = list(map(cached, [*before, *after]))
-    for earlier, later in zip(requests, requests[1:], strict=False):
+    for earlier, later in pairwise(requests):
         assert later[: len(earlier)] == earlier
 
 
@@ -277,10 +279,10 @@ exec unshare -Urm sh -c 'mount -t overlay none -o lowerdir={project.root}/etc:/e
 @pytest.mark.agents
 @pytest.mark.parametrize("version", ["2.1.285", "2.1.321"])
 def test_an_older_client_gets_the_fallback(project, version):
-    with mock.patch.object(client, "client_path", lambda: client.old_client(version)):
-        with project.session() as talk:
-            calls = [bash("git status"), bash(f"{SMALL} | cat"), bash("suite 100 8")]
-            _, piped, failed = talk.say("Go.", calls).results
+    older = mock.patch.object(client, "client_path", lambda: client.old_client(version))
+    with older, project.session() as talk:
+        calls = [bash("git status"), bash(f"{SMALL} | cat"), bash("suite 100 8")]
+        _, piped, failed = talk.say("Go.", calls).results
     assert is_compact(piped.text) and "PASSED" in failed.text
     assert project.doors() == ["wrapper", "hook"]
 

@@ -1,8 +1,8 @@
 """What the model is shown under the real client, with the hooks that `init` installs."""
 
 import json
-import re
 import os
+import re
 import sys
 
 import pytest

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from cavefilter.agents.claude_code.limits import LIMITS
+from cavefilter.agents.claude_code.tools import LIMITS
 from cavefilter.api import compact
 from cavefilter.base import estimate
 from cavefilter.engine.core import Engine

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from cavefilter.agents.claude_code.limits import LIMITS
+from cavefilter.agents.claude_code.tools import LIMITS
 from cavefilter.engine.core import Engine
 from cavefilter.engine.filtering.cleaning import clean_lines
 from cavefilter.model.call import Call

@@ -3,8 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from cavefilter.config import Config
-from cavefilter.model.prices import Prices
-from cavefilter.model.usage import Metered, Usage
+from cavefilter.model.prices import Metered, Prices, Usage
 
 
 def rates(model, prompt=0, day="2026-12-01", settings=None):

@@ -6,9 +6,9 @@ import pytest
 
 from cavefilter.agents.claude_code.line_numbers import sparse
 from cavefilter.engine.core import Engine
-from cavefilter.engine.repeats.contexts import context_key, note_request
 from cavefilter.model.tool import Tool
 from cavefilter.proxy.conversation import Client
+from cavefilter.store.contexts import context_key, note_request
 from tests.proxy.scripted import SHELL, hits, request, search, turn
 from tests.support import product
 from tests.support.conversation import Conversation, recall_id, source

@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from cavefilter.agents.claude_code.home import claude_dir
+from cavefilter.agents.claude_code import claude_dir
 from cavefilter.agents.claude_code.transcripts import server_name
 from cavefilter.base import files
 from cavefilter.base.text import decoded

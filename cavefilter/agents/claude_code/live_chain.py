@@ -10,9 +10,8 @@ import os
 import time
 from itertools import dropwhile
 
-from cavefilter.agents.tail import lines_from_end
 from cavefilter.base import fastjson
-from cavefilter.base.files import encode
+from cavefilter.base.files import encode, lines_from_end
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -13,8 +13,8 @@ from contextlib import suppress
 from cavefilter.agents.claude_code import framing, live_chain, tools
 from cavefilter.agents.claude_code.live_chain import Chain, blocks, is_synthetic, message_of, parsed
 from cavefilter.agents.claude_code.protocol import typed
+from cavefilter.agents.claude_code.transcript_paths import of_command as of_command
 from cavefilter.agents.claude_code.transcripts import metered_of, text_and_pictures
-from cavefilter.agents.claude_code.whereabouts import of_command as of_command
 from cavefilter.agents.transcript_files import WRONG_SHAPE, Json, seconds
 from cavefilter.base import fastjson
 from cavefilter.base.files import digest, encode

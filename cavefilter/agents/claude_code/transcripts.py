@@ -10,7 +10,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from cavefilter.agents.claude_code.home import claude_dir
+from cavefilter.agents.claude_code import claude_dir
 from cavefilter.agents.claude_code.prompt_savings import READ_SENTENCE
 from cavefilter.agents.transcript_files import (
     Events,

@@ -13,8 +13,7 @@ from cavefilter.base import fastjson
 from cavefilter.base.fastjson import Json, at
 from cavefilter.base.files import decode, encode, lines_from_end
 from cavefilter.model import agent
-from cavefilter.model.agent import Event, Reply
-from cavefilter.model.other_hook import OtherHook
+from cavefilter.model.agent import Event, OtherHook, Reply
 from cavefilter.model.tool import SHELL, ToolOutput
 
 KINDS = {

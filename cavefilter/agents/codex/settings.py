@@ -14,7 +14,7 @@ from cavefilter.agents.settings_files import (
 from cavefilter.base import places
 from cavefilter.base.fastjson import at
 from cavefilter.base.files import decode, read_bytes
-from cavefilter.model.other_hook import OtherHook
+from cavefilter.model.agent import OtherHook
 
 _SYSTEM = system_folder("/etc/codex", "OpenAI\\Codex")
 _MANAGED_ONLY = "allow_managed_hooks_only"

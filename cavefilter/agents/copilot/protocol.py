@@ -10,8 +10,7 @@ from cavefilter.agents.copilot import masking, settings, tools
 from cavefilter.base import fastjson, files, places
 from cavefilter.base.fastjson import Json, at
 from cavefilter.model import agent
-from cavefilter.model.agent import Event, Reply
-from cavefilter.model.other_hook import OtherHook
+from cavefilter.model.agent import Event, OtherHook, Reply
 
 # A payload does not name its event. So each has a field here that those after it lack.
 EVENTS = {

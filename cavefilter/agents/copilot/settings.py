@@ -18,7 +18,7 @@ from cavefilter.agents.settings_files import (
 from cavefilter.base import fastjson, places
 from cavefilter.base.fastjson import Json, at, objects
 from cavefilter.base.files import decode, read_bytes
-from cavefilter.model.other_hook import OtherHook
+from cavefilter.model.agent import OtherHook
 
 HOOKS_FILE = "cavefilter.json"
 POLICY_FOLDER = system_folder("/etc/github-copilot/policy.d", "GitHub\\Copilot\\policy.d")

@@ -10,7 +10,7 @@ import os
 from collections.abc import Sequence
 from operator import ge, sub
 
-from cavefilter.agents.copilot import locations
+from cavefilter.agents.copilot import settings
 from cavefilter.agents.transcript_files import (
     Events,
     Json,
@@ -52,7 +52,7 @@ _TOTALS = ("session.shutdown", "session.compaction_complete")
 
 
 def default_paths() -> list[str]:
-    return [os.path.join(locations.home(), "session-state")]
+    return [os.path.join(settings.home(), "session-state")]
 
 
 def recognises_row(row: Json) -> bool:

@@ -7,9 +7,8 @@ from cavefilter.agents.gemini import handover, settings, tools
 from cavefilter.base.escaping import printable
 from cavefilter.base.fastjson import Json
 from cavefilter.model import agent
-from cavefilter.model.agent import Event, Reply
-from cavefilter.model.other_hook import OtherHook
-from cavefilter.model.sizes import SMALLEST_FILTERED_CHARS
+from cavefilter.model.agent import Event, OtherHook, Reply
+from cavefilter.model.limits import SMALLEST_FILTERED_CHARS
 from cavefilter.model.tool import SHELL
 
 _KINDS = {"AfterTool": agent.AFTER_TOOL, "BeforeAgent": agent.PROMPT}

@@ -6,7 +6,7 @@ import sys
 from cavefilter.agents import foreign_hooks
 from cavefilter.agents.settings_files import Layer, listed, read_json, system_folder
 from cavefilter.base.fastjson import at
-from cavefilter.model.other_hook import AFTER, BEFORE, OtherHook
+from cavefilter.model.agent import AFTER, BEFORE, OtherHook
 
 SYSTEM = system_folder(
     "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli",

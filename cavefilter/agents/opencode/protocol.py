@@ -8,8 +8,7 @@ from cavefilter.agents.saved_output import AlreadyCut, size_if_fresh
 from cavefilter.base import places
 from cavefilter.base.fastjson import Json, at
 from cavefilter.model import agent
-from cavefilter.model.agent import Event, Reply
-from cavefilter.model.other_hook import OtherHook
+from cavefilter.model.agent import Event, OtherHook, Reply
 from cavefilter.model.tool import SHELL, ToolOutput
 
 VERSION = 1

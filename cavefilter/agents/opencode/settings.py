@@ -11,7 +11,7 @@ from cavefilter.agents.settings_files import Layer, listed
 from cavefilter.base import fastjson, places
 from cavefilter.base.fastjson import at
 from cavefilter.base.files import decode, read_bytes
-from cavefilter.model.other_hook import OtherHook
+from cavefilter.model.agent import OtherHook
 
 PLUGIN_FILE = "cavefilter.js"
 _CONFIG_FILES = ("config.json", "opencode.json", "opencode.jsonc")

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from cavefilter.agents.claude_code.limits import LIMITS, BashLimits
+from cavefilter.agents.claude_code.tools import LIMITS, BashLimits
 from cavefilter.engine.core import Engine
 from cavefilter.engine.filtering.overview import overview
 from cavefilter.model.call import Call

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from cavefilter.agents.claude_code.limits import BashLimits
+from cavefilter.agents.claude_code.tools import BashLimits
 from cavefilter.api import compact
 from cavefilter.engine.core import Engine
 from cavefilter.model.call import Call

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from cavefilter.agents import command_line
+from cavefilter.agents import process
 from cavefilter.agents.claude_code import claude_dir
 from cavefilter.agents.claude_code.permissions import rules, settings_files
 from cavefilter.agents.claude_code.permissions.settings_files import UnreadableError
@@ -183,7 +183,7 @@ def launch_flags() -> dict[str, list[str]] | None:
     pid = client_pid()
     if pid is None:
         return {}
-    argv = command_line.describe(pid)[1]
+    argv = process.describe(pid)[1]
     return parse_flags(argv[1:]) if argv else None
 
 

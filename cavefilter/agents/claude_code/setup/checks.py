@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
-from itertools import takewhile
 from pathlib import Path
 
 from cavefilter.agents import hook_table, trial
@@ -160,8 +159,6 @@ def way_in(root: Path, seen_version: str, live: str) -> Iterator[Check]:
         limit = "It cannot compact failed commands"
         yield Check("note", f"The PostToolUse fallback {state}, as {cause}. {limit}.")
         yield from _hooks_that_stop_the_fallback()
-    elif behind := list(_mods_behind_ours(sources)):
-        yield from behind
     elif live:
         yield Check("ok", "The mod is live, so failed commands are compacted too.")
 
@@ -171,20 +168,6 @@ def _hooks_that_stop_the_fallback() -> Iterator[Check]:
         if hook.stops_replacing:
             stops_all = matches_tool(hook.matcher, "Bash") and hook.condition in ("", "Bash")
             yield Check("fail" if stops_all else "note", hook.advice(places.marker_command()))
-
-
-def _mods_behind_ours(sources: list[Source]) -> Iterator[Check]:
-    """The mod stands aside for a later one, which may have yet to mask something."""
-    for source in sources:
-        listed = source.settings.get("appendPlugins")
-        if not (isinstance(listed, list) and (source.is_managed or source.scope == "user")):
-            continue
-        names = [str(each).partition("@")[0] for each in reversed(listed)]
-        later = takewhile(lambda name: name != "cavefilter", names)
-        for hook in harmless.marked([user_hooks.mod_behind(name) for name in later]):
-            if hook.stops_replacing:
-                remedy = f"Or put cavefilter last in the appendPlugins of {source.name}."
-                yield Check("fail", f"{hook.advice(places.marker_command())} {remedy}")
 
 
 def round_trip(path: Path) -> Iterator[str]:

@@ -1,1 +1,0 @@
-from cavefilter.agents.claude_code.prompt_savings import *  # noqa

@@ -1,1 +1,0 @@
-from cavefilter.agents.claude_code.permissions.rewriting import *  # noqa

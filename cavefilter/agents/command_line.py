@@ -1,3 +1,0 @@
-from cavefilter.agents.process import describe
-
-__all__ = ["describe"]

@@ -1,3 +1,0 @@
-from cavefilter.agents.gemini.handover import obstacle
-
-__all__ = ["obstacle"]

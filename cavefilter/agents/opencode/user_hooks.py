@@ -1,3 +1,0 @@
-from cavefilter.agents.opencode.settings import in_the_way
-
-__all__ = ["in_the_way"]

@@ -1,3 +1,0 @@
-from cavefilter.agents.process import is_under_agent
-
-__all__ = ["is_under_agent"]

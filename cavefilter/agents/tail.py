@@ -1,3 +1,0 @@
-from cavefilter.base.files import lines_from_end
-
-__all__ = ["lines_from_end"]

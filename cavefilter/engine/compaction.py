@@ -1,1 +1,0 @@
-from cavefilter.engine.pipeline import FILTERED_BYTES as FILTERED_BYTES

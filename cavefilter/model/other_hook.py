@@ -1,1 +1,0 @@
-from cavefilter.model.agent import *  # noqa

@@ -1,2 +1,0 @@
-from cavefilter.model.limits import SMALLEST_FILTERED_CHARS as SMALLEST_FILTERED_CHARS
-from cavefilter.model.limits import SMALLEST_REMEMBERED_CHARS as SMALLEST_REMEMBERED_CHARS

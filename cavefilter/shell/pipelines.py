@@ -1,1 +1,0 @@
-from cavefilter.shell.hints import pipelines as pipelines

@@ -1,1 +1,0 @@
-from cavefilter.store.conversations import *  # noqa
