@@ -34,6 +34,7 @@ def test_only_the_posix_wrapper_needs_a_module_that_windows_lacks():
 import importlib, pkgutil, sys
 import aiohttp.web, anthropic, cavefilter, click, rich.console
 sys.modules.update(dict.fromkeys("fcntl grp pty pwd resource termios tty".split()))
+sys.platform = "win32"
 for module in pkgutil.walk_packages(cavefilter.__path__, "cavefilter."):
     try:
         importlib.import_module(module.name)

@@ -32,7 +32,6 @@ Json = dict[str, Any]
 # The mod gives up sooner. This ends a child that hangs after its client has been killed.
 _WATCHDOG_SECONDS = 30
 _MOST_UNSHOWN = 64
-_GO_LAST = "Or run `cavefilter init` again, which puts our mod last in your appendPlugins."
 
 
 def serve() -> int:
@@ -120,7 +119,7 @@ class Server:
     def on_start(self, message: Json) -> Json:
         with (event := ModEvent(agent.START, {**message, "hook_event_name": "SessionStart"})):
             behind = [hook for hook in event.mods_behind() if hook.stops_replacing]
-            advice = f"{behind[0].advice(places.marker_command())} {_GO_LAST}" if behind else ""
+            advice = behind[0].advice(places.marker_command()) if behind else ""
             evidence.note_start(event, self._engine(message), advice)
         self._is_ephemeral = event.is_ephemeral
         return {"is_ephemeral": event.is_ephemeral}

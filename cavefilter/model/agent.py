@@ -143,7 +143,7 @@ class OtherHook:
 
     __slots__ = (
         *("condition", "event", "folder", "id", "is_harmless", "label"),
-        *("matcher", "may_change", "phase", "place"),
+        *("matcher", "may_change", "phase", "place", "remedy"),
     )
 
     def __init__(
@@ -173,6 +173,8 @@ class OtherHook:
         self.may_change = may_change
         # The user has said so. It may still block a command, so it must see the command itself.
         self.is_harmless = False
+        # Another way out than to declare it harmless, as a sentence.
+        self.remedy = ""
 
     @property
     def stops_rewriting(self) -> bool:
@@ -195,5 +197,5 @@ class OtherHook:
         return (
             f"cavefilter stands aside for {self}: where that hook runs, no output is compacted. "
             "If it never changes a command or its output, and does not rely on a command's text, "
-            f"run `{own_command} harmless {self.id}`."
-        )
+            f"run `{own_command} harmless {self.id}`. {self.remedy}"
+        ).rstrip()

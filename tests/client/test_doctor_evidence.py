@@ -68,7 +68,7 @@ def test_a_mod_that_is_listed_behind_ours_fails_until_init_runs_again(tmp_path):
     project.settle(appendPlugins=["cavefilter@skills-dir", "masker@skills-dir"])
     assert not project.compacts()
     status, said = project.doctor()
-    assert (status, "the plugin masker" in said, "cavefilter init" in said) == (1, True, True)
+    assert (status, "the plugin masker" in said, "cavefilter init" in said) == (1, True, True), said
     project.init()
     assert (project.compacts(), project.doctor()[0]) == (True, 0)
 

@@ -74,7 +74,9 @@ def of_mod(name: str) -> Iterator[OtherHook]:
 
 def mod_behind(name: str) -> OtherHook:
     """A mod that gets a result after ours has."""
-    return OtherHook(AFTER, MOD, f"the plugin {name}", "", f"mod {name}")
+    hook = OtherHook(AFTER, MOD, f"the plugin {name}", "", f"mod {name}")
+    hook.remedy = "Or run `cavefilter init` again, which puts our mod last in your appendPlugins."
+    return hook
 
 
 def note_plugins(event: Json) -> None:
