@@ -16,10 +16,10 @@ def main() -> int:
         from cavefilter.commands.mod_server import serve
 
         return serve()
-    if sys.platform == "win32":  # a file or pipe would get a legacy code page
+    if sys.platform == "win32":  # a file or pipe would get a legacy code page, and CRLF
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
-                stream.reconfigure(encoding="utf-8", errors="replace")
+                stream.reconfigure(encoding="utf-8", errors="replace", newline="\n")
     if args in (["bill", "--status-line"], ["gain", "--status-line"]):  # run after every message
         from cavefilter.commands.status_line import show
 

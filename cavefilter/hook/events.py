@@ -142,9 +142,15 @@ def _parse(chunks: list[bytes]) -> Json:
 
 
 def _exit_after(seconds: float) -> None:
-    """0 cancels. Only a signal interrupts a pattern that backtracks, and Windows has none."""
+    """0 cancels. A Python thread would not do: a pattern that backtracks never lets it run."""
     if os.name == "posix":
         import _signal  # type: ignore[import-not-found]
 
         _signal.signal(_signal.SIGALRM, lambda *_: os._exit(0))
         _signal.setitimer(_signal.ITIMER_REAL, seconds)
+        return
+    import faulthandler  # it exits with 1, which our hook entries hide from the agent
+
+    faulthandler.cancel_dump_traceback_later()
+    if seconds:
+        faulthandler.dump_traceback_later(seconds, exit=True, file=os.open(os.devnull, os.O_WRONLY))

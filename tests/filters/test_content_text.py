@@ -286,7 +286,7 @@ for row in (row for row in TABLE if row.name in {modules}):
 print("re" in sys.modules)
 """
     root = str(Path(cavefilter.__file__).parents[1])
-    assert subprocess.check_output([sys.executable, "-IS", "-c", script, root]) == b"False\n"
+    assert subprocess.check_output([sys.executable, "-IS", "-c", script, root]).strip() == b"False"
 
 
 @pytest.mark.parametrize(

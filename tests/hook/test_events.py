@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -48,6 +49,7 @@ def test_a_rewrite_returns_every_other_field(tmp_path):
     assert hook(event(tmp_path, tool_input=given), env={"CAVEFILTER_DISABLE": "1"}) == {}
 
 
+@pytest.mark.posix("on Windows no command is changed")
 def test_no_compact_is_remembered_for_that_call(tmp_path):
     typed = {"command": "cavefilter --no-compact grep -rn lookup src"}
     plain = hook(event(tmp_path, tool_input=typed))["hookSpecificOutput"]["updatedInput"]
@@ -76,4 +78,4 @@ sys.exit(3)
     sent = event(tmp_path, name, tool_input={"command": "make"})
     argv = [sys.executable, "-c", code]
     done = subprocess.run(argv, input=json.dumps(sent).encode(), capture_output=True, timeout=30)
-    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+    assert (done.returncode, done.stdout, done.stderr) == (int(os.name == "nt"), b"", b"")

@@ -1,5 +1,6 @@
 import os
 import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -48,7 +49,7 @@ def editor(tmp_path, old, new):
         "import pathlib, sys\nfile = pathlib.Path(sys.argv[1])\ntext = file.read_bytes()\n"
         f"assert {old!r} in text\nfile.write_bytes(text.replace({old!r}, {new!r}))\n"
     )
-    return {"VISUAL": f"{QUOTED_PYTHON} {script}"}
+    return {"VISUAL": f"{QUOTED_PYTHON} {shlex.quote(str(script))}"}
 
 
 @pytest.mark.posix("locales and modes")

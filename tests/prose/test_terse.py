@@ -50,7 +50,7 @@ def test_off_loads_nothing_slow():
         f"reply(parse({event('UserPromptSubmit', prompt='Hi')}), Config())\n"
         "print(sorted({'re', 'json', 'typing', 'pathlib'} & set(sys.modules)))"
     )
-    assert subprocess.check_output([sys.executable, "-IS", "-c", code]) == b"[]\n"
+    assert subprocess.check_output([sys.executable, "-IS", "-c", code]).strip() == b"[]"
 
 
 def test_a_reminder_comes_every_few_typed_prompts():

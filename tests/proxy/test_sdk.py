@@ -1,12 +1,14 @@
 """The Anthropic SDK through the installed proxy, against an API that checks the history."""
 
 import json
+import os
 
 import anthropic
 import pytest
 
 from tests.proxy.scripted import AppendOnly, hits, proxy_process, results
 from tests.support import product
+from tests.wrapper.waiting import wait_until
 
 TURNS = 30
 FAILING_RUN = "\n".join(
@@ -51,16 +53,28 @@ def take_turn(url, messages):
     messages += [{"role": "assistant", "content": [use]}, {"role": "user", "content": [result]}]
 
 
+def proxy_gain():
+    return json.loads(product.run("gain", "--json").stdout)["proxy"]
+
+
+def wait_for_the_books(requests):
+    """Windows ends the proxy at once, and a request is booked only after its reply."""
+    if os.name == "nt":
+        wait_until(lambda: proxy_gain()["requests"] == requests)
+
+
 def test_thirty_turns_with_a_restart_and_new_settings_in_the_middle(api):
     api.respond = strict = AppendOnly(model)
     messages = [{"role": "user", "content": "Go."}]
     with proxy_process(api.url) as proxy:
         for _ in range(TURNS // 2):
             take_turn(proxy.url, messages)
+        wait_for_the_books(TURNS // 2)
     product.write_config("[budgets]\nsearch = 300\n")
     with proxy_process(api.url) as proxy:
         for _ in range(TURNS // 2 + 1):
             take_turn(proxy.url, messages)
+        wait_for_the_books(TURNS + 1)
 
     shown = results(api.received[-1].json)
     assert (len(shown), strict.rejected) == (TURNS, 0)
@@ -68,7 +82,7 @@ def test_thirty_turns_with_a_restart_and_new_settings_in_the_middle(api):
     assert len(shown[4]) < len(FAILING_RUN) / 10
     assert "test_a.py::test_total" in shown[4]
     assert "1 failed, 200 passed" in shown[4]
-    gain = json.loads(product.run("gain", "--json").stdout)["proxy"]
+    gain = proxy_gain()
     assert (gain["runs"], gain["requests"], gain["cache_hit_share"]) == (TURNS, TURNS + 1, 0.5)
 
     with pytest.raises(anthropic.BadRequestError, match="earlier message has changed"):

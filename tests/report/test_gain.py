@@ -250,6 +250,7 @@ def test_a_long_report_fits_80_columns_and_keeps_its_losses(report):
     assert report("gain", "--by", "command").count("…") == 30
 
 
+@pytest.mark.posix("on Windows, colour goes through the console's own calls")
 def test_colour_and_encoding_follow_the_environment():
     add(name="日本", before=10)
     terminal = {"FORCE_COLOR": "1", "TERM": "xterm"}

@@ -39,10 +39,11 @@ def test_held_output_is_compacted_and_leaves_no_file(make, lines):
 
 
 def test_a_terminated_wrapper_leaves_no_file(make):
-    make("import os, time\nopen('started', 'w')\nwhile not os.path.exists('go'): time.sleep(.05)")
+    waiting = "while not os.path.exists('go'): time.sleep(.05)"
+    make(f"import os, time\nopen('started', 'w').close()\n{waiting}\nos.remove('started')")
     with subprocess.Popen([sys.executable, "-m", "cavefilter", "make"]) as wrapper:
         wait_until(Path("started").exists)
         assert os.listdir("temp")
         wrapper.kill()
     Path("go").touch()
-    wait_until(lambda: not os.listdir("temp"))
+    wait_until(lambda: not (os.listdir("temp") or Path("started").exists()))

@@ -104,7 +104,7 @@ def obstacle(cwd: str, path: str) -> str:
         return ""
     return (
         f"No output is compacted: Gemini CLI takes a shorter result only through {READ_TOOL}, "
-        f"which {places[0]} may restrict."
+        f"which {os.path.normpath(places[0])} may restrict."
     )
 
 

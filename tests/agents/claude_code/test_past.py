@@ -63,7 +63,7 @@ class Talk:
 
     def status(self):
         given = json.dumps({"transcript_path": str(self.path)}).encode()
-        return run("bill", "--status-line", stdin=given).stdout.decode().replace("\r\n", "\n")
+        return run("bill", "--status-line", stdin=given).stdout.decode()
 
 
 @pytest.fixture
@@ -199,7 +199,8 @@ def test_a_test_is_failing_only_if_no_later_run_may_have_passed_it(talk, later, 
 
 def test_the_note_is_short_leaves_out_failed_edits_and_can_be_turned_off(talk):
     for number in range(200):
-        talk.call("Write", {"file_path": f"/app/src/part_{number}.py", "content": ""}, "ok")
+        path = os.path.join("/app", "src", f"part_{number}.py")
+        talk.call("Write", {"file_path": path, "content": ""}, "ok")
     talk.call("Write", {"file_path": "/app/refused.py", "content": ""}, "denied", failed=True)
     failures = "".join(f"\nFAILED t/a.py::test_{n} - no" for n in range(99))
     talk.bash("pytest", f"Exit code 1{failures}", failed=True)

@@ -100,7 +100,10 @@ def test_flags_are_read_from_the_clients_process(monkeypatch):
     assert "launch flags" in Sources(os.getcwd()).confinement()
 
 
-@pytest.mark.parametrize("place", ["left out", "file", "drop-in", "server", "profile"])
+PROFILE = pytest.param("profile", marks=pytest.mark.posix("Windows has the registry instead"))
+
+
+@pytest.mark.parametrize("place", ["left out", "file", "drop-in", "server", PROFILE])
 def test_a_deny_rule_counts_from_anywhere(project, home, tmp_path, monkeypatch, place):
     started_with(monkeypatch, "--setting-sources", "", "--disallowedTools", "Edit")
     path = {

@@ -174,10 +174,10 @@ def test_loading_imports_no_parser_once_cached():
         "print(len(u.load('')), sorted({'re', 'tomllib'} & set(sys.modules)))"
     )
     argv = [sys.executable, "-IS", "-c", script, str(Path(user_filters.__file__).parents[3])]
-    assert subprocess.check_output(argv) == b"0 []\n"
+    assert subprocess.check_output(argv).strip() == b"0 []"
     write(user_filters.own_path(), DEPLOY)
-    assert subprocess.check_output(argv) == b"1 ['re', 'tomllib']\n"
-    assert subprocess.check_output(argv) == b"1 []\n"
+    assert subprocess.check_output(argv).strip() == b"1 ['re', 'tomllib']"
+    assert subprocess.check_output(argv).strip() == b"1 []"
 
 
 def test_commands_match_by_their_first_words_and_through_launchers():
