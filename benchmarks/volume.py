@@ -72,7 +72,7 @@ def _grep(name: str, session: Session, command: str) -> float:
     session.close()
     if outcome.status or "src/" not in outcome.shown:
         raise BenchmarkError(f"grep failed with {name}: {outcome.shown[:300]}")
-    is_untouched = outcome.shown == outcome.printed or "<persisted-output>" in outcome.shown
+    is_untouched = "cavefilter recall" not in outcome.shown
     if (name == RTK and outcome.ran == command) or (name in (_HOOKED, _TYPED) and is_untouched):
         raise BenchmarkError(f"{name} left the output of grep alone, so its time means nothing")
     return outcome.seconds

@@ -164,8 +164,10 @@ def _under(folder: str, rows: list[_Row]) -> list[_Row]:
 def overview(entries: Sequence[Entry], max_size: float, keep_order: bool = False) -> list[str]:
     """A tree that fits: fewer names in each folder, then counts in place of the deeper folders.
 
-    The entries that stand out are named on a line of their own, wherever they were.
+    If any must go, those that stand out are named on a line of their own, wherever they were.
     """
+    if len(entries) <= max_size and size_of(whole := tree(entries, keep_order)) <= max_size:
+        return whole
     from cavefilter.filters.outliers import unusual_entries
 
     ranked = unusual_entries(entries)

@@ -120,6 +120,13 @@ def test_a_huge_search_gives_counts_for_each_folder():
     assert "app/… [900 entries left out]" in shown[-1]
 
 
+def test_every_file_is_named_once_if_the_counts_fit():
+    hits = {f"pkg/m{n}.py": 60 if n % 20 == 9 else 3 for n in range(60)}
+    raw = [f"{path}:{at + 1}:k {at}" for path, count in hits.items() for at in range(count)]
+    shown, _ = run(grep, raw, "grep -rn k pkg", budget=260)
+    assert re.findall(r"m\d+\.py", "\n".join(shown)) == [path[4:] for path in hits]
+
+
 def test_the_budget_holds_for_hits_that_messages_keep_apart():
     raw = []
     for name in "abcdefghij":

@@ -68,7 +68,7 @@ def file_of(reply):
         ("policies/a.toml", rule("ask_user"), False),
         ("policies/a.toml", rule("deny", "*"), False),
         ("policies/a.toml", rule("deny", "*") + rule("allow", priority=2), True),
-        ("policies/a.toml", rule("deny", more=r"argsPattern = '\.gemini/'"), False),
+        ("policies/a.toml", rule("deny", more=r"argsPattern = '\.gemini'"), False),
         ("policies/a.toml", rule("deny", more=r"argsPattern = '\.env'"), True),
         ("policies/a.toml", rule("deny", "*", more='mcpName = "docs"'), True),
         ("extensions/a/policies/a.toml", rule("deny"), False),
