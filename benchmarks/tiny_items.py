@@ -1,6 +1,7 @@
 """Time and peak memory for outputs that are just small enough to filter, and made of tiny items."""
 
 import json
+from contextlib import closing
 from pathlib import Path
 
 from benchmarks.downloads import BenchmarkError
@@ -17,11 +18,12 @@ def report(scratch: Path, rounds: int) -> None:
     for name, (command, text) in _outputs().items():
         (scratch / "tiny").write_text(text)
         line = f"{OURS} pipe --command '{command}' <tiny"
-        outcomes = [Session(setup, scratch).bash(f"{line} >compact") for _ in range(rounds)]
+        with closing(Session(setup, scratch)) as session:
+            outcomes = [session.bash(f"{line} >compact") for _ in range(rounds)]
         if not 0 < (scratch / "compact").stat().st_size < _SIZE // 10:
             raise BenchmarkError(f"{name} was left alone, so its time means nothing")
-        metered = Session(setup, scratch, metered=True)
-        metered.bash(f"{line} >compact")
+        with closing(Session(setup, scratch, metered=True)) as metered:
+            metered.bash(f"{line} >compact")
         seconds = spread([outcome.seconds for outcome in outcomes], scale=1)
         rows.append([name, seconds, f"{metered.peak_bytes() / 1e6:.0f} MB"])
     print(f"## Tiny items\n\n3.9 MB through `cavefilter pipe`: median (quartiles) of {rounds}.\n")
