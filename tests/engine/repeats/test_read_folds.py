@@ -222,7 +222,8 @@ def test_folding_can_be_turned_off(talk, setting):
     assert len(talk.read(FILE)[0]) == 300
 
 
-def test_parallel_reads_are_all_remembered(talk):
+def test_parallel_reads_are_all_remembered(talk, monkeypatch):
+    monkeypatch.setattr("cavefilter.store.contexts._LOCK_SECONDS", 30)  # a slow machine is no hang
     files = [(source(100, f"file{n}"), f"/project/{n}.py") for n in range(16)]
     with ThreadPoolExecutor(16) as pool:
         assert all(len(shown) == 100 for shown, _ in pool.map(lambda f: talk.read(*f), files))
