@@ -40,7 +40,6 @@ class Kind:
 FAILURES = (
     Kind.CI, Kind.CRASH, Kind.TEST, Kind.VERDICT, Kind.ERROR, Kind.LOGGED, Kind.EXIT, Kind.HINT,
 )  # fmt: skip
-NO_FAILURE = (None, Kind.RETRIED, Kind.PASS, Kind.STARTED, Kind.TALLY)
 # The lines that say where one test's lines end, and the next one's start.
 TEST_EVENTS = (Kind.TEST, Kind.PASS, Kind.STARTED)
 

@@ -6,7 +6,7 @@ from cavefilter import agents
 from cavefilter.hook.tool_call import ToolCall
 from cavefilter.model.ticket import Ticket
 from cavefilter.model.tool import SHELL
-from cavefilter.store.contexts import is_screened, peek
+from cavefilter.store.contexts import is_screened, peek, request_key
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -75,8 +75,6 @@ def _cut_by(engine: Engine, call: ToolCall, typed: str, uncompacted: str | None)
         return list(origin.filters) if origin else []
     if uncompacted is None or not call.context:
         return []
-    from cavefilter.store.contexts import request_key
-
     asked = call.event.tool.asked
     key = request_key(SHELL, {name: uncompacted if v == typed else v for name, v in asked.items()})
     requests = peek(engine.root, call.context).get("requests", ())

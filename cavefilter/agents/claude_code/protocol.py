@@ -141,8 +141,6 @@ class ClaudeEvent(Event):
             if reply.approve:
                 specific["permissionDecision"] = "allow"
         elif reply.texts is not None or reply.window:
-            from cavefilter.agents.claude_code import tools
-
             specific["updatedToolOutput"] = tools.replaced(self.payload["tool_response"], reply)
         if note := reply.window.note if reply.window else reply.note:
             specific["additionalContext"] = note
@@ -205,8 +203,6 @@ class ClaudeEvent(Event):
         return found["content"] if isinstance(found.get("content"), str) else None
 
     def _output(self) -> ToolOutput:
-        from cavefilter.agents.claude_code import tools
-
         return tools.output_of(self.tool, self.payload, self.cwd)
 
     def _read_version(self) -> None:

@@ -271,12 +271,6 @@ def in_the_way() -> list[OtherHook]:
     return list({hook.id: hook for hook in hooks}.values())
 
 
-def advice() -> list[str]:
-    """What keeps PostToolUse from compacting. A hook that only stops the rewrite costs nothing."""
-    hooks = harmless.marked(in_the_way())
-    return [hook.advice(places.marker_command()) for hook in hooks if hook.stops_replacing]
-
-
 def _matters(hook: OtherHook) -> bool:
     named = hook.condition.partition("(")[0].strip()
     tools = ["Bash"] if hook.stops_rewriting else []
