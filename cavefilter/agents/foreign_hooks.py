@@ -56,8 +56,10 @@ def in_layer(layer: Layer, event: str, phase: str = AFTER) -> list[tuple[str, Js
 
 def _is_ours(handler: Json, label: str) -> bool:
     """Our entries for Claude Code count too. Copilot runs them, and they do nothing there."""
-    if entry.is_entry(label) or "cavefilter" not in label:
-        return entry.is_entry(label)
+    if entry.is_entry(label):
+        return True
+    if "cavefilter" not in label:
+        return False
     from cavefilter.agents import hook_table
 
     return hook_table.is_ours(handler)

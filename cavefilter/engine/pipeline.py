@@ -234,9 +234,8 @@ def _store_original(job: Job, text: str, version: _Version) -> _Version | None:
         return version
     except OSError:
         draft = _filter(job, text, may_cut=False)
-        return (
-            _Version.of(draft) if _is_worth_showing(job, text, _Version.of(draft), draft) else None
-        )
+        lossless = _Version.of(draft)
+        return lossless if _is_worth_showing(job, text, lossless, draft) else None
 
 
 def _remember(

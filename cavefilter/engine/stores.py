@@ -59,8 +59,9 @@ class Stores:
 
     def paused(self, call: Call) -> list[str]:
         """Return the filters that back-off has paused. It applies only to calls with a context."""
-        project = places.project_of(call.cwd)
-        return self.backoff.paused_in(project, call.time) if call.context else []
+        if not call.context:
+            return []
+        return self.backoff.paused_in(places.project_of(call.cwd), call.time)
 
     def record_cut(self, call: Call, filters: list[str]) -> None:
         if call.context:

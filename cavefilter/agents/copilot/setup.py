@@ -47,8 +47,9 @@ def _checks(root: Path) -> Iterator[Check]:
                 f"Copilot also runs the hooks of an older cavefilter in {path}, and denies every "
                 f"call where they fail, as on Windows. `cavefilter init {flag}` renews them.",
             )
-    on_shell = foreign_hooks.advice(foreign_hooks.getting(settings.in_the_way(), "bash", "Bash"))
-    for line in foreign_hooks.advice(settings.in_the_way()):
+    others = settings.in_the_way()
+    on_shell = foreign_hooks.advice(foreign_hooks.getting(others, "bash", "Bash"))
+    for line in foreign_hooks.advice(others):
         yield Check("fail" if line in on_shell else "note", line)
 
 

@@ -52,9 +52,10 @@ class _Event(Event):
         if self.tool.kind != SHELL:
             return
         response = self.payload["tool_response"]
-        self._framed = tools.Framed(str(response["llmContent"]), tools.limits_in_force(self.cwd))
+        layers = settings.layers(self.cwd)
+        self._framed = tools.Framed(str(response["llmContent"]), tools.limits_in_force(layers))
         self.output = output = self._framed.output
-        if tools.is_summarised(self.cwd, output):
+        if tools.is_summarised(layers, output):
             output.is_replaceable = False
         if output.is_replaceable and len(output.texts[0]) >= SMALLEST_FILTERED_CHARS:
             self._path = handover.new_path(self.transcript(), self.cwd)

@@ -6,7 +6,7 @@ from cavefilter.agents import process
 from cavefilter.agents.gemini import settings
 from cavefilter.agents.gemini.settings import READ_TOOL as READ_TOOL
 from cavefilter.agents.gemini.settings import SHELL_TOOL as SHELL_TOOL
-from cavefilter.agents.settings_files import value_of
+from cavefilter.agents.settings_files import Layer, value_of
 from cavefilter.base.fastjson import Json
 from cavefilter.base.files import encode
 from cavefilter.model import markers
@@ -62,25 +62,26 @@ class ShellLimits(Limits):
 LIMITS = ShellLimits()
 
 
-def limits_in_force(cwd: str) -> ShellLimits:
-    threshold = value_of(settings.layers(cwd), "tools", "truncateToolOutputThreshold")
+def limits_in_force(layers: list[Layer]) -> ShellLimits:
+    threshold = value_of(layers, "tools", "truncateToolOutputThreshold")
     if not isinstance(threshold, int):
         return LIMITS
     return ShellLimits(threshold if threshold > 0 else _MOST_BYTES)
 
 
-def is_summarised(cwd: str, output: ToolOutput) -> bool:
+def is_summarised(layers: list[Layer], output: ToolOutput) -> bool:
     """With context management, a model shortens a long output, and we cannot know to what."""
-    found = settings.layers(cwd)
-    if not any(value_of(found, "experimental", name) for name in _SUMMARISING):
+    if not any(value_of(layers, "experimental", name) for name in _SUMMARISING):
         return False
-    tokens = value_of(found, "contextManagement", "tools", "distillation", "maxOutputTokens")
+    tokens = value_of(layers, "contextManagement", "tools", "distillation", "maxOutputTokens")
     most = min(tokens * 4, _OUTPUT_CHARS) if isinstance(tokens, int) else _OUTPUT_CHARS
     return len(output.texts[0]) > most
 
 
 def of_stdout() -> Limits | None:
-    return limits_in_force(os.getcwd()) if process.prints_to_model("GEMINI_CLI") else None
+    if not process.prints_to_model("GEMINI_CLI"):
+        return None
+    return limits_in_force(settings.layers(os.getcwd()))
 
 
 def tool_of(name: str, arguments: Json) -> Tool:
